@@ -1,0 +1,3 @@
+from linksieve.cli import main
+
+main()

@@ -1,0 +1,70 @@
+"""The command line. Only the command that was asked for is imported, so start-up stays short."""
+
+import importlib
+import os
+import sys
+
+import typer
+
+from linksieve.cli.output import say
+from linksieve.errors import LinksieveError
+from linksieve.version import __version__
+
+# Each has a module of its name, whose `command` is a function or a group of commands.
+COMMANDS = {
+    "crawl": "Crawl a site into a crawl file.",
+    "runspider": "Run a Scrapy-style spider and write its items.",
+    "explain": "Say what became of a URL, and why.",
+    "check": "Try rules on URLs or on a stored crawl, with no network.",
+    "audit": "Find what is wrong with a crawled site.",
+    "export": "Write a crawl's pages, links, items or content for other tools.",
+    "diff": "List what changed between two crawls.",
+    "nutch": "Nutch's filterchecker and normalizerchecker.",
+}
+
+
+def build_app(*wanted: str) -> typer.Typer:
+    """The application, with the `wanted` commands loaded and the others only listed."""
+    app = typer.Typer(
+        help="A web crawler that is steered by rules, and can say why.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+    @app.callback(invoke_without_command=True)
+    def root(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+        if version:
+            print(f"linksieve {__version__}")
+            raise typer.Exit
+
+    for name, summary in COMMANDS.items():
+        command = importlib.import_module(f"{__name__}.{name}").command if name in wanted else root
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, short_help=summary)
+        else:
+            app.command(name, short_help=summary)(command)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        try:
+            build_app(*sys.argv[1:2])(prog_name="linksieve")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has all that it wants. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except LinksieveError as error:
+        say(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        say(f"error: {error.filename or 'output'}: {error.strerror or error}")
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

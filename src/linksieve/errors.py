@@ -1,0 +1,31 @@
+"""What linksieve raises on purpose. Each message is written for the person who ran the crawl."""
+
+import importlib
+from types import ModuleType
+
+
+class LinksieveError(Exception):
+    """The base of every error that has a known cause."""
+
+
+class InputError(LinksieveError, ValueError):
+    """A setting, rule, URL or file that cannot be used."""
+
+
+class CrawlFileError(LinksieveError):
+    """A crawl file that cannot be opened, written or continued."""
+
+
+class LinksieveWarning(UserWarning):
+    """Something that a program should hear of, though the call goes on."""
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to get it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"this needs {module.partition('.')[0]}, which comes with the extra '{extra}': "
+            f"run pip install '.[{extra}]' in linksieve's source folder"
+        ) from error

@@ -1,0 +1,161 @@
+"""A Python pattern's parse tree, written out again for RE2 and for the `regex` package.
+
+Both read some of Python's syntax differently and without complaint (`a{,3}`, `[[:digit:]]`).
+Going through Python's own parser leaves them nothing to interpret.
+"""
+
+import re
+import re._parser
+from functools import cache
+from typing import Any, TypeAlias
+
+# A list of (operator, argument) as `re._parser` gives it.
+Tree: TypeAlias = Any
+
+PRINTABLE = "".join(map(chr, range(0x20, 0x7F)))
+UNBOUNDED: int = re._parser.MAXREPEAT
+ONE_CHARACTER = frozenset({"LITERAL", "NOT_LITERAL", "ANY", "IN"})
+REPEATS = {"MAX_REPEAT": "", "MIN_REPEAT": "?", "POSSESSIVE_REPEAT": "+"}
+
+_ANCHORS = {
+    "AT_BEGINNING": "^",
+    "AT_BEGINNING_STRING": r"\A",
+    "AT_END": "$",
+    "AT_END_STRING": r"\Z",
+    "AT_BOUNDARY": r"\b",
+    "AT_NON_BOUNDARY": r"\B",
+}
+_CATEGORIES = {
+    "CATEGORY_DIGIT": r"\d",
+    "CATEGORY_NOT_DIGIT": r"\D",
+    "CATEGORY_SPACE": r"\s",
+    "CATEGORY_NOT_SPACE": r"\S",
+    "CATEGORY_WORD": r"\w",
+    "CATEGORY_NOT_WORD": r"\W",
+}
+_FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.ASCII: "a"}
+
+
+def parse(source: str) -> Tree:
+    return re._parser.parse(source)
+
+
+def for_regex(tree: Tree) -> str:
+    """The pattern for searching with `regex`."""
+    nodes = list(tree)
+    # In a search a leading `.*` changes no answer, and multiplies the time by the text's length.
+    if nodes and _is_any_run(*nodes[0]):
+        del nodes[0]
+    flags = _letters(tree.state.flags)
+    return (f"(?{flags})" if flags else "") + written(nodes)
+
+
+def for_re2(tree: Tree) -> tuple[str, bool]:
+    """A pattern that is found in every printable ASCII text that `tree` is, and if in no other."""
+    exact = True
+
+    def write(nodes: Tree, flags: int) -> str:
+        return "".join(write_node(op, argument, flags) for op, argument in nodes)
+
+    def write_node(op: Any, argument: Any, flags: int) -> str:
+        nonlocal exact
+        if op.name in ONE_CHARACTER:
+            return _re2_class(characters(op, argument, flags))
+        if op.name == "AT":
+            return _ANCHORS[argument.name].replace("Z", "z")
+        if op.name == "BRANCH":
+            return f"(?:{'|'.join(write(branch, flags) for branch in argument[1])})"
+        if op.name == "SUBPATTERN":
+            _, added, removed, body = argument
+            return write(body, (flags | added) & ~removed)
+        if op.name in REPEATS:
+            exact &= op.name != "POSSESSIVE_REPEAT"
+            return f"(?:{write(argument[2], flags)}){_count(*argument[:2])}"
+        exact = False
+        if op.name == "ATOMIC_GROUP":
+            return write(argument, flags)
+        return "" if op.name.startswith("ASSERT") else ".*"
+
+    screen = write(tree, tree.state.flags)
+    return screen, exact
+
+
+def characters(op: Any, argument: Any, flags: int = 0) -> str:
+    """The printable ASCII characters that a one-character node matches."""
+    return _matched_by(_written_node(op, argument), flags & (re.IGNORECASE | re.ASCII))
+
+
+def written(nodes: Tree) -> str:
+    """Source text for the nodes that `re` and `regex` read alike."""
+    return "".join(_written_node(op, argument) for op, argument in nodes)
+
+
+def _written_node(op: Any, argument: Any) -> str:
+    match op.name:
+        case "LITERAL":
+            return _literal(argument)
+        case "NOT_LITERAL":
+            return f"[^{_literal(argument)}]"
+        case "ANY":
+            return "."
+        case "IN":
+            return f"[{written(argument)}]"
+        case "NEGATE":
+            return "^"
+        case "RANGE":
+            return "-".join(map(_literal, argument))
+        case "CATEGORY":
+            return _CATEGORIES[argument.name]
+        case "AT":
+            return _ANCHORS[argument.name]
+        case "BRANCH":
+            return f"(?:{'|'.join(map(written, argument[1]))})"
+        case "SUBPATTERN":
+            group, added, removed, body = argument
+            switches = f"{_letters(added)}-{_letters(removed)}".rstrip("-")
+            return f"({written(body)})" if group else f"(?{switches}:{written(body)})"
+        case "ATOMIC_GROUP":
+            return f"(?>{written(argument)})"
+        case "ASSERT" | "ASSERT_NOT":
+            behind = "<" if argument[0] < 0 else ""
+            return f"(?{behind}{'=' if op.name == 'ASSERT' else '!'}{written(argument[1])})"
+        case "GROUPREF":
+            return f"(?:\\{argument})"
+        case "GROUPREF_EXISTS":
+            return f"(?({argument[0]}){written(argument[1])}|{written(argument[2] or ())})"
+        case "FAILURE":
+            return "(?!)"
+    return f"(?:{written(argument[2])}){_count(*argument[:2])}{REPEATS[op.name]}"
+
+
+def _is_any_run(op: Any, argument: Any) -> bool:
+    if op.name not in ("MAX_REPEAT", "MIN_REPEAT") or argument[0]:
+        return False
+    return [node.name for node, _ in argument[2]] == ["ANY"]
+
+
+def _literal(code: int) -> str:
+    char = chr(code)
+    if char.isascii():
+        return char if char.isalnum() else f"\\x{code:02x}"
+    return f"\\U{code:08x}"
+
+
+def _count(least: int, most: int) -> str:
+    return f"{{{least},{'' if most == UNBOUNDED else most}}}"
+
+
+def _letters(flags: int) -> str:
+    return "".join(letter for flag, letter in _FLAGS.items() if flags & flag)
+
+
+@cache
+def _matched_by(source: str, flags: int) -> str:
+    return "".join(re.findall(source, PRINTABLE, flags))
+
+
+@cache
+def _re2_class(chars: str) -> str:
+    if chars == PRINTABLE:
+        return "[ -~]"
+    return f"[{''.join(_literal(ord(char)) for char in chars)}]" if chars else r"\x00"
