@@ -4,7 +4,7 @@ An RE2 set finds, in one linear pass, every pattern that can match. Only those t
 express exactly (look-around, back-references) then run in a backtracking engine, on a clock.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -51,6 +51,10 @@ class PatternSet:
         self._patterns = list(patterns)
         self._compiled: dict[int, Any] = {}
         self._timeouts = [0] * len(patterns)
+
+    @classmethod
+    def from_python(cls, sources: Iterable[str]) -> Self:
+        return cls([Pattern.from_python(source) for source in sources])
 
     def first(self, text: str) -> int | None:
         """The index of the first pattern found in `text`."""

@@ -1,0 +1,152 @@
+"""From a response's bytes to a tree, as a browser reads them, within bounds of time and memory."""
+
+import codecs
+import html
+import re
+import time
+from functools import lru_cache
+
+import turbohtml
+import turbohtml.detect  # registers the "whatwg-" codecs
+from turbohtml import Document, TokenType
+
+_MARKS = (
+    (codecs.BOM_UTF8, "UTF-8"),
+    (codecs.BOM_UTF16_LE, "UTF-16LE"),
+    (codecs.BOM_UTF16_BE, "UTF-16BE"),
+)
+_PRESCAN = 1024
+_LATE_PRESCAN = 65536  # browsers start again when they meet a late <meta charset>
+_ONLY_ASCII = bytes(range(128)) + b"?" * 128
+_XML_ENCODING = re.compile(rb"<\?xml[^>]{0,100}?encoding\s*=\s*[\"']([\w.:-]+)")
+_EMPTY_XML_ELEMENT = re.compile(
+    r"<(script|style|title|textarea|iframe|noscript|template|a)\b([^<>]{0,4096})/>"
+)
+_SHADOW_ROOT = re.compile(r"(<template\b[^<>]{0,500}?\s)(shadowrootmode\b)")
+
+# Markup built for the purpose takes up to 600 bytes of memory a character, so a page this short
+# is safe, and a longer one is parsed in pieces and watched. Ordinary pages take about 8.
+_ALWAYS_SAFE = 1 << 17
+_PIECE = 1 << 14
+_MEMORY_FLOOR, _MEMORY_PER_CHARACTER = 64 << 20, 10
+_SECONDS_LIMIT = 3.0  # of CPU; an ordinary 32 MiB page needs a tenth of it
+_FLAT_TAGS = frozenset(
+    {"html", "base", "meta", "link", "a", "area", "iframe", "img", "title", "h1", "script", "style"}
+)
+_FLAT_TAG_LIMIT = 500_000
+
+
+class TooComplex(Exception):
+    """The page's tree would cost far more than its size warrants."""
+
+
+def decode(body: bytes, charset: str | None, *, xhtml: bool = False) -> tuple[str, str]:
+    """The page's text, and the WHATWG name of its encoding."""
+    for mark, name in _MARKS:
+        if body.startswith(mark):
+            return _decoded(body[len(mark) :], name), name
+    encoding = _named(charset) if charset else None
+    if not encoding and xhtml:
+        encoding = _declared_in_xml(body) or "UTF-8"
+    encoding = encoding or _declared_in_meta(body) or _declared_in_xml(body) or _guessed(body)
+    return _decoded(body, encoding), encoding
+
+
+def from_xhtml(text: str) -> str:
+    """Close the empty elements that would swallow the rest of the page when read as HTML."""
+    return _EMPTY_XML_ELEMENT.sub(r"<\1\2></\1>", text)
+
+
+def parse(text: str) -> Document:
+    """The page's tree, or its flat form if the real one is too costly."""
+    try:
+        return parse_whole(text)
+    except TooComplex:
+        return parse_flat(text)
+
+
+def parse_whole(text: str) -> Document:
+    if "shadowrootmode" in text:
+        # A declared shadow root is shown like any other content, but searches do not enter one.
+        text = _SHADOW_ROOT.sub(r"\1data-\2", text)
+    if len(text) <= _ALWAYS_SAFE:
+        return turbohtml.parse(text, positions=False)
+    parser = turbohtml.IncrementalParser(positions=False)
+    allowance = _MEMORY_FLOOR + _MEMORY_PER_CHARACTER * len(text)
+    began = looked = time.thread_time()
+    baseline = None
+    for start in range(0, len(text), _PIECE):
+        parser.feed(text[start : start + _PIECE])
+        # Filling memory takes time, so there is no need to look more often than this.
+        if (now := time.thread_time()) - looked > 0.02:
+            looked, used = now, _memory_in_use()
+            baseline = baseline or used
+            if used - baseline > allowance or now - began > _SECONDS_LIMIT:
+                raise TooComplex
+    return parser.close()
+
+
+def parse_flat(text: str) -> Document:
+    """The page's links, metadata and text with no nesting, which costs no more than its size."""
+    parts: list[str] = []
+    closing, tags = "", 0
+    for token in turbohtml.tokenize(text):
+        if token.type is TokenType.TEXT:
+            parts.append(html.escape(token.data or "", quote=False))
+            continue
+        if closing:
+            parts.append(closing)
+            closing = ""
+        if token.type is TokenType.START_TAG and (token.tag in _FLAT_TAGS or token.tag == "frame"):
+            if (tags := tags + 1) > _FLAT_TAG_LIMIT:
+                break
+            tag = "iframe" if token.tag == "frame" else token.tag
+            pairs = (f' {name}="{html.escape(value or "")}"' for name, value in token.attrs or ())
+            parts.append(f"<{tag}{''.join(pairs)}>")
+            closing = "" if tag == "html" else f"</{tag}>"
+    return turbohtml.parse("".join(parts), positions=False)
+
+
+def _memory_in_use() -> int:
+    import psutil
+
+    return psutil.Process().memory_info().rss
+
+
+def _decoded(body: bytes, encoding: str) -> str:
+    return body.decode("utf-8" if encoding == "UTF-8" else f"whatwg-{encoding.lower()}", "replace")
+
+
+@lru_cache(maxsize=256)
+def _named(label: str) -> str | None:
+    try:
+        return turbohtml.parse(b"", encoding=label).encoding
+    except (LookupError, ValueError):
+        return None
+
+
+def _declared_in_meta(body: bytes) -> str | None:
+    """The parser does not say whether it read or guessed, so it is offered two opposite guesses."""
+    for length in (_PRESCAN, _LATE_PRESCAN):
+        head = body[:length].translate(_ONLY_ASCII)
+        if (last := head.lower().rfind(b"charset")) < 0:
+            continue
+        head = head[: last + 200]
+        encoding = turbohtml.parse(head + b"\xff", positions=False).encoding
+        if encoding != "windows-1252" or turbohtml.parse(head + b"\xc3\xa9").encoding == encoding:
+            return encoding
+    return None
+
+
+def _declared_in_xml(body: bytes) -> str | None:
+    match = _XML_ENCODING.match(body)
+    encoding = _named(match[1].decode()) if match else None
+    return "UTF-8" if encoding and encoding.startswith("UTF-16") else encoding
+
+
+def _guessed(body: bytes) -> str:
+    """UTF-8 unless most non-ASCII text is invalid in it: one bad byte must not spoil a page."""
+    text = body.decode("utf-8", "replace")
+    invalid = text.count("\ufffd")
+    valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
+    return "UTF-8" if valid >= invalid else "windows-1252"

@@ -1,0 +1,57 @@
+"""The address guard: a crawl of the public web must not be led into the network that it runs in."""
+
+import ipaddress
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+PUBLIC = "public"
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+_IPV4_COMPATIBLE = ipaddress.ip_network("::/96")
+
+
+def kind_of(address: str) -> str:
+    """public, loopback, link-local or private. An IPv4 address inside an IPv6 one is judged."""
+    ip = ipaddress.ip_address(address.strip("[]"))
+    if isinstance(ip, ipaddress.IPv6Address) and not ip.is_loopback:
+        if ip in _NAT64 or ip in _IPV4_COMPATIBLE:
+            ip = ipaddress.IPv4Address(ip.packed[-4:])
+        elif ip.is_site_local:
+            return "private"
+        else:
+            ip = ip.ipv4_mapped or ip.sixtofour or ip
+    if ip.is_loopback or ip.is_unspecified:  # connecting to 0.0.0.0 reaches this machine
+        return "loopback"
+    if ip.is_link_local:
+        return "link-local"
+    return PUBLIC if ip.is_global and not ip.is_multicast else "private"
+
+
+@dataclass(frozen=True, slots=True)
+class AddressGuard:
+    """The kinds of address, besides public ones, that every host and each start host may have."""
+
+    anywhere: frozenset[str] = frozenset()
+    by_host: Mapping[str, frozenset[str]] = field(default_factory=dict)
+
+    @classmethod
+    def open(cls) -> Self:
+        return cls(frozenset({"loopback", "link-local", "private"}))
+
+    @classmethod
+    def for_starts(cls, addresses: Mapping[str, Iterable[str]]) -> Self:
+        """From each start host's addresses; one whose addresses are unknown counts as public."""
+        kinds = {
+            host: frozenset(map(kind_of, found)) or frozenset({PUBLIC})
+            for host, found in addresses.items()
+        }
+        every_kind = frozenset[str]().union(*kinds.values())
+        # A crawl that is wholly inside a network may move about in it.
+        return cls(frozenset() if PUBLIC in every_kind else every_kind, kinds)
+
+    def refuses(self, host: str, address: str) -> str | None:
+        kind = kind_of(address)
+        if kind == PUBLIC or kind in self.anywhere or kind in self.by_host.get(host, ()):
+            return None
+        subject = host if host.strip("[]") == address else f"{host}, at {address},"
+        return f"{subject} is a {kind} address; allow_private lifts this guard"

@@ -1,0 +1,227 @@
+"""The sieve: every step that can admit or refuse a link without the network."""
+
+import fnmatch
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote_plus
+
+from linksieve import urls
+from linksieve.rules.filters import FilterChain, RewriteScope, RuleList
+from linksieve.rules.models import URLRule, url_rule_label
+from linksieve.rules.patterns import PatternSet, PatternTimeout
+from linksieve.rules.scope import Scope
+from linksieve.rules.verdicts import (
+    DEFAULT_PRIORITY,
+    REDIRECT,
+    SITEMAP,
+    START,
+    Remark,
+    Step,
+    Verdict,
+    refusal,
+)
+
+WAIVED_FOR_STARTS = frozenset({Step.INCLUDE, Step.SCOPE, Step.EXTENSION})
+
+_REWRITE_SCOPES: dict[str, RewriteScope] = {START: "inject", SITEMAP: "inject", REDIRECT: "fetcher"}
+_NOFOLLOW_LINK = refusal(Step.LINK, "nofollow", "the link has rel=nofollow")
+_NOFOLLOW_PAGE = refusal(Step.LINK, "nofollow", "the linking page's robots meta says nofollow")
+_NOT_FOLLOWED = refusal(Step.FOLLOW, "not-followed", "follow_links is off")
+_NOT_INCLUDED = refusal(Step.INCLUDE, "url-rule", "no include pattern matches")
+_STEP_OF_REMARK = {"not-followed": Step.FOLLOW, "extension": Step.EXTENSION}
+
+
+class Ruling(NamedTuple):
+    """All that depends on the URL alone. Many URLs share one ruling."""
+
+    rule: URLRule | None
+    rule_index: int | None
+    # Every step that would refuse, since some links are excused from some steps.
+    refusals: tuple[Verdict, ...]
+
+    @property
+    def priority(self) -> int:
+        return self.rule.priority if self.rule else DEFAULT_PRIORITY
+
+    @property
+    def follows(self) -> bool | None:
+        return self.rule.should_follow_links if self.rule else None
+
+    @property
+    def label(self) -> str | None:
+        if self.rule is None or self.rule_index is None:
+            return None
+        return url_rule_label(self.rule_index, self.rule)
+
+    def first_refusal(self, waived: Collection[int] = ()) -> Verdict | None:
+        for verdict in self.refusals:
+            if verdict.step not in waived:
+                return verdict
+        return None
+
+
+@dataclass(kw_only=True)
+class Sieve:
+    url_rules: Sequence[URLRule]
+    include: Sequence[str]
+    exclude: Sequence[str]
+    scope: Scope
+    filters: FilterChain | None
+    skip_extensions: Collection[str]
+    drop_params: Sequence[str]
+    follow_links: bool
+    respect_nofollow: bool
+    max_url_length: int
+    max_segment_repeats: int
+    max_redirects: int
+    _rulings: dict[tuple[int | None, tuple[Verdict, ...]], Ruling] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._patterns = PatternSet.from_python([rule.pattern for rule in self.url_rules])
+        self._included = PatternSet.from_python(self.include)
+        self._excluded = PatternSet.from_python(self.exclude)
+        self._suffixes = tuple(f".{name}" for name in self.skip_extensions)
+        self._dropped = re.compile("|".join(map(fnmatch.translate, self.drop_params)))
+        self._outside = lru_cache(maxsize=4096)(self._scope_refusal)
+        self.rewrites = bool(self.drop_params or (self.filters and self.filters.rewrites))
+        # Whether two links to one URL can fare differently, remarks aside.
+        self.weighs_links = bool(
+            self.respect_nofollow or (self.filters and self.filters.ignores_links)
+        )
+
+    def rewrite(self, url: str, kind: str) -> str | Verdict:
+        """The URL that a link of this kind stands for, or why it stands for none."""
+        if len(url) > self.max_url_length:
+            return url  # the trap guard will refuse it
+        if self.filters and self.filters.rewrites:
+            try:
+                normalized = self.filters.normalize(url, _REWRITE_SCOPES.get(kind, "outlink"))
+            except ValueError as error:
+                return refusal(Step.FILTERS, "nutch", str(error))
+            if (resolved := urls.resolve(normalized)) is None:
+                return refusal(Step.FILTERS, "nutch", f"normalized to '{normalized}', not a URL")
+            url = resolved
+        if self.drop_params and "?" in url:
+            address, _, query = url.partition("?")
+            pairs = query.split("&")
+            kept = [p for p in pairs if not self._dropped.match(unquote_plus(p.partition("=")[0]))]
+            url = f"{address}?{'&'.join(kept)}" if kept else address
+        return url
+
+    def page_refusal(self, page: Ruling, *, has_spider: bool) -> Verdict | None:
+        """Why none of a page's links are followed. A spider says so itself, link by link."""
+        if page.follows is False:
+            return refusal(Step.FOLLOW, "not-followed", f"{page.label} does not follow links")
+        return None if page.follows or has_spider or self.follow_links else _NOT_FOLLOWED
+
+    def link_refusal(
+        self, source: str, target: str, kind: str, rel: str, remark: Remark
+    ) -> Verdict | None:
+        """Why this one link does not count."""
+        if remark.refused:
+            step = _STEP_OF_REMARK.get(remark.refused, Step.LINK)
+            return refusal(step, remark.refused, remark.detail or "")
+        if self.respect_nofollow:
+            if "nofollow" in rel.split():
+                return _NOFOLLOW_LINK
+            if remark.nofollow:
+                return _NOFOLLOW_PAGE
+        if self.filters and self.filters.ignores_links:
+            why = self.filters.ignore_link(source, target, redirect=kind == REDIRECT)
+            return refusal(Step.LINK, "nutch", why) if why else None
+        return None
+
+    def chain_refusal(self, hops: int) -> Verdict | None:
+        if hops <= self.max_redirects:
+            return None
+        return refusal(Step.TRAP, "trap", f"over max_redirects ({self.max_redirects}) in a row")
+
+    def ruling(self, url: str) -> Ruling:
+        index, final = None, self._trap(url)
+        if final is None:
+            index, final = self._by_rule(url)
+        refusals: tuple[Verdict, ...] = ()
+        if final:
+            refusals = (final,)
+        elif index is None or not self.url_rules[index].should_scan:
+            refusals = tuple(self._later_refusals(url))
+        key = (index, refusals)
+        if key not in self._rulings:
+            rule = None if index is None else self.url_rules[index]
+            self._rulings[key] = Ruling(rule, index, refusals)
+        return self._rulings[key]
+
+    def widen_scope(self, origin: str) -> bool:
+        """Take in the host that a start URL redirected to. False if nothing changes."""
+        if not self.scope.is_default or self.scope.covers(origin):
+            return False
+        self.scope.join(origin)
+        self._outside.cache_clear()
+        return True
+
+    def rule_lists(self) -> list[RuleList]:
+        labels = [url_rule_label(*numbered) for numbered in enumerate(self.url_rules)]
+        patterns = [rule.pattern for rule in self.url_rules]
+        return [
+            RuleList(labels, patterns, self._patterns.matching),
+            RuleList([f"exclude ({p})" for p in self.exclude], self.exclude, self._excluded.matching),
+            RuleList([f"include ({p})" for p in self.include], self.include, self._included.matching),
+            *(self.filters.rule_lists() if self.filters else ()),
+        ]
+
+    def _trap(self, url: str) -> Verdict | None:
+        if len(url) > self.max_url_length:
+            return refusal(Step.TRAP, "trap", f"over max_url_length ({self.max_url_length})")
+        if url.count("/") - 2 > self.max_segment_repeats:
+            segments = url.partition("?")[0].split("/")[3:]
+            if len(segments) - len(set(segments)) >= self.max_segment_repeats:
+                segment, count = Counter(segments).most_common(1)[0]
+                if count > self.max_segment_repeats:
+                    limit = f"max_segment_repeats ({self.max_segment_repeats})"
+                    return refusal(Step.TRAP, "trap", f"'{segment}/' repeats over {limit}")
+        return None
+
+    def _by_rule(self, url: str) -> tuple[int | None, Verdict | None]:
+        """The first URL rule that matches, and the refusal that it or an exclude pattern gives."""
+        try:
+            if (index := self._excluded.first(url)) is not None:
+                return None, refusal(Step.URL_RULE, "url-rule", f"exclude ({self.exclude[index]})")
+        except PatternTimeout as timeout:
+            return None, _out_of_time(f"exclude ({self.exclude[timeout.index]})")
+        try:
+            index = self._patterns.first(url)
+        except PatternTimeout as timeout:
+            return None, _out_of_time(url_rule_label(timeout.index, self.url_rules[timeout.index]))
+        if index is None or (rule := self.url_rules[index]).should_scan is not False:
+            return index, None
+        return index, refusal(Step.URL_RULE, "url-rule", url_rule_label(index, rule))
+
+    def _later_refusals(self, url: str) -> Iterator[Verdict]:
+        try:
+            if self.include and self._included.first(url) is None:
+                yield _NOT_INCLUDED
+        except PatternTimeout as timeout:
+            yield _out_of_time(f"include ({self.include[timeout.index]})")
+        if outside := self._outside(urls.origin_of(url)):
+            yield outside
+        for opinion in self.filters.opinions(url) if self.filters else ():
+            if not opinion.admits:
+                yield refusal(Step.FILTERS, "nutch", opinion.detail)
+        path = url.partition("?")[0].lower()
+        if path.endswith(self._suffixes):
+            suffix = next(suffix for suffix in self._suffixes if path.endswith(suffix))
+            yield refusal(Step.EXTENSION, "extension", f"{suffix} is in skip_extensions")
+
+    def _scope_refusal(self, origin: str) -> Verdict | None:
+        if self.scope.covers(origin):
+            return None
+        where = "the start URLs' sites" if self.scope.is_default else "allowed_domains"
+        return refusal(Step.SCOPE, "scope", f"{origin.partition('//')[2]} is outside {where}")
+
+
+def _out_of_time(label: str) -> Verdict:
+    return refusal(Step.URL_RULE, "url-rule", f"{label} ran out of time on this URL")

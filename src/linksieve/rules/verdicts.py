@@ -1,0 +1,85 @@
+"""The one kind of answer that every rule gives, and the vocabulary that it is given in."""
+
+import json
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, Self
+
+State = Literal["queued", "fetched", "redirect", "not_html", "failed", "skipped"]
+# The states of a URL that was requested.
+REQUESTED = ("fetched", "not_html", "failed", "redirect")
+
+# Kinds of link that are judged apart from the others, which are named after their element.
+START, SITEMAP, REDIRECT, REQUEST = "start", "sitemap", "redirect", "request"
+
+DEFAULT_PRIORITY = 5
+
+
+class Step(IntEnum):
+    """The order of deciding. When every link to a URL is refused, the latest step is reported."""
+
+    NONE = 0
+    FOLLOW = 1
+    LINK = 2
+    TRAP = 3
+    URL_RULE = 4
+    INCLUDE = 5
+    SCOPE = 6
+    FILTERS = 7
+    EXTENSION = 8
+    TURN = 9  # robots.txt, the address guard, limits, and the response itself
+
+
+class Verdict(NamedTuple):
+    step: int
+    state: State
+    reason: str | None = None
+    detail: str | None = None
+
+
+WAITING = Verdict(Step.NONE, "queued")
+
+
+def refusal(step: Step, reason: str, detail: str) -> Verdict:
+    return Verdict(step, "skipped", reason, detail)
+
+
+def hold(reason: str, detail: str) -> Verdict:
+    """The URL stays in the queue, for a later run."""
+    return Verdict(Step.TURN, "queued", reason, detail)
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """What a page or user code said about one link. It is stored, and replayed as it was said."""
+
+    # A reason code, if the link was dropped.
+    refused: str | None = None
+    detail: str | None = None
+    # The page as a whole asked that its links not be followed.
+    nofollow: bool = False
+    # A plugin admitted the link past the scope.
+    forced: bool = False
+    priority: int | None = None
+    # Tells apart the tasks for one URL: a POST, a deliberate repeat. Empty for a plain GET.
+    variant: str = ""
+    # A spider's request, as JSON that only the spider's runner reads.
+    claim: str | None = None
+    # The spider rule that owns the link, and the later ones that would have taken it.
+    rule: int | None = None
+    outranked: tuple[int, ...] = ()
+
+    def dump(self) -> str | None:
+        said: dict[str, Any] = {
+            field.name: value
+            for field in fields(self)
+            if (value := getattr(self, field.name)) != field.default
+        }
+        return json.dumps(said) if said else None
+
+    @classmethod
+    @lru_cache(maxsize=1024)
+    def load(cls, text: str | None) -> Self:
+        said = json.loads(text or "{}")
+        return cls(**said | {"outranked": tuple(said.get("outranked", ()))})

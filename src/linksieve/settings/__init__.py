@@ -1,0 +1,1 @@
+"""One validated model behind keywords, config files and flags."""

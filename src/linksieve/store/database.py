@@ -1,0 +1,184 @@
+"""Opening a crawl file: telling it from other files, versions and migrations, and the write lock."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from linksieve.errors import CrawlFileError
+
+APPLICATION_ID = int.from_bytes(b"LSiv")
+FORMAT_VERSION = 1
+# MIGRATIONS[n] takes a file of format n to n + 1, inside a transaction that it must not end.
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {}
+
+_SQLITE_MAGIC = b"SQLite format 3\0"
+# Checking every page takes about a second for each 100 MB. Beyond these sizes, damage is reported
+# when a query meets it.
+_CHECKED_FOR_READING, _CHECKED_FOR_WRITING = 8 << 20, 200 << 20
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors about the file into one line that says what to do."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            message = f"cannot be written ({error}); with room on the disk, the crawl can go on"
+        elif code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "no such" in str(error):
+            message = f"is damaged: {error}"
+        elif code == sqlite3.SQLITE_BUSY:
+            message = "is locked by another program"
+        elif code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+            message = "cannot be opened: the file or its folder is missing or not writable"
+        else:
+            raise
+        raise CrawlFileError(f"{path} {message}") from None
+
+
+def holds_crawl(path: Path) -> bool:
+    """False for no file or an empty one, as a run killed at its very start leaves."""
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return False
+    with explained(path), closing(_connect_as_it_is(path)) as db:
+        return bool(_pragma(db, "application_id") or _pragma(db, "schema_version"))
+
+
+def open_for_reading(path: Path, *, before_writing: bool = False) -> sqlite3.Connection:
+    """A connection that cannot change the file. An older format is migrated in a private copy."""
+    if not path.exists():
+        raise CrawlFileError(f"{path} does not exist")
+    with explained(path):
+        db = _connect_as_it_is(path)
+        try:
+            version = _verified_version(db, path, before_writing)
+        except BaseException:
+            db.close()
+            raise
+        if version == FORMAT_VERSION:
+            return db
+        copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        with closing(db):
+            db.backup(copy)
+        _migrate(copy)
+        return copy
+
+
+def open_for_writing(path: Path) -> sqlite3.Connection:
+    """Open a verified or new file. A new one's schema commits with the first transaction."""
+    with explained(path):
+        db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        # In WAL mode readers work during a crawl, and a power cut loses commits but not the file.
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA cache_size = -32000")
+        db.execute("PRAGMA wal_autocheckpoint = 8000")
+        if _pragma(db, "schema_version"):
+            _migrate(db)
+            db.execute("BEGIN IMMEDIATE")
+        else:
+            db.executescript(
+                f"BEGIN IMMEDIATE; PRAGMA application_id = {APPLICATION_ID};"
+                f"PRAGMA user_version = {FORMAT_VERSION};"
+                + Path(__file__).with_name("schema.sql").read_text()
+            )
+        return db
+
+
+def close_after_writing(db: sqlite3.Connection) -> None:
+    """Leave one self-contained file. If a reader or a full disk prevents it, the WAL stays."""
+    with closing(db), suppress(sqlite3.OperationalError):
+        db.rollback()
+        db.execute("PRAGMA busy_timeout = 0")
+        db.execute("PRAGMA journal_mode = DELETE")
+
+
+def discard(path: Path) -> None:
+    """Remove a crawl, even a damaged one, but never a file that is something else."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            ours = file.read(72)[68:] == APPLICATION_ID.to_bytes(4)
+        if not ours and holds_crawl(path):  # the id of a killed first run is still in its WAL
+            open_for_reading(path).close()
+    for suffix in ("-wal", "-shm", "-session", ""):
+        beside(path, suffix).unlink(missing_ok=True)
+
+
+def beside(path: Path, suffix: str) -> Path:
+    return Path(f"{path.resolve()}{suffix}")
+
+
+@contextmanager
+def write_lock(path: Path) -> Iterator[None]:
+    """Held for a whole run. It is an SQLite lock, so it ends with its process, however that ends."""
+    if path.is_dir():
+        raise CrawlFileError(f"{path} is a folder, not a crawl file")
+    lock_path = beside(path, "-lock")
+    with explained(path):
+        lock = sqlite3.connect(lock_path, timeout=0, isolation_level=None, check_same_thread=False)
+    with closing(lock):
+        with explained(path):
+            try:
+                lock.execute("PRAGMA journal_mode = OFF")
+                lock.execute("BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                raise CrawlFileError(f"{path} is in use: another crawl is writing to it") from None
+        try:
+            yield
+        finally:
+            lock_path.unlink(missing_ok=True)
+
+
+def _connect_as_it_is(path: Path) -> sqlite3.Connection:
+    if path.is_dir():
+        raise CrawlFileError(f"{path} is a folder, not a crawl file")
+    # A journal is left only by a kill while the mode was being switched, and must be rolled back.
+    mode = "rw" if beside(path, "-journal").exists() else "ro"
+    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+    try:
+        db.execute("PRAGMA trusted_schema = OFF")
+        _pragma(db, "schema_version")
+    except sqlite3.DatabaseError as error:
+        db.close()
+        if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB and not _starts_like_sqlite(path):
+            raise CrawlFileError(f"{path} is not a crawl file") from None
+        raise
+    return db
+
+
+def _starts_like_sqlite(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
+
+
+def _verified_version(db: sqlite3.Connection, path: Path, before_writing: bool) -> int:
+    version = _pragma(db, "user_version")
+    if _pragma(db, "application_id") != APPLICATION_ID or version < 1:
+        raise CrawlFileError(f"{path} is not a crawl file")
+    if version > FORMAT_VERSION:
+        raise CrawlFileError(
+            f"{path} is from a newer linksieve (format {version}; this one reads up to "
+            f"{FORMAT_VERSION}): upgrade to open it"
+        )
+    if path.stat().st_size <= (_CHECKED_FOR_WRITING if before_writing else _CHECKED_FOR_READING):
+        (finding,) = db.execute("PRAGMA quick_check(1)").fetchone()
+        if finding != "ok":
+            raise CrawlFileError(f"{path} is damaged: {finding.splitlines()[-1]}")
+    return version
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    for version in range(_pragma(db, "user_version"), FORMAT_VERSION):
+        db.execute("BEGIN IMMEDIATE")
+        with db:
+            MIGRATIONS[version](db)
+            db.execute(f"PRAGMA user_version = {version + 1}")
+
+
+def _pragma(db: sqlite3.Connection, name: str) -> int:
+    return int(db.execute(f"PRAGMA {name}").fetchone()[0])

@@ -1,0 +1,179 @@
+-- Facts: what was met and what came back. No change of rules alters them.
+
+CREATE TABLE meta (
+    key TEXT PRIMARY KEY,
+    value TEXT NOT NULL  -- JSON
+) WITHOUT ROWID;
+
+-- One row per URL, and one more for each POST or deliberate repeat of it.
+CREATE TABLE tasks (
+    id INTEGER PRIMARY KEY,
+    url TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    spelling TEXT,  -- what is sent, where that is not `url`
+    UNIQUE (url, variant)
+);
+
+CREATE TABLE seeds (
+    id INTEGER PRIMARY KEY,
+    task INTEGER NOT NULL,
+    sitemap TEXT,  -- NULL for a start URL
+    remark TEXT
+);
+
+CREATE TABLE visits (
+    task INTEGER PRIMARY KEY,
+    state TEXT NOT NULL,
+    reason TEXT,
+    detail TEXT,
+    status INTEGER,
+    content_type TEXT,
+    size INTEGER,
+    elapsed REAL,
+    fetched_at REAL,
+    content_hash TEXT,
+    title TEXT,
+    description TEXT,
+    h1 TEXT,
+    canonical_url TEXT,
+    language TEXT,
+    robots TEXT,
+    script_shell INTEGER NOT NULL,
+    etag TEXT,
+    last_modified TEXT,
+    extras INTEGER NOT NULL,
+    user_data TEXT,
+    metadata TEXT,
+    outdated INTEGER NOT NULL DEFAULT 0,
+    change TEXT
+);
+
+CREATE TABLE bodies (
+    task INTEGER PRIMARY KEY,
+    html BLOB NOT NULL  -- UTF-8, compressed with zlib
+);
+
+CREATE TABLE links (
+    source INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    target INTEGER NOT NULL,  -- as it resolved, before any rewriting
+    kind TEXT NOT NULL,
+    anchor_text TEXT NOT NULL,
+    rel TEXT NOT NULL,
+    remark TEXT,
+    PRIMARY KEY (source, position)
+) WITHOUT ROWID;
+
+CREATE TABLE assets (
+    source INTEGER NOT NULL,
+    url TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    PRIMARY KEY (source, url)
+) WITHOUT ROWID;
+
+CREATE TABLE fragment_links (
+    source INTEGER NOT NULL,
+    url TEXT NOT NULL,
+    fragment TEXT NOT NULL,
+    anchor_text TEXT NOT NULL,
+    PRIMARY KEY (source, url, fragment)
+) WITHOUT ROWID;
+
+CREATE TABLE anchors (
+    task INTEGER PRIMARY KEY,
+    names TEXT NOT NULL  -- a JSON list
+);
+
+CREATE TABLE items (
+    id INTEGER PRIMARY KEY,
+    task INTEGER NOT NULL,
+    item TEXT NOT NULL
+);
+CREATE INDEX items_by_task ON items (task);
+
+-- What a node was given before its visit, by a seed list or by plugins.
+CREATE TABLE notes (
+    task INTEGER PRIMARY KEY,
+    greeted INTEGER NOT NULL,
+    user_data TEXT,
+    metadata TEXT
+);
+
+CREATE TABLE problems (
+    task INTEGER,  -- NULL where no page is concerned, as for a sitemap
+    url TEXT NOT NULL,
+    source TEXT NOT NULL,
+    message TEXT NOT NULL
+);
+CREATE INDEX problems_by_task ON problems (task);
+
+CREATE TABLE origins (
+    origin TEXT PRIMARY KEY,
+    robots BLOB,
+    fetched_at REAL NOT NULL,
+    reason TEXT,  -- why nothing could be requested here
+    detail TEXT,
+    answered INTEGER NOT NULL
+);
+
+CREATE TABLE probes (
+    url TEXT PRIMARY KEY,
+    state TEXT NOT NULL,
+    status INTEGER,
+    location TEXT,
+    detail TEXT
+) WITHOUT ROWID;
+
+-- Judgements: what the rules make of the facts. A replay rebuilds both tables.
+
+CREATE TABLE verdicts (
+    task INTEGER PRIMARY KEY,
+    node INTEGER NOT NULL,  -- the task that stands for this URL in the graph
+    step INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    reason TEXT,
+    detail TEXT,
+    depth INTEGER,
+    level INTEGER,  -- the depth, with sitemap entries at 0; NULL if never admitted
+    hops INTEGER NOT NULL,
+    priority INTEGER NOT NULL,
+    parent INTEGER,
+    claim TEXT
+);
+
+-- Only for a link that was rewritten or is not followed.
+CREATE TABLE link_verdicts (
+    source INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    target INTEGER NOT NULL,
+    refusal TEXT,
+    PRIMARY KEY (source, position)
+) WITHOUT ROWID;
+
+-- Views: the graph as the rules now have it.
+
+-- The tasks whose visit counts.
+CREATE VIEW visited AS
+SELECT j.task, j.node
+FROM verdicts j CROSS JOIN visits v ON v.task = j.task
+WHERE v.state = j.state AND NOT v.outdated;
+
+CREATE VIEW urls AS
+SELECT t.id, t.url, j.state, j.reason, j.detail, j.depth, j.priority, j.parent, j.claim,
+       v.status, v.content_type, v.size, v.elapsed, v.fetched_at, v.content_hash, v.title,
+       v.description, v.h1, v.canonical_url, v.language, v.robots, v.script_shell, v.change,
+       coalesce(v.user_data, n.user_data) AS user_data,
+       coalesce(v.metadata, n.metadata) AS metadata
+FROM verdicts j
+CROSS JOIN tasks t ON t.id = j.task
+LEFT JOIN visits v ON v.task = j.task AND v.state = j.state
+LEFT JOIN notes n ON n.task = j.task
+WHERE j.node = j.task;
+
+-- `source` and `target` are ids in `urls`.
+CREATE VIEW url_links AS
+SELECT s.node AS source, t.node AS target, l.kind, l.anchor_text, l.rel, r.refusal, l.remark
+FROM visited s
+CROSS JOIN links l ON l.source = s.task
+LEFT JOIN link_verdicts r ON r.source = l.source AND r.position = l.position
+CROSS JOIN verdicts t ON t.task = coalesce(r.target, l.target);
