@@ -1,0 +1,211 @@
+"""A Nutch configuration at work: normalizers, then filters, and the links that count."""
+
+import hashlib
+import inspect
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from linksieve.errors import InputError
+from linksieve.nutch import properties
+from linksieve.nutch.activation import BUILT_IN, FILTERS, NORMALIZERS
+from linksieve.nutch.filters import BuiltInFilter, URLFilter
+from linksieve.nutch.folder import ConfFolder
+from linksieve.nutch.links import LinkPolicy
+from linksieve.nutch.normalizers import Normalizer, PassURLNormalizer
+from linksieve.nutch.patternfilters import RegexURLFilter, SignedRules
+from linksieve.nutch.plugin import Plugin
+from linksieve.rules.filters import Opinion, RuleList
+from linksieve.text import suggestion
+
+_BY_FILE_NAME: dict[str, type[Plugin]] = {
+    **{kind.default_file: kind for kind in (*FILTERS, *NORMALIZERS) if kind.default_file},
+    "crawl-urlfilter.txt": RegexURLFilter,  # its name in early releases
+}
+
+
+@dataclass(eq=False, repr=False)
+class NutchConf:
+    """Make one with `load` or `of`."""
+
+    _filters: Sequence[URLFilter] = ()
+    # By scope. "" stands for every scope that has no chain of its own.
+    _normalizers: Mapping[str, Sequence[Normalizer]] = field(default_factory=lambda: {"": ()})
+    _loop_count: int = 1
+    _links: LinkPolicy = field(default_factory=LinkPolicy)
+    _exemptions: BuiltInFilter | None = None
+    # What Nutch would do in silence, and probably not as the author meant.
+    warnings: list[str] = field(default_factory=list)
+    # The Python filters that a chain rebuilt from a snapshot goes without.
+    left_out: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        chains = self._normalizers.values()
+        for part in (*self._filters, *(step for c in chains for step in c), self._exemptions):
+            if isinstance(part, Plugin):
+                self.warnings += part.warnings
+        self.warnings = list(dict.fromkeys(self.warnings))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "NutchConf":
+        """Read a conf folder, or one rule file that has its usual name."""
+        return load(Path(path), {})
+
+    @classmethod
+    def of(cls, filters: Iterable[URLFilter]) -> Self:
+        """A chain of these filters, with no normalizers."""
+        chain = list(filters)
+        for each in chain:
+            if not isinstance(each, URLFilter):
+                raise InputError(f"{each!r} is not an instance of linksieve.nutch.URLFilter")
+        return cls(chain)
+
+    @classmethod
+    def from_snapshot(cls, snapshot: Mapping[str, Any]) -> Self:
+        """The chain again, with no file read and no user's code run."""
+        try:
+            filters = snapshot["filters"]
+            return cls(
+                [_restore(**saved) for saved in filters if "id" in saved],
+                {
+                    scope: [_restore(**saved) for saved in chain]
+                    for scope, chain in snapshot["normalizers"].items()
+                },
+                snapshot["loop_count"],
+                LinkPolicy(**snapshot["links"]),
+                _restore(**snapshot["exemptions"]) if snapshot["exemptions"] else None,
+                left_out=[saved["python"] for saved in filters if "id" not in saved],
+            )
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"the stored Nutch configuration is damaged: {error!r}") from None
+
+    def snapshot(self) -> dict[str, Any]:
+        """All that decides verdicts, and nothing else, as plain JSON values."""
+        return {
+            "filters": [_filter_snapshot(each) for each in self._filters],
+            "normalizers": {
+                scope: [step.snapshot() for step in chain]
+                for scope, chain in self._normalizers.items()
+            },
+            "loop_count": self._loop_count,
+            "links": asdict(self._links),
+            "exemptions": self._exemptions.snapshot() if self._exemptions else None,
+        }
+
+    def accepts(self, url: str) -> bool:
+        """Whether every filter accepts the URL as it stands."""
+        return all(opinion.admits for opinion in self.opinions(url))
+
+    def opinions(self, url: str) -> Iterator[Opinion]:
+        """Each filter's answer, in order, ending with the first refusal."""
+        for each in self._filters:
+            yield (opinion := each.opinion(url))
+            if not opinion.admits:
+                return
+
+    @property
+    def rewrites(self) -> bool:
+        steps = (step for chain in self._normalizers.values() for step in chain)
+        return self._loop_count > 0 and any(type(step) is not PassURLNormalizer for step in steps)
+
+    def normalize(self, url: str, scope: str = "default") -> str:
+        """The rewritten URL. Raises `ValueError`, naming the normalizer, where Nutch drops it."""
+        changes = self.changes(url, scope)
+        return changes[-1][1] if changes else url
+
+    def changes(self, url: str, scope: str) -> list[tuple[str, str]]:
+        """The name of each normalizer that changes the URL, with what it makes of it."""
+        changes = []
+        for _ in range(self._loop_count):
+            before = url
+            for step in self._chain(scope):
+                try:
+                    result = step.normalize(url, scope)
+                except InputError:
+                    raise  # a fault in the rules, which names its file and line already
+                except (ValueError, TimeoutError) as error:
+                    raise ValueError(f"{step.name}: {error}") from None
+                if result != url:
+                    changes.append((step.name, url := result))
+            if url == before:
+                break
+        return changes
+
+    @property
+    def ignores_links(self) -> bool:
+        return self._links.ignores_any
+
+    def ignore_link(self, source: str, target: str, *, redirect: bool) -> str | None:
+        """Why this link does not count, if it does not."""
+        return self._links.objection(source, target, redirect, self._exemptions)
+
+    def rule_lists(self) -> list[RuleList]:
+        return [each.rule_list() for each in self._filters if isinstance(each, SignedRules)]
+
+    def class_names(self, scope: str | None = None) -> list[str]:
+        """Those of the filters, or of a scope's normalizers, in the order in which they run."""
+        return [type(p).__name__ for p in (self._filters if scope is None else self._chain(scope))]
+
+    def _chain(self, scope: str) -> Sequence[Normalizer]:
+        return self._normalizers.get(scope, self._normalizers[""])
+
+
+def load(
+    path: Path, overrides: Mapping[str, str], only: Literal["filters", "normalizers"] | None = None
+) -> NutchConf:
+    """`overrides` beat the properties in the files."""
+    if not path.exists():
+        raise InputError(f"there is no Nutch conf folder or rule file at {path}")
+    if not path.is_dir() and path.name not in properties.FILES:
+        if overrides:
+            raise InputError(f"properties and plugins can be set for a folder, not for {path.name}")
+        return _load_file(path)
+    folder = ConfFolder(path if path.is_dir() else path.parent, overrides)
+    if only == "filters":
+        return NutchConf(folder.filters(), warnings=folder.warnings)
+    if only == "normalizers":
+        return NutchConf((), folder.normalizers(), folder.loop_count(), warnings=folder.warnings)
+    links = folder.link_policy()
+    exemptions = folder.exemptions() if links.ignore_external else None
+    filters, normalizers = folder.filters(), folder.normalizers()
+    return NutchConf(filters, normalizers, folder.loop_count(), links, exemptions, folder.warnings)
+
+
+def _load_file(path: Path) -> NutchConf:
+    if path.name not in _BY_FILE_NAME:
+        raise InputError(
+            f"{path}: a single Nutch rule file must have its usual name, such as "
+            f"regex-urlfilter.txt{suggestion(path.name, _BY_FILE_NAME)}"
+        )
+    plugin = _BY_FILE_NAME[path.name].from_file(path)
+    if isinstance(plugin, Normalizer):
+        return NutchConf((), {"": [plugin]})
+    assert isinstance(plugin, URLFilter)
+    return NutchConf([plugin])
+
+
+def _restore(id: str, **saved: Any) -> Any:
+    return BUILT_IN[id](**saved)
+
+
+def _filter_snapshot(each: URLFilter) -> dict[str, Any]:
+    kind = type(each)
+    if kind in FILTERS and isinstance(each, Plugin):
+        return each.snapshot()
+    rules = each.text if isinstance(each, Plugin) else ""
+    digest = hashlib.sha256((_source(kind) + rules).encode(errors="replace")).hexdigest()
+    return {"python": kind.__name__, "sha256": digest}
+
+
+def _source(kind: type[URLFilter]) -> str:
+    """A plugin file as a whole, or else the class alone, or else what is left of its code."""
+    if source := getattr(inspect.getmodule(kind), "__plugin_source__", None):
+        return str(source)
+    try:
+        return inspect.getsource(kind)
+    except (OSError, TypeError):  # typed at a prompt
+        code = kind.accepts.__code__
+        constants = [value for value in code.co_consts if isinstance(value, str | int | tuple)]
+        return repr((code.co_code, code.co_names, constants))
