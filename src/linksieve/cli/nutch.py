@@ -12,7 +12,7 @@ import typer
 
 from linksieve.cli.output import say
 from linksieve.errors import InputError
-from linksieve.nutch.conf import NutchConf, load
+from linksieve.nutch.conf import NutchConf, class_names, load, normalize_with_reasons
 from linksieve.text import inert
 
 command = typer.Typer(
@@ -83,14 +83,12 @@ def normalizerchecker(
 
     def answer(url: str) -> tuple[str, str]:
         try:
-            changes = chain.changes(url, scope)
+            result, reasons = normalize_with_reasons(chain, url, scope)
         except InputError:
             raise  # a fault in the rules ends the run
         except ValueError as error:
             return "", str(error)
-        if not changes:
-            return url, "unchanged"
-        return changes[-1][1], "; ".join(name for name, _ in changes)
+        return result, "; ".join(reasons) or "unchanged"
 
     _announce(chain, "URLNormalizers", scope)
     _run(answer, why, None if stdin else listen, keep_open)
@@ -108,7 +106,7 @@ def _overrides(definitions: list[str] | None, plugin: str | None) -> dict[str, s
 
 def _announce(chain: NutchConf, kind: str, scope: str | None) -> None:
     say(*(f"warning: {warning}" for warning in chain.warnings))
-    names = "".join(f"{name} " for name in chain.class_names(scope))
+    names = "".join(f"{name} " for name in class_names(chain, scope))
     print(f"Checking combination of these {kind}: {names}", flush=True)
 
 

@@ -101,7 +101,9 @@ class NutchConf:
     def opinions(self, url: str) -> Iterator[Opinion]:
         """Each filter's answer, in order, ending with the first refusal."""
         for each in self._filters:
-            yield (opinion := each.opinion(url))
+            # A user's `accepts` is what counts, even in a subclass of a built-in filter.
+            opinion = each.opinion(url) if type(each) in FILTERS else URLFilter.opinion(each, url)
+            yield opinion
             if not opinion.admits:
                 return
 
@@ -112,26 +114,24 @@ class NutchConf:
 
     def normalize(self, url: str, scope: str = "default") -> str:
         """The rewritten URL. Raises `ValueError`, naming the normalizer, where Nutch drops it."""
-        changes = self.changes(url, scope)
-        return changes[-1][1] if changes else url
+        return self._normalized(url, scope, None)
 
-    def changes(self, url: str, scope: str) -> list[tuple[str, str]]:
-        """The name of each normalizer that changes the URL, with what it makes of it."""
-        changes = []
+    def _normalized(self, url: str, scope: str, reasons: list[str] | None) -> str:
         for _ in range(self._loop_count):
             before = url
             for step in self._chain(scope):
                 try:
                     result = step.normalize(url, scope)
+                    if reasons is not None and result != url:
+                        reasons.append(step.reason(url))
                 except InputError:
                     raise  # a fault in the rules, which names its file and line already
                 except (ValueError, TimeoutError) as error:
                     raise ValueError(f"{step.name}: {error}") from None
-                if result != url:
-                    changes.append((step.name, url := result))
+                url = result
             if url == before:
                 break
-        return changes
+        return url
 
     @property
     def ignores_links(self) -> bool:
@@ -143,10 +143,6 @@ class NutchConf:
 
     def rule_lists(self) -> list[RuleList]:
         return [each.rule_list() for each in self._filters if isinstance(each, SignedRules)]
-
-    def class_names(self, scope: str | None = None) -> list[str]:
-        """Those of the filters, or of a scope's normalizers, in the order in which they run."""
-        return [type(p).__name__ for p in (self._filters if scope is None else self._chain(scope))]
 
     def _chain(self, scope: str) -> Sequence[Normalizer]:
         return self._normalizers.get(scope, self._normalizers[""])
@@ -171,6 +167,17 @@ def load(
     exemptions = folder.exemptions() if links.ignore_external else None
     filters, normalizers = folder.filters(), folder.normalizers()
     return NutchConf(filters, normalizers, folder.loop_count(), links, exemptions, folder.warnings)
+
+
+def class_names(conf: NutchConf, scope: str | None = None) -> list[str]:
+    """Those of the filters, or of a scope's normalizers, in the order in which they run."""
+    parts = conf._filters if scope is None else conf._chain(scope)
+    return [type(part).__name__ for part in parts]
+
+
+def normalize_with_reasons(conf: NutchConf, url: str, scope: str) -> tuple[str, list[str]]:
+    reasons: list[str] = []
+    return conf._normalized(url, scope, reasons), reasons
 
 
 def _load_file(path: Path) -> NutchConf:

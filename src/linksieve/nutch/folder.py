@@ -54,7 +54,7 @@ class ConfFolder:
         for kind in FILTERS:
             if kind.plugin_id in self._plugins.active:
                 loaded[kind.java_class] = self._build(kind)
-            elif not self._properties.has_files and (self._path / kind.default_file).is_file():
+            elif not self._properties.names() and (self._path / kind.default_file).is_file():
                 self.warnings.append(
                     f"{kind.default_file} is not applied: add {kind.plugin_id} to "
                     "plugin.includes in a nutch-site.xml"

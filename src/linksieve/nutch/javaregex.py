@@ -15,7 +15,12 @@ from linksieve.rules.patterns import Pattern
 
 # `regex` writes out the repeats that a count demands, so memory grows with the shortest match.
 _LONGEST_MINIMUM = 100_000
+_LONGEST_COPY = 1000  # of a group's screen: references to references would double it each time
+_MISCOUNTED = 2**40  # a look-behind this long is refused
+_ASSERTION = re.compile(r"[$^]|\\[bB]")  # in a screen, where punctuation is written in hex
 _GROUP_NAME = "([a-zA-Z][a-zA-Z0-9]*)>"
+
+UNSURE_GROUP = "it uses a group inside a negative look-around or a look-behind of varying length"
 
 _END = charsets.LINE_ENDS.for_regex()
 _NOT_END = ~charsets.LINE_ENDS
@@ -43,6 +48,7 @@ class _Piece(NamedTuple):
     shortest: int = 0
     longest: int | None = 0  # as Java works it out for a look-behind; None if it gives up
     rigid: bool = True  # has no alternatives and no count that varies
+    counted: bool = False  # Java checks the sum of lengths for overflow when it adds this
     skippable: bool = False  # a search finds what follows whether or not this is there
 
 
@@ -68,6 +74,8 @@ class _Parser(Scanner):
         super().__init__(source)
         self.groups = 0
         self.names: dict[str, int] = {}
+        # What a group can capture, wherever it stands, and so what a reference to it can match.
+        self.group_screens: dict[int, str] = {}
         self.referenced: set[int] = set()
         self.unsure_groups: set[int] = set()
         self.atomic_parts = 0
@@ -78,7 +86,7 @@ class _Parser(Scanner):
         if self.peek():
             raise BadPattern("a ) has no (")
         if self.referenced & self.unsure_groups:
-            raise Untranslatable("it refers to a group in a look-behind of varying length")
+            raise Untranslatable(UNSURE_GROUP)
         # Java lets a reference name a group that is not there. These are there, and never set.
         absent = max(self.referenced, default=0) - self.groups
         tail = f"(?:(?!){'()' * absent})?" if absent > 0 else ""
@@ -136,9 +144,12 @@ class _Parser(Scanner):
         if least * max(body.shortest, 1) > _LONGEST_MINIMUM:
             raise Untranslatable(f"it demands more than {_LONGEST_MINIMUM:,} repeats")
 
-        longest = None
-        if body.longest is not None and (body.rigid or (least, most) == (0, 1)):
-            longest = body.longest * most if most == 1 or body.longest * most <= MAX_INT else None
+        optional = (least, most) == (0, 1)
+        longest = body.longest if optional else None
+        if body.longest is not None and not optional and (body.rigid or manner == "+"):
+            product = body.longest * most % 2**32  # as in Java's 32 bits
+            longest = product if product <= MAX_INT else None
+        greedy_run = body.longest == 1 and most == MAX_INT and not manner and body.exact[0] != "("
         count = f"{{{least},{'' if most == MAX_INT else most}}}"
         # Under a possessive count Java never goes back into an earlier repeat either.
         opening = "(?>" if manner == "+" else "(?:"
@@ -148,6 +159,7 @@ class _Parser(Scanner):
             body.shortest * least,
             longest,
             rigid=body.rigid and least == most,
+            counted=not optional and not greedy_run,
             skippable=least == 0 and manner != "+" and not captures,
         )
 
@@ -172,22 +184,25 @@ class _Parser(Scanner):
             raise BadPattern("a ( is not closed")
         self.flags = outer_flags
         exact = f"({kind}{body.exact})"
+        if not kind and not _ASSERTION.search(body.screen):
+            self.group_screens[groups + 1] = body.screen
         if kind in ("", "?:"):
             return body._replace(exact=exact)
         self.decisive = False
         if kind == "?>":
             self.atomic_parts += 1
             return body._replace(exact=exact)
+        # Java keeps what a negative look-around captured before it failed.
+        if kind.endswith("!") or (kind == "?<=" and not body.rigid):
+            self.unsure_groups.update(range(groups + 1, self.groups + 1))
         if kind in ("?=", "?!"):
             return _Piece(exact, "")
 
         # Java tries each start and matches forwards, where `regex` matches backwards.
-        if body.longest is None:
-            raise BadPattern("a look-behind has no obvious greatest length")
         if self.atomic_parts > atomic_parts:
             raise Untranslatable("a look-behind holds an atomic group or a possessive count")
-        if not body.rigid:
-            self.unsure_groups.update(range(groups + 1, self.groups + 1))
+        if body.longest is None:
+            raise BadPattern("a look-behind has no obvious greatest length")
         if body.longest >= 2 * MAX_INT:
             # Two open counts overflow Java's sum of lengths, which then leaves no start to try.
             if body.longest - 2**32 >= body.shortest:
@@ -254,7 +269,10 @@ class _Parser(Scanner):
         self.referenced.add(group)
         self.decisive = False
         folding = "" if "i" not in self.flags else "i-f" if "u" in self.flags else "ai-f"
-        return _Piece(f"(?{folding}:\\g<{group}>)", ".*", 0, None)
+        screen = self.group_screens.get(group, ".*")
+        if folding or len(screen) > _LONGEST_COPY:
+            screen = ".*"
+        return _Piece(f"(?{folding}:\\g<{group}>)", screen, 0, None)
 
     def _boundary(self, letter: str) -> _Piece:
         if letter == "b" and self.scan(r"\{g\}"):
@@ -283,13 +301,20 @@ def _one_of(chars: CharSet) -> _Piece:
 
 
 def _in_a_row(pieces: list[_Piece]) -> _Piece:
-    lengths = [piece.longest for piece in pieces if piece.longest is not None]
+    longest: int | None = 0
+    for piece in pieces:
+        if longest is None or piece.longest is None:
+            longest = None
+        else:
+            overflows = longest <= MAX_INT < longest + piece.longest
+            longest = None if overflows and piece.counted else longest + piece.longest
     return _Piece(
         "".join(piece.exact for piece in pieces),
         "".join(piece.screen for piece in pieces),
         sum(piece.shortest for piece in pieces),
-        sum(lengths) if len(lengths) == len(pieces) else None,
-        all(piece.rigid for piece in pieces),
+        longest,
+        rigid=all(piece.rigid for piece in pieces),
+        counted=bool(pieces) and max(pieces, key=lambda piece: piece.longest or 0).counted,
     )
 
 
@@ -297,7 +322,8 @@ def _either(branches: list[list[_Piece]]) -> _Piece:
     rows = [_in_a_row(branch) for branch in branches]
     if len(rows) == 1:
         return rows[0]
-    lengths = [row.longest for row in rows if row.longest is not None]
+    # A length that has overflowed is negative in Java, and loses to a shorter alternative's.
+    lengths = [n if n <= MAX_INT else _MISCOUNTED for r in rows if (n := r.longest) is not None]
     return _Piece(
         f"(?:{'|'.join(row.exact for row in rows)})",
         f"(?:{'|'.join(row.screen for row in rows)})",

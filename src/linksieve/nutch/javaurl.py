@@ -17,7 +17,7 @@ _PARTS = re.compile(
 )
 _BRACKETED = re.compile(r"(\[[^\]]*\])(?::(.*))?", re.DOTALL)
 _BAD_ESCAPE = re.compile(r"%(?![0-9A-Fa-f]{2})")
-_NOT_IN_HOST = re.compile(r"[\x00-\x1f\x7f:/?#\[\]@]")
+_NOT_IN_HOST = re.compile(r"[\x00-\x1f\x7f/]")
 
 
 class MalformedURL(ValueError):
@@ -60,6 +60,7 @@ def parse(text: str) -> JavaURL:
             raise MalformedURL("a jar: URL needs one archive and '!/'")
         parse(archive)
     user, host, port = _split_authority(authority or "")
+    _check_characters(host)
     return JavaURL(scheme, host, port, path, query, fragment, user, authority)
 
 
@@ -74,10 +75,9 @@ def build(scheme: str, host: str, port: int | None, file: str, user: str | None 
     """The text of a URL that is put together from parts."""
     if scheme not in SCHEMES:
         raise MalformedURL(f"Nutch does not know the scheme '{scheme}'")
+    _check_characters(host)
     if ":" in host and not host.startswith("["):
         host = f"[{host}]"
-    if not _is_ipv6(host) and _NOT_IN_HOST.search(unicodedata.normalize("NFKC", host)):
-        raise MalformedURL("the host holds a character that Java forbids")
     authority = ("" if user is None else f"{user}@") + host + ("" if port is None else f":{port}")
     return f"{scheme}://{authority}{file}" if authority else f"{scheme}:{file}"
 
@@ -87,6 +87,13 @@ def form_decode(text: str) -> str:
     if _BAD_ESCAPE.search(text):
         raise MalformedURL("a % is not followed by two hex digits")
     return unquote_plus(text)
+
+
+def _check_characters(host: str) -> None:
+    """Java refuses controls in a host, and look-alikes of the delimiters."""
+    wide = "" if host.isascii() else "".join(char for char in host if not char.isascii())
+    if _NOT_IN_HOST.search(host) or set(unicodedata.normalize("NFKC", wide)) & set(":/?#@"):
+        raise MalformedURL("the host holds a character that Java forbids")
 
 
 def _split_authority(authority: str) -> tuple[str | None, str, int | None]:

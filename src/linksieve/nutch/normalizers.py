@@ -1,8 +1,9 @@
 """The base of the URL normalizers, and the small ones."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import quote
 
 from linksieve.nutch import java, javaurl
@@ -15,6 +16,10 @@ class Normalizer(Plugin):
     def normalize(self, url: str, scope: str) -> str:
         """Raises `InputError` for a fault in the rules, and another `ValueError` to drop a URL."""
         raise NotImplementedError
+
+    def reason(self, url: str) -> str:
+        """What it is that changes this URL."""
+        return self.name
 
 
 class PassURLNormalizer(Normalizer):
@@ -72,17 +77,39 @@ class AjaxURLNormalizer(Normalizer):
         return f"{url.origin}{url.path}{'?' if query else ''}{query}#!{state}"
 
 
+class _Row(NamedTuple):
+    number: int
+    line: str
+    value: str  # empty if the line is one word
+
+
 class _HostTable(Normalizer):
     """Lines of a host and what to do with it."""
 
-    def _rows(self, separators: str) -> Iterator[tuple[int, str, str | None]]:
-        """Each line cut at the first of `separators` that it has; None if it has none."""
+    _separators = " \t"  # a line is cut at the first of these that it has
+
+    def _read(self) -> None:
+        self._rows: dict[str, _Row] = {}
         for number, line in self._lines():
             if line.strip() and line[0] != "#":
                 line = java.trim(line)
-                separator = next((char for char in separators if char in line), "\n")
+                separator = next((char for char in self._separators if char in line), "\n")
                 host, _, rest = line.partition(separator)
-                yield number, host, rest or None
+                self._add(host, _Row(number, line, rest))
+
+    def _add(self, host: str, row: _Row) -> None:
+        raise NotImplementedError
+
+    def _wildcards(self, host: str) -> Iterable[str]:
+        """The `*.suffix` entries that cover a host, the strongest first."""
+        return ()
+
+    def _row_for(self, host: str) -> _Row | None:
+        return next(filter(None, map(self._rows.get, (host, *self._wildcards(host)))), None)
+
+    def reason(self, url: str) -> str:
+        row = self._row_for(javaurl.parse(url).host)
+        return self._label(row.number, row.line) if row else self.name
 
 
 class HostURLNormalizer(_HostTable):
@@ -92,24 +119,23 @@ class HostURLNormalizer(_HostTable):
     java_class = f"{PACKAGE}.host.HostURLNormalizer"
     default_file = "host-urlnormalizer.txt"
     property_stem = "urlnormalizer.hosts"
+    _separators = " "
 
-    def _read(self) -> None:
-        self._targets = {}
-        for number, host, target in self._rows(" "):
-            if target is None:
-                raise self._error(number, "write two hosts with a space between them")
-            if target != target.lstrip():
-                self._warn(number, "all white space after the first is part of the new host")
-            self._targets[host] = target
+    def _add(self, host: str, row: _Row) -> None:
+        if not row.value:
+            raise self._error(row.number, "write two hosts with a space between them")
+        if row.value[0].isspace():
+            self._warn(row.number, "all white space after the first is part of the new host")
+        self._rows[host] = row
+
+    def _wildcards(self, host: str) -> Iterable[str]:
+        labels = java.split(host, ".")
+        return ("*." + ".".join(labels[-size:]) for size in range(2, len(labels)))
 
     def normalize(self, url: str, scope: str) -> str:
         host = javaurl.parse(url).host
-        labels = java.split(host, ".")
-        shortest_first = ("*." + ".".join(labels[-size:]) for size in range(2, len(labels)))
-        for entry in (host, *shortest_first):
-            if entry in self._targets:
-                return url.replace(host, self._targets[entry], 1)
-        return url
+        row = self._row_for(host)
+        return url.replace(host, row.value, 1) if row else url
 
 
 class ProtocolURLNormalizer(_HostTable):
@@ -120,25 +146,25 @@ class ProtocolURLNormalizer(_HostTable):
     default_file = "protocols.txt"
     property_stem = "urlnormalizer.protocols"
 
-    def _read(self) -> None:
-        self._schemes = {}
-        for number, host, rest in self._rows(" \t"):
-            scheme = java.trim(rest or "")
-            if host.startswith("#"):
-                continue
-            if not re.fullmatch("[A-Za-z][A-Za-z0-9.-]*", scheme):
-                self._warn(number, "skipped: write a host, a space and a scheme")
-                continue
-            if scheme.lower() not in javaurl.SCHEMES:
-                self._warn(number, f"'{scheme}' is no known scheme, so these URLs are dropped")
-            self._schemes[host] = self._schemes[host.removeprefix("*.")] = scheme
+    def _add(self, host: str, row: _Row) -> None:
+        if host.startswith("#"):
+            return
+        scheme = java.trim(row.value)
+        if not re.fullmatch("[A-Za-z][A-Za-z0-9.-]*", scheme):
+            self._warn(row.number, "skipped: write a host, a space and a scheme")
+            return
+        if scheme.lower() not in javaurl.SCHEMES:
+            self._warn(row.number, f"'{scheme}' is no known scheme, so these URLs are dropped")
+        self._rows[host] = self._rows[host.removeprefix("*.")] = row._replace(value=scheme)
+
+    def _wildcards(self, host: str) -> Iterable[str]:
+        labels = host.split(".")
+        return ("*." + ".".join(labels[start:]) for start in range(1, len(labels)))
 
     def normalize(self, url: str, scope: str) -> str:
         parsed = javaurl.parse(url)
-        labels = parsed.host.split(".")
-        longest_first = ("*." + ".".join(labels[start:]) for start in range(1, len(labels)))
-        schemes = filter(None, map(self._schemes.get, (parsed.host, *longest_first)))
-        scheme = next(schemes, parsed.scheme)
+        row = self._row_for(parsed.host)
+        scheme = row.value if row else parsed.scheme
         if scheme == parsed.scheme or parsed.port is not None:
             return url
         return javaurl.build(scheme.lower(), parsed.host, None, parsed.file)
@@ -152,18 +178,18 @@ class SlashURLNormalizer(_HostTable):
     default_file = "slashes.txt"
     property_stem = "urlnormalizer.slashes"
 
-    def _read(self) -> None:
-        self._adds = {}
-        for number, host, sign in self._rows(" \t"):
-            if sign is None:
-                raise self._error(number, "write a host, a space, and + or -")
-            self._adds[host] = java.trim(sign) == "+"
+    def _add(self, host: str, row: _Row) -> None:
+        if not row.value:
+            raise self._error(row.number, "write a host, a space, and + or -")
+        self._rows[host] = row
 
     def normalize(self, url: str, scope: str) -> str:
         parsed = javaurl.parse(url)
-        adds, path = self._adds.get(parsed.host), parsed.path
+        if not (row := self._row_for(parsed.host)):
+            return url
+        adds, path = java.trim(row.value) == "+", parsed.path
         units = java.code_units(path)
-        if adds is None or len(units) < 2 or adds == path.endswith("/"):
+        if len(units) < 2 or adds == path.endswith("/"):
             return url
         if adds and len(units) >= 6 and "." in units[-6:]:  # looks like a file
             return url

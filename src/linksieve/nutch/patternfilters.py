@@ -81,8 +81,9 @@ class SignedRules(BuiltInFilter):
 
     def opinion(self, url: str) -> Opinion:
         try:
-            for index in self.matching(url):
-                return self._rules[index].opinion
+            for index in self._patterns.matching(url):
+                if self._applies(index, url):
+                    return self._rules[index].opinion
         except PatternTimeout as timeout:
             return Opinion(False, self._rules[timeout.index].opinion.detail + _TIMED_OUT)
         return self._no_match

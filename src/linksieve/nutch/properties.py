@@ -29,10 +29,8 @@ class Properties:
         self.folder = folder
         self._definitions: dict[str, _Definition] = {}
         self._final: set[str] = set()
-        self.has_files = False
         for path in (folder / name for name in FILES):
             if path.exists():
-                self.has_files = True
                 self._read(path, ())
         for name, value in overrides.items():
             self._definitions[name] = _Definition(value, "the command line")

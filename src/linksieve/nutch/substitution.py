@@ -35,7 +35,7 @@ class Substitution:
             else:
                 self.fault = f"{token[0]} in the substitution names no group and escapes nothing"
         if self.pattern.unsure_groups.intersection(self._parts):
-            raise Untranslatable("it uses a group in a look-behind of varying length")
+            raise Untranslatable(javaregex.UNSURE_GROUP)
 
     @cached_property
     def _compiled(self) -> Any:
@@ -120,6 +120,13 @@ class RegexURLNormalizer(Normalizer):
             except InputError as error:
                 raise self._error(line, str(error)) from None
         return url
+
+    def reason(self, url: str) -> str:
+        lines = []
+        for line, rule in self.rules:
+            if url != (url := rule.apply(url)):
+                lines.append(f"line {line}")
+        return f"{self.name} {', '.join(lines)}"
 
     def _timed_out(self, line: int) -> ValueError:
         return ValueError(f"the rule at line {line} ran out of time on this URL")
