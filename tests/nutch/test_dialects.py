@@ -33,6 +33,7 @@ JAVA = [
     (r"\p{sc=Greek}\p{gc=Nd}", "α1", "a1"),
     (r"(?U)\p{Alpha}", "é", "1"),
     (r"(?<=/a+)b", "/aab", "aab"),
+    (r"(?<=/(a|b)c*?)d", "/bccd", "/ccd"),
     (r"(?<=(abc)+)d", "abcd", "bcd"),
     (r"^x(?<!.*x.*)", "x", "y"),
     (r".*+a|b", "b", "a"),

@@ -302,19 +302,20 @@ def _one_of(chars: CharSet) -> _Piece:
 
 def _in_a_row(pieces: list[_Piece]) -> _Piece:
     longest: int | None = 0
+    since_choice = 0  # Java starts the sum that it checks anew after alternatives
     for piece in pieces:
         if longest is None or piece.longest is None:
             longest = None
         else:
-            overflows = longest <= MAX_INT < longest + piece.longest
+            overflows = since_choice <= MAX_INT < since_choice + piece.longest
             longest = None if overflows and piece.counted else longest + piece.longest
+            since_choice = 0 if "|" in piece.screen else since_choice + piece.longest
     return _Piece(
         "".join(piece.exact for piece in pieces),
         "".join(piece.screen for piece in pieces),
         sum(piece.shortest for piece in pieces),
         longest,
         rigid=all(piece.rigid for piece in pieces),
-        counted=bool(pieces) and max(pieces, key=lambda piece: piece.longest or 0).counted,
     )
 
 
