@@ -1,0 +1,145 @@
+import json
+import re
+import unicodedata
+from pathlib import PureWindowsPath
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from linksieve.errors import InputError
+from linksieve.graph.markdown import StoredPage, file_name, rows, write_folder
+from linksieve.urls import resolve
+
+
+def page(url="https://a.com/docs/x", title="X"):
+    return StoredPage(url, title, "0123", "<h1>Hi</h1><a href=y>y</a>")
+
+
+def front_matter(path):
+    _, fields, body = re.split(r"(?m)^---\n", path.read_text(encoding="utf-8"), maxsplit=2)
+    return yaml.safe_load(fields), body
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("https://a.com/", "a.com/index.md"),
+        ("https://a.com/docs/", "a.com/docs/index.md"),
+        ("https://a.com/docs/json.html", "a.com/docs/json.html.md"),
+        ("http://127.0.0.1:8000/a", "127.0.0.1+8000+http/a.md"),
+        ("https://a.com/Docs/My%20Page?id=7", "a.com/docs/my-page-id-7~TAG.md"),
+        ("https://a.com/%E6%97%A5%E6%9C%AC", "a.com/日本~TAG.md"),
+        ("https://a.com/aux/con.txt", "a.com/aux_/con_.txt~TAG.md"),
+        ("https://a.com/.git/..%2F..%2Fx", "a.com/git/x~TAG.md"),
+    ],
+)
+def test_names_are_readable(url, name):
+    assert re.sub(r"~\w{20}", "~TAG", str(file_name(url))) == name
+
+
+PIECES = ["a", "A", "/", "/", ".md", ".MD", "index", ".", "%2F", "%5C", "?", "~", "_", "-", ":"]
+PIECES += ["nul", "com1", "%20", "%00", "%FF", "é", "e\u0301", "ß", "ss", "x" * 59, "字" * 90]
+ORIGINS = ["https://a", "http://a", "https://a:80", "https://a+80", "https://a.", "http://[::1]"]
+ORIGINS += ["https://con", "https://..", "https://a+http"]
+URLS = st.builds(
+    lambda origin, pieces: resolve(f"{origin}/{''.join(pieces)}"),
+    st.sampled_from(ORIGINS),
+    st.lists(st.sampled_from(PIECES), max_size=8),
+).filter(bool)
+AWKWARD = ["a", "a/", "a.md", "a.md/b", "a.md_/b", "A", "a?", "a/index", "a//", "a/_/", "", "index"]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(st.sets(URLS, min_size=10, max_size=40))
+def test_names_are_portable_and_never_collide(urls):
+    urls |= {f"{origin}/{path}" for origin in ORIGINS[:5] for path in AWKWARD}
+    names = [file_name(url) for url in urls]
+
+    def folded(path):
+        return unicodedata.normalize("NFD", str(path)).casefold()
+
+    files = set(map(folded, names))
+    assert len(files) == len(urls)
+    assert files.isdisjoint(folded(parent) for name in names for parent in name.parents)
+    for name in names:
+        assert len(str(name).encode()) <= 210
+        for part in name.parts:
+            assert not re.search(r'[\x00-\x20<>:"/\\|?*]|^\.|\.$', part)
+            assert not PureWindowsPath(part).is_reserved()
+
+
+def test_each_page_gets_its_own_file(tmp_path):
+    urls = [f"https://a.com/{path}" for path in [*AWKWARD, "x" * 999, "d/" * 999]]
+    for _ in range(2):
+        assert write_folder(map(page, urls), tmp_path / "new" / "out") == len(urls)
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert sorted(front_matter(path)[0]["url"] for path in files) == sorted(urls)
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        None,
+        "",
+        "no",
+        "1e3",
+        "a: b # c",
+        '"\\',
+        "x\n---\ny: z",
+        "\x00\x1b\x7f\x85\u2028\uffff",
+        "é😀",
+    ],
+)
+def test_front_matter_keeps_any_title(tmp_path, title):
+    write_folder([page(title=title)], tmp_path)
+    fields, body = front_matter(tmp_path / "a.com/docs/x.md")
+    assert fields == {"url": "https://a.com/docs/x", "title": title, "hash": "0123"}
+    assert body == "\n# Hi\n\n[y](https://a.com/docs/y)\n"
+
+
+@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
+def test_a_linked_file_is_replaced_and_not_written_through(tmp_path, link):
+    outside = tmp_path / "outside"
+    outside.write_text("mine")
+    target = tmp_path / "out/a.com/docs/x.md"
+    target.parent.mkdir(parents=True)
+    getattr(target, link)(outside)
+    write_folder([page()], tmp_path / "out")
+    assert outside.read_text() == "mine"
+    assert front_matter(target)[0]["title"] == "X"
+
+
+def test_a_linked_folder_within_is_refused(tmp_path):
+    for name in ("out", "outside"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "out/a.com").symlink_to(tmp_path / "outside")
+    with pytest.raises(InputError, match=r"a\.com is a link"):
+        write_folder([page()], tmp_path / "out")
+    assert list((tmp_path / "outside").iterdir()) == []
+
+
+def test_the_folder_itself_may_be_a_link(tmp_path):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "out").symlink_to(tmp_path / "real")
+    write_folder([page()], tmp_path / "out")
+    assert (tmp_path / "real/a.com/docs/x.md").is_file()
+
+
+def test_a_file_in_the_way_is_named(tmp_path):
+    (tmp_path / "out").touch()
+    with pytest.raises(InputError, match=r"cannot write .*out"):
+        write_folder([page()], tmp_path / "out")
+
+
+def test_rows_stream_and_encode():
+    pages = iter([StoredPage("https://a.com/", "\ud800", "ff", "<p>a\udfff"), page()])
+    row = next(rows(pages))
+    assert json.loads(json.dumps(row, ensure_ascii=False).encode()) == {
+        "url": "https://a.com/",
+        "title": "\ufffd",
+        "hash": "ff",
+        "markdown": "a\ufffd\n",
+    }
+    assert next(pages) == page()
