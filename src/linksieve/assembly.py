@@ -41,7 +41,20 @@ def build_sieve(
     return sieve
 
 
-def load_nutch(given: Any) -> "NutchConf | None":
+def chosen_nutch(
+    given: Settings, snapshot: Mapping[str, Any] | None = None, folder: str | None = None
+) -> tuple["NutchConf | None", str | None]:
+    """The conf that was given, and its path. Else the stored one, from its folder if it is there."""
+    chosen = given.nutch_conf
+    if "nutch_conf" not in given.model_fields_set:
+        if not (folder and os.path.exists(folder)):
+            return stored_nutch(snapshot), folder
+        chosen = folder
+    is_path = bool(chosen) and isinstance(chosen, str | os.PathLike)
+    return _load_nutch(chosen), os.path.abspath(chosen) if is_path else None
+
+
+def _load_nutch(given: Any) -> "NutchConf | None":
     """From the `nutch_conf` setting: a path, a loaded conf, a filter or a list of filters."""
     if not given:
         return None

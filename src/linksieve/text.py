@@ -2,6 +2,8 @@
 
 import codecs
 import re
+import sys
+import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -56,3 +58,21 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
     close = difflib.get_close_matches(name, list(known), n=1)
     return f"; did you mean '{close[0]}'?" if close else ""
+
+
+def describe_error(error: BaseException) -> str:
+    """An exception from user code, with the line of theirs that raised it."""
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = str(Path(__file__).parent)
+    theirs = [f for f in frames if not f.filename.startswith(ours)]
+    own = [f for f in theirs if not f.filename.startswith(sys.prefix) and "lib/python" not in f.filename]
+    frame = next(reversed(own or theirs), None)
+    place = f" ({Path(frame.filename).name}, line {frame.lineno})" if frame else ""
+    return inert(f"{type(error).__name__}: {error}"[:1000]) + place
+
+
+def to_json(value: object) -> str:
+    """JSON for a user's data, with dates, sets and models. Raises `ValueError` for the rest."""
+    from pydantic_core import to_json as serialize
+
+    return serialize(value, inf_nan_mode="null").decode()

@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+import warnings
 
 import typer
 
@@ -52,9 +53,15 @@ def build_app(*wanted: str) -> typer.Typer:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
         try:
-            build_app(*sys.argv[1:2])(prog_name="linksieve")
+            arguments = sys.argv[1:]
+            if {"--sitemap", "--no-sitemap"}.intersection(arguments):
+                from linksieve.cli.flags import with_bare_sitemap_filled
+
+                arguments = list(with_bare_sitemap_filled(arguments))
+            build_app(*arguments[:1])(arguments, prog_name="linksieve")
         finally:
             sys.stdout.flush()
     except BrokenPipeError:

@@ -1,0 +1,1 @@
+"""The running crawl: one coordinator, its frontier, and the pools that carry out visits."""

@@ -1,0 +1,1 @@
+"""Reading a crawl: the Graph, explanations, differences and exports."""

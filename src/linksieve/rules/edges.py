@@ -25,12 +25,12 @@ class EdgeJudge:
         # A URL is an end of many edges, and is matched once.
         self._as_source = lru_cache(1024)(lambda url: tuple(sources.matching(url)))
         self._as_target = lru_cache(65536)(lambda url: tuple(targets.matching(url)))
-        self.url_rule_opinion = lru_cache(65536)(self._url_rule_opinion)
+        self._by_create_edge = lru_cache(65536)(self._url_rule_opinion)
 
     def judge(
         self, source: str, target: str, source_depth: int | None, target_depth: int | None
     ) -> Opinion:
-        if opinion := self.url_rule_opinion(target):
+        if opinion := self._by_create_edge(target):
             return opinion
         try:
             index = next(self.matching(source, target, source_depth, target_depth), None)
@@ -47,6 +47,18 @@ class EdgeJudge:
                 source_depth, target_depth
             ):
                 yield index
+
+    def about_target(self, target: str) -> tuple[list[Opinion], Opinion]:
+        """The rules that depend on a link's source or depths, and what holds if none matches."""
+        if opinion := self._by_create_edge(target):
+            return [], opinion
+        conditional: list[Opinion] = []
+        for index in self._as_target(target):
+            rule = self.rules[index]
+            if rule.source_pattern is None and rule.max_depth_diff is None:
+                return conditional, self._opinions[index]
+            conditional.append(self._opinions[index])
+        return conditional, _KEPT
 
     def _url_rule_opinion(self, target: str) -> Opinion | None:
         try:

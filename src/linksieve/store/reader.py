@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
@@ -41,6 +42,16 @@ class Reader:
         row = self.row(sql, *parameters)
         return row[0] if row else None
 
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Let many queries see one state of a file that is being written."""
+        self.row("SAVEPOINT snapshot")
+        try:
+            with database.explained(self.path):
+                yield
+        finally:
+            self.row("RELEASE snapshot")
+
     def meta(self) -> Meta:
         known = {field.name for field in fields(Meta)}
         rows = self.rows("SELECT key, value FROM meta")
@@ -59,6 +70,10 @@ class Reader:
 
     def notes_of(self, task: int) -> Notes:
         return Notes(*self.row("SELECT user_data, metadata FROM notes WHERE task = ?", task) or ())
+
+    def was_greeted(self, task: int) -> bool:
+        """Whether plugins have been shown this node."""
+        return bool(self.value("SELECT greeted FROM notes WHERE task = ?", task))
 
     def validators_of(self, task: int) -> tuple[str | None, str | None]:
         """The ETag and Last-Modified of an outdated page."""

@@ -127,6 +127,8 @@ class Writer(Reader):
             " WHERE state = 'queued' AND reason IS NOT NULL"
         )
         self._run("DELETE FROM origins WHERE reason != 'address'")
+        self._run("DELETE FROM problems WHERE task IS NULL AND source LIKE 'plugin%'")
+        self.forget_probes("skipped")
         self._updating = updating
         self._may_replace = updating or bool(self.value("SELECT 1 FROM visits WHERE outdated"))
 
@@ -134,6 +136,7 @@ class Writer(Reader):
         self._run("UPDATE visits SET outdated = 1, change = NULL")
         self._run("DELETE FROM origins")
         self._run("DELETE FROM probes")
+        self._run("DELETE FROM notes")
 
     def outdate(self, tasks: Iterable[int]) -> None:
         """Have these tasks requested again, in full."""
@@ -145,7 +148,6 @@ class Writer(Reader):
         refused = "SELECT task FROM visits WHERE reason IN ('robots', 'address')"
         self.outdate(task for (task,) in self.rows(refused))
         self._run("DELETE FROM origins WHERE reason IS NOT NULL")
-        self.forget_probes("skipped")
 
     def forget_probes(self, state: str) -> None:
         self._run("DELETE FROM probes WHERE state = ?", state)

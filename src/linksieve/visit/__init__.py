@@ -1,0 +1,1 @@
+"""A visit takes a task and gives back what it found. It can run in any process."""

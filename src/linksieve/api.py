@@ -1,0 +1,158 @@
+"""The functions that programs call. The command line is built on the same ones."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import tempfile
+import threading
+import warnings
+import weakref
+from collections.abc import Coroutine, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+
+from linksieve.assembly import build_sieve, chosen_nutch, typed_url
+from linksieve.engine import summary as summaries
+from linksieve.engine.plan import AlreadyFinished, Start
+from linksieve.engine.run import Listener, run_crawl
+from linksieve.errors import LinksieveWarning
+from linksieve.graph.graph import Graph
+from linksieve.replay import review, whatif
+from linksieve.replay.check import Checker, CheckResult
+from linksieve.settings.model import Settings
+from linksieve.settings.options import Options
+from linksieve.store.reader import Reader
+from linksieve.text import inert
+
+if TYPE_CHECKING:
+    from linksieve.spider.runner import SpiderRunner
+    from linksieve.spider.spiders import Spider
+
+T = TypeVar("T")
+Urls = str | Iterable[str]
+
+
+def crawl(url: Urls, **settings: Unpack[Options]) -> Graph:
+    """Crawl from one start URL or several. It works inside a running event loop too."""
+    return _blocking(async_crawl(url, **settings))
+
+
+async def async_crawl(url: Urls, **settings: Unpack[Options]) -> Graph:
+    return await _crawl([Start(typed) for typed in _listed(url)], Settings.checked(settings))
+
+
+def run_spider(
+    spider: "type[Spider] | Spider",
+    spider_args: Mapping[str, Any] | None = None,
+    **settings: Unpack[Options],
+) -> Graph:
+    """Run a spider. `spider_args` go to its constructor, and its items are in `graph.items`."""
+    from linksieve.spider.runner import SpiderRunner
+
+    runner = SpiderRunner(spider, spider_args or {})
+    return _blocking(_crawl([], Settings.checked(runner.settings(settings, _warn)), runner))
+
+
+def open_graph(path: str | os.PathLike[str]) -> Graph:
+    return Graph(Reader.open(Path(path)))
+
+
+def summary(graph: Graph) -> str:
+    """The text that the command line prints at the end of a crawl."""
+    return "\n".join(map(inert, summaries.summary_lines(graph, store=None)))
+
+
+def check(url: Urls, start_urls: Urls = (), **settings: Unpack[Options]) -> list[CheckResult]:
+    """What the rules would do with each URL, with no network. `start_urls` give the scope."""
+    chosen, starts = Settings.checked(settings), list(map(typed_url, _listed(start_urls)))
+    sieve = build_sieve(chosen, starts, chosen_nutch(chosen)[0])
+    return list(map(Checker(sieve, chosen, starts).check, _listed(url)))
+
+
+def lint(start_urls: Urls = (), **settings: Unpack[Options]) -> list[str]:
+    """The faults in a rule set that can be proved without crawling."""
+    chosen, starts = Settings.checked(settings), list(map(typed_url, _listed(start_urls)))
+    nutch = chosen_nutch(chosen)[0]
+    found = review.lint_before(build_sieve(chosen, starts, nutch), chosen, starts)
+    return [*(nutch.warnings if nutch else ()), *found]
+
+
+def review_rules(graph: Graph) -> review.RuleReview:
+    """Hits for each rule of a crawl, and the faults that the crawl showed."""
+    return review.review_rules(graph._crawl)
+
+
+def what_if(graph: Graph, **settings: Unpack[Options]) -> whatif.WhatIf:
+    """Replay a crawl under other settings. Those left out keep their stored value."""
+    return whatif.what_if(graph._crawl, Settings.checked(settings))
+
+
+async def _crawl(
+    starts: list[Start], settings: Settings, spider: "SpiderRunner | None" = None
+) -> Graph:
+    folder = None if settings.store else Path(tempfile.mkdtemp(prefix="linksieve-"))
+    path = folder / "site.crawl" if folder else settings.store
+    assert path is not None
+    try:
+        await run_crawl(starts, settings, path, Listener(_warn), spider)
+    except AlreadyFinished:
+        _warn(f"{path} is a finished crawl, returned as stored; use update=True or fresh=True")
+        return open_graph(path)
+    except BaseException as error:
+        if folder and path.exists():
+            note = f"the crawl so far is kept in {path}; give that as store= to go on"
+            error.add_note(note)
+            _warn(note)
+        elif folder:
+            shutil.rmtree(folder)
+        raise
+    graph = open_graph(path)
+    if folder:
+        graph._cleanups.append(weakref.finalize(graph._reader, shutil.rmtree, folder, True))
+    crawl = graph._crawl
+    nowhere = summaries.why_nowhere(crawl)
+    for message in [nowhere, *summaries.problem_lines(graph), *summaries.starved_spider_rules(crawl)]:
+        if message:
+            _warn(message)
+    return graph
+
+
+def _blocking(work: Coroutine[Any, Any, T]) -> T:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _on_another_thread(work)
+    return asyncio.run(work)
+
+
+def _on_another_thread(work: Coroutine[Any, Any, T]) -> T:
+    """This thread's loop is taken, as in a notebook."""
+    loop = asyncio.SelectorEventLoop()
+    task = loop.create_task(work)
+    ended = threading.Event()
+
+    def run() -> None:
+        with contextlib.closing(loop), contextlib.suppress(BaseException):  # task.result() raises it
+            loop.run_until_complete(task)
+        ended.set()
+
+    threading.Thread(target=run, name="linksieve", daemon=True).start()
+    try:
+        ended.wait()
+    except KeyboardInterrupt:
+        loop.call_soon_threadsafe(task.cancel)
+        ended.wait()
+        raise
+    return task.result()
+
+
+def _listed(given: Urls) -> list[str]:
+    return [given] if isinstance(given, str) else list(map(str, given))
+
+
+def _warn(message: str) -> None:
+    # With no registry, a second crawl's warning is shown although the first one's was the same.
+    warnings.warn_explicit(inert(message), LinksieveWarning, "linksieve", 0)

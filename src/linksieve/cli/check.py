@@ -1,0 +1,149 @@
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from linksieve import urls
+from linksieve.assembly import build_sieve, chosen_nutch, typed_url
+from linksieve.cli.flags import AsJson, ConfigFile, chosen_settings, standard_input, with_settings
+from linksieve.cli.output import say, show, show_json
+from linksieve.errors import InputError
+from linksieve.graph.graph import Graph
+from linksieve.replay.check import Checker, CheckResult
+from linksieve.replay.review import hit_lines, lint_before, review_rules
+from linksieve.replay.whatif import WhatIf, rules_over, what_if
+from linksieve.settings.config import Config
+from linksieve.settings.model import Settings
+from linksieve.store.reader import Reader
+from linksieve.text import counted
+
+_OF_JUDGING = (
+    *("include", "exclude", "nutch_conf", "allowed_domains", "follow_links", "respect_nofollow"),
+    *("drop_params", "skip_extensions", "max_pages", "max_depth", "respect_robots"),
+    *("max_url_length", "max_segment_repeats", "max_redirects"),
+)
+_EXAMPLES = 5
+
+
+@with_settings(only=_OF_JUDGING)
+def command(
+    typed_urls: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="URL...", help="URLs to try. With none, or -, standard input is read."),
+    ] = None,
+    config: ConfigFile = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Replay this crawl under the rules, and show what changes."),
+    ] = None,
+    as_json: AsJson = False,
+    **flags: Any,
+) -> None:
+    """Try rules with no network: on URLs, on the config's own tests, or on a stored crawl."""
+    chosen, file = chosen_settings(config, flags)
+    given = Settings.checked(chosen)
+    if against:
+        with Graph(Reader.open(against)) as graph:
+            settings, sieve, warnings = rules_over(graph._crawl, given)
+            starts = graph._crawl.meta.start_urls
+            for origin in graph._crawl.meta.joined_origins:
+                sieve.widen_scope(origin)
+            if not typed_urls:
+                _show_replay(graph, given, as_json)
+    else:
+        starts = [typed_url(typed, str(config)) for typed in file.start_urls]
+        nutch, _ = chosen_nutch(given)
+        settings, sieve = given, build_sieve(given, starts, nutch)
+        warnings = nutch.warnings if nutch else []
+    say(*(f"warning: {each}" for each in [*warnings, *lint_before(sieve, settings, starts)]))
+
+    checker = Checker(sieve, settings, starts)
+    has_other_work = bool(against or file.must_crawl or file.must_skip)
+    if typed_urls == ["-"] or not (typed_urls or has_other_work or sys.stdin.isatty()):
+        lines = (line.strip() for line in standard_input().split("\n"))
+        typed_urls = [line.partition("\t")[0] for line in lines if line and not line.startswith("#")]
+    elif not (typed_urls or chosen or has_other_work):
+        raise InputError("nothing to check: give URLs, --config or --against")
+    for typed in typed_urls or ():
+        result = checker.check(_whole(typed, starts))
+        if as_json:
+            show_json(asdict(result) | {"steps": [step._asdict() for step in result.steps]})
+        else:
+            show(*_result_lines(result))
+    raise typer.Exit(0 if _passes_tests(checker, file, starts) else 1)
+
+
+def _whole(typed: str, starts: list[str]) -> str:
+    """A bare path is on the first start URL's site."""
+    return (urls.resolve(typed, starts[0]) or typed) if starts and typed.startswith("/") else typed
+
+
+def _result_lines(result: CheckResult) -> Iterator[str]:
+    yield f"{'crawl' if result.admitted else 'skip '} {result.url}"
+    for step in result.steps:
+        yield f"      {step.step:<10} {step.outcome}: {step.detail}"
+    if not result.steps:
+        yield f"      {result.detail}"
+    if result.admitted:
+        follows = "its links are followed" if result.follows_links else "its links are not followed"
+        yield f"      {'then':<10} priority {result.priority}; {follows}; edges {result.edge}"
+
+
+def _passes_tests(checker: Checker, file: Config, starts: list[str]) -> bool:
+    tests = [(url, True) for url in file.must_crawl] + [(url, False) for url in file.must_skip]
+    failed = 0
+    for url, must_crawl in tests:
+        result = checker.check(typed_url(_whole(url, starts), "must_crawl" if must_crawl else "must_skip"))
+        if result.admitted != must_crawl:
+            failed += 1
+            wanted = "crawled, but is skipped" if must_crawl else "skipped, but is crawled"
+            say(f"FAIL {result.url} must be {wanted}: {result.detail}")
+    if tests:
+        say(f"Rule tests: {len(tests) - failed} passed, {failed} failed")
+    return not failed
+
+
+def _show_replay(graph: Graph, given: Settings, as_json: bool) -> None:
+    crawl = graph._crawl
+    if not given.model_fields_set:  # no new rules to try, so the stored ones are reviewed
+        review = review_rules(crawl)
+        say(*(f"warning: {warning}" for warning in review.warnings))
+        if as_json:
+            for hits in review.hits:
+                show_json(asdict(hits))
+        else:
+            show(*hit_lines(review) if review.hits else ["This crawl had no rules."])
+        return
+    outcome = what_if(crawl, given)
+    if as_json:
+        for change, groups in (("gained", outcome.gained), ("lost", outcome.lost)):
+            for cause, found in groups.items():
+                for url in found:
+                    show_json({"change": change, "url": url, "detail": cause})
+        say(*_edge_lines(outcome))
+    else:
+        show(*_what_if_lines(outcome), *_edge_lines(outcome))
+    kept = [name for name in ("url_rules", "edge_rules", "include", "exclude") if name in crawl.meta.settings]
+    kept = [name for name in kept if name not in given.model_fields_set]
+    caveats = outcome.caveats + [f"{name} was not given, so the stored value holds" for name in kept]
+    (say if as_json else show)(*(f"note: {caveat}" for caveat in caveats))
+
+
+def _what_if_lines(outcome: WhatIf) -> Iterator[str]:
+    for change, groups in (("gained", outcome.gained), ("lost", outcome.lost)):
+        yield f"{counted(sum(map(len, groups.values())), 'page')} {change}"
+        for cause, found in sorted(groups.items(), key=lambda group: -len(group[1])):
+            yield f"{len(found):>8,}  {cause}"
+            yield from (f"{'':<12}{url}" for url in found[:_EXAMPLES])
+            if len(found) > _EXAMPLES:
+                yield f"{'':<12}and {len(found) - _EXAMPLES:,} more (--json lists them)"
+
+
+def _edge_lines(outcome: WhatIf) -> Iterator[str]:
+    for change, groups in (("gained", outcome.edges_gained), ("lost", outcome.edges_lost)):
+        if groups:
+            yield f"{counted(sum(groups.values()), 'edge')} {change} between the pages that stay"
+            yield from (f"{count:>8,}  {cause}" for cause, count in groups.items())

@@ -1,0 +1,67 @@
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from linksieve import urls
+from linksieve.cli import running
+from linksieve.cli.flags import ConfigFile, Quiet, chosen_settings, standard_input, with_settings
+from linksieve.engine.plan import Start
+from linksieve.errors import InputError
+from linksieve.settings.model import Settings
+
+
+@with_settings()
+def command(
+    start_urls: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="URL...", help="Where to start. The scheme may be left out."),
+    ] = None,
+    url_list: Annotated[
+        Path | None,
+        typer.Option(
+            "--urls",
+            metavar="PATH",
+            help="Start URLs, one a line: a file, a Nutch seed folder, or - for standard input.",
+        ),
+    ] = None,
+    config: ConfigFile = None,
+    fail_on: Annotated[
+        str | None,
+        typer.Option(metavar="KINDS", help="Exit 1 on these audit findings, such as 'broken'."),
+    ] = None,
+    quiet: Quiet = False,
+    **flags: Any,
+) -> None:
+    """Crawl a site into a crawl file, by default HOST.crawl. The same command goes on from it."""
+    chosen, file = chosen_settings(config, flags)
+    settings = Settings.checked(chosen)
+    starts = [Start(typed) for typed in start_urls or ()] + _listed_starts(url_list)
+    starts = starts or [Start(typed, str(config)) for typed in file.start_urls]
+    if not (starts or settings.store):
+        raise InputError("no start URL was given; try: linksieve crawl example.com")
+    path = settings.store or _default_store(starts[0].url)
+    if fail_on is None:
+        raise typer.Exit(running.run(starts, settings, path, quiet=quiet))
+
+    from linksieve.cli.audit import parse_kinds, status_for
+
+    kinds = parse_kinds(fail_on)
+    raise typer.Exit(running.run(starts, settings, path, quiet=quiet) or status_for(path, kinds))
+
+
+def _listed_starts(path: Path | None) -> list[Start]:
+    if path is None:
+        return []
+    from linksieve.nutch.seeds import parse_seeds, read_seeds
+
+    seeds = parse_seeds(standard_input(), "standard input") if str(path) == "-" else read_seeds(path)
+    starts = [Start(seed.url, seed.where, seed.metadata) for seed in seeds]
+    if not starts:
+        raise InputError(f"{path} holds no URL")
+    return starts
+
+
+def _default_store(url: str) -> Path:
+    return Path(re.sub(r"[^a-z0-9.-]+", "_", urls.host_of(url)).strip("._-")[:200] + ".crawl")

@@ -1,0 +1,41 @@
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from linksieve.cli.flags import AsJson
+from linksieve.cli.output import say, show, show_json
+from linksieve.graph.diff import Change, differences
+from linksieve.graph.graph import Graph
+from linksieve.store.reader import Reader
+
+
+def command(
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="The earlier crawl file.")],
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="The later crawl file.")],
+    as_json: AsJson = False,
+) -> None:
+    """List the pages added, removed and changed between two crawls, and the newly broken links."""
+    counts: Counter[str] = Counter()
+    with Graph(Reader.open(old)) as before, Graph(Reader.open(new)) as after:
+        for change in differences(before._crawl, after._crawl):
+            counts[change.kind] += 1
+            if as_json:
+                show_json(asdict(change))
+            else:
+                show(*_lines(change))
+        for graph in (before, after):
+            if graph._crawl.meta.stop_reason != "done":
+                say(f"warning: {graph.path} is a partial crawl, so pages may only seem to differ")
+    say(", ".join(f"{count:,} {kind}" for kind, count in counts.items()) or "No differences.")
+
+
+def _lines(change: Change) -> list[str]:
+    details = [
+        name if name == "content" else f"{name}: {old} -> {new}"
+        for name, (old, new) in change.changes.items()
+    ]
+    details += [f"linked from {url}" for url in change.referrers]
+    return [f"{change.kind:<8} {change.url}", *(f"{'':<10} {detail}" for detail in details)]

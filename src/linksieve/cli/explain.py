@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from linksieve.cli.flags import AsJson, CrawlFile
+from linksieve.cli.output import show, show_json
+from linksieve.graph.explain import Explanation
+from linksieve.graph.graph import Graph
+from linksieve.store.reader import Reader
+
+_REFERRERS_SHOWN = 10
+
+
+def command(
+    file: CrawlFile,
+    url: Annotated[str, typer.Argument(metavar="URL", help="A URL, or a path such as /about.")],
+    as_json: AsJson = False,
+) -> None:
+    """Say what became of a URL, which rule decided, and how the crawl came to it."""
+    with Graph(Reader.open(file)) as graph:
+        explanation = graph.explain(url)
+    if as_json:
+        show_json(asdict(explanation))
+    else:
+        show(*_lines(explanation))
+
+
+def _lines(said: Explanation) -> Iterator[str]:
+    facts = [said.reason, said.response_status and f"HTTP {said.response_status}"]
+    facts.append(None if said.depth is None else f"depth {said.depth}")
+    remarks = ", ".join(str(fact) for fact in facts if fact)
+    referrers = said.referrers[:_REFERRERS_SHOWN]
+    if more := len(said.referrers) - len(referrers):
+        referrers.append(f"and {more:,} more (--json lists them)")
+    yield said.url
+    for heading, lines in {
+        "state": [f"{said.state} ({remarks})" if remarks else said.state],
+        "why": [said.detail] if said.detail else [],
+        "problems": said.problems,
+        "linked from": referrers,
+        "path": [f"> {url}" if step else url for step, url in enumerate(said.path)],
+        "nearest": said.nearest,
+    }.items():
+        for number, line in enumerate(lines):
+            yield f"  {'' if number else heading:<12} {line}"

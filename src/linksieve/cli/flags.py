@@ -1,0 +1,117 @@
+"""Flags made from the settings model, so that the two cannot drift apart."""
+
+import inspect
+import sys
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+import typer
+
+from linksieve.errors import InputError
+from linksieve.settings.config import Config
+from linksieve.settings.model import Settings
+from linksieve.text import decode
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+CrawlFile = Annotated[Path, typer.Argument(metavar="FILE", help="A crawl file.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", metavar="FILE", help="A TOML file. Flags beat it.")
+]
+
+_NO_FLAG = ("url_rules", "edge_rules", "plugins")
+_COMMA_SEPARATED = ("allowed_domains", "drop_params", "skip_extensions")
+_ONLY_ON = ("fresh", "update", "retry_failed")
+_METAVARS = {
+    **dict.fromkeys(("include", "exclude"), "REGEX"),
+    **dict.fromkeys(("ca_file", "store"), "FILE"),
+    **dict.fromkeys(("proxy", "cluster"), "URL"),
+    **dict.fromkeys(_COMMA_SEPARATED, "A,B"),
+    **{"nutch_conf": "PATH", "html_check": "stream|head", "user_agent": "TEXT"},
+    **{"headers": "'NAME: VALUE'", "sitemap": "[URL]"},
+}
+_REPEATABLE = ("include", "exclude", "headers", *_COMMA_SEPARATED)
+_FROM_ROBOTS = "robots.txt"
+
+
+def with_settings(only: Collection[str] | None = None) -> Callable[[Command], Command]:
+    """Give a command a flag for each setting, which it takes as `**flags`."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        names = [n for n in Settings.model_fields if n not in _NO_FLAG and (not only or n in only)]
+        flags = [_flag(name) for name in names]
+        command.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in (*own, *flags)}
+        return command
+
+    return decorate
+
+
+def chosen_settings(config_file: Path | None, flags: dict[str, Any]) -> tuple[dict[str, Any], Config]:
+    config = Config.read(config_file) if config_file else Config()
+    given = {name: _value(name, value) for name, value in flags.items() if value not in (None, [])}
+    return config.settings | given, config
+
+
+def with_bare_sitemap_filled(arguments: list[str]) -> Iterator[str]:
+    """`--sitemap` may stand alone, which Typer has no way to say."""
+    for argument, following in zip(arguments, [*arguments[1:], "-"], strict=True):
+        if argument == "--no-sitemap":
+            yield "--sitemap="
+        elif argument == "--sitemap" and (following.startswith("-") or _is_home_page(following)):
+            yield f"--sitemap={_FROM_ROBOTS}"
+        else:
+            yield argument
+
+
+def standard_input() -> str:
+    return decode(sys.stdin.buffer.read(), "standard input")
+
+
+def _is_home_page(word: str) -> bool:
+    """As in `crawl --sitemap example.com`, where the URL is the start and not the sitemap."""
+    path = word.rpartition("://")[2].partition("/")[2]
+    return path in ("", "index.html") and not word.endswith((".xml", ".gz", ".txt"))
+
+
+def _flag(name: str) -> inspect.Parameter:
+    field = Settings.model_fields[name]
+    spelled, help_text = name.replace("_", "-"), field.description or ""
+    types = set(get_args(field.annotation) or [field.annotation])
+    kind: Any = str
+    names, metavar = [f"--{spelled}"], _METAVARS.get(name)
+    if name in _REPEATABLE:
+        kind = list[str]
+        names += ["--header", "-H"] if name == "headers" else []
+    elif types == {bool}:
+        kind = bool
+        names = names if name in _ONLY_ON else [f"--{spelled}/--no-{spelled}"]
+    elif types & {int, float}:
+        # Read as text, so that "none" can lift a stored limit.
+        metavar = "N" if int in types else "SECONDS"
+    if field.default is True or (field.default and isinstance(field.default, int | float | str)):
+        help_text += f" [default: {'on' if field.default is True else field.default}]"
+    option = typer.Option(*names, help=help_text, metavar=metavar, show_default=False)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+    )
+
+
+def _value(name: str, value: Any) -> Any:
+    if name in _COMMA_SEPARATED:
+        return [part.strip() for each in value for part in each.split(",") if part.strip()]
+    if name == "headers":
+        if not all(":" in line for line in value):
+            raise InputError("--headers takes 'Name: value'")
+        return {n.strip(): v.strip() for n, _, v in (line.partition(":") for line in value)}
+    if name in _REPEATABLE:
+        return [pattern for pattern in value if pattern]
+    if name == "sitemap":
+        return value == _FROM_ROBOTS or value or False
+    can_be_none = Settings.model_fields[name].default is None
+    return None if can_be_none and str(value).lower() == "none" else value

@@ -1,0 +1,132 @@
+"""Running a crawl from the command line: progress, signals, the summary and the exit status."""
+
+import asyncio
+import gc
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from types import FrameType
+from typing import TYPE_CHECKING
+
+from linksieve.cli.output import say
+from linksieve.engine import summary
+from linksieve.engine.coordinator import Progress
+from linksieve.engine.plan import Start
+from linksieve.engine.run import Listener, run_crawl
+from linksieve.graph.graph import Graph
+from linksieve.rules.verdicts import REQUESTED
+from linksieve.settings.model import Settings
+from linksieve.store.reader import Reader
+from linksieve.text import counted
+
+if TYPE_CHECKING:
+    from rich.live import Live
+
+    from linksieve.spider.runner import SpiderRunner
+
+INTERRUPTED = 130
+_PLAIN_INTERVAL = 10.0  # seconds between progress lines in a log
+
+
+class _Display(ExitStack):
+    """One live line on a terminal, and a plain line now and then elsewhere."""
+
+    def __init__(self, *, quiet: bool) -> None:
+        super().__init__()
+        self.latest = Progress({}, 0, 0.0)
+        self._quiet = quiet
+        self._live: Live | None = None
+        self._last_line_at = 0.0
+
+    def update(self, progress: Progress) -> None:
+        self.latest = progress
+        if self._quiet or progress.seconds < 0.4:
+            return
+        if sys.stderr.isatty():
+            self._draw(progress)
+        elif progress.seconds - self._last_line_at >= _PLAIN_INTERVAL:
+            self._last_line_at = progress.seconds
+            say(_progress_line(progress))
+
+    def _draw(self, progress: Progress) -> None:
+        from rich.console import Console
+        from rich.live import Live
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
+        if self._live is None:
+            live = Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
+            self._live = self.enter_context(live)
+        done = sum(progress.counts.get(state, 0) for state in REQUESTED)
+        row = Table.grid(padding=(0, 1))
+        row.add_row(
+            ProgressBar(total=done + progress.counts.get("queued", 0) or 1, completed=done, width=12),
+            Text(_progress_line(progress), no_wrap=True),
+        )
+        self._live.update(row, refresh=True)
+
+
+def _progress_line(progress: Progress) -> str:
+    states = ("fetched", "queued", "failed", "skipped")
+    counts = ", ".join(f"{progress.counts.get(state, 0):,} {state}" for state in states)
+    minutes, seconds = divmod(int(progress.seconds), 60)
+    rate = progress.requests / progress.seconds
+    return f"{minutes}:{seconds:02}  {counts}, {rate:,.{int(rate < 10)}f}/s"
+
+
+def run(
+    starts: Sequence[Start],
+    settings: Settings,
+    path: Path,
+    *,
+    quiet: bool,
+    spider: "SpiderRunner | None" = None,
+    is_temporary: bool = False,
+) -> int:
+    """Crawl into `path`, say what came of it, and give the exit status."""
+    gc.freeze()
+    gc.set_threshold(20_000)  # a page's links are many objects and no cycles
+
+    async def interruptible() -> None:
+        task = asyncio.current_task()
+        assert task is not None
+
+        def interrupt(*_: object) -> None:
+            _on_signals(signal.default_int_handler)  # a second signal does not wait
+            task.get_loop().call_soon_threadsafe(task.cancel)
+
+        _on_signals(interrupt)
+        listener = Listener(lambda warning: say(f"warning: {warning}"), display.update)
+        await run_crawl(starts, settings, path, listener, spider)
+
+    try:
+        with _Display(quiet=quiet) as display:
+            asyncio.run(interruptible())
+    except asyncio.CancelledError:
+        if not display.latest.seconds:  # nothing had begun
+            raise KeyboardInterrupt from None
+    _on_signals(signal.default_int_handler)
+    with Graph(Reader.open(path)) as graph:
+        return _report(graph, display.latest, None if is_temporary else str(path), quiet=quiet)
+
+
+def _on_signals(handler: Callable[[int, FrameType | None], object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
+def _report(graph: Graph, progress: Progress, store: str | None, *, quiet: bool) -> int:
+    crawl = graph._crawl
+    nowhere = summary.why_nowhere(crawl)
+    if quiet:
+        warnings = [*summary.problem_lines(graph), *summary.starved_spider_rules(crawl)]
+        if crawl.meta.stop_reason in ("blocked", "interrupted"):
+            warnings.append(summary.why_stopped(crawl))
+        say(*([nowhere] if nowhere else []), *(f"warning: {warning}" for warning in warnings))
+    else:
+        effort = f"{counted(progress.requests, 'request')} in {progress.seconds:,.1f} s"
+        say(*summary.summary_lines(graph, store=store, effort=effort))
+    return INTERRUPTED if crawl.meta.stop_reason == "interrupted" else 1 if nowhere else 0

@@ -1,0 +1,126 @@
+"""Where visits run. The coordinator sees one interface, and a pool gives each task back once."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+from linksieve.errors import InputError
+from linksieve.settings.model import Settings
+from linksieve.visit.task import Kit, Task, Visit
+from linksieve.visit.visitor import Visitor
+
+Done = Callable[[Visit], None]
+Sent = Callable[[], None] | None
+
+# Starting workers takes about a third of a second of CPU each, and must win that back.
+_WORTH_WORKERS = 2.0  # seconds of CPU that the waiting pages would take
+_BUSY = 0.6  # of one core
+_MOST_WORKERS = 4  # beyond this the coordinator is the limit
+
+
+class Pool(Protocol):
+    # Told of what ends the whole run, as a failed page does not.
+    on_failure: Callable[[BaseException], None]
+
+    def start(self, task: Task, done: Done, sent: Sent) -> None:
+        """`sent` is called as the request leaves, if the pool can tell."""
+
+    def review(self, waiting_pages: int) -> None:
+        """Called about twice a second."""
+
+    async def close(self) -> None: ...
+
+
+async def open_pool(kit: Kit, settings: Settings) -> Pool:
+    if settings.cluster and settings.workers:
+        raise InputError("give workers or cluster, not both")
+    if settings.cluster:
+        from linksieve.engine.cluster import ClusterPool
+
+        return await ClusterPool.connect(kit, settings.cluster)
+    if settings.workers:
+        from linksieve.engine.workers import WorkerPool
+
+        pool = WorkerPool(kit, settings.workers)
+        await pool.wait_until_ready()
+        return pool
+    if settings.workers == 0 or kit.has_user_code or usable_cores() < 2 or os.name != "posix":
+        return LocalPool(kit)
+    return GrowingPool(kit)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalPool:
+    """Visits on this event loop."""
+
+    on_failure: Callable[[BaseException], None]
+
+    def __init__(self, kit: Kit) -> None:
+        self._visitor = Visitor(kit)
+        self._running: set[asyncio.Task[Visit]] = set()
+
+    def start(self, task: Task, done: Done, sent: Sent) -> None:
+        running = asyncio.create_task(self._visitor.visit(task, sent))
+        self._running.add(running)
+        running.add_done_callback(partial(self._ended, done))
+
+    def review(self, waiting_pages: int) -> None:
+        pass
+
+    async def close(self) -> None:
+        for running in self._running:
+            running.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
+        await self._visitor.close()
+
+    def _ended(self, done: Done, running: asyncio.Task[Visit]) -> None:
+        self._running.discard(running)
+        if running.cancelled():  # on closing; or by user code, which must not leave the crawl waiting
+            self.on_failure(asyncio.CancelledError())
+        elif error := running.exception():
+            self.on_failure(error)
+        else:
+            done(running.result())
+
+
+class GrowingPool(LocalPool):
+    """Starts out local, and adds worker processes once this one is busy with much left to do."""
+
+    def __init__(self, kit: Kit) -> None:
+        super().__init__(kit)
+        self._kit = kit
+        self._workers: Pool | None = None
+        self._workers_ready = False
+        self._started = 0
+        self._sampled = time.monotonic(), time.process_time()
+
+    def start(self, task: Task, done: Done, sent: Sent) -> None:
+        self._started += 1
+        # A paced request is cheap in time, and is paced best from here.
+        if self._workers and self._workers_ready and sent is None:
+            self._workers.start(task, done, sent)
+        else:
+            super().start(task, done, sent)
+
+    def review(self, waiting_pages: int) -> None:
+        now = time.monotonic(), time.process_time()
+        seconds, cpu = now[0] - self._sampled[0], now[1] - self._sampled[1]
+        busy = self._started >= 50 and cpu > _BUSY * seconds
+        if busy and not self._workers and waiting_pages * cpu / self._started > _WORTH_WORKERS:
+            from linksieve.engine.workers import WorkerPool
+
+            self._workers = workers = WorkerPool(self._kit, min(usable_cores(), _MOST_WORKERS))
+            workers.on_failure = self.on_failure
+            workers.on_ready = lambda: setattr(self, "_workers_ready", True)
+        self._sampled, self._started = now, 0
+
+    async def close(self) -> None:
+        if self._workers:
+            await self._workers.close()
+        await super().close()

@@ -1,0 +1,118 @@
+"""Visits in other processes of this machine.
+
+A worker is a fresh interpreter, not a fork, and it never imports the caller's script. So it is safe
+beside threads, and a script needs no `__main__` guard.
+"""
+
+import asyncio
+import itertools
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from linksieve.engine.pools import Done, Sent
+from linksieve.errors import InputError, LinksieveError
+from linksieve.visit.channel import Channel
+from linksieve.visit.task import Kit, Task, lost_visit, pack_kit
+
+
+class WorkerPool:
+    def __init__(self, kit: Kit, size: int) -> None:
+        if os.name != "posix":
+            raise InputError("workers need Linux or macOS")
+        self._ready: asyncio.Future[BaseException | None] = asyncio.Future()
+        self.on_failure: Callable[[BaseException], None] = self._settle
+        self.on_ready: Callable[[], None] = lambda: self._settle(None)
+        self._greeting = (sys.path, pack_kit(kit))
+        self._numbers = itertools.count()
+        self._workers = [_Worker(self) for _ in range(size)]
+
+    async def wait_until_ready(self) -> None:
+        try:
+            if error := await self._ready:
+                raise error
+        except BaseException:
+            await self.close()
+            raise
+
+    def start(self, task: Task, done: Done, sent: Sent) -> None:
+        worker = min(self._workers, key=lambda worker: len(worker.lent))
+        number = next(self._numbers)
+        worker.lent[number] = (task, done)
+        worker.channel.send((number, task))
+
+    def review(self, waiting_pages: int) -> None:
+        pass
+
+    async def close(self) -> None:
+        workers, self._workers = self._workers, []
+        await asyncio.gather(*(worker.close() for worker in workers))
+
+    def _settle(self, error: BaseException | None) -> None:
+        if not self._ready.done():
+            self._ready.set_result(error)
+
+    def _worker_is_ready(self) -> None:
+        if all(worker.is_ready for worker in self._workers):
+            self.on_ready()
+
+    def _worker_is_gone(self, worker: "_Worker") -> None:
+        if worker not in self._workers:
+            return
+        worker.process.kill()
+        status = worker.process.wait()
+        if not worker.is_ready:
+            self.on_failure(LinksieveError(f"a worker process could not start (status {status})"))
+            return
+        self._workers[self._workers.index(worker)] = _Worker(self)
+        for task, done in worker.lent.values():
+            done(lost_visit(task, f"its worker process died (status {status})"))
+
+
+class _Worker:
+    def __init__(self, pool: WorkerPool) -> None:
+        self.lent: dict[int, tuple[Task, Done]] = {}
+        self.is_ready = False
+        self._pool = pool
+        ours, theirs = socket.socketpair()
+        with theirs:
+            # In a session of its own, Ctrl-C reaches only the coordinator, which then closes it.
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _BOOT, _PACKAGE_HOME, str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        self.channel = Channel(ours, self._receive, lambda: pool._worker_is_gone(self))
+        self.channel.send(pool._greeting)
+
+    async def close(self) -> None:
+        self.channel.close()
+        if not self.is_ready:
+            self.process.kill()
+        for _ in range(1000):  # time for plugins to tear down and a browser to close
+            if self.process.poll() is not None:
+                return
+            await asyncio.sleep(0.005)
+        self.process.kill()
+        self.process.wait()
+
+    def _receive(self, message: Any) -> None:
+        if message is None:
+            self.is_ready = True
+            self._pool._worker_is_ready()
+        elif isinstance(message, BaseException):
+            self._pool.on_failure(message)
+        else:
+            number, visit = message
+            self.lent.pop(number)[1](visit)
+
+
+_PACKAGE_HOME = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+_BOOT = (
+    "import sys; sys.path.append(sys.argv[1]);"
+    "from linksieve.visit.worker import main; main(int(sys.argv[2]))"
+)

@@ -1,0 +1,55 @@
+"""Messages between the coordinator and one of its own worker processes, sent in batches."""
+
+import asyncio
+import pickle
+import socket
+from collections.abc import Callable
+from typing import Any
+
+_LENGTH_BYTES = 8
+
+
+class Channel(asyncio.Protocol):
+    def __init__(
+        self, end: socket.socket, receive: Callable[[Any], None], closed: Callable[[], None]
+    ) -> None:
+        self._receive = receive
+        self._closed = closed
+        self._transport: asyncio.WriteTransport | None = None
+        self._outbox: list[object] = []
+        self._inbox = bytearray()
+        self._loop = asyncio.get_running_loop()
+        self._opening = self._loop.create_task(self._loop.create_connection(lambda: self, sock=end))
+
+    def send(self, message: object) -> None:
+        """Whatever is sent in one turn of the loop travels together."""
+        if not self._outbox:
+            self._loop.call_soon(self.flush)
+        self._outbox.append(message)
+
+    def flush(self) -> None:
+        if self._transport and self._outbox and not self._transport.is_closing():
+            batch, self._outbox = pickle.dumps(self._outbox, pickle.HIGHEST_PROTOCOL), []
+            self._transport.write(len(batch).to_bytes(_LENGTH_BYTES) + batch)
+
+    def close(self) -> None:
+        if self._transport:
+            self._transport.abort()
+        else:
+            self._opening.cancel()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = transport  # type: ignore[assignment]
+        self.flush()
+
+    def data_received(self, data: bytes) -> None:
+        inbox = self._inbox
+        inbox += data
+        while len(inbox) >= (end := _LENGTH_BYTES + int.from_bytes(inbox[:_LENGTH_BYTES])):
+            batch = pickle.loads(inbox[_LENGTH_BYTES:end])
+            del inbox[:end]
+            for message in batch:
+                self._receive(message)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._closed()

@@ -1,0 +1,221 @@
+"""The visit itself: fetch, the HTML gate, parse, plugins, callbacks."""
+
+import asyncio
+import hashlib
+import time
+import zlib
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import TYPE_CHECKING
+
+from linksieve import markup
+from linksieve.errors import LinksieveError
+from linksieve.rules.verdicts import REDIRECT
+from linksieve.store.records import Extras, PageFacts
+from linksieve.text import describe_error
+from linksieve.visit.http import Client, Request
+from linksieve.visit.page import Page
+from linksieve.visit.plugins import NodePluginType, Passage, Pipeline
+from linksieve.visit.reply import XHTML, Reply
+from linksieve.visit.steering import PAGE_STAGES, show_page
+from linksieve.visit.task import Kit, Task, Visit
+
+if TYPE_CHECKING:
+    from linksieve.visit.browser import Browser
+    from linksieve.visit.callbacks import SpiderVisit
+
+_HTML, _TEXT, _REFERENCES, _RENDERED = (int(flag) for flag in Extras)  # flag arithmetic is slow
+_STATUS_NAMES = {status.value: f" {status.phrase}" for status in HTTPStatus}
+
+
+class Visitor:
+    def __init__(self, kit: Kit) -> None:
+        self._kit = kit
+        self._settings = kit.settings
+        self._client = Client(kit)
+        self._pipeline = Pipeline(kit.plugins)
+        self._browser: Browser | None = None
+        self._turn = asyncio.Lock()
+
+    async def visit(self, task: Task, on_send: Callable[[], None] | None = None) -> Visit:
+        """Whatever goes wrong with one page fails that page alone."""
+        began = time.monotonic()
+        try:
+            visit, sent_at = await self._visit(task, on_send)
+        except LinksieveError:
+            raise
+        except Exception as error:
+            visit, sent_at = Visit(PageFacts("failed", "error", describe_error(error))), began
+        if sent_at is not None:
+            visit.sent_ago = time.monotonic() - sent_at
+        return visit
+
+    async def close(self) -> None:
+        if self._browser:
+            await self._browser.close()
+        await self._client.close()
+
+    async def _visit(self, task: Task, on_send: Callable[[], None] | None) -> tuple[Visit, float | None]:
+        if task.purpose not in ("page", "head"):
+            reply = await self._client.fetch(_errand_request(task, on_send))
+            visit = self._judge(task, reply)
+            visit.body = reply.body or b""
+            if reply.cut:
+                visit.facts.reason = "limit"
+            return visit, reply.sent_at
+
+        spider = self._spider_visit(task)
+        if task.refusal:
+            visit = Visit(PageFacts("skipped", *task.refusal))
+            if spider:
+                await spider.finish(visit, Reply(), None)
+            return visit, None
+
+        passage = Passage.begin(task.url, task.depth, task.notes) if self._kit.plugins else None
+        if passage and not task.screened:
+            await self._pipeline.run(NodePluginType.ON_BEFORE_SCAN, passage)
+        if passage and not passage.context.should_scan:
+            reply = Reply()
+            visit = Visit(PageFacts("skipped", "plugin", f"vetoed by {passage.vetoed_by}"))
+        else:
+            request = _page_request(task)
+            request.on_send = on_send
+            reply = await self._client.fetch(spider.shape(request) if spider else request)
+            visit = self._judge(task, reply)
+            if not (visit.retry or visit.inconclusive or visit.unchanged):
+                await self._read(task, reply, visit, passage, spider)
+        if passage:
+            self._keep(task, passage, visit)
+        return visit, reply.sent_at
+
+    def _judge(self, task: Task, reply: Reply) -> Visit:
+        """What the reply means before its body is read."""
+        facts = PageFacts("failed", status=reply.status, content_type=reply.media_type)
+        facts.elapsed, facts.fetched_at = round(reply.elapsed, 4), time.time()
+        visit = Visit(facts, cookies=reply.cookies)
+        if reply.fault:
+            facts.reason, facts.detail = reply.fault.reason, reply.fault.detail
+            if reply.fault.reason == "address":
+                facts.state = "skipped"
+        elif reply.ok and reply.is_html:
+            facts.state = "fetched"
+        elif reply.ok:
+            facts.state, facts.reason = "not_html", "content-type"
+            facts.detail = f"Content-Type is {reply.media_type or 'missing, and the body is not HTML'}"
+        elif reply.is_redirect:
+            facts.state, visit.location = "redirect", reply.location(task.url)
+            if visit.location:
+                facts.links = [(visit.location, REDIRECT, "", "", None)]
+            else:
+                facts.state, facts.reason = "failed", "status"
+                facts.detail = f"redirects to '{reply.header('location')!s:.200}', not an http(s) URL"
+        else:
+            facts.reason = "status"
+            facts.detail = f"HTTP {reply.status}{_STATUS_NAMES.get(reply.status or 0, '')}"
+            visit.unchanged = reply.status == 304 and any(task.validators)
+
+        visit.retry = reply.worth_retrying and not task.last_try
+        if reply.worth_retrying and (wait := reply.retry_after()) is not None:
+            if wait <= self._settings.max_wait:
+                visit.retry_after = wait
+            else:
+                limit = f"max_wait ({self._settings.max_wait:g} s)"
+                facts.reason, visit.retry = "limit", False
+                facts.detail = f"{facts.detail}, with Retry-After {wait:.0f} s, over {limit}"
+        if task.purpose == "head" and facts.state != "skipped":
+            visit.inconclusive = facts.state != "not_html" or reply.media_type is None
+        elif task.purpose == "probe":
+            visit.inconclusive = facts.state == "failed"
+        return visit
+
+    async def _read(
+        self,
+        task: Task,
+        reply: Reply,
+        visit: Visit,
+        passage: Passage | None,
+        spider: "SpiderVisit | None",
+    ) -> None:
+        if self._kit.has_user_code:
+            # One page for each turn of the loop, so that slow user code delays no commit.
+            async with self._turn:
+                await asyncio.sleep(0)
+        page = await self._parse(task, reply, visit) if visit.facts.state == "fetched" else None
+        if page and passage and self._pipeline.has(*PAGE_STAGES):
+            await show_page(self._pipeline, passage, page)
+        if page and task.extras & _TEXT:
+            passage = passage or Passage.begin(task.url, task.depth, task.notes)
+            passage.context.user_data.setdefault("text_content", page.text)
+            visit.facts.user_data = passage.notes().user_data
+        if spider:
+            await spider.finish(visit, reply, page)
+
+    async def _parse(self, task: Task, reply: Reply, visit: Visit) -> Page | None:
+        facts, body = visit.facts, reply.body or b""
+        xhtml = reply.media_type == XHTML
+        html, encoding = markup.decode(body, reply.charset, xhtml=xhtml)
+        navigations: list[str] = []
+        if task.extras & _RENDERED:
+            rendered = await self._browser_for_use().render(task, reply, html, visit)
+            if rendered is None:
+                return None
+            html, navigations = rendered
+            body = html.encode()
+        elif xhtml:
+            html = markup.from_xhtml(html)
+        facts.size, facts.content_hash = len(body), hashlib.sha256(body).hexdigest()[:32]
+        facts.etag, facts.last_modified = reply.header("etag"), reply.header("last-modified")
+        facts.extras = task.extras
+        limit = self._settings.max_links
+        page = Page(html, task.url, encoding, facts, max_links=limit, headers=reply.headers)
+        facts.links += [(url, "script", "", "", None) for url in navigations]
+        if task.extras & _REFERENCES:
+            page.read_references()
+        if task.extras & _HTML:
+            facts.html = zlib.compress(html.encode(), 3)
+        return page
+
+    def _keep(self, task: Task, passage: Passage, visit: Visit) -> None:
+        if not task.extras & _TEXT:
+            passage.context.user_data.pop("text_content", None)
+        visit.facts.user_data, visit.facts.metadata = passage.notes()
+        visit.facts.problems += dict.fromkeys([*task.problems, *passage.problems])
+        visit.stop = visit.stop or passage.stop
+
+    def _spider_visit(self, task: Task) -> "SpiderVisit | None":
+        if self._kit.spider is None:
+            return None
+        from linksieve.visit.callbacks import SpiderVisit
+
+        return SpiderVisit(self._kit.spider, task, self._settings)
+
+    def _browser_for_use(self) -> "Browser":
+        if self._browser is None:
+            from linksieve.visit.browser import Browser
+
+            self._browser = Browser(self._client, self._settings)
+        return self._browser
+
+
+def _may_be_html(reply: Reply) -> bool:
+    return reply.ok and (reply.media_type is None or reply.is_html)
+
+
+def _page_request(task: Task) -> Request:
+    if task.purpose == "head":
+        return Request(task.url, lambda _: False, "HEAD", cookies=task.cookies)
+    conditions = zip(("If-None-Match", "If-Modified-Since"), task.validators, strict=True)
+    headers = {name: value for name, value in conditions if value}
+    return Request(task.url, _may_be_html, headers=headers, cookies=task.cookies, html_only=True)
+
+
+def _errand_request(task: Task, on_send: Callable[[], None] | None) -> Request:
+    return Request(
+        task.url,
+        lambda reply: reply.ok and task.purpose == "file",
+        "HEAD" if task.purpose == "probe" else "GET",
+        {"Accept": "*/*"},
+        cookies=task.cookies,
+        cut_at=task.max_size,
+        on_send=on_send,
+    )
