@@ -112,7 +112,11 @@ async def _crawl(
         graph._cleanups.append(weakref.finalize(graph._reader, shutil.rmtree, folder, True))
     crawl = graph._crawl
     nowhere = summaries.why_nowhere(crawl)
-    for message in [nowhere, *summaries.problem_lines(graph), *summaries.starved_spider_rules(crawl)]:
+    for message in [
+        nowhere,
+        *summaries.problem_lines(graph),
+        *summaries.starved_spider_rules(crawl),
+    ]:
         if message:
             _warn(message)
     return graph
@@ -135,7 +139,10 @@ def _on_another_thread(work: Coroutine[Any, Any, T]) -> T:
     ended = threading.Event()
 
     def run() -> None:
-        with contextlib.closing(loop), contextlib.suppress(BaseException):  # task.result() raises it
+        with (
+            contextlib.closing(loop),
+            contextlib.suppress(BaseException),
+        ):  # task.result() raises it
             loop.run_until_complete(task)
         ended.set()
 

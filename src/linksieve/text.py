@@ -65,7 +65,11 @@ def describe_error(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     ours = str(Path(__file__).parent)
     theirs = [f for f in frames if not f.filename.startswith(ours)]
-    own = [f for f in theirs if not f.filename.startswith(sys.prefix) and "lib/python" not in f.filename]
+    own = [
+        f
+        for f in theirs
+        if not f.filename.startswith(sys.prefix) and "lib/python" not in f.filename
+    ]
     frame = next(reversed(own or theirs), None)
     place = f" ({Path(frame.filename).name}, line {frame.lineno})" if frame else ""
     return inert(f"{type(error).__name__}: {error}"[:1000]) + place

@@ -32,12 +32,16 @@ _EXAMPLES = 5
 def command(
     typed_urls: Annotated[
         list[str] | None,
-        typer.Argument(metavar="URL...", help="URLs to try. With none, or -, standard input is read."),
+        typer.Argument(
+            metavar="URL...", help="URLs to try. With none, or -, standard input is read."
+        ),
     ] = None,
     config: ConfigFile = None,
     against: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Replay this crawl under the rules, and show what changes."),
+        typer.Option(
+            metavar="FILE", help="Replay this crawl under the rules, and show what changes."
+        ),
     ] = None,
     as_json: AsJson = False,
     **flags: Any,
@@ -64,7 +68,9 @@ def command(
     has_other_work = bool(against or file.must_crawl or file.must_skip)
     if typed_urls == ["-"] or not (typed_urls or has_other_work or sys.stdin.isatty()):
         lines = (line.strip() for line in standard_input().split("\n"))
-        typed_urls = [line.partition("\t")[0] for line in lines if line and not line.startswith("#")]
+        typed_urls = [
+            line.partition("\t")[0] for line in lines if line and not line.startswith("#")
+        ]
     elif not (typed_urls or chosen or has_other_work):
         raise InputError("nothing to check: give URLs, --config or --against")
     for typed in typed_urls or ():
@@ -96,7 +102,9 @@ def _passes_tests(checker: Checker, file: Config, starts: list[str]) -> bool:
     tests = [(url, True) for url in file.must_crawl] + [(url, False) for url in file.must_skip]
     failed = 0
     for url, must_crawl in tests:
-        result = checker.check(typed_url(_whole(url, starts), "must_crawl" if must_crawl else "must_skip"))
+        result = checker.check(
+            typed_url(_whole(url, starts), "must_crawl" if must_crawl else "must_skip")
+        )
         if result.admitted != must_crawl:
             failed += 1
             wanted = "crawled, but is skipped" if must_crawl else "skipped, but is crawled"
@@ -126,9 +134,15 @@ def _show_replay(graph: Graph, given: Settings, as_json: bool) -> None:
         say(*_edge_lines(outcome))
     else:
         show(*_what_if_lines(outcome), *_edge_lines(outcome))
-    kept = [name for name in ("url_rules", "edge_rules", "include", "exclude") if name in crawl.meta.settings]
+    kept = [
+        name
+        for name in ("url_rules", "edge_rules", "include", "exclude")
+        if name in crawl.meta.settings
+    ]
     kept = [name for name in kept if name not in given.model_fields_set]
-    caveats = outcome.caveats + [f"{name} was not given, so the stored value holds" for name in kept]
+    caveats = outcome.caveats + [
+        f"{name} was not given, so the stored value holds" for name in kept
+    ]
     (say if as_json else show)(*(f"note: {caveat}" for caveat in caveats))
 
 

@@ -56,7 +56,9 @@ def _listed_starts(path: Path | None) -> list[Start]:
         return []
     from linksieve.nutch.seeds import parse_seeds, read_seeds
 
-    seeds = parse_seeds(standard_input(), "standard input") if str(path) == "-" else read_seeds(path)
+    seeds = (
+        parse_seeds(standard_input(), "standard input") if str(path) == "-" else read_seeds(path)
+    )
     starts = [Start(seed.url, seed.where, seed.metadata) for seed in seeds]
     if not starts:
         raise InputError(f"{path} holds no URL")

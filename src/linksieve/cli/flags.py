@@ -30,8 +30,8 @@ _METAVARS = {
     **dict.fromkeys(("ca_file", "store"), "FILE"),
     **dict.fromkeys(("proxy", "cluster"), "URL"),
     **dict.fromkeys(_COMMA_SEPARATED, "A,B"),
-    **{"nutch_conf": "PATH", "html_check": "stream|head", "user_agent": "TEXT"},
-    **{"headers": "'NAME: VALUE'", "sitemap": "[URL]"},
+    "nutch_conf": "PATH", "html_check": "stream|head", "user_agent": "TEXT",
+    "headers": "'NAME: VALUE'", "sitemap": "[URL]",
 }
 _REPEATABLE = ("include", "exclude", "headers", *_COMMA_SEPARATED)
 _FROM_ROBOTS = "robots.txt"
@@ -52,7 +52,9 @@ def with_settings(only: Collection[str] | None = None) -> Callable[[Command], Co
     return decorate
 
 
-def chosen_settings(config_file: Path | None, flags: dict[str, Any]) -> tuple[dict[str, Any], Config]:
+def chosen_settings(
+    config_file: Path | None, flags: dict[str, Any]
+) -> tuple[dict[str, Any], Config]:
     config = Config.read(config_file) if config_file else Config()
     given = {name: _value(name, value) for name, value in flags.items() if value not in (None, [])}
     return config.settings | given, config
@@ -98,7 +100,10 @@ def _flag(name: str) -> inspect.Parameter:
         help_text += f" [default: {'on' if field.default is True else field.default}]"
     option = typer.Option(*names, help=help_text, metavar=metavar, show_default=False)
     return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[kind | None, option],
     )
 
 

@@ -58,12 +58,19 @@ class _Display(ExitStack):
         from rich.text import Text
 
         if self._live is None:
-            live = Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
+            live = Live(
+                console=Console(stderr=True),
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=False,
+            )
             self._live = self.enter_context(live)
         done = sum(progress.counts.get(state, 0) for state in REQUESTED)
         row = Table.grid(padding=(0, 1))
         row.add_row(
-            ProgressBar(total=done + progress.counts.get("queued", 0) or 1, completed=done, width=12),
+            ProgressBar(
+                total=done + progress.counts.get("queued", 0) or 1, completed=done, width=12
+            ),
             Text(_progress_line(progress), no_wrap=True),
         )
         self._live.update(row, refresh=True)

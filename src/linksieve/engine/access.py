@@ -38,7 +38,9 @@ def _check_network_settings(settings: Settings) -> None:
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(settings.ca_file)
         except OSError as error:
-            cause = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+            cause = (
+                "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+            )
             raise InputError(f"ca_file: cannot use {settings.ca_file}: {cause}") from None
 
 
@@ -72,7 +74,9 @@ def _headers(
         if "@" in start.typed:
             typed = urlsplit(urls.join(urls.complete(start.typed)) or "")
             if typed.username:
-                pair = base64.b64encode(unquote_to_bytes(f"{typed.username}:{typed.password or ''}"))
+                pair = base64.b64encode(
+                    unquote_to_bytes(f"{typed.username}:{typed.password or ''}")
+                )
                 by_origin[urls.origin_of(start.url)]["Authorization"] = f"Basic {pair.decode()}"
     # Moving to TLS on the same host is safe. Moving from it, or to another port, is not.
     secure = {

@@ -99,7 +99,9 @@ class ClusterPool:
         if self._client.status != "running":
             self.on_failure(_scheduler_lost())
         elif time.monotonic() - self._had_workers_at > _NO_WORKERS_TIMEOUT:
-            message = f"the cluster has had no worker for {_NO_WORKERS_TIMEOUT} s; the crawl can go on"
+            message = (
+                f"the cluster has had no worker for {_NO_WORKERS_TIMEOUT} s; the crawl can go on"
+            )
             self.on_failure(LinksieveError(message))
         elif self._counting is None or self._counting.done():
             self._counting = self._loop.run_in_executor(self._threads, self._count_workers)
@@ -145,7 +147,9 @@ class ClusterPool:
             outcome = error
         except BaseException as error:  # a cancelled future's error is not an Exception
             lost = future.cancelled() or self._client.status != "running"
-            outcome = _scheduler_lost() if lost else LinksieveError(f"the cluster failed: {error!r}")
+            outcome = (
+                _scheduler_lost() if lost else LinksieveError(f"the cluster failed: {error!r}")
+            )
         with suppress(RuntimeError):  # the run has ended
             self._loop.call_soon_threadsafe(self._deliver, batch, future, outcome)
 

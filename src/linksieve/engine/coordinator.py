@@ -199,7 +199,9 @@ class Coordinator:
             (target, kind, rel, remark)
             for target, (_, kind, _, rel, remark) in zip(targets, facts.links, strict=True)
         ]
-        self._ledger.record(entry, Verdict(Step.TURN, facts.state, facts.reason, facts.detail), links)
+        self._ledger.record(
+            entry, Verdict(Step.TURN, facts.state, facts.reason, facts.detail), links
+        )
 
     async def _greet_new_nodes(self) -> None:
         """Plugins see each node once, before it can be requested."""

@@ -21,7 +21,9 @@ _AFTER_HEAD: dict[Purpose, Purpose] = {"head": "page", "probe": "probe-get"}
 
 
 class Dispatcher:
-    def __init__(self, frontier: Frontier, pool: Pool, session: Session, settings: Settings) -> None:
+    def __init__(
+        self, frontier: Frontier, pool: Pool, session: Session, settings: Settings
+    ) -> None:
         self.in_flight = 0
         self.requests = 0
         # Told of every answer, and of every lack of one.

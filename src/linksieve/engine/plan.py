@@ -101,7 +101,9 @@ def make_plan(
     )
     if nutch and nutch.left_out:
         missing = ", ".join(nutch.left_out)
-        raise CrawlFileError(f"{path} was crawled with the filters {missing}: give nutch_conf again")
+        raise CrawlFileError(
+            f"{path} was crawled with the filters {missing}: give nutch_conf again"
+        )
     sieve = build_sieve(settings, meta.start_urls, nutch)
     plan = Plan(settings, starts, meta, sieve, plugins, spider, is_new=stored is None)
     plan.warnings += nutch.warnings if nutch else ()
@@ -142,13 +144,17 @@ def _carry_on(plan: Plan, stored: Meta, path: Path) -> None:
 
     rules_changed = meta.spider_rules != stored.spider_rules
     plan.begins_update = settings.update and (not stored.updating or rules_changed)
-    raised = {name for name in _LIMITS if _is_raised(stored.settings.get(name), meta.settings.get(name))}
+    raised = {
+        name for name in _LIMITS if _is_raised(stored.settings.get(name), meta.settings.get(name))
+    }
     plan.needs_replay = bool(
         plan.begins_update or settings.retry_failed or plan.changed - raised - {"edge_rules"}
     )
     meta.updating = stored.updating or plan.begins_update
     meta.joined_origins, meta.unsettled = stored.joined_origins, stored.unsettled
-    meta.sitemaps_read = stored.sitemaps_read and not (plan.begins_update or "sitemap" in plan.changed)
+    meta.sitemaps_read = stored.sitemaps_read and not (
+        plan.begins_update or "sitemap" in plan.changed
+    )
     if meta.plugins != stored.plugins:
         plan.changed.add("plugins")
         if not plan.begins_update:

@@ -81,7 +81,9 @@ class LocalPool:
 
     def _ended(self, done: Done, running: asyncio.Task[Visit]) -> None:
         self._running.discard(running)
-        if running.cancelled():  # on closing; or by user code, which must not leave the crawl waiting
+        if (
+            running.cancelled()
+        ):  # on closing; or by user code, which must not leave the crawl waiting
             self.on_failure(asyncio.CancelledError())
         elif error := running.exception():
             self.on_failure(error)

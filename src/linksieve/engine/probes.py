@@ -24,7 +24,9 @@ _UNFOLLOWED = f"""
 
 
 class Prober:
-    def __init__(self, plan: Plan, coordinator: Coordinator, ledger: Ledger, writer: Writer) -> None:
+    def __init__(
+        self, plan: Plan, coordinator: Coordinator, ledger: Ledger, writer: Writer
+    ) -> None:
         self._plan = plan
         self._coordinator = coordinator
         self._ledger = ledger

@@ -49,7 +49,9 @@ class Session:
         if self._unsaved:
             # Each line starts afresh, since a kill may have cut the last one short.
             lines = [f"\n{json.dumps([*key, value])}" for key, value in self._unsaved.items()]
-            with open(self._path, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            with open(
+                self._path, "a", opener=lambda path, flags: os.open(path, flags, 0o600)
+            ) as file:
                 file.writelines(lines)
             self._unsaved.clear()
 

@@ -16,7 +16,9 @@ MAX_SITEMAPS = 50_000  # as many as the protocol lets one index list
 
 
 class SitemapReader:
-    def __init__(self, plan: Plan, coordinator: Coordinator, ledger: Ledger, writer: Writer) -> None:
+    def __init__(
+        self, plan: Plan, coordinator: Coordinator, ledger: Ledger, writer: Writer
+    ) -> None:
         self._plan = plan
         self._coordinator = coordinator
         self._ledger = ledger

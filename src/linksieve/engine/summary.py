@@ -67,7 +67,11 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
     yield ", ".join(states) + (f" ({effort})" if effort else "")
     yield why_stopped(crawl)
     yield from _section("Since the last crawl", _changes(crawl))
-    for state, heading in (("failed", "Failed"), ("queued", "Still queued"), ("skipped", "Skipped")):
+    for state, heading in (
+        ("failed", "Failed"),
+        ("queued", "Still queued"),
+        ("skipped", "Skipped"),
+    ):
         if counts[state]:
             yield from _section(heading, _reasons(crawl, state))
     yield from _section("Problems", problem_lines(graph))
@@ -99,10 +103,12 @@ def spider_rule_lines(crawl: StoredCrawl) -> Iterator[str]:
     if not crawl.meta.spider_rules:
         return
     links = _links_by_spider_rule(crawl)
-    items = dict(crawl.reader.rows("""
+    items = dict(
+        crawl.reader.rows("""
         SELECT json_extract(claim, '$.rule'), count(*)
         FROM items JOIN visited USING (task) JOIN verdicts USING (task) GROUP BY 1
-    """))
+    """)
+    )
     for index, label in enumerate(crawl.meta.spider_rules):
         yield f"{label}: {counted(links.get(index, 0), 'link')}, {counted(items.get(index, 0), 'item')}"
 
@@ -137,10 +143,12 @@ def notes(crawl: StoredCrawl) -> Iterator[str]:
 
 
 def _links_by_spider_rule(crawl: StoredCrawl) -> dict[int, int]:
-    return dict(crawl.reader.rows("""
+    return dict(
+        crawl.reader.rows("""
         SELECT json_extract(remark, '$.rule'), count(*) FROM url_links
         WHERE remark LIKE '%"rule": %' GROUP BY 1
-    """))
+    """)
+    )
 
 
 def _section(heading: str, lines: Iterator[str]) -> Iterator[str]:
@@ -166,7 +174,9 @@ def _reasons(crawl: StoredCrawl, state: str) -> Iterator[str]:
 
 
 def _changes(crawl: StoredCrawl) -> Iterator[str]:
-    changes = dict(crawl.reader.rows("SELECT change, count(*) FROM urls WHERE change NOT NULL GROUP BY 1"))
+    changes = dict(
+        crawl.reader.rows("SELECT change, count(*) FROM urls WHERE change NOT NULL GROUP BY 1")
+    )
     if changes and not crawl.meta.updating:
         changes["no longer linked"] = crawl.reader.value("""
             SELECT count(*) FROM visits v WHERE outdated AND state != 'skipped'
@@ -179,7 +189,9 @@ def _changes(crawl: StoredCrawl) -> Iterator[str]:
 def _shapes(crawl: StoredCrawl) -> Iterator[str]:
     from linksieve.rules.shapes import survey
 
-    sql = "SELECT url FROM verdicts JOIN tasks ON id = task WHERE state != 'skipped' AND node = task"
+    sql = (
+        "SELECT url FROM verdicts JOIN tasks ON id = task WHERE state != 'skipped' AND node = task"
+    )
     found = survey(url for (url,) in crawl.reader.rows(sql))
     about = "~" if found.estimated else ""
     for pattern, count in found.paths[:_SHOWN]:

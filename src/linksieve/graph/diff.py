@@ -32,7 +32,10 @@ class Change:
 
 
 def differences(old: StoredCrawl, new: StoredCrawl) -> Iterator[Change]:
-    sides = [zip(crawl.reader.rows(_PAGES), itertools.repeat(side)) for side, crawl in enumerate((old, new))]
+    sides = [
+        zip(crawl.reader.rows(_PAGES), itertools.repeat(side))
+        for side, crawl in enumerate((old, new))
+    ]
     merged = heapq.merge(*sides, key=lambda pair: pair[0][0])
     for url, pairs in itertools.groupby(merged, key=lambda pair: pair[0][0]):
         rows = {side: row for row, side in pairs}

@@ -47,7 +47,8 @@ def explain(crawl: StoredCrawl, typed: str) -> Explanation:
         nearest_page = min(reached, key=lambda link: link[5])[0]
         path = [*_path_to(crawl, crawl.url_row(nearest_page, "id")[0]), url]
     problems = crawl.reader.rows(
-        "SELECT source, message FROM problems WHERE task IN (SELECT id FROM tasks WHERE url = ?)", url
+        "SELECT source, message FROM problems WHERE task IN (SELECT id FROM tasks WHERE url = ?)",
+        url,
     )
     return Explanation(
         *(url, state, reason, detail if state == "skipped" else _story(crawl, url, state, detail)),
@@ -73,13 +74,17 @@ def _story(crawl: StoredCrawl, url: str, state: str, detail: str | None) -> str:
     """For a node: what came of it, and what let it in."""
     parts = [detail] if detail else []
     if state == "redirect":
-        parts += [f"redirects to {link[1]}" for link in crawl.links_from(url) if link[2] == REDIRECT]
+        parts += [
+            f"redirects to {link[1]}" for link in crawl.links_from(url) if link[2] == REDIRECT
+        ]
     elif state == "queued" and not detail:
         parts.append("waiting for its turn")
     tasks = "(SELECT id FROM tasks WHERE url = ?)"
     seeds = crawl.reader.rows(f"SELECT DISTINCT sitemap FROM seeds WHERE task IN {tasks}", url)
     parts += [f"listed in {sitemap}" if sitemap else "a start URL" for (sitemap,) in seeds]
-    claims = crawl.reader.rows(f"SELECT claim FROM verdicts WHERE task IN {tasks} AND claim NOT NULL", url)
+    claims = crawl.reader.rows(
+        f"SELECT claim FROM verdicts WHERE task IN {tasks} AND claim NOT NULL", url
+    )
     for rule in dict.fromkeys(json.loads(claim).get("rule") for (claim,) in claims):
         if rule is not None:
             parts.append(f"claimed by {crawl.meta.spider_rules[rule]}")
@@ -88,7 +93,11 @@ def _story(crawl: StoredCrawl, url: str, state: str, detail: str | None) -> str:
         verb = "admitted by" if ruling.rule.should_scan else "matches"
         parts.append(f"{verb} {ruling.label}")
     if crawl.sieve.filters and not (ruling.rule and ruling.rule.should_scan):
-        parts += [f"accepted by {each.detail}" for each in crawl.sieve.filters.opinions(url) if each.admits]
+        parts += [
+            f"accepted by {each.detail}"
+            for each in crawl.sieve.filters.opinions(url)
+            if each.admits
+        ]
     return "; ".join(parts) or "no rule refuses it"
 
 
@@ -102,7 +111,10 @@ def _unseen(crawl: StoredCrawl, url: str) -> Explanation:
         would = f"admit it, by {ruling.label}" if ruling.rule else "admit it"
     sql = "SELECT 1 FROM visits JOIN tasks ON id = task WHERE url = ? AND state != 'skipped'"
     if crawl.reader.value(sql, url):
-        reason, story = "unlinked", "an earlier run requested it, but no crawled page now links to it"
+        reason, story = (
+            "unlinked",
+            "an earlier run requested it, but no crawled page now links to it",
+        )
     else:
         reason, story = None, "no crawled page links to it"
     detail = f"{story}; the rules would {would}"

@@ -64,7 +64,9 @@ class Checker:
         accepted = [step.detail for step in steps if step.step == "nutch"]
         detail = ruling.label or "; ".join(accepted) or "no rule refuses it"
         follows = self._sieve.page_refusal(ruling, has_spider=False) is None
-        return CheckResult(url, True, None, detail, steps, ruling.priority, follows, self._edge(target))
+        return CheckResult(
+            url, True, None, detail, steps, ruling.priority, follows, self._edge(target)
+        )
 
     def _opinions(self, url: str, ruling: Ruling, refused: Verdict | None) -> Iterator[StepOpinion]:
         sieve, rule = self._sieve, ruling.rule
@@ -72,7 +74,9 @@ class Checker:
         for verdict in ruling.refusals:
             waived = refused is None or verdict.step < refused.step
             outcome = "refuses" if verdict is refused else "waived" if waived else "would refuse"
-            said.append((verdict.step, StepOpinion(verdict.reason or "", outcome, verdict.detail or "")))
+            said.append(
+                (verdict.step, StepOpinion(verdict.reason or "", outcome, verdict.detail or ""))
+            )
         steps = {step for step, _ in said}
         if rule and rule.should_scan is not False:
             outcome = "admits" if rule.should_scan else "passes"

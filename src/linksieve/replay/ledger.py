@@ -149,14 +149,18 @@ class Ledger:
     # Judging
 
     def _judge_seeds(self) -> None:
-        for task, sitemap, remark in list(self._facts.rows("SELECT task, sitemap, remark FROM seeds")):
+        for task, sitemap, remark in list(
+            self._facts.rows("SELECT task, sitemap, remark FROM seeds")
+        ):
             self._judge_seed(self.entries.by_id[task], SITEMAP if sitemap else START, remark)
 
     def _judge_seed(self, found: Entry, kind: str, remark: str | None) -> None:
         target = self.target(found, kind)
         if isinstance(target, Verdict):
             self._refuse(found, target)
-        elif refused := self.ruling(target).first_refusal(WAIVED_FOR_STARTS if kind == START else ()):
+        elif refused := self.ruling(target).first_refusal(
+            WAIVED_FOR_STARTS if kind == START else ()
+        ):
             self._refuse(target, refused)
         else:
             self._admit(target, None, 0 if kind == START else FAR, 0, 0, Remark.load(remark))
@@ -217,7 +221,9 @@ class Ledger:
         if kind == REDIRECT:
             uncounted = self.sieve.link_refusal(page.url, target.url, kind, rel, remark)
         elif kind != REQUEST:
-            uncounted = unfollowed or self.sieve.link_refusal(page.url, found.url, kind, rel, remark)
+            uncounted = unfollowed or self.sieve.link_refusal(
+                page.url, found.url, kind, rel, remark
+            )
         if uncounted or target is not found:
             why = uncounted.reason if uncounted else None
             self._book.add_link_verdict(page.id, position, target.id, why)

@@ -58,7 +58,9 @@ def _opening_the_web(sieve: Sieve) -> Iterator[str]:
 
     is_meant = sieve.scope.everywhere and not sieve.scope.is_default
     for index, rule in enumerate(() if is_meant else sieve.url_rules):
-        follows = sieve.follow_links if rule.should_follow_links is None else rule.should_follow_links
+        follows = (
+            sieve.follow_links if rule.should_follow_links is None else rule.should_follow_links
+        )
         lifts_scope = rule.should_scan or (rule.should_scan is None and rule.should_follow_links)
         if follows and lifts_scope and rule.max_pages is None and matches_any_site(rule.pattern):
             field = "should_scan" if rule.should_scan else "should_follow_links"

@@ -57,7 +57,9 @@ def rules_over(crawl: StoredCrawl, given: Settings) -> tuple[Settings, Sieve, li
     settings = given.over(meta.settings)
     # The stored copy, since a path in a crawl file must never lead to code being run.
     nutch, _ = chosen_nutch(given, meta.nutch)
-    left_out = [f"the Python filter {name} is left out" for name in (nutch.left_out if nutch else ())]
+    left_out = [
+        f"the Python filter {name} is left out" for name in (nutch.left_out if nutch else ())
+    ]
     return settings, build_sieve(settings, meta.start_urls, nutch), left_out
 
 
@@ -83,7 +85,9 @@ def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:
             lost.setdefault(_why_lost(entry, before, ledger), {})[entry.url] = None
     unfetched = [entry for entry in is_in.values() if entry.verdict is WAITING]
     caveats = _caveats(crawl, ledger, unfetched, anything_lost=bool(lost)) + left_out
-    return WhatIf(gained, {why: list(found) for why, found in lost.items()}, edges_gained, edges_lost, caveats)
+    return WhatIf(
+        gained, {why: list(found) for why, found in lost.items()}, edges_gained, edges_lost, caveats
+    )
 
 
 def _counts(state: str, reason: str | None) -> bool:
@@ -97,7 +101,9 @@ def _why_gained(entry: Entry, before: dict[int, _Before]) -> str:
         return f"now admitted by {ruling.label}"
     if old := before.get(entry.id):
         return f"no longer stopped by {old.reason}: {old.detail}"
-    is_new_spelling = entry.parent is None or _counts(*before.get(entry.parent.id, ("skipped", None))[:2])
+    is_new_spelling = entry.parent is None or _counts(
+        *before.get(entry.parent.id, ("skipped", None))[:2]
+    )
     return "links are now rewritten to it" if is_new_spelling else "reached through a gained page"
 
 

@@ -168,8 +168,12 @@ class Sieve:
         patterns = [rule.pattern for rule in self.url_rules]
         return [
             RuleList(labels, patterns, self._patterns.matching),
-            RuleList([f"exclude ({p})" for p in self.exclude], self.exclude, self._excluded.matching),
-            RuleList([f"include ({p})" for p in self.include], self.include, self._included.matching),
+            RuleList(
+                [f"exclude ({p})" for p in self.exclude], self.exclude, self._excluded.matching
+            ),
+            RuleList(
+                [f"include ({p})" for p in self.include], self.include, self._included.matching
+            ),
             *(self.filters.rule_lists() if self.filters else ()),
         ]
 

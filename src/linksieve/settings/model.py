@@ -118,7 +118,9 @@ class Settings(StrictModel):
     )
 
     # The network
-    request_timeout: float = _setting(30.0, "Seconds from a request's start to its last byte.", gt=0)
+    request_timeout: float = _setting(
+        30.0, "Seconds from a request's start to its last byte.", gt=0
+    )
     retries: int = _setting(3, "Further tries after no answer, 408, 429 or a 5xx.", ge=0)
     headers: dict[Annotated[str, AfterValidator(header_name)], _Line] = _setting(
         {}, "Extra request headers, sent to the start hosts only and never stored."

@@ -174,7 +174,9 @@ class _Handle:
         self._set(pycurl.PROXY, route.proxy)
         self._set(pycurl.FRESH_CONNECT, fresh)
         self._set(pycurl.PIPEWAIT, request.url.startswith("https"))  # share one HTTP/2 connection
-        self._set(pycurl.CUSTOMREQUEST, None if request.method in ("GET", "HEAD") else request.method)
+        self._set(
+            pycurl.CUSTOMREQUEST, None if request.method in ("GET", "HEAD") else request.method
+        )
         self.curl.setopt(pycurl.HTTPGET, 1)
         if request.method == "HEAD":
             self.curl.setopt(pycurl.NOBODY, 1)

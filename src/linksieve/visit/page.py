@@ -20,7 +20,7 @@ _LANDMARKS = ("base", "meta", "link", "title", "h1", "iframe", "frame", "area", 
 _ASSET_KINDS = {
     **dict.fromkeys(("img", "input"), "image"),
     **dict.fromkeys(("source", "video", "audio", "track", "embed", "object"), "media"),
-    **{"script": "script", "link": "style"},
+    "script": "script", "link": "style",
 }
 _ASSET_RELS = {"stylesheet": "style", "icon": "image", "apple-touch-icon": "image"}
 _SRCSET_URL = re.compile(r"(?:^|,)\s*([^\s,]\S*?)(?=,?\s|,?$)")
@@ -58,7 +58,9 @@ class Page:
             self.tree = markup.parse_whole(html)
             self._read()
         except markup.TooComplex:
-            facts.problems.append(("limit", "the markup is too complex: it was read without nesting"))
+            facts.problems.append(
+                ("limit", "the markup is too complex: it was read without nesting")
+            )
             self.tree = markup.parse_flat(html)
             self._read()
 
@@ -95,7 +97,9 @@ class Page:
         facts.links = list(links.values())
         if len(facts.links) > self._max_links:
             del facts.links[self._max_links :]
-            facts.problems.append(("limit", f"links past max_links ({self._max_links:,}) were left"))
+            facts.problems.append(
+                ("limit", f"links past max_links ({self._max_links:,}) were left")
+            )
         if facts.robots and {"nofollow", "none"} & set(re.split(r"[\s,]+", facts.robots)):
             facts.links = [(*link[:4], _NOFOLLOW_PAGE) for link in facts.links]
         if self.url.startswith("https:"):
@@ -144,7 +148,9 @@ class Page:
             facts.canonical_url = urls.identity(url)
         facts.robots = _tidy(", ".join(robots).lower(), MAX_FIELD) or None
         root = self.tree.root
-        facts.language = _tidy((root and (root.attr("lang") or root.attr("xml:lang"))) or "", 50) or None
+        facts.language = (
+            _tidy((root and (root.attr("lang") or root.attr("xml:lang"))) or "", 50) or None
+        )
         for found in filter(None, map(_REFRESH.match, refreshes)):
             href = found["a"] or found["b"] or found["c"] or ""
             others.append(("refresh", href))

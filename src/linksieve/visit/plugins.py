@@ -153,7 +153,9 @@ class Pipeline:
     def has(self, *stages: NodePluginType) -> bool:
         return any(self._stages[stage] for stage in stages)
 
-    async def run(self, stage: NodePluginType, passage: Passage, *, everywhere: bool = False) -> None:
+    async def run(
+        self, stage: NodePluginType, passage: Passage, *, everywhere: bool = False
+    ) -> None:
         """A plugin that raises is recorded, and what it changed is undone."""
         for plugin, limits in self._stages[stage]:
             context = passage.context
@@ -205,8 +207,12 @@ def _checked(context: object) -> NodePluginContext:
         raise TypeError("extracted_links should hold only strings")
     context.user_data, context.metadata = dict(context.user_data), dict(context.metadata)
     priorities = context.user_data.get("child_priorities") or {}
-    if not all(isinstance(url, str) and isinstance(n, int | float) for url, n in priorities.items()):
+    if not all(
+        isinstance(url, str) and isinstance(n, int | float) for url, n in priorities.items()
+    ):
         raise TypeError("child_priorities should map URLs to numbers")
-    if not all(isinstance(url, str) for url in dict(context.user_data.get("explicit_scan_decisions") or {})):
+    if not all(
+        isinstance(url, str) for url in dict(context.user_data.get("explicit_scan_decisions") or {})
+    ):
         raise TypeError("explicit_scan_decisions should map URLs to True or False")
     return context

@@ -143,7 +143,9 @@ def decompress(data: bytes, content_encoding: list[str], limit: int) -> bytes:
 
 def _inflate(data: bytes, coding: str, limit: int) -> bytes:
     """Servers mix up gzip, zlib and raw deflate, and label plain bodies, so the bytes decide."""
-    has_wrapper = data[:2] == b"\x1f\x8b" or (data[0] & 15 == 8 and not int.from_bytes(data[:2]) % 31)
+    has_wrapper = data[:2] == b"\x1f\x8b" or (
+        data[0] & 15 == 8 and not int.from_bytes(data[:2]) % 31
+    )
     if not has_wrapper and (coding != "deflate" or starts_like_html(data)):
         return data
     output = bytearray()

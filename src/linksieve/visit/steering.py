@@ -49,7 +49,9 @@ def _steered_links(passage: Passage, page: Page) -> list[FoundLink]:
     priorities = by_identity(context.user_data.get("child_priorities") or {})
     decisions = by_identity(dict(context.user_data.get("explicit_scan_decisions") or {}))
     if not all(1 <= priority <= 10 for priority in priorities.values()):
-        passage.problems.append(("plugin", "child_priorities outside 1 to 10 were taken as 1 or 10"))
+        passage.problems.append(
+            ("plugin", "child_priorities outside 1 to 10 were taken as 1 or 10")
+        )
 
     steered = []
     for url, kind, text, rel, said in links:

@@ -55,7 +55,9 @@ class Visitor:
             await self._browser.close()
         await self._client.close()
 
-    async def _visit(self, task: Task, on_send: Callable[[], None] | None) -> tuple[Visit, float | None]:
+    async def _visit(
+        self, task: Task, on_send: Callable[[], None] | None
+    ) -> tuple[Visit, float | None]:
         if task.purpose not in ("page", "head"):
             reply = await self._client.fetch(_errand_request(task, on_send))
             visit = self._judge(task, reply)
@@ -101,14 +103,18 @@ class Visitor:
             facts.state = "fetched"
         elif reply.ok:
             facts.state, facts.reason = "not_html", "content-type"
-            facts.detail = f"Content-Type is {reply.media_type or 'missing, and the body is not HTML'}"
+            facts.detail = (
+                f"Content-Type is {reply.media_type or 'missing, and the body is not HTML'}"
+            )
         elif reply.is_redirect:
             facts.state, visit.location = "redirect", reply.location(task.url)
             if visit.location:
                 facts.links = [(visit.location, REDIRECT, "", "", None)]
             else:
                 facts.state, facts.reason = "failed", "status"
-                facts.detail = f"redirects to '{reply.header('location')!s:.200}', not an http(s) URL"
+                facts.detail = (
+                    f"redirects to '{reply.header('location')!s:.200}', not an http(s) URL"
+                )
         else:
             facts.reason = "status"
             facts.detail = f"HTTP {reply.status}{_STATUS_NAMES.get(reply.status or 0, '')}"

@@ -1,0 +1,58 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from loopback import Site
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def serve():
+    """Start a Site that lasts as long as the test."""
+    sites = []
+
+    def start(routes, **options):
+        sites.append(Site(routes, **options))
+        return sites[-1]
+
+    yield start
+    for site in sites:
+        site.close()
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the command in the test's own folder, and check its exit status."""
+
+    def run(*arguments, status=0, stdin=""):
+        command = [sys.executable, "-m", "linksieve", *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=tmp_path, input=stdin, capture_output=True, text=True, timeout=120
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The path of a browser. The test is skipped without one."""
+    return shutil.which("chromium") or pytest.skip("needs chromium on PATH")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI has everything that a test can need, so there a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("LINKSIEVE_TEST_EVERYTHING"):
+        report.outcome = "failed"
+    return report
