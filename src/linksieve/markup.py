@@ -18,6 +18,12 @@ _MARKS = (
 _PRESCAN = 1024
 _LATE_PRESCAN = 65536  # browsers start again when they meet a late <meta charset>
 _ONLY_ASCII = bytes(range(128)) + b"?" * 128
+# How most pages begin. Nothing before the declaration can hide it or outrank it.
+_PLAINLY_UTF8 = re.compile(
+    rb"""(?:\s*<(?:!doctype|html|head)(?:\s[\w\s=:/.-]*+(?:"[^"<>]*"[\w\s=:/.-]*+)*+)?>){0,3}"""
+    rb"""\s*<meta charset=(?:"utf-8"|'utf-8'|utf-8[ >])""",
+    re.IGNORECASE,
+)
 _XML_ENCODING = re.compile(rb"<\?xml[^>]{0,100}?encoding\s*=\s*[\"']([\w.:-]+)")
 _EMPTY_XML_ELEMENT = re.compile(
     r"<(script|style|title|textarea|iframe|noscript|template|a)\b([^<>]{0,4096})/>"
@@ -127,6 +133,8 @@ def _named(label: str) -> str | None:
 
 def _declared_in_meta(body: bytes) -> str | None:
     """The parser does not say whether it read or guessed, so it is offered two opposite guesses."""
+    if _PLAINLY_UTF8.match(body, 0, _PRESCAN):
+        return "UTF-8"
     for length in (_PRESCAN, _LATE_PRESCAN):
         head = body[:length].translate(_ONLY_ASCII)
         if (last := head.lower().rfind(b"charset")) < 0:

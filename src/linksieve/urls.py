@@ -11,7 +11,11 @@ from typing import Any
 from ada_url import join_url, normalize_url
 
 # An escape after a stray "%" is left alone: decoding it could spell a new escape.
-_ESCAPE = re.compile(r"(?<!%)(?<!%[0-9A-Fa-f])%([0-9A-Fa-f]{2})")
+# The first branch is hex in lower case, and the second an unreserved character.
+_UNEVEN_ESCAPE = re.compile(
+    r"%(?<!%%)(?<!%[0-9A-Fa-f]%)"
+    r"([a-f][0-9A-Fa-f]|[0-9A-F][a-f]|2[DE]|3[0-9]|[46][1-9A-F]|[57][0-9A]|5F|7E)"
+)
 _UNRESERVED = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -55,7 +59,7 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
 
 def identity(url: str) -> str:
     """A resolved URL with needless escapes and hex case evened out."""
-    return _ESCAPE.sub(_even_escape, url) if "%" in url else url
+    return _UNEVEN_ESCAPE.sub(_even_escape, url) if "%" in url else url
 
 
 def complete(typed: str) -> str:

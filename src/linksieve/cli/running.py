@@ -1,7 +1,6 @@
 """Running a crawl from the command line: progress, signals, the summary and the exit status."""
 
 import asyncio
-import gc
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -20,6 +19,7 @@ from linksieve.rules.verdicts import REQUESTED
 from linksieve.settings.model import Settings
 from linksieve.store.reader import Reader
 from linksieve.text import counted
+from linksieve.visit.tuning import tune_process
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -94,8 +94,7 @@ def run(
     is_temporary: bool = False,
 ) -> int:
     """Crawl into `path`, say what came of it, and give the exit status."""
-    gc.freeze()
-    gc.set_threshold(20_000)  # a page's links are many objects and no cycles
+    tune_process()
 
     async def interruptible() -> None:
         task = asyncio.current_task()

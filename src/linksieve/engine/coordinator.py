@@ -21,7 +21,7 @@ from linksieve.visit.plugins import NodePluginType, Passage, Pipeline
 from linksieve.visit.task import Task, Visit
 
 COMMIT_INTERVAL = 0.5  # seconds
-_FLUSH_AT = 12_000  # values; small writes keep the loop answering
+_FLUSH_AT = 8000  # values; small writes keep the loop answering
 
 
 class Progress(NamedTuple):

@@ -24,14 +24,16 @@ _OF_A_VISIT = {
 class _Batch:
     """Rows for one table, sent many to a statement: twice as fast as `executemany`."""
 
-    def __init__(self, table: str, columns: str) -> None:
+    def __init__(self, table: str, columns: str, **constants: str) -> None:
         self.values: list[Any] = []
         self.width = len(columns.split())
-        self._head = f"INSERT OR REPLACE INTO {table} ({', '.join(columns.split())}) VALUES "
+        names = ", ".join([*columns.split(), *constants])
+        self._head = f"INSERT OR REPLACE INTO {table} ({names}) VALUES "
+        self._row = f"({','.join([*'?' * self.width, *constants.values()])})"
         self.statement = cache(self._statement)
 
     def _statement(self, rows: int) -> str:
-        return self._head + ",".join([f"({','.join('?' * self.width)})"] * rows)
+        return self._head + ",".join([self._row] * rows)
 
 
 class Writer(Reader):
@@ -39,12 +41,12 @@ class Writer(Reader):
 
     def __init__(self, path: Path) -> None:
         super().__init__(database.open_for_writing(path), path)
-        link_columns = "source position target kind anchor_text rel"
+        link_columns = "source position target anchor_text"
         self._tasks = _Batch("tasks", "id url variant spelling")
         self._visits = _Batch("visits", f"task change {' '.join(_VISIT_COLUMNS)}")
-        # Binding a None is slow, and nearly every link would bind one.
-        self._plain_links = _Batch("links", link_columns)
-        self._remarked_links = _Batch("links", f"{link_columns} remark")
+        # Binding values is most of the cost, and nearly every link has the same kind and rel.
+        self._plain_links = _Batch("links", link_columns, kind="'a'", rel="''")
+        self._other_links = _Batch("links", f"{link_columns} kind rel remark")
         self._link_verdicts = _Batch("link_verdicts", "source position target refusal")
         self._verdicts = _Batch(
             "verdicts", "task node step state reason detail depth level hops priority parent claim"
@@ -68,12 +70,12 @@ class Writer(Reader):
         """`targets` holds the task of each of the page's links."""
         change = self._replace_visit(task, facts) if self._may_replace else None
         self._visits.values += (task, change, *_visit_values(facts))
-        plain, remarked = self._plain_links.values, self._remarked_links.values
+        plain, other = self._plain_links.values, self._other_links.values
         for position, (_, kind, text, rel, remark) in enumerate(facts.links):
-            if remark is None:
-                plain += (task, position, targets[position], kind, text, rel)
+            if rel or remark or kind != "a":
+                other += (task, position, targets[position], text, kind, rel, remark)
             else:
-                remarked += (task, position, targets[position], kind, text, rel, remark)
+                plain += (task, position, targets[position], text)
         if facts.html is not None:
             self._run("INSERT INTO bodies VALUES (?, ?)", task, facts.html)
         if facts.anchors is not None:
@@ -164,7 +166,7 @@ class Writer(Reader):
     @property
     def backlog(self) -> int:
         """Roughly how many values wait in memory."""
-        return len(self._plain_links.values) + len(self._remarked_links.values)
+        return len(self._plain_links.values) + len(self._other_links.values)
 
     def links_of(self, task: int) -> list[tuple[int, str, str, str | None]]:
         if self.backlog:

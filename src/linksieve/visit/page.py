@@ -16,7 +16,10 @@ MAX_ANCHOR_TEXT = 500
 MAX_FIELD = 4000  # a title, a description, a heading
 
 _ANCHORS = ("a", "area")
-_LANDMARKS = ("base", "meta", "link", "title", "h1", "iframe", "frame", "area", "template")
+_LANDMARKS = (
+    "base, title, h1, iframe, frame, area, template, link[rel~=canonical i],"
+    "meta[name=description i], meta[name=robots i], meta[http-equiv]"
+)
 _ASSET_KINDS = {
     **dict.fromkeys(("img", "input"), "image"),
     **dict.fromkeys(("source", "video", "audio", "track", "embed", "object"), "media"),
@@ -110,15 +113,17 @@ class Page:
 
     def _read_landmarks(self) -> list[tuple[str, str]]:
         """Take the page's own facts, and give the kind and href of links that are not anchors."""
-        facts, others = self.facts, []
+        facts = self.facts
+        others: list[tuple[str, str]] = []
         base = canonical = None
         robots = list(self._headers.get("x-robots-tag", ()))
         refreshes = list(self._headers.get("refresh", ()))
-        for element in self._elements(_LANDMARKS):
+        for element in self.tree.select(_LANDMARKS):
+            if self._inert and element in self._inert:
+                continue
             match element.tag:
-                case "link":
-                    if canonical is None and "canonical" in _words(element.attr("rel")):
-                        canonical = element.attr("href")
+                case "link" if canonical is None:
+                    canonical = element.attr("href")
                 case "meta":
                     name, content = (element.attr("name") or "").lower(), element.attr("content")
                     if name == "description" and facts.description is None:
@@ -179,10 +184,13 @@ class Page:
             if (url := resolve(address)) is None:
                 settled.add(address)
                 continue
-            kind, raw_text, rel = element.tag, element.text, element.attr("rel") or ""
-            allowance -= len(raw_text) + len(rel) + len(url) // 16
-            text = _anchor_text(raw_text, element)
-            rel = rel and _tidy(rel.lower(), MAX_ANCHOR_TEXT)
+            kind, text = element.tag if has_areas else "a", element.text
+            allowance -= len(text) + len(url) // 16
+            if len(text) > MAX_ANCHOR_TEXT or not text.isidentifier():  # a bare word is tidy
+                text = _anchor_text(text, element)
+            if rel := element.attr("rel") or "":
+                allowance -= len(rel)
+                rel = _tidy(rel.lower(), MAX_ANCHOR_TEXT)
             key = (urls.identity(url) if "%" in url else url, kind)
             if earlier := links.get(key):
                 url, text = earlier[0], earlier[2] or text
@@ -210,7 +218,7 @@ class Page:
 
     def _elements(self, tags: tuple[str, ...]) -> Iterator[Element]:
         elements = self.tree.iter_elements(tags)
-        if self._inert or tags is _LANDMARKS:  # the templates are found on the way
+        if self._inert:
             return (element for element in elements if element not in self._inert)
         return elements
 

@@ -59,7 +59,7 @@ class Reply:
 
     def read_head(self, status: int, lines: list[bytes]) -> None:
         self.status = status
-        self.headers = headers = {}
+        headers = self.headers
         values: list[str] = []
         for line in b"".join(lines).decode("latin-1").split("\n")[:-1]:
             if line[0] in " \t" and values:  # an obsolete folded line
@@ -158,7 +158,7 @@ def _inflate(data: bytes, coding: str, limit: int) -> bytes:
             output += stream.decompress(piece, limit + 1 - len(output))
             position += len(piece) - len(stream.unused_data)
             if stream.eof:
-                if view[position : position + 2] != b"\x1f\x8b":
+                if data[position : position + 2] != b"\x1f\x8b":
                     break
                 stream = zlib.decompressobj(31)
     except zlib.error as error:

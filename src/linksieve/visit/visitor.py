@@ -1,12 +1,13 @@
 """The visit itself: fetch, the HTML gate, parse, plugins, callbacks."""
 
 import asyncio
-import hashlib
 import time
 import zlib
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import TYPE_CHECKING
+
+import xxhash
 
 from linksieve import markup
 from linksieve.errors import LinksieveError
@@ -169,7 +170,7 @@ class Visitor:
             body = html.encode()
         elif xhtml:
             html = markup.from_xhtml(html)
-        facts.size, facts.content_hash = len(body), hashlib.sha256(body).hexdigest()[:32]
+        facts.size, facts.content_hash = len(body), xxhash.xxh3_128_hexdigest(body)
         facts.etag, facts.last_modified = reply.header("etag"), reply.header("last-modified")
         facts.extras = task.extras
         limit = self._settings.max_links

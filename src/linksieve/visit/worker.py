@@ -1,7 +1,6 @@
 """A worker process. It lives until its coordinator closes the channel, or dies."""
 
 import asyncio
-import gc
 import pickle
 import socket
 import sys
@@ -13,12 +12,12 @@ from linksieve.text import describe_error
 from linksieve.visit.channel import Channel
 from linksieve.visit.plugins import in_use
 from linksieve.visit.task import Task
+from linksieve.visit.tuning import tune_process
 from linksieve.visit.visitor import Visitor
 
 
 def main(descriptor: int) -> None:
-    gc.freeze()
-    gc.set_threshold(20_000)  # a page's links are many objects and no cycles
+    tune_process()
     asyncio.run(_serve(socket.socket(fileno=descriptor)))
 
 
