@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from linksieve.cli.flags import CrawlFile
+from linksieve.cli.output import say
+from linksieve.graph.export import FORMATS, choose_format, export
+from linksieve.graph.graph import Graph
+from linksieve.store.reader import Reader
+
+
+def command(
+    file: CrawlFile,
+    what: Annotated[str, typer.Argument(metavar="WHAT", help=f"One of {', '.join(FORMATS)}.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="A file, whose extension gives the format, or a folder for markdown. "
+            "By default, standard output.",
+        ),
+    ] = None,
+    asked_format: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="jsonl (the default), json, csv or parquet; graphml or dot for graph; "
+            "xml for items.",
+        ),
+    ] = None,
+) -> None:
+    """Write a crawl's pages, links, items, graph or content for other tools."""
+    out = None if str(out) == "-" else out
+    chosen_format = choose_format(what, out, asked_format)
+    with Graph(Reader.open(file)) as graph:
+        export(graph, what, chosen_format, out)
+    if out:
+        say(f"Wrote {what} to {out}")

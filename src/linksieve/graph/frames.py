@@ -1,0 +1,56 @@
+"""A crawl in the types of other libraries: networkx, pandas and Arrow. Each is optional."""
+
+import itertools
+from typing import TYPE_CHECKING, BinaryIO
+
+from linksieve.errors import require
+from linksieve.graph.tables import Table, column_values, flat, table_of
+
+if TYPE_CHECKING:
+    import networkx
+    import pandas
+
+    from linksieve.graph.graph import Graph
+
+# These types hold a missing value, so a column of depths stays whole numbers.
+_PANDAS_TYPES = {str: "string", int: "Int64", float: "Float64", bool: "boolean"}
+_ARROW_TYPES = {str: "string", int: "int64", float: "float64", bool: "bool"}
+_ROW_GROUP = 10_000  # rows held in memory at once
+
+
+def to_networkx(graph: "Graph") -> "networkx.DiGraph[str]":
+    """An attribute with no value is left out, since networkx's own writers refuse None."""
+    network: networkx.DiGraph[str] = require("networkx", "networkx").DiGraph()
+    with graph._reader.snapshot():
+        for node in graph:
+            known = {name: value for name, value in flat(node).items() if value is not None}
+            network.add_node(node.url, **known)
+        network.add_edges_from(
+            (source, target, {"kind": kind, "anchor_text": text, "rel": rel})
+            for source, target, kind, text, rel in graph.edges
+        )
+    return network
+
+
+def to_pandas(graph: "Graph", table: str) -> "pandas.DataFrame":
+    chosen, library = table_of(graph, table), require("pandas", "pandas")
+    with graph._reader.snapshot():
+        rows, columns = list(chosen.flat_rows()), chosen.columns()
+    frame: pandas.DataFrame = library.DataFrame(
+        {
+            name: library.array(column_values(rows, name, kind), dtype=_PANDAS_TYPES[kind])
+            for name, kind in columns.items()
+        }
+    )
+    return frame
+
+
+def write_parquet(table: Table, file: BinaryIO) -> None:
+    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    columns = table.columns()
+    schema = arrow.schema([(name, _ARROW_TYPES[kind]) for name, kind in columns.items()])
+    rows = iter(table.flat_rows())
+    with parquet.ParquetWriter(file, schema) as writer:
+        while group := list(itertools.islice(rows, _ROW_GROUP)):
+            values = {name: column_values(group, name, kind) for name, kind in columns.items()}
+            writer.write_table(arrow.table(values, schema=schema))

@@ -1,0 +1,114 @@
+"""A crawl's tables as rows: whole for JSON, and flat and typed for tools that want columns."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from linksieve.errors import InputError
+from linksieve.graph.formats import Row, json_text
+from linksieve.graph.values import Edge, Node
+from linksieve.text import suggestion
+
+if TYPE_CHECKING:
+    from linksieve.graph.graph import Graph
+
+TABLES = ("pages", "skipped", "links", "edges", "items")
+
+Columns = dict[str, type]  # each is str, int, float or bool
+
+_NODE_FIELDS: Columns = {
+    "url": str,
+    "state": str,
+    "depth": int,
+    "scanned": bool,
+    "response_status": int,
+    "content_type": str,
+    "title": str,
+    "reason": str,
+    "detail": str,
+}
+_PAGE_FACTS: Columns = {
+    **dict.fromkeys(("description", "h1", "canonical_url", "language", "robots"), str),
+    "size": int,
+    "elapsed": float,
+    "content_hash": str,
+}
+NODE_COLUMNS: Columns = {**_NODE_FIELDS, **_PAGE_FACTS, "metadata": str, "user_data": str}
+EDGE_COLUMNS: Columns = dict.fromkeys(Edge._fields, str)
+
+_LARGEST_INT = 2**63 - 1
+_LARGEST_EXACT_FLOAT = 2**53
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each function reads the file anew, so no table is ever held in memory."""
+
+    rows: Callable[[], Iterable[Row]]
+    columns: Callable[[], Columns]
+    flat_rows: Callable[[], Iterable[Row]]
+
+
+def table_of(graph: "Graph", name: str) -> Table:
+    if name in ("pages", "skipped"):
+        nodes: Iterable[Node] = graph if name == "pages" else graph.skipped
+        return Table(lambda: map(_whole, nodes), lambda: NODE_COLUMNS, lambda: map(flat, nodes))
+    if name in ("links", "edges"):
+        edges = graph.links if name == "links" else graph.edges
+
+        def rows() -> Iterator[Row]:
+            return map(Edge._asdict, edges)
+
+        return Table(rows, lambda: EDGE_COLUMNS, rows)
+    if name == "items":
+        return Table(lambda: graph.items, lambda: _columns_of(graph.items), lambda: graph.items)
+    hint = suggestion(name, TABLES) or f"; there are {', '.join(TABLES)}"
+    raise InputError(f"there is no table '{name}'{hint}")
+
+
+def flat(node: Node) -> dict[str, Any]:
+    """The page's own facts get columns. What user code added stays together, as JSON text."""
+    row = {name: getattr(node, name) for name in _NODE_FIELDS}
+    rest = dict(node.metadata)
+    for name, kind in _PAGE_FACTS.items():
+        # A plugin may have put a value of another type under the same name.
+        row[name] = rest.pop(name) if type(rest.get(name)) is kind else None
+    if isinstance(node.title, str):
+        del rest["title"]
+    else:
+        row["title"] = None
+    row["metadata"] = json_text(rest) if rest else None
+    row["user_data"] = json_text(node.user_data) if node.user_data else None
+    return row
+
+
+def column_values(rows: Sequence[Row], name: str, kind: type) -> list[Any]:
+    """One column, with every value of its type or None."""
+    values = [row.get(name) for row in rows]
+    convert = json_text if kind is str else kind
+    return [v if v is None or type(v) is kind else convert(v) for v in values]
+
+
+def _whole(node: Node) -> Row:
+    fields = {name: getattr(node, name) for name in _NODE_FIELDS}
+    return fields | {"metadata": node.metadata, "user_data": node.user_data}
+
+
+def _columns_of(items: Iterable[Row]) -> Columns:
+    """The narrowest type that holds every value of each field without loss, or else text."""
+    seen: dict[str, set[type]] = {}
+    too_large_for_float: set[str] = set()
+    for item in items:
+        for name, value in item.items():
+            kinds = seen.setdefault(name, set())
+            if type(value) is int and abs(value) > _LARGEST_EXACT_FLOAT:
+                too_large_for_float.add(name)
+                kinds.add(int if abs(value) <= _LARGEST_INT else str)
+            elif value is not None:
+                kinds.add(type(value))
+    columns: Columns = {}
+    for name, kinds in seen.items():
+        if kinds == {int, float} and name not in too_large_for_float:
+            kinds = {float}
+        columns[name] = kinds.pop() if kinds in ({int}, {float}, {bool}) else str
+    return columns
