@@ -6,8 +6,6 @@ The names in `__all__`, and those of `linksieve.nutch`, are public. Nothing else
 import importlib
 from typing import TYPE_CHECKING
 
-from linksieve.version import __version__
-
 if TYPE_CHECKING:
     from linksieve.api import (
         async_crawl,
@@ -20,10 +18,77 @@ if TYPE_CHECKING:
         summary,
         what_if,
     )
+    from linksieve.audit.findings import Audit, Finding, audit_graph
+    from linksieve.errors import CrawlFileError, InputError, LinksieveError, LinksieveWarning
+    from linksieve.graph.diff import Change
+    from linksieve.graph.explain import Explanation
+    from linksieve.graph.graph import Graph
+    from linksieve.graph.values import Edge, Node, Problem
+    from linksieve.replay.check import CheckResult, StepOpinion
+    from linksieve.replay.review import RuleHits, RuleReview
+    from linksieve.replay.whatif import WhatIf
+    from linksieve.rules.models import EdgeRule, URLRule
+    from linksieve.settings.options import Options
+    from linksieve.spider.links import Link, LinkExtractor
+    from linksieve.spider.requests import FormRequest, Request
+    from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Response
+    from linksieve.spider.spiders import CloseSpider, CrawlSpider, Rule, Spider
+    from linksieve.version import __version__
+    from linksieve.visit.plugins import BaseNodePlugin, NodePluginContext, NodePluginType
+
+__all__ = [
+    "Audit",
+    "BaseNodePlugin",
+    "Change",
+    "CheckResult",
+    "CloseSpider",
+    "CrawlFileError",
+    "CrawlSpider",
+    "Edge",
+    "EdgeRule",
+    "Explanation",
+    "Failure",
+    "Finding",
+    "FormRequest",
+    "Graph",
+    "HttpError",
+    "IgnoreRequest",
+    "InputError",
+    "Link",
+    "LinkExtractor",
+    "LinksieveError",
+    "LinksieveWarning",
+    "Node",
+    "NodePluginContext",
+    "NodePluginType",
+    "Options",
+    "Problem",
+    "Request",
+    "Response",
+    "Rule",
+    "RuleHits",
+    "RuleReview",
+    "Spider",
+    "StepOpinion",
+    "URLRule",
+    "WhatIf",
+    "__version__",
+    "async_crawl",
+    "audit_graph",
+    "check",
+    "crawl",
+    "lint",
+    "open_graph",
+    "review_rules",
+    "run_spider",
+    "summary",
+    "what_if",
+]
 
 # Each is imported on first use, so that a program pays only for what it touches.
 _HOMES = {
     "api": "async_crawl check crawl lint open_graph review_rules run_spider summary what_if",
+    "audit.findings": "Audit Finding audit_graph",
     "errors": "CrawlFileError InputError LinksieveError LinksieveWarning",
     "graph.diff": "Change",
     "graph.explain": "Explanation",
@@ -34,18 +99,27 @@ _HOMES = {
     "replay.whatif": "WhatIf",
     "rules.models": "EdgeRule URLRule",
     "settings.options": "Options",
-    "visit.plugins": "BaseNodePlugin NodePluginContext NodePluginType",
-    "audit.findings": "Audit Finding audit_graph",
-    "spider.spiders": "CloseSpider CrawlSpider Rule Spider",
     "spider.links": "Link LinkExtractor",
     "spider.requests": "FormRequest Request",
     "spider.responses": "Failure HttpError IgnoreRequest Response",
+    "spider.spiders": "CloseSpider CrawlSpider Rule Spider",
+    "version": "__version__",
+    "visit.plugins": "BaseNodePlugin NodePluginContext NodePluginType",
 }
-_MODULE_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        if name not in _MODULE_OF:
-            raise AttributeError(f"linksieve has no '{name}'")
-        return getattr(importlib.import_module(f"linksieve.{_MODULE_OF[name]}"), name)
+        for module, names in _HOMES.items():
+            if name in names.split():
+                found = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+                return globals().setdefault(name, found)
+        if name[:1].isupper():
+            from linksieve.spider.unsupported import explain
+
+            if why := explain(name):
+                raise ImportError(why)  # `from linksieve import ...` would hide an AttributeError
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+
+    def __dir__():
+        return __all__

@@ -44,7 +44,7 @@ def build_sieve(
 def chosen_nutch(
     given: Settings, snapshot: Mapping[str, Any] | None = None, folder: str | None = None
 ) -> tuple["NutchConf | None", str | None]:
-    """The conf that was given, and its path. Else the stored one, from its folder if it is there."""
+    """The conf that was given, and its path. Else the stored one, from its folder if possible."""
     chosen = given.nutch_conf
     if "nutch_conf" not in given.model_fields_set:
         if not (folder and os.path.exists(folder)):

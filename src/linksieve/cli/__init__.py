@@ -64,9 +64,12 @@ def main() -> None:
             build_app(*arguments[:1])(arguments, prog_name="linksieve")
         finally:
             sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has all that it wants. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (BrokenPipeError, SystemExit) as end:
+        # Typer turns a closed pipe into status 1, but the reader has all that it wants.
+        if isinstance(end, SystemExit) and not isinstance(end.__context__, BrokenPipeError):
+            raise
+        # Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     except LinksieveError as error:
         say(f"error: {error}")
         sys.exit(2)

@@ -1,3 +1,5 @@
+import os
+import select
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -66,7 +68,7 @@ def command(
 
     checker = Checker(sieve, settings, starts)
     has_other_work = bool(against or file.must_crawl or file.must_skip)
-    if typed_urls == ["-"] or not (typed_urls or has_other_work or sys.stdin.isatty()):
+    if typed_urls == ["-"] or (not typed_urls and _is_piped(must_not_wait=has_other_work)):
         lines = (line.strip() for line in standard_input().split("\n"))
         typed_urls = [
             line.partition("\t")[0] for line in lines if line and not line.startswith("#")
@@ -80,6 +82,16 @@ def command(
         else:
             show(*_result_lines(result))
     raise typer.Exit(0 if _passes_tests(checker, file, starts) else 1)
+
+
+def _is_piped(*, must_not_wait: bool) -> bool:
+    """A CI job's standard input may be a pipe that nobody ever writes to or closes."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return False
+    if not must_not_wait or (os.name == "posix" and select.select([sys.stdin], [], [], 0.5)[0]):
+        return True
+    say("note: nothing came on standard input; give - as the URL to wait for it")
+    return False
 
 
 def _whole(typed: str, starts: list[str]) -> str:

@@ -30,8 +30,11 @@ _METAVARS = {
     **dict.fromkeys(("ca_file", "store"), "FILE"),
     **dict.fromkeys(("proxy", "cluster"), "URL"),
     **dict.fromkeys(_COMMA_SEPARATED, "A,B"),
-    "nutch_conf": "PATH", "html_check": "stream|head", "user_agent": "TEXT",
-    "headers": "'NAME: VALUE'", "sitemap": "[URL]",
+    "nutch_conf": "PATH",
+    "html_check": "stream|head",
+    "user_agent": "TEXT",
+    "headers": "'NAME: VALUE'",
+    "sitemap": "[URL]",
 }
 _REPEATABLE = ("include", "exclude", "headers", *_COMMA_SEPARATED)
 _FROM_ROBOTS = "robots.txt"

@@ -28,7 +28,7 @@ _STOPS = {
     "max-pages": "Stopped at max_pages. Run again with a higher limit to go on.",
     "max-depth": "Stopped at max_depth. Run again with a higher limit to go on.",
     "time-limit": "Stopped at time_limit. The same command goes on.",
-    "blocked": "Stopped because some hosts cannot be crawled now. The same command tries them again.",
+    "blocked": "Stopped: some hosts cannot be crawled now. The same command tries them again.",
     "stopped": "Stopped by your code ({detail}). The same command goes on.",
     "interrupted": "Interrupted. The same command goes on.",
 }
@@ -110,7 +110,8 @@ def spider_rule_lines(crawl: StoredCrawl) -> Iterator[str]:
     """)
     )
     for index, label in enumerate(crawl.meta.spider_rules):
-        yield f"{label}: {counted(links.get(index, 0), 'link')}, {counted(items.get(index, 0), 'item')}"
+        taken, given = counted(links.get(index, 0), "link"), counted(items.get(index, 0), "item")
+        yield f"{label}: {taken}, {given}"
 
 
 def starved_spider_rules(crawl: StoredCrawl) -> Iterator[str]:
@@ -133,7 +134,10 @@ def notes(crawl: StoredCrawl) -> Iterator[str]:
     if (more := len(crawl.meta.joined_origins) - _SHOWN) > 0:
         yield f"So did {counted(more, 'other host')}."
     if crawl.meta.nutch and settings.allowed_domains is None:
-        yield "The crawl stays on the start URLs' sites. To leave that to the Nutch filters, use --allowed-domains '*'."
+        yield (
+            "The crawl stays on the start URLs' sites. "
+            "To leave that to the Nutch filters, use --allowed-domains '*'."
+        )
     shell = reader.value(
         """SELECT url FROM visits JOIN visited USING (task) JOIN tasks ON id = task
            WHERE script_shell"""
@@ -216,7 +220,8 @@ def _pasteable(fixes: list[str], crawl: StoredCrawl) -> Iterator[str]:
 
 
 def _commands(crawl: StoredCrawl, store: str, counts: Counter[str]) -> Iterator[str]:
-    sql = "SELECT url FROM urls WHERE state IN ('skipped', 'failed') ORDER BY reason = 'scope' LIMIT 1"
+    sql = """SELECT url FROM urls WHERE state IN ('skipped', 'failed')
+             ORDER BY reason = 'scope' LIMIT 1"""
     example = crawl.reader.value(sql) or crawl.meta.start_urls[0]
     yield f"linksieve explain {store} {shlex.quote(example) if len(example) < 200 else 'URL'}"
     if counts["fetched"]:

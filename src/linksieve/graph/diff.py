@@ -61,12 +61,13 @@ def _newly_broken(old: StoredCrawl, new: StoredCrawl) -> Iterator[Change]:
 
 
 def _broken(crawl: StoredCrawl) -> set[str]:
-    sql = "SELECT url FROM urls WHERE state = 'failed' UNION SELECT url FROM probes WHERE state = 'failed'"
+    sql = """SELECT url FROM urls WHERE state = 'failed'
+             UNION SELECT url FROM probes WHERE state = 'failed'"""
     return {url for (url,) in crawl.reader.rows(sql)}
 
 
 def _referrers(crawl: StoredCrawl, url: str) -> set[str]:
-    sql = """SELECT t.url FROM assets a JOIN visited v ON v.task = source JOIN tasks t ON id = source
-             WHERE a.url = ?"""
+    sql = """SELECT t.url FROM assets a JOIN visited v ON v.task = source
+             JOIN tasks t ON id = source WHERE a.url = ?"""
     embedding = {page for (page,) in crawl.reader.rows(sql, url)}
     return embedding | {link[0] for link in crawl.links_to(url)}

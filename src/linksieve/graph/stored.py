@@ -59,7 +59,7 @@ class StoredCrawl:
         return EdgeJudge(self.settings.url_rules, self.settings.edge_rules)
 
     def identify(self, typed: str) -> str | None:
-        """The identity of a URL as a person gave it. A bare path is on the first start URL's site."""
+        """The identity of a URL as it was typed. A bare path is on the first start URL's site."""
         base = self.meta.start_urls[0] if typed.startswith("/") else None
         url = urls.resolve(typed if base else urls.complete(typed), base)
         return url and urls.identity(url)
@@ -113,19 +113,16 @@ class StoredCrawl:
         """
         self._referrer_queries += 1
         version = self.reader.value("PRAGMA data_version")
+        table = f"temp.targets_{version}"
         if self._indexed_version == version:
-            return f"temp.targets_{version}"
+            return table
         if self._referrer_queries % 20:
             return "links"
-        self.reader.row(
-            f"CREATE TEMP TABLE targets_{version} (target, source, PRIMARY KEY (target, source))"
-            " WITHOUT ROWID"
-        )
-        self.reader.row(
-            f"INSERT OR IGNORE INTO targets_{version} SELECT target, source FROM links ORDER BY 1, 2"
-        )
+        columns = "target, source"
+        self.reader.row(f"CREATE TABLE {table} ({columns}, PRIMARY KEY ({columns})) WITHOUT ROWID")
+        self.reader.row(f"INSERT OR IGNORE INTO {table} SELECT {columns} FROM links ORDER BY 1, 2")
         self._indexed_version = version
-        return f"temp.targets_{version}"
+        return table
 
 
 def _distinct(rows: Iterator[Any], *, by_kind: bool) -> Iterator[Any]:

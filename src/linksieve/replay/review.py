@@ -120,7 +120,8 @@ def hit_lines(review: RuleReview, most: int | None = None) -> Iterator[str]:
         yield f"{each.decided:>8,}  {each.rule}{note}"
     if rest := len(review.hits) - len(hits):
         unused = sum(not each.matched for each in review.hits)
-        yield f"and {counted(rest, 'other rule')}; {unused:,} in all never matched (see check --against)"
+        others = counted(rest, "other rule")
+        yield f"and {others}; {unused:,} in all never matched (check --against lists them)"
 
 
 def _matches(rules: RuleList, crawl: StoredCrawl) -> Iterator[tuple[str, list[int]]]:
@@ -155,8 +156,8 @@ def _noting_hidden_refusals(
     for (first, later), (count, example) in hidden.items():
         warnings.append(
             f"{url_rule_label(first, rules[first])} hid the refusal of "
-            f"{url_rule_label(later, rules[later])} from {counted(count, 'URL')}, such as {example}; "
-            "only the first match counts, so put the refusal first"
+            f"{url_rule_label(later, rules[later])} from {counted(count, 'URL')}, "
+            f"such as {example}; only the first match counts, so put the refusal first"
         )
 
 

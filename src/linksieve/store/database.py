@@ -1,4 +1,4 @@
-"""Opening a crawl file: telling it from other files, versions and migrations, and the write lock."""
+"""Opening a crawl file: telling it from other files, migrations, and the write lock."""
 
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -112,7 +112,7 @@ def beside(path: Path, suffix: str) -> Path:
 
 @contextmanager
 def write_lock(path: Path) -> Iterator[None]:
-    """Held for a whole run. It is an SQLite lock, so it ends with its process, however that ends."""
+    """Held for a whole run. As an SQLite lock it ends with its process, however that ends."""
     if path.is_dir():
         raise CrawlFileError(f"{path} is a folder, not a crawl file")
     lock_path = beside(path, "-lock")

@@ -23,7 +23,8 @@ _LANDMARKS = (
 _ASSET_KINDS = {
     **dict.fromkeys(("img", "input"), "image"),
     **dict.fromkeys(("source", "video", "audio", "track", "embed", "object"), "media"),
-    "script": "script", "link": "style",
+    "script": "script",
+    "link": "style",
 }
 _ASSET_RELS = {"stylesheet": "style", "icon": "image", "apple-touch-icon": "image"}
 _SRCSET_URL = re.compile(r"(?:^|,)\s*([^\s,]\S*?)(?=,?\s|,?$)")

@@ -1,0 +1,140 @@
+"""Testing and debugging rules: check, lint, hits, what-if and traps."""
+
+import json
+import textwrap
+
+import pytest
+from loopback import page
+
+import linksieve
+from linksieve import EdgeRule, URLRule
+
+RULES = """
+start_urls = ["https://shop.test/"]
+must_crawl = ["/product/1"]
+must_skip = ["/cart", "https://other.test/"]
+
+[[url_rules]]
+pattern = '/product/'
+priority = 9
+should_follow_links = false
+
+[[url_rules]]
+pattern = '/cart'
+should_scan = false
+
+[[edge_rules]]
+target_pattern = '/product/'
+action = 'skip'
+"""
+
+
+def test_check_shows_each_step_and_the_outcome(cli, tmp_path):
+    (tmp_path / "rules.toml").write_text(RULES)
+    typed = "/product/1\n# a comment\n/cart\nother.test/a.zip\nmailto:x\n"
+    done = cli("check", "-", "--config", "rules.toml", "--json", stdin=typed)
+    product, cart, outside, mail = map(json.loads, done.stdout.splitlines())
+
+    assert (product["admitted"], product["priority"], product["follows_links"]) == (True, 9, False)
+    assert product["edge"].startswith("dropped: edge rule 1")
+    assert [step["outcome"] for step in product["steps"]] == ["passes", "passes", "not checked"]
+    assert (cart["admitted"], cart["reason"], cart["detail"]) == (
+        False,
+        "url-rule",
+        "URL rule 2 (/cart)",
+    )
+    assert [step["step"] for step in outside["steps"]] == ["scope", "extension"]
+    assert mail["reason"] == "invalid"
+
+
+def test_piped_urls_are_checked_beside_the_configs_own_tests(cli, tmp_path):
+    (tmp_path / "rules.toml").write_text(RULES)
+    done = cli("check", "--config", "rules.toml", stdin="https://shop.test/cart\n")
+    assert done.stdout.startswith("skip  https://shop.test/cart") and "3 passed" in done.stderr
+
+
+def test_a_failing_rule_test_exits_1(cli, tmp_path):
+    (tmp_path / "rules.toml").write_text(RULES)
+    done = cli("check", "--config", "rules.toml", "--exclude", "/product", status=1)
+    assert "FAIL https://shop.test/product/1 must be crawled" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ({"url_rules": [URLRule(pattern="/a/"), URLRule(pattern="/a/b/")]}, "never applies"),
+        ({"exclude": ["/blog/*.html"]}, "glob"),
+        ({"exclude": ["/list?page="]}, "?"),
+        ({"exclude": [r"/(\w+/?)+(?=\.html)"]}, "backtrack"),
+        ({"exclude": ["shop"]}, "the start URL https://shop.test/ is refused"),
+        ({"url_rules": [URLRule(pattern=".", should_scan=True)]}, "opens the whole web"),
+        ({"edge_rules": [EdgeRule(target_pattern="/a", action="create")]}, "no edge rule skips"),
+    ],
+)
+def test_lint_names_what_it_can_prove(settings, warning):
+    (found,) = linksieve.lint("shop.test", **settings)
+    assert warning in found
+
+
+@pytest.fixture
+def site(serve):
+    return serve(
+        {
+            "/": page("/blog/", "/shop/", "/shop/cart", "/help"),
+            "/blog/": page("/post"),
+            "/post": page("/post2", "/help"),
+            "*": page(),
+        }
+    )
+
+
+def test_a_crawl_shows_hits_idle_rules_and_hidden_refusals(site):
+    rules = [
+        URLRule(pattern="/shop/", priority=9),
+        URLRule(pattern="cart", should_scan=False),
+        URLRule(pattern="/nothing", should_scan=False),
+    ]
+    graph = linksieve.crawl(site.url(), url_rules=rules)
+    review = linksieve.review_rules(graph)
+    assert [(hits.matched, hits.decided) for hits in review.hits] == [(2, 2), (1, 0), (0, 0)]
+    assert "URL rule 1 (/shop/) hid the refusal of URL rule 2 (cart)" in review.warnings[0]
+    assert "(/nothing)  (never matched)" in linksieve.summary(graph)
+
+
+def test_a_what_if_groups_by_rule_and_makes_no_request(site, cli, tmp_path):
+    cli("crawl", site.url(), "--exclude", "/shop/", "--store", "site.crawl")
+    asked, before = len(site.log), (tmp_path / "site.crawl").read_bytes()
+
+    done = cli("check", "--against", "site.crawl", "--exclude", "/blog/", "--json")
+    changes = [
+        (row["change"], site.path(row["url"]), row["detail"])
+        for row in map(json.loads, done.stdout.splitlines())
+    ]
+    freed, cut = "no longer stopped by url-rule: exclude (/shop/)", "url-rule: exclude (/blog/)"
+    assert changes == [
+        ("gained", "/shop/", freed),
+        ("gained", "/shop/cart", freed),
+        ("lost", "/blog/", cut),
+        ("lost", "/post", f"the only way there is cut by {cut}"),
+        ("lost", "/post2", f"the only way there is cut by {cut}"),
+    ]
+    assert "what lies behind them is unknown" in done.stderr
+    assert (len(site.log), (tmp_path / "site.crawl").read_bytes()) == (asked, before)
+
+
+def test_a_what_if_counts_edges(site):
+    outcome = linksieve.what_if(
+        linksieve.crawl(site.url()), edge_rules=[EdgeRule(target_pattern="/help", action="skip")]
+    )
+    assert outcome.edges_lost == {"edge rule 1 (skip: target_pattern /help)": 2}
+
+
+def test_the_rule_printed_for_a_trap_can_be_pasted(serve, cli, tmp_path):
+    def with_session_ids(hit):
+        return page(*(f"/{name}?sid={hash((hit.path, name)) % 16**12:032x}" for name in "abc"))
+
+    site = serve({"*": with_session_ids})
+    summary = cli("crawl", site.url(), "--max-pages", 60).stderr
+    pasted = summary.partition("paste this into your config:\n")[2].partition("\n\n")[0]
+    (tmp_path / "rules.toml").write_text(textwrap.dedent(pasted))
+    assert cli("crawl", site.url(), "--config", "rules.toml").stderr.startswith("4 fetched (")
