@@ -3,6 +3,7 @@
 Everything after `resolve` takes the serialised http(s) URLs that it gives, so slicing is safe.
 """
 
+import codecs
 import ipaddress
 import re
 from functools import cache, lru_cache
@@ -77,6 +78,14 @@ def complete(typed: str) -> str:
     plain = address_of(host) or "." not in host or is_loopback(host) or port_of(url)
     secure = not plain or re.match(r"[^/?#]*:8?443(?:[/?#]|$)", typed)
     return f"{'https' if secure else 'http'}://{typed}"
+
+
+def codec_of(encoding: str) -> str:
+    """Python's name for an encoding that has the given WHATWG name; UTF-8 if it has none."""
+    try:
+        return codecs.lookup(_CODECS.get(encoding.lower(), encoding)).name
+    except LookupError:
+        return "utf-8"
 
 
 def origin_of(url: str) -> str:

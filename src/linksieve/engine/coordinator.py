@@ -170,6 +170,7 @@ class Coordinator:
         if plan.spider:
             task.must_follow, task.claim = bool(ruling.follows), entry.claim
             task.secrets = self._session.secrets.get(plan.spider.secrets_key(entry.claim))
+            task.referrer = entry.parent.url if entry.parent else None
             task.refusal = refusal and (refusal.reason or "", refusal.detail or "")
         # A callback needs the body, and a script may fetch something new into the same page.
         elif plan.meta.updating and not task.extras & Extras.RENDERED:

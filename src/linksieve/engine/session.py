@@ -42,8 +42,9 @@ class Session:
         self._unsaved["cookies", domain] = list(jar.values())
 
     def add_secrets(self, secrets: dict[str, str]) -> None:
-        for key in secrets.keys() - self.secrets.keys():
-            self.secrets[key] = self._unsaved["secret", key] = secrets[key]
+        for key, secret in secrets.items():
+            if self.secrets.get(key) != secret:  # a start request's may differ from the last run's
+                self.secrets[key] = self._unsaved["secret", key] = secret
 
     def save(self) -> None:
         if self._unsaved:

@@ -91,6 +91,14 @@ CREATE TABLE items (
 );
 CREATE INDEX items_by_task ON items (task);
 
+-- The items that `runspider -o` has added to each file, so that a later run adds only the rest.
+CREATE TABLE appended (
+    feed TEXT NOT NULL,
+    items BLOB NOT NULL,  -- a hash of each, joined
+    -- A hash of the file as it was, until the new one is known to have replaced it.
+    unless_still TEXT
+);
+
 -- What a node was given before its visit, by a seed list or by plugins.
 CREATE TABLE notes (
     task INTEGER PRIMARY KEY,

@@ -174,9 +174,8 @@ class _Handle:
         self._set(pycurl.PROXY, route.proxy)
         self._set(pycurl.FRESH_CONNECT, fresh)
         self._set(pycurl.PIPEWAIT, request.url.startswith("https"))  # share one HTTP/2 connection
-        self._set(
-            pycurl.CUSTOMREQUEST, None if request.method in ("GET", "HEAD") else request.method
-        )
+        is_implied = request.method == "HEAD" or (request.method == "GET" and not request.body)
+        self._set(pycurl.CUSTOMREQUEST, None if is_implied else request.method)
         self.curl.setopt(pycurl.HTTPGET, 1)
         if request.method == "HEAD":
             self.curl.setopt(pycurl.NOBODY, 1)

@@ -46,6 +46,7 @@ class Task:
     must_follow: bool = False
     claim: str | None = None
     secrets: str | None = None  # the part of the claim that the crawl file must not hold
+    referrer: str | None = None  # the page that led here, for a spider's Referer
     cookies: Sequence[str] = ()
     validators: tuple[str | None, str | None] = (None, None)  # ETag and Last-Modified
     notes: Notes = field(default_factory=Notes)
