@@ -88,7 +88,7 @@ def _edges(graph: Graph) -> Iterator[Row]:
 
 def _data(row: Row) -> str:
     return "".join(
-        f'<data key="{name}">{str(value).lower() if type(value) is bool else xml_text(value)}</data>'
+        f'<data key="{name}">{xml_text(str(value).lower() if name == "scanned" else value)}</data>'
         for name, value in row.items()
         if value is not None and value != ""
     )

@@ -1,0 +1,123 @@
+"""The audit: every finding on a crawl, what it could not see, and which pages matter most."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from linksieve.audit import links, pages
+from linksieve.audit.kinds import KINDS, Finding
+from linksieve.audit.site import Site
+from linksieve.audit.trails import Trails, is_our_failure
+from linksieve.graph.graph import Graph
+from linksieve.text import counted
+
+__all__ = ["Audit", "Finding", "audit_graph"]
+
+_UNFINISHED = {
+    None: "The crawl is still running, or was killed.",
+    "max-pages": "The crawl stopped at max_pages.",
+    "max-depth": "The crawl stopped at max_depth.",
+    "time-limit": "The crawl stopped at time_limit.",
+    "blocked": "The crawl stopped because some hosts could not be crawled.",
+    "stopped": "The crawl was stopped by user code.",
+    "interrupted": "The crawl was interrupted.",
+}
+
+
+class Audit:
+    """What `audit_graph` gives. It stays usable after its Graph is closed.
+
+    `findings` come gravest first. `partial` says each way in which a limit or a failure left them
+    incomplete, and `notes` what the crawl's settings left unchecked.
+    """
+
+    def __init__(self, site: Site) -> None:
+        trails = Trails(site)
+        found = [
+            *links.link_faults(site, trails),
+            *links.fragment_faults(site, trails),
+            *links.sitemap_faults(site, trails),
+            *links.canonical_faults(site, trails),
+            *links.mixed_content(site),
+            *pages.content_faults(site),
+            *pages.place_faults(site),
+        ]
+        order = {kind: place for place, kind in enumerate(KINDS)}
+        self.findings: Sequence[Finding] = sorted(
+            found, key=lambda f: (order[f.kind], -len(f.referrers), f.url)
+        )
+        self.partial: Sequence[str] = list(_gaps(site))
+        self.notes: Sequence[str] = list(_unchecked(site, trails))
+        self._site = site
+
+    def __repr__(self) -> str:
+        return f"<Audit: {counted(len(self.findings), 'finding')}>"
+
+    @property
+    def counts(self) -> Mapping[str, int]:
+        """The number of findings of each kind that has any."""
+        return dict(Counter(finding.kind for finding in self.findings))
+
+    @cached_property
+    def in_degree(self) -> Mapping[str, int]:
+        """For each node, how many other URLs link or redirect to it."""
+        return {page.url: self._site.in_degree[page.id] for page in self._site.nodes}
+
+    @cached_property
+    def pagerank(self) -> Mapping[str, float]:
+        """For each node. They sum to 1."""
+        return {page.url: self._site.pagerank[page.id] for page in self._site.nodes}
+
+    def write_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the report: one file that needs no network."""
+        from linksieve.audit.report import write_report
+
+        write_report(self._site, self.findings, self.partial, self.notes, Path(path))
+
+
+def audit_graph(graph: Graph) -> Audit:
+    """Find what is wrong with a crawled site. It makes no request."""
+    with graph._reader.snapshot():
+        return Audit(Site(graph._crawl))
+
+
+def _gaps(site: Site) -> Iterator[str]:
+    reader, meta = site.crawl.reader, site.crawl.meta
+    if meta.stop_reason != "done":
+        queued = sum(page.state == "queued" for page in site.nodes)
+        left = f" Not requested: {counted(queued, 'URL')}." if queued else ""
+        yield _UNFINISHED[meta.stop_reason] + left
+    if trapped := sum(page.reason == "trap" for page in site.pages.values() if not page.status):
+        yield f"Refused by the trap guards: {counted(trapped, 'URL')}."
+    if unread := [page for page in site.nodes if is_our_failure(page)]:
+        first = unread[0]
+        yield f"Not read: {counted(len(unread), 'page')}, such as {first.url} ({first.detail})."
+    for source, what in (("limit", "page"), ("sitemap", "sitemap")):
+        count, url, message = reader.row(
+            """SELECT count(DISTINCT url), min(url), message FROM problems WHERE source = ?
+               AND (task IS NULL OR task IN (SELECT task FROM visited))""",
+            source,
+        )
+        if count:
+            yield f"Not read in full: {counted(count, what)}, such as {url} ({message})."
+
+
+def _unchecked(site: Site, trails: Trails) -> Iterator[str]:
+    settings = site.crawl.settings
+    if not settings.check_links:
+        canonicals = links.canonical_trails(site, trails)
+        unknown = len({url for _, url, trail in canonicals if trail.outcome == "unknown"})
+        also = f", nor {counted(unknown, 'canonical URL')} outside the crawl" if unknown else ""
+        yield (
+            f"Outside links, files, images and #fragments were not checked{also}. "
+            "Crawl with --check-links for those."
+        )
+    elif barred := site.crawl.reader.value("SELECT count(*) FROM probes WHERE state = 'skipped'"):
+        yield (
+            f"Not checked, because of robots.txt, the address guard or max_redirects: "
+            f"{counted(barred, 'link')}."
+        )
+    if not settings.sitemap:
+        yield "No sitemap was read, so orphans cannot be found. Crawl with --sitemap for those."

@@ -1,0 +1,161 @@
+"""The HTML report: a fixed page and script, and the audit packed inside as data.
+
+No text from a crawled page is ever markup here. The script puts it in text nodes, and the page's
+Content-Security-Policy lets nothing else run or load.
+"""
+
+import base64
+import gzip
+import hashlib
+import html
+import itertools
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from operator import attrgetter
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from linksieve import urls
+from linksieve.audit.kinds import KINDS, Finding
+from linksieve.audit.site import Page, Site
+from linksieve.graph.formats import text_output
+from linksieve.text import inert
+from linksieve.version import __version__
+
+# Packed, a link takes about a byte, and in the browser about ten.
+MOST_LINKS = 5_000_000
+_LISTED_WITHOUT_SCRIPTS = 20  # findings of each kind
+_SCRIPTS = ("data", "table", "layout", "picture", "panel", "report")
+
+
+def write_report(
+    site: Site,
+    findings: Sequence[Finding],
+    partial: Sequence[str],
+    notes: Sequence[str],
+    path: Path,
+) -> None:
+    data = _describe(site, findings, partial, notes)
+    packed = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 6, mtime=0)
+    style = _asset("report.css")
+    script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    page = Template(_asset("report.html")).substitute(
+        site=_text(data["origin"].partition("://")[2]),
+        version=__version__,
+        plain="\n".join(_without_scripts(findings, [*partial, *notes])),
+        data=base64.encodebytes(packed).decode(),
+        style=style,
+        style_hash=_hash(style),
+        script=script,
+        script_hash=_hash(script),
+    )
+    with text_output(path) as out:
+        out.write(page)
+
+
+def _describe(
+    site: Site, findings: Sequence[Finding], partial: Sequence[str], notes: Sequence[str]
+) -> dict[str, Any]:
+    """Columns rather than rows, and URLs in order, since that packs several times smaller.
+
+    A URL is named by its place in the columns, or spelled out if the crawl has no row for it.
+    """
+    pages = sorted(site.pages.values(), key=attrgetter("url"))
+    place_of = {page.id: place for place, page in enumerate(pages)}
+
+    def named(url: str) -> int | str:
+        return place_of[site.by_url[url].id] if url in site.by_url else url
+
+    links, left_out = _links(site, pages, place_of)
+    if left_out:
+        notes = [*notes, f"This report leaves out {left_out:,} links of the lowest-ranked pages."]
+    # The start URL may have redirected to where the site really is.
+    home = min(site.fetched, key=lambda page: (page.depth != 0, page.id), default=None)
+    return {
+        "origin": urls.origin_of(home.url if home else site.crawl.meta.start_urls[0]),
+        "crawledAt": site.crawled_at,
+        "partial": partial,
+        "notes": notes,
+        "kinds": {name: kind._asdict() for name, kind in KINDS.items()},
+        "pages": {
+            **{
+                name: [getattr(page, name) for page in pages]
+                for name in ("url", "state", "reason", "detail", "depth", "status", "title")
+            },
+            "why": [_admission(site, page) for page in pages],
+            "parent": [place_of.get(site.node_of.get(p.parent or 0, p.parent or 0)) for p in pages],
+            "rank": [float(f"{site.pagerank.get(page.id, 0):.3g}") for page in pages],
+            "linksIn": [site.in_degree[page.id] for page in pages],
+            "linksOut": [_out_degree(site, page) for page in pages],
+            "steps": links,
+        },
+        "findings": [
+            [
+                *(finding.kind, named(finding.url), finding.detail),
+                [*map(named, finding.referrers)],
+                finding.anchor_texts,
+                [*map(named, finding.related)],
+            ]
+            for finding in findings
+        ],
+    }
+
+
+def _links(site: Site, pages: list[Page], place_of: dict[int, int]) -> tuple[list[list[int]], int]:
+    """Each page's targets, as steps from one place to the next, and how many links were left."""
+    steps: list[list[int]] = [[] for _ in pages]
+    room, left_out = MOST_LINKS, 0
+    for source in sorted(site.targets, key=lambda node: -site.pagerank.get(node, 0)):
+        places = sorted(place_of[target] for target in site.targets[source] if target != source)
+        if len(places) > room:
+            left_out += len(places)
+        else:
+            room -= len(places)
+            steps[place_of[source]] = [b - a for a, b in itertools.pairwise([0, *places])]
+    return steps, left_out
+
+
+def _out_degree(site: Site, page: Page) -> int:
+    targets = site.targets.get(page.id, ())
+    return len(targets) - (page.id in targets)
+
+
+def _admission(site: Site, page: Page) -> str:
+    """What let a node into the crawl, where there is more to say than that nothing refused it."""
+    parts = ["a start URL"] if page.id in site.starts else []
+    parts += [f"listed in {sitemap}" for sitemap in site.sitemaps_of.get(page.id, ())]
+    if page.state != "skipped" and site.crawl.settings.url_rules:
+        ruling = site.crawl.sieve.ruling(page.url)
+        if ruling.rule:
+            parts.append(
+                f"{'admitted by' if ruling.rule.should_scan else 'matches'} {ruling.label}"
+            )
+    return "; ".join(parts)
+
+
+def _without_scripts(findings: Sequence[Finding], caveats: Sequence[str]) -> Iterator[str]:
+    """What a mail program's preview shows."""
+    yield from (f"<p>{_text(caveat)}</p>" for caveat in caveats)
+    counts = Counter(finding.kind for finding in findings)
+    for name, group in itertools.groupby(findings, attrgetter("kind")):
+        yield f"<h2>{KINDS[name].heading}: {counts[name]:,}</h2><ul>"
+        for finding in itertools.islice(group, _LISTED_WITHOUT_SCRIPTS):
+            yield f"<li>{_text(finding.url)}: {_text(finding.detail)}</li>"
+        if (more := counts[name] - _LISTED_WITHOUT_SCRIPTS) > 0:
+            yield f"<li>and {more:,} more</li>"
+        yield "</ul>"
+
+
+def _text(text: str) -> str:
+    return html.escape(inert(text))
+
+
+def _asset(name: str) -> str:
+    return (files("linksieve.audit") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
