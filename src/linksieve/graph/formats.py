@@ -32,8 +32,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         with path.open("wb") as device:
             yield device
         return
-    if path.is_file() and _is_database(path):
-        raise InputError(f"{path} is a crawl file or another database, and will not be overwritten")
+    if path.is_file():
+        refuse_database(path)
     draft = Path(f"{path.resolve()}.{os.getpid()}.part")
     try:
         with draft.open("wb") as file:
@@ -123,6 +123,8 @@ def write_xml(rows: Iterable[Row], out: TextIO) -> None:
     out.write("</items>\n")
 
 
-def _is_database(path: Path) -> bool:
+def refuse_database(path: Path) -> None:
     with path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
+        is_database = file.read(16) == b"SQLite format 3\0"
+    if is_database:
+        raise InputError(f"{path} is a crawl file or another database, and will not be overwritten")

@@ -1,0 +1,148 @@
+import logging
+import shlex
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from linksieve.cli import running
+from linksieve.cli.flags import ConfigFile, Quiet, chosen_settings, with_settings
+from linksieve.cli.output import say
+from linksieve.engine.plan import AlreadyFinished
+from linksieve.errors import InputError
+from linksieve.graph.feeds import Feed
+from linksieve.graph.graph import Graph
+from linksieve.settings.model import Settings
+from linksieve.spider.loading import load_spider
+from linksieve.spider.options import READ_BY_COMMAND, SpiderSettings
+from linksieve.spider.runner import SpiderRunner
+from linksieve.store.reader import Reader
+from linksieve.text import counted
+
+
+def _repeatable(*names: str, metavar: str, help: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+@with_settings()
+def command(
+    file: Annotated[Path, typer.Argument(metavar="SPIDER.py", help="A file with a spider in it.")],
+    overwritten: Annotated[
+        list[str] | None,
+        _repeatable(
+            *("--overwrite-output", "-O"),
+            metavar="ITEMS",
+            help="Write the items to this .jsonl, .json, .csv or .xml file, or to PATH:FORMAT.",
+        ),
+    ] = None,
+    appended: Annotated[
+        list[str] | None,
+        _repeatable("--output", "-o", metavar="ITEMS", help="Add the items to this file."),
+    ] = None,
+    arguments: Annotated[
+        list[str] | None,
+        _repeatable("-a", metavar="NAME=VALUE", help="An argument for the spider's constructor."),
+    ] = None,
+    named_settings: Annotated[
+        list[str] | None,
+        _repeatable("--set", "-s", metavar="NAME=VALUE", help="A setting of Scrapy's, or of ours."),
+    ] = None,
+    config: ConfigFile = None,
+    quiet: Quiet = False,
+    **flags: Any,
+) -> None:
+    """Run a Scrapy-style spider. With no -O, -o or --store, its items go to standard output."""
+    feeds = [Feed.parse(typed, appends=False) for typed in overwritten or ()]
+    feeds += [Feed.parse(typed, appends=True) for typed in appended or ()]
+    runner = SpiderRunner(load_spider(file, _warn), _pairs("-a", arguments))
+    chosen, in_config = chosen_settings(config, flags)
+    # A flag beats -s, which beats the config file.
+    by_flag = chosen_settings(None, flags)[0]
+    layers = [chosen, _pairs("-s", named_settings), by_flag]
+    settings = Settings.checked(runner.settings(layers, _warn, READ_BY_COMMAND))
+    if in_config.start_urls:
+        _warn(f"the start_urls of {config} are not used: a spider has its own")
+    if not (feeds or settings.store):
+        feeds = [Feed(None, "jsonl")]
+    _check_feeds(feeds, settings.store)
+    _show_logs(runner, quiet=quiet)
+    raise typer.Exit(_run(runner, settings, feeds, quiet=quiet))
+
+
+def _run(runner: SpiderRunner, settings: Settings, feeds: list[Feed], *, quiet: bool) -> int:
+    is_temporary = settings.store is None
+    path = settings.store or Path(tempfile.mkdtemp(prefix="linksieve-"), "spider.crawl")
+    is_worth_keeping = True
+    try:
+        try:
+            status = running.run(
+                [], settings, path, quiet=quiet, spider=runner, is_temporary=is_temporary
+            )
+        except AlreadyFinished:
+            # The last run may have been killed between its last page and its feeds.
+            _write_feeds(feeds, path, runner.spider.settings, quiet=quiet)
+            raise
+        is_worth_keeping = _write_feeds(feeds, path, runner.spider.settings, quiet=quiet)
+        return status
+    except BrokenPipeError:
+        is_worth_keeping = False
+        raise
+    finally:
+        if is_temporary and is_worth_keeping and path.exists():
+            say(f"The crawl so far is kept. To go on, add --store {shlex.quote(str(path))}")
+        elif is_temporary:
+            shutil.rmtree(path.parent)
+
+
+def _write_feeds(feeds: list[Feed], store: Path, settings: SpiderSettings, *, quiet: bool) -> bool:
+    """Give whether the crawl was cut short by something that the spider did not ask for."""
+    with Graph(Reader.open(store)) as graph:
+        is_cut_short = graph._crawl.meta.stop_reason == "interrupted"
+        items = list(graph.items) if feeds else graph.items
+        lines = [] if feeds else [f"{counted(len(items), 'item')} in {store}"]
+    for feed in feeds:
+        count = feed.write(items, store, settings.getlist("FEED_EXPORT_FIELDS"))
+        verb = "added to" if feed.appends and feed.path else "written to"
+        lines.append(f"{counted(count, 'item')} {verb} {feed.path or 'standard output'}")
+    if not quiet:
+        say("", *lines)
+    return is_cut_short
+
+
+def _check_feeds(feeds: list[Feed], store: Path | None) -> None:
+    taken = {store.resolve()} if store else set()
+    for feed in feeds:
+        if feed.path and feed.path.resolve() in taken:
+            raise InputError(f"{feed.path} is named twice; each feed and the store need their own")
+        taken |= {feed.path.resolve()} if feed.path else set()
+        feed.check()
+
+
+def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    parts = [each.partition("=") for each in given or ()]
+    if not all(name and equals for name, equals, _ in parts):
+        raise InputError(f"{flag} takes NAME=VALUE")
+    return {name: value for name, _, value in parts}
+
+
+def _warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
+class _SaidLines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            say(*self.format(record).split("\n"))
+        except (TypeError, ValueError):  # a message that does not fit its arguments
+            self.handleError(record)
+
+
+def _show_logs(runner: SpiderRunner, *, quiet: bool) -> None:
+    level = str(runner.spider.settings.get("LOG_LEVEL", "WARNING" if quiet else "INFO")).upper()
+    levels = logging.getLevelNamesMapping()
+    if not (level.isdecimal() or level in levels):
+        raise InputError("LOG_LEVEL should be DEBUG, INFO, WARNING, ERROR or CRITICAL")
+    logging.basicConfig(format="[%(name)s] %(levelname)s: %(message)s", handlers=[_SaidLines()])
+    runner.spider.logger.setLevel(levels[level] if level in levels else int(level))

@@ -1,0 +1,245 @@
+"""Picking links from a page, with the parameters of Scrapy's LinkExtractor."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeAlias
+from urllib.parse import urljoin
+
+from linksieve import urls
+
+if TYPE_CHECKING:
+    from linksieve.spider.responses import Response
+
+Patterns: TypeAlias = str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None
+Names: TypeAlias = str | Iterable[str] | None
+
+# Misnested markup can put a whole page inside each of thousands of anchors.
+MAX_LINK_TEXT = 10_000
+
+# Scrapy's own choice, so that a spider takes the same links here.
+_DENIED_BY_DEFAULT = """
+    3gp 7z 7zip aac ai aiff apk asf asx au avi bat bin bmp bz2 cdr cpl css dmg doc docb docm docx
+    dotm dotx drw dxf eps exe flv gif hta ico iso jar jpeg jpg js m4a m4v mid mng mov mp3 mp4 mpg
+    msi msp odg odp ods odt ogg pct pdf png potm potx pps ppt pptm pptx ps psp pst py qt ra rar rb
+    rm rss sh svg swf tar tar.gz tif tiff wav webm webp wma wmv xls xlsm xlsx xltm xltx xz zip
+"""
+_SCHEMES = ("http://", "https://", "file://", "ftp://")
+_HTML_SPACE = " \t\n\r\f"
+# What means the same on every page of a folder, as "" and "?page=2" do not.
+_SAME_IN_FOLDER = re.compile(r"https?://|[\w./-][^:]*$")
+_PLAIN_FRAGMENT = re.compile(r"[\w./:=-]+", re.ASCII)
+_LONGEST_REMEMBERED = 500
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Link:
+    """An absolute URL, with any fragment still on it, and the text of its element."""
+
+    url: str
+    text: str = ""
+    fragment: str = ""
+    nofollow: bool = False
+
+
+class LinkExtractor:
+    """Patterns are searched for in the absolute URL, and `deny` beats `allow`."""
+
+    def __init__(
+        self,
+        allow: Patterns = (),
+        deny: Patterns = (),
+        allow_domains: Names = (),
+        deny_domains: Names = (),
+        restrict_xpaths: Names = (),
+        tags: Names = ("a", "area"),
+        attrs: Names = ("href",),
+        canonicalize: bool = False,
+        unique: bool = True,
+        process_value: Callable[[str], str | None] | None = None,
+        deny_extensions: Names = None,
+        restrict_css: Names = (),
+        strip: bool = True,
+        restrict_text: Patterns = None,
+        deny_tags: Names = (),
+        deny_attrs: Names = (),
+    ) -> None:
+        self._allow, self._deny = _compiled(allow), _compiled(deny)
+        self._texts = _compiled(restrict_text)
+        self._allow_domains = tuple(name.lower() for name in _several(allow_domains))
+        self._deny_domains = tuple(name.lower() for name in _several(deny_domains))
+        extensions = _DENIED_BY_DEFAULT.split() if deny_extensions is None else deny_extensions
+        self._suffixes = tuple(f".{name.lower()}" for name in _several(extensions))
+        self._canonicalize = canonicalize
+        self._scan = _Scan(
+            _checked_regions(_several(restrict_xpaths), _several(restrict_css)),
+            *(_several(tags), _several(deny_tags), _several(attrs), _several(deny_attrs)),
+            *(strip, unique, process_value),
+        )
+        chosen = {
+            "allow": [each.pattern for each in self._allow if each.pattern],
+            "deny": [each.pattern for each in self._deny],
+            "allow_domains": self._allow_domains,
+            "deny_domains": self._deny_domains,
+            "restrict_xpaths": _several(restrict_xpaths),
+            "restrict_css": _several(restrict_css),
+            "restrict_text": [each.pattern for each in self._texts],
+            "tags": () if self._scan.tags == ("a", "area") else self._scan.tags,
+            "attrs": () if self._scan.attrs == ("href",) else self._scan.attrs,
+        }
+        # Sorted, since a set's order differs from run to run and a resumed crawl compares this.
+        said = [f"{name}={' | '.join(sorted(values))}" for name, values in chosen.items() if values]
+        self._description = ", ".join(said) or "any link"
+
+    def __repr__(self) -> str:
+        return f"<LinkExtractor {self._description}>"
+
+    def extract_links(self, response: "Response") -> list[Link]:
+        if (found := response._scans.get(self._scan)) is None:
+            found = response._scans[self._scan] = list(self._scan.run(response))
+        return self._kept(found)
+
+    def matches(self, url: str) -> bool:
+        """Whether the patterns and domains let this URL through."""
+        if self._allow and not _is_found(self._allow, url):
+            return False
+        if self._allow_domains and not _is_within(self._allow_domains, url):
+            return False
+        return not self._denies(url)
+
+    def _denies(self, url: str) -> bool:
+        if self._deny and _is_found(self._deny, url):
+            return True
+        return bool(self._deny_domains) and _is_within(self._deny_domains, url)
+
+    def _denied_suffix(self, url: str) -> str | None:
+        address = url.partition("#")[0].partition("?")[0].lower()
+        if not address.endswith(self._suffixes):
+            return None
+        return next(suffix for suffix in self._suffixes if address.endswith(suffix))
+
+    def _kept(self, found: Iterable[tuple[str, str, bool]]) -> list[Link]:
+        links = [
+            Link(url, text, "", nofollow)
+            for url, text, nofollow in found
+            if self.matches(url)
+            and not self._denied_suffix(url)
+            and (not self._texts or _is_found(self._texts, text))
+        ]
+        if self._canonicalize:
+            from w3lib.url import canonicalize_url
+
+            for link in links:
+                link.url = canonicalize_url(link.url)
+        if self._scan.unique and (self._canonicalize or self._scan.regions):
+            first: dict[str, Link] = {}
+            return [link for link in links if first.setdefault(link.url, link) is link]
+        return links
+
+
+@dataclass(frozen=True)
+class _Scan:
+    """Where an extractor looks. Most of a spider's extractors agree on it, and share the work."""
+
+    regions: tuple[str, ...]
+    tags: tuple[str, ...]
+    deny_tags: tuple[str, ...]
+    attrs: tuple[str, ...]
+    deny_attrs: tuple[str, ...]
+    strip: bool
+    unique: bool
+    process_value: Callable[[str], str | None] | None
+
+    def run(self, response: "Response") -> Iterator[tuple[str, str, bool]]:
+        """The URL, text and nofollow flag of each link."""
+        regions = [each for xpath in self.regions for each in response.xpath(xpath)]
+        absolute = _Joiner(response._base, response._query_encoding).join
+        for region in regions if self.regions else [response.selector]:
+            seen: set[str] = set()
+            for element, value in self._values(region.root):
+                value = value.strip(_HTML_SPACE) if self.strip else value
+                url = self._processed(value, response) if self.process_value else absolute(value)
+                if url is None or url in seen or not url.startswith(_SCHEMES):
+                    continue
+                if self.unique:
+                    seen.add(url)
+                text = element.xpath("string()") if len(element) else element.text
+                rel = element.get("rel")
+                nofollow = bool(rel) and "nofollow" in rel.lower().replace(",", " ").split()
+                yield url, str(text or "")[:MAX_LINK_TEXT], nofollow
+
+    def _values(self, root: Any) -> Iterator[tuple[Any, str]]:
+        if not hasattr(root, "iter"):
+            raise ValueError("a link extractor's region should select elements, not text")
+        if not self.tags:
+            return
+        attrs, any_attr = self.attrs, "*" in self.attrs
+        for element in root.iter(*(f"{{*}}{tag}" for tag in self.tags)):
+            if self.deny_tags and element.tag.rpartition("}")[2] in self.deny_tags:
+                continue
+            for name, value in element.items():
+                if (any_attr or name in attrs) and name not in self.deny_attrs:
+                    yield element, value
+
+    def _processed(self, value: str, response: "Response") -> str | None:
+        assert self.process_value is not None
+        try:
+            unescaped = urljoin(response._base, value)
+        except ValueError:  # no URL, as with an unclosed bracket in the host
+            return None
+        given = self.process_value(unescaped)
+        return None if given is None else urls.join(given, response.url, response._query_encoding)
+
+
+class _Joiner:
+    """Resolves one page's links, remembering the answers, since a site repeats most of them."""
+
+    def __init__(self, base: str, encoding: str) -> None:
+        self._base, self._encoding = base, encoding
+        self._folder = urls.join("./", base) or base
+
+    def join(self, href: str) -> str | None:
+        address, _, fragment = href.partition("#")
+        if len(address) > _LONGEST_REMEMBERED or (
+            fragment and (address[-1:].isspace() or not _PLAIN_FRAGMENT.fullmatch(fragment))
+        ):
+            return urls.join(href, self._base, self._encoding)
+        base = self._folder if _SAME_IN_FOLDER.match(address) else self._base
+        url = _joined(address, base, self._encoding)
+        return f"{url}#{fragment}" if url and fragment else url
+
+
+_joined = lru_cache(maxsize=8192)(urls.join)
+
+
+def _several(given: Any) -> tuple[Any, ...]:
+    return (given,) if isinstance(given, str | re.Pattern) else tuple(given or ())
+
+
+def _compiled(patterns: Patterns) -> list[re.Pattern[str]]:
+    return [re.compile(each) for each in _several(patterns)]
+
+
+def _checked_regions(xpaths: tuple[str, ...], selectors: tuple[str, ...]) -> tuple[str, ...]:
+    """All as XPath. A mistake in one is raised now, rather than on every page."""
+    if not (xpaths or selectors):
+        return ()
+    from parsel import Selector
+    from parsel.csstranslator import HTMLTranslator
+
+    regions = (*xpaths, *map(HTMLTranslator().css_to_xpath, selectors))
+    for xpath in regions:
+        Selector("<p>").xpath(xpath)
+    return regions
+
+
+def _is_found(patterns: list[re.Pattern[str]], text: str) -> bool:
+    return any(pattern.search(text) for pattern in patterns)
+
+
+def _is_within(domains: tuple[str, ...], url: str) -> bool:
+    """An entry may name a port."""
+    authority = url.partition("://")[2].partition("/")[0].rpartition("@")[2].lower()
+    places = (f".{authority}", f".{urls.host_of(f'http://{authority}')}")
+    return any(place.endswith(f".{domain}") for domain in domains for place in places)

@@ -1,0 +1,218 @@
+"""What callbacks and errbacks are given."""
+
+import json
+import re
+import traceback
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from urllib.parse import urljoin
+
+from linksieve import markup, urls
+from linksieve.spider.headers import GivenHeaders, Headers
+from linksieve.spider.links import Link
+from linksieve.spider.requests import Callback, Request
+
+if TYPE_CHECKING:
+    from parsel import Selector, SelectorList
+
+Kind = Literal["html", "xml", "json", "text", "binary"]
+ErrorKind = type[BaseException]
+
+_CHARSET = re.compile(r"charset\s*=\s*[\"']?([^\"';\s]+)", re.IGNORECASE)
+# The "binary data bytes" of the WHATWG MIME Sniffing standard.
+_BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+_SNIFFED = 4096  # bytes
+
+
+class Response:
+    """An answer, after any redirects. One with a binary body has no `text` and no selectors."""
+
+    def __init__(
+        self,
+        url: str,
+        status: int = 200,
+        headers: GivenHeaders = None,
+        body: bytes | str = b"",
+        request: Request | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        self.url = url
+        self.status = status
+        self.body = body.encode(encoding or "utf-8") if isinstance(body, str) else body
+        self.request = request or Request(url)
+        self._given_headers = headers
+        self._given_encoding = encoding or ("utf-8" if isinstance(body, str) else None)
+        # What link extractors found here, for the next one that looks in the same places.
+        self._scans: dict[object, list[tuple[str, str, bool]]] = {}
+
+    def __repr__(self) -> str:
+        return f"<{self.status} {self.url}>"
+
+    @cached_property
+    def headers(self) -> Headers:
+        return Headers(self._given_headers)
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        return self.request.meta
+
+    @property
+    def cb_kwargs(self) -> dict[str, Any]:
+        return self.request.cb_kwargs
+
+    @property
+    def text(self) -> str:
+        if self._kind == "binary":
+            raise AttributeError(f"the response is not text: its type is '{self._content_type}'")
+        return self._decoded[0]
+
+    @property
+    def encoding(self) -> str:
+        return urls.codec_of(self._decoded[1])
+
+    def json(self) -> Any:
+        return json.loads(self.text)
+
+    @cached_property
+    def selector(self) -> "Selector":
+        from parsel import Selector
+
+        kind = self._kind if self._kind in ("html", "xml") else None
+        return Selector(self.text, type=kind, base_url=self.url)
+
+    def css(self, query: str) -> "SelectorList[Selector]":
+        return self.selector.css(query)
+
+    def xpath(self, query: str, **variables: Any) -> "SelectorList[Selector]":
+        return self.selector.xpath(query, **variables)
+
+    def jmespath(self, query: str, **options: Any) -> "SelectorList[Selector]":
+        return self.selector.jmespath(query, **options)
+
+    def urljoin(self, url: str) -> str:
+        return urljoin(self._base, url)
+
+    def follow(
+        self, url: "str | Link | Selector", callback: Callback | None = None, **options: Any
+    ) -> Request:
+        """A request for a relative URL, a Link, or a selected attribute or `<a>` element."""
+        href = _href_of(url)
+        if href is None:
+            raise ValueError(f"there is no URL to follow in {url!r}")
+        encoding = options.pop("encoding", None) or self._query_encoding
+        target = urls.join(href, self._base, encoding) or href
+        return Request(target, callback, encoding=encoding, **options)
+
+    def follow_all(
+        self,
+        urls: "Iterable[str | Link | Selector] | None" = None,
+        callback: Callback | None = None,
+        *,
+        css: str | None = None,
+        xpath: str | None = None,
+        **options: Any,
+    ) -> Iterator[Request]:
+        """`follow` for each of `urls`, or for each selected element that has a URL."""
+        if sum(source is not None for source in (urls, css, xpath)) != 1:
+            raise ValueError("follow_all takes exactly one of urls, css and xpath")
+        if urls is None:
+            selected = self.css(css) if css is not None else self.xpath(xpath or "")
+            urls = [each for each in selected if _href_of(each) is not None]
+        return (self.follow(url, callback, **options) for url in urls)
+
+    def _adopt_page(self, html: str, encoding: str, base: str) -> None:
+        """The crawl has already read this page, so nothing needs working out twice."""
+        self._kind, self._decoded, self._base = "html", (html, encoding), base
+
+    @property
+    def _content_type(self) -> str:
+        return str(self.headers.get("content-type", b"").decode("latin-1"))
+
+    @cached_property
+    def _kind(self) -> Kind:
+        media_type = self._content_type.partition(";")[0].strip().lower()
+        if media_type in ("text/html", "application/xhtml+xml"):
+            return "html"
+        if media_type.endswith(("/xml", "+xml")):
+            return "xml"
+        if media_type.endswith(("/json", "+json")):
+            return "json"
+        head = self.body[:_SNIFFED].lstrip()
+        if not media_type.startswith("text/") and _BINARY.search(head):
+            return "binary"
+        if not media_type and head.startswith(b"<"):
+            return "xml" if head.startswith(b"<?xml") else "html"
+        return "text"
+
+    @cached_property
+    def _decoded(self) -> tuple[str, str]:
+        if self._given_encoding:
+            return self.body.decode(self._given_encoding, "replace"), self._given_encoding
+        declared = _CHARSET.search(self._content_type)
+        return markup.decode(self.body, declared[1] if declared else None)
+
+    @cached_property
+    def _query_encoding(self) -> str:
+        """Browsers send queries and forms in the page's encoding, unless that is UTF-16."""
+        is_usable = self._kind != "binary" and not self.encoding.startswith("utf")
+        return self.encoding if is_usable else "utf-8"
+
+    @cached_property
+    def _base(self) -> str:
+        href = self.xpath("//base/@href").get() if self._kind == "html" else None
+        return (href and urls.join(href, self.url)) or self.url
+
+
+def _href_of(target: Any) -> str | None:
+    if target is None or isinstance(target, str):
+        return target
+    if isinstance(target, Link):
+        return target.url
+    if not hasattr(target, "root"):
+        several = "; use follow_all for several" if isinstance(target, list) else ""
+        raise TypeError(f"cannot follow a {type(target).__name__}{several}")
+    if isinstance(target.root, str):
+        return target.root
+    href: str | None = target.attrib.get("href")
+    return href
+
+
+class IgnoreRequest(Exception):
+    """The request was refused, by robots.txt or the address guard, or its answer was."""
+
+
+class HttpError(IgnoreRequest):
+    """The status is not 2xx, and the spider did not ask for it."""
+
+    def __init__(self, response: Response) -> None:
+        super().__init__(f"HTTP {response.status}")
+        self.response = response
+
+
+class Failure:
+    """An errback's argument. Its names are those of Twisted's class, which Scrapy passes."""
+
+    def __init__(self, value: Exception, request: Request) -> None:
+        self.value = value
+        self.type = type(value)
+        self.request = request
+
+    def __repr__(self) -> str:
+        return f"<Failure {self.type.__name__}: {self.value}>"
+
+    def check(self, *kinds: ErrorKind) -> ErrorKind | None:
+        """The first of `kinds` that the error is an instance of."""
+        return next((kind for kind in kinds if isinstance(self.value, kind)), None)
+
+    def trap(self, *kinds: ErrorKind) -> ErrorKind:
+        return self.check(*kinds) or self.raiseException()
+
+    def raiseException(self) -> NoReturn:
+        raise self.value
+
+    def getErrorMessage(self) -> str:
+        return str(self.value)
+
+    def getTraceback(self) -> str:
+        return "".join(traceback.format_exception(self.value))

@@ -1,0 +1,149 @@
+"""A CrawlSpider's rules, bound to one spider, and what they make of a page's links."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from linksieve.errors import InputError
+from linksieve.rules.verdicts import Remark
+from linksieve.spider.claims import rule_request
+from linksieve.spider.links import Link, LinkExtractor
+from linksieve.spider.requests import Callback, Request
+from linksieve.spider.responses import Response
+from linksieve.spider.spiders import Rule
+from linksieve.text import suggestion
+
+Function = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class BoundRule:
+    index: int
+    label: str
+    extractor: LinkExtractor
+    follow: bool
+    cb_kwargs: dict[str, Any]
+    callback: Function | None
+    errback: Function | None
+    process_links: Function | None
+    process_request: Function | None
+
+
+class Decision(NamedTuple):
+    """What one rule did with one link."""
+
+    rule: BoundRule
+    link: Link
+    outcome: Literal["taken", "outranked", "process_links", "process_request"]
+    # What `process_request` gave. Without that hook, a taken link needs no Request of its own.
+    request: Request | None = None
+
+
+def method_of(spider: object, function: Callback | None, role: str) -> Function | None:
+    if function is None or callable(function):
+        return function
+    if not isinstance(function, str):
+        raise InputError(f"{role} should be a function or a method's name, not {function!r}")
+    method: Function | None = getattr(spider, function, None)
+    if not callable(method):
+        hint = suggestion(function, (name for name in dir(spider) if not name.startswith("__")))
+        raise InputError(f"{role}: {type(spider).__name__} has no method '{function}'{hint}")
+    return method
+
+
+def bind(spider: object, rules: Any) -> list[BoundRule]:
+    if isinstance(rules, Rule):
+        raise InputError("rules should be a list or a tuple; a tuple of one needs a comma")
+    return [_bound(spider, index, rule) for index, rule in enumerate(rules)]
+
+
+def decide(
+    rules: Sequence[BoundRule], response: Response, added: Sequence[str]
+) -> Iterator[Decision]:
+    """Each rule in turn looks at the page, and at the URLs that plugins `added` to it."""
+    taken: set[Link] = set()
+    for rule in rules:
+        offered = []
+        for link in [*rule.extractor.extract_links(response), *_offer(rule, added)]:
+            if taken and link in taken:
+                yield Decision(rule, link, "outranked")
+            else:
+                offered.append(link)
+        kept = offered
+        if rule.process_links:
+            before = [Link(link.url) for link in offered]  # the hook may change them in place
+            kept = _checked_links(rule.process_links(offered))
+            remaining = {link.url for link in kept}
+            gone = (link for link in before if link.url not in remaining)
+            yield from (Decision(rule, link, "process_links") for link in gone)
+        if rule is not rules[-1]:
+            taken.update(kept)
+        for link in kept:
+            yield _requested(rule, link, response)
+
+
+def why_unclaimed(rules: Sequence[BoundRule], url: str) -> Remark:
+    """For a link that no extractor kept."""
+    ours = [rule for rule in rules if isinstance(rule.extractor, LinkExtractor)]
+    for rule in ours:
+        if rule.extractor.matches(url) and (suffix := rule.extractor._denied_suffix(url)):
+            return Remark("extension", f"{suffix} is in the deny_extensions of {rule.label}")
+    for rule in ours:
+        if rule.extractor._denies(url):
+            return Remark("no-rule", f"no spider rule claims it; {rule.label} denies it")
+    return Remark("no-rule", "no spider rule claims it")
+
+
+def first_match(rules: Sequence[BoundRule], url: str) -> BoundRule | None:
+    """The rule for a URL that was on no page, as one from a sitemap."""
+    return next((rule for rule in rules if _offer(rule, [url])), None)
+
+
+def _offer(rule: BoundRule, urls: Sequence[str]) -> list[Link]:
+    """A bare URL is in no region of a page, and has no text."""
+    extractor = rule.extractor
+    if not urls or not isinstance(extractor, LinkExtractor) or extractor._scan.regions:
+        return []
+    return extractor._kept((url, "", False) for url in urls)
+
+
+def _requested(rule: BoundRule, link: Link, response: Response) -> Decision:
+    if rule.process_request is None:
+        return Decision(rule, link, "taken")
+    request = rule.process_request(rule_request(rule.index, link.url, link.text), response)
+    if request is None:
+        return Decision(rule, link, "process_request")
+    if not isinstance(request, Request):
+        kind = type(request).__name__
+        raise TypeError(f"process_request should return a Request or None, not a {kind}")
+    return Decision(rule, link, "taken", request)
+
+
+def _checked_links(given: Any) -> list[Link]:
+    links = None if given is None else list(given)
+    if links is None or not all(isinstance(link, Link) for link in links):
+        raise TypeError("process_links should return a list of Links")
+    return links
+
+
+def _bound(spider: object, index: int, rule: Any) -> BoundRule:
+    name = f"spider rule {index + 1}"
+    for part, kind in ((rule, "Rule"), (getattr(rule, "link_extractor", None), "LinkExtractor")):
+        if type(part).__module__.startswith("scrapy."):
+            raise InputError(f"{name} uses Scrapy's {kind}; import it from linksieve")
+    if not isinstance(rule, Rule):
+        raise InputError(f"{name} should be a Rule, not a {type(rule).__name__}")
+    extractor = rule.link_extractor
+    if isinstance(extractor, type) or not hasattr(extractor, "extract_links"):
+        raise InputError(f"{name} should start with a LinkExtractor(...), not {extractor!r}")
+    functions = {
+        role: method_of(spider, getattr(rule, role) or None, f"{name}, {role}")
+        for role in ("callback", "errback", "process_links", "process_request")
+    }
+    said = [getattr(extractor, "_description", type(extractor).__name__)]
+    if callback := functions["callback"]:
+        said.append(f"callback={getattr(callback, '__name__', type(callback).__name__)}")
+    if bool(rule.follow) == bool(callback):  # not the default
+        said.append(f"follow={bool(rule.follow)}")
+    label = f"{name} ({', '.join(said)})"
+    return BoundRule(index, label, extractor, bool(rule.follow), rule.cb_kwargs, **functions)

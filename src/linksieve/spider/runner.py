@@ -1,0 +1,231 @@
+"""One spider, as the engine sees it: settings, start requests, and who answers each request."""
+
+import inspect
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from linksieve import urls
+from linksieve.errors import InputError
+from linksieve.spider import options, rulebook
+from linksieve.spider.claims import BY_RULE, Claimed, Claims, repeat_tag
+from linksieve.spider.harvest import results_of
+from linksieve.spider.requests import Request
+from linksieve.spider.responses import Response
+from linksieve.spider.rulebook import BoundRule, Function, method_of
+from linksieve.spider.spiders import CloseSpider, CrawlSpider, Spider
+from linksieve.spider.unsupported import IGNORED_META, REFUSED_MEMBERS
+from linksieve.text import describe_error
+
+_SETTINGS_AS_ATTRIBUTES = ("download_delay", "download_timeout", "download_maxsize", "user_agent")
+# What `closed` is told, in Scrapy's words.
+_CLOSE_REASONS = {
+    "done": "finished",
+    "max-depth": "finished",
+    "max-pages": "closespider_pagecount",
+    "time-limit": "closespider_timeout",
+}
+
+
+class Handlers(NamedTuple):
+    """Who answers one request."""
+
+    callback: Function | None
+    errback: Function | None
+    rule: BoundRule | None
+    # A request with a callback of its own is outside the rules.
+    is_ruled: bool
+
+
+class SpiderRunner:
+    def __init__(self, spider: type[Spider] | Spider, arguments: Mapping[str, Any]) -> None:
+        self.spider = spider = _instance(spider, arguments)
+        self.name = spider.name or type(spider).__name__
+        self.rules = rulebook.bind(spider, spider.rules) if isinstance(spider, CrawlSpider) else []
+        self.rule_labels = [rule.label for rule in self.rules]
+        self.claims = Claims(spider)
+        self.conduct = options.Conduct()
+        self.items_given = 0
+
+    def settings(
+        self,
+        given: Mapping[str, Any] | list[dict[str, Any]],
+        warn: Callable[[str], None],
+        also_read: tuple[str, ...] = (),
+    ) -> dict[str, Any]:
+        """Our settings, from the spider's attributes, its `custom_settings` and those given.
+
+        If several sets are given, the later ones win.
+        """
+        spider, custom = self.spider, self.spider.custom_settings or {}
+        if not isinstance(custom, Mapping):
+            raise InputError("custom_settings should be a dict")
+        attributes: dict[str, Any] = {
+            name.upper(): value
+            for name in _SETTINGS_AS_ATTRIBUTES
+            if isinstance(value := getattr(spider, name, None), str | int | float)
+        }
+        if domains := spider.allowed_domains:
+            listed = domains.split(",") if isinstance(domains, str) else domains
+            attributes["allowed_domains"] = sorted(filter(None, listed))
+        chosen: dict[str, Any] = {}
+        spider.settings = options.SpiderSettings()
+        for layer in (custom, attributes, *(given if isinstance(given, list) else [given])):
+            chosen |= options.translate(layer)
+            spider.settings.update({name: layer[name] for name in layer if name.isupper()})
+        self.conduct = options.Conduct.of(spider.settings)
+        for warning in options.unused(spider.settings, also_read):
+            warn(warning)
+        if getattr(spider, "rules", None) and not isinstance(spider, CrawlSpider):
+            warn(f"{type(spider).__name__} has rules, which only a CrawlSpider uses")
+        if chosen.get("workers") not in (None, 0, "0") or chosen.get("cluster"):
+            _send_by_value(type(spider))
+            if self.conduct.item_limit:
+                warn("CLOSESPIDER_ITEMCOUNT is counted in each worker on its own")
+        return chosen
+
+    async def start(self) -> tuple[list[tuple[str, str | None]], dict[str, str]]:
+        """The start requests, as URLs with their remarks, and their secrets."""
+        starts = []
+        secrets: dict[str, str] = {}
+        times: Counter[str] = Counter()
+        try:
+            async for request in results_of(self.spider.start()):
+                if not isinstance(request, Request):
+                    raise TypeError(f"only Requests are supported, not a {type(request).__name__}")
+                url = urls.resolve(request.url) or request.url
+                times[url] += 1
+                tag = repeat_tag("start", url, times[url])
+                claimed = self.claim(request, tag, filed_as=tag)
+                starts.append((request.url, claimed.remark.dump()))
+                secrets |= claimed.secrets
+        except CloseSpider as closing:
+            raise InputError(f"{self.name} closed before it began: {closing.reason}") from None
+        except Exception as error:
+            raise InputError(f"the start of {self.name}: {describe_error(error)}") from error
+        if not starts:
+            raise InputError(f"{self.name} made no start request; give it start_urls, or start")
+        self.claims.values.end_of_starts()
+        return starts, secrets
+
+    def claim(
+        self, request: Request, tag: str, *, rule: int | None = None, filed_as: str = ""
+    ) -> Claimed:
+        """`tag` is unique to this request, and sets it apart if it is a deliberate repeat."""
+        handlers = self.handlers(request)  # a misspelt name is reported where it was written
+        return self.claims.make(
+            request,
+            repeat=tag if request.dont_filter else "",
+            rule=handlers.rule.index if handlers.rule else rule,
+            filed_as=filed_as,
+        )
+
+    def handlers(self, request: Request) -> Handlers:
+        spider, callback, errback = self.spider, request.callback, request.errback
+        rule = self._rule_of(request) if BY_RULE in (callback, errback) else None
+        if rule and errback == BY_RULE:
+            errback = rule.errback
+        errback = method_of(spider, errback, "errback")
+        if rule and callback == BY_RULE:
+            return Handlers(rule.callback, errback, rule, is_ruled=True)
+        if callback is None and isinstance(spider, CrawlSpider):
+            own = spider.parse_start_url
+            is_empty = getattr(own, "__func__", None) is CrawlSpider.parse_start_url
+            return Handlers(None if is_empty else own, errback, None, is_ruled=True)
+        return Handlers(method_of(spider, callback or "parse", "callback"), errback, None, False)
+
+    def answer(self, handlers: Handlers, response: Response) -> Any:
+        """What the callback gives for a response, in any of the forms that it may take."""
+        assert handlers.callback is not None
+        keywords = (handlers.rule.cb_kwargs if handlers.rule else {}) | response.cb_kwargs
+        given = handlers.callback(response, **keywords)
+        process: Any = getattr(type(self.spider), "process_results", CrawlSpider.process_results)
+        if not handlers.is_ruled or process is CrawlSpider.process_results:
+            return given
+
+        async def processed() -> Any:
+            return process(self.spider, response, [each async for each in results_of(given)])
+
+        return processed()
+
+    def accepts(self, request: Request, status: int) -> bool:
+        """Whether the callback is to see a response with this status."""
+        if 200 <= status < 300 or request.meta.get("handle_httpstatus_all"):
+            return True
+        if "handle_httpstatus_list" in request.meta:
+            return status in request.meta["handle_httpstatus_list"]
+        listed = getattr(self.spider, "handle_httpstatus_list", self.conduct.allowed_statuses)
+        return self.conduct.allows_every_status or status in listed
+
+    def follows_redirect(self, request: Request, status: int) -> bool:
+        meta = request.meta
+        return self.conduct.follows_redirects and not (
+            meta.get("dont_redirect")
+            or meta.get("handle_httpstatus_all")
+            or status in meta.get("handle_httpstatus_list", ())
+            or status in getattr(self.spider, "handle_httpstatus_list", ())
+        )
+
+    def has_errback(self, claim: str | None) -> bool:
+        said = json.loads(claim or "{}")
+        if "text" in said or said.get("errback") == BY_RULE:
+            index = said.get("rule")
+            return any(rule.errback for rule in self.rules if index in (rule.index, None))
+        return "errback" in said
+
+    def secrets_key(self, claim: str | None) -> str:
+        return str(json.loads(claim).get("secrets", "")) if claim and '"secrets"' in claim else ""
+
+    async def close(self, stop_reason: str, detail: str | None) -> str | None:
+        """Call the spider's `closed`, and give the problem if it raises."""
+        closed = getattr(self.spider, "closed", None)
+        try:
+            if callable(closed):
+                given = closed(detail or _CLOSE_REASONS.get(stop_reason, stop_reason))
+                if inspect.isawaitable(given):
+                    await given
+        except Exception as error:
+            return describe_error(error)
+        return None
+
+    def _rule_of(self, request: Request) -> BoundRule:
+        index = request.meta.get("rule")
+        if not (isinstance(index, int) and 0 <= index < len(self.rules)):
+            raise ValueError(
+                "a rule's request lost meta['rule']; add to its meta, do not replace it"
+            )
+        return self.rules[index]
+
+
+def ignored_meta(request: Request) -> list[tuple[str, str]]:
+    """A problem for each of Scrapy's meta keys that this request has in vain."""
+    keys = sorted(IGNORED_META.intersection(request.meta))
+    return [("request", f"meta['{key}'] is not supported, and had no effect") for key in keys]
+
+
+def _instance(spider: Any, arguments: Mapping[str, Any]) -> Spider:
+    kind = spider if isinstance(spider, type) else type(spider)
+    if not issubclass(kind, Spider):
+        raise InputError(f"{kind.__name__} is not built on linksieve's Spider or CrawlSpider")
+    for name, instead in REFUSED_MEMBERS.items():
+        if getattr(spider, name, None) or name in arguments:
+            raise InputError(f"{kind.__name__}.{name} is not supported: {instead}")
+    if isinstance(spider, Spider):
+        if arguments:
+            raise InputError("spider_args go with a spider's class, not with an instance")
+        return spider
+    try:
+        return kind(**arguments)
+    except Exception as error:
+        raise InputError(f"cannot make {kind.__name__}: {describe_error(error)}") from error
+
+
+def _send_by_value(kind: type) -> None:
+    """A worker may be unable to import the spider's module, or be on a machine without it."""
+    import cloudpickle
+
+    module = sys.modules.get(kind.__module__)
+    if module is not None and not kind.__module__.startswith("linksieve."):
+        cloudpickle.register_pickle_by_value(module)

@@ -1,0 +1,278 @@
+"""A spider's part in a visit: shaping the request, calling back, and claiming the page's links."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+from linksieve import urls
+from linksieve.rules.verdicts import REDIRECT, REQUEST, Remark
+from linksieve.settings.model import Settings
+from linksieve.spider import claims, rulebook
+from linksieve.spider.harvest import Harvest
+from linksieve.spider.requests import Request
+from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Response
+from linksieve.spider.runner import Handlers, SpiderRunner, ignored_meta
+from linksieve.spider.spiders import CloseSpider
+from linksieve.store.records import Extras, FoundLink, PageFacts
+from linksieve.text import describe_error
+from linksieve.visit import http
+from linksieve.visit.ownership import Ownership, all_refused
+from linksieve.visit.page import Page
+from linksieve.visit.reply import Reply
+from linksieve.visit.task import Task, Visit
+
+_LONGEST_REFRESH = 100  # seconds; as in Scrapy, a page that waits longer is a page of its own
+_RENDERED = int(Extras.RENDERED)
+
+
+class SpiderVisit:
+    def __init__(self, runner: SpiderRunner, task: Task, settings: Settings) -> None:
+        self._runner = runner
+        self._task = task
+        self._settings = settings
+        self._claim = self._read_claim()
+        self._request = self._fresh_request()
+        self._handlers = runner.handlers(self._request)
+        self._harvest = Harvest(self._add_request)
+        self._requests: dict[tuple[str, str], FoundLink] = {}
+        self._repeats: Counter[str] = Counter()
+        self._secrets: dict[str, str] = {}
+
+    def shape(self, plain: http.Request) -> http.Request:
+        """The request as the spider made it."""
+        request, task = self._request, self._task
+        if self._runner.conduct.sends_referer and (referer := _referer(task.referrer, task.url)):
+            request.headers.setdefault("Referer", referer.encode())
+        plain.method, plain.body = request.method, request.body
+        plain.headers = request.headers.to_unicode_dict()
+        plain.cookies = [*plain.cookies, *self._own_cookies]
+        plain.html_only = self._handlers.callback is None
+        plain.wants_body = partial(self._wants_body, plain.wants_body)
+        return plain
+
+    async def finish(self, visit: Visit, reply: Reply, page: Page | None) -> None:
+        facts, harvest = visit.facts, self._harvest
+        self._request.meta["depth"] = self._task.depth or 0
+        self._request.headers.setdefault("User-Agent", self._user_agent().encode())
+        if reply.status is not None and self._own_cookies:
+            added, removed = visit.cookies or ((), ())
+            visit.cookies = [*self._own_cookies, *added], removed
+
+        if move := self._move(visit, reply, page):
+            facts.links = self._moved_links(facts.links, *move)
+        elif error := self._error(facts, reply):
+            await self._call_errback(error)
+            facts.links = all_refused(facts.links, Remark("not-followed", _NO_REDIRECTS))
+        else:
+            response = self._response(reply, page)
+            facts.links = self._ruled_links(facts.links, response, await self._call_back(response))
+
+        facts.links[:0] = self._requests.values()  # first, so that they win over a rule's claim
+        facts.items = harvest.items
+        facts.problems += dict.fromkeys([*ignored_meta(self._request), *harvest.problems])
+        visit.secrets = self._secrets
+        visit.stop = harvest.stop or self._count_items(len(harvest.items))
+
+    # The request
+
+    def _read_claim(self) -> dict[str, Any]:
+        if self._task.claim is not None:
+            return dict(json.loads(self._task.claim))
+        rule = rulebook.first_match(self._runner.rules, self._task.url)  # from a sitemap
+        return {"rule": rule.index, "text": ""} if rule else {}
+
+    def _fresh_request(self) -> Request:
+        return self._runner.claims.request(self._claim, self._task.url, self._task.secrets)
+
+    @cached_property
+    def _own_cookies(self) -> list[str]:
+        """As lines of the jar. One for a domain that this host is not in is left out."""
+        cookies: Any = self._request.cookies
+        lines = []
+        for cookie in cookies:
+            host = urls.host_of(self._task.url).strip("[]")
+            domain = cookie.get("domain", host).lstrip(".").lower()
+            if f".{host}".endswith(f".{domain}"):
+                is_shared = "domain" in cookie and not urls.address_of(host)
+                place = (f".{domain}", "TRUE") if is_shared else (domain, "FALSE")
+                terms = (cookie.get("path", "/"), str("secure" in cookie).upper(), "0")
+                line = "\t".join([*place, *terms, cookie["name"], cookie["value"]])
+                lines.append(line.encode().decode("latin-1"))
+        return lines
+
+    def _user_agent(self) -> str:
+        named = (v for name, v in self._settings.headers.items() if name.lower() == "user-agent")
+        return next(named, self._settings.user_agent)
+
+    def _wants_body(self, is_page: Any, reply: Reply) -> bool:
+        assert reply.status is not None
+        if reply.ok:
+            return self._handlers.callback is not None or bool(is_page(reply))
+        if reply.is_redirect and self._runner.follows_redirect(self._request, reply.status):
+            return False
+        return bool(self._handlers.errback) or self._runner.accepts(self._request, reply.status)
+
+    # Redirects
+
+    def _move(self, visit: Visit, reply: Reply, page: Page | None) -> tuple[str, int | str] | None:
+        """Where the request goes on to, and why."""
+        runner, request = self._runner, self._request
+        if visit.location and reply.status:
+            follows = runner.follows_redirect(request, reply.status)
+            return (visit.location, reply.status) if follows else None
+        if not (page and page.refresh and runner.conduct.follows_refreshes):
+            return None
+        delay, target = page.refresh
+        is_obeyed = (
+            delay < _LONGEST_REFRESH
+            and urls.identity(target) != urls.identity(page.url)
+            and not request.meta.get("dont_redirect")
+            and page.tree.select_one("meta[http-equiv=refresh i]:not(noscript meta)") is not None
+        )
+        return (target, "meta refresh") if is_obeyed else None
+
+    def _moved_links(self, links: list[FoundLink], target: str, why: int | str) -> list[FoundLink]:
+        moved = claims.redirected(self._fresh_request(), target, why)
+        claimed = self._runner.claim(
+            moved, self._claim.get("repeat", ""), rule=self._claim.get("rule")
+        )
+        self._secrets |= claimed.secrets
+        others = [link for link in links if link[0] != target or link[1] not in _MOVES]
+        return [
+            (target, REDIRECT, "", "", claimed.remark.dump()),
+            *all_refused(others, Remark("not-followed", "the page refreshes to another")),
+        ]
+
+    # Calling back
+
+    def _error(self, facts: PageFacts, reply: Reply) -> Exception | None:
+        if facts.state == "skipped":
+            return IgnoreRequest(facts.detail)
+        if reply.status is None or reply.fault or (reply.ok and facts.state == "failed"):
+            detail = facts.detail or "no answer"
+            return (TimeoutError if "timed out" in detail.lower() else ConnectionError)(detail)
+        if self._runner.accepts(self._request, reply.status):
+            return None
+        return HttpError(self._response(reply, None))
+
+    def _response(self, reply: Reply, page: Page | None) -> Response:
+        headers = (
+            (name, value.encode("latin-1"))
+            for name, values in reply.headers.items()
+            for value in values
+        )
+        body = reply.body or b""
+        response = Response(self._task.url, reply.status or 0, headers, body, self._request)
+        if page:
+            response._adopt_page(page.html, page.encoding, page.base)
+            if self._task.extras & _RENDERED:
+                response.body = page.html.encode(response.encoding, "xmlcharrefreplace")
+        return response
+
+    async def _call_back(self, response: Response) -> bool:
+        handlers = self._handlers
+        if handlers.callback is None:
+            return True
+        call = partial(self._runner.answer, handlers, response)
+        return await self._harvest.gather(_source("callback", handlers.callback), call)
+
+    async def _call_errback(self, error: Exception) -> None:
+        if errback := self._handlers.errback:
+            call = partial(errback, Failure(error, self._request))
+            await self._harvest.gather(_source("errback", errback), call)
+
+    def _add_request(self, request: Request) -> None:
+        url, remark = self._claimed(request, None)
+        key = (urls.identity(url), remark.variant)
+        self._requests.setdefault(key, (url, REQUEST, "", "", remark.dump()))
+
+    def _claimed(self, request: Request, rule: int | None) -> tuple[str, Remark]:
+        tag = ""
+        if request.dont_filter:
+            self._repeats[request.url] += 1
+            here = (self._task.url, self._claim.get("variant"))
+            tag = claims.repeat_tag(*here, request.url, self._repeats[request.url])
+        url, remark, secrets = self._runner.claim(request, tag, rule=rule)
+        self._secrets |= secrets
+        return url, remark
+
+    def _count_items(self, count: int) -> str | None:
+        runner = self._runner
+        runner.items_given += count
+        is_enough = 0 < runner.conduct.item_limit <= runner.items_given
+        return "closespider_itemcount" if is_enough else None
+
+    # The rules
+
+    def _ruled_links(
+        self, links: list[FoundLink], response: Response, went_well: bool
+    ) -> list[FoundLink]:
+        if refusal := self._why_no_rules(self._handlers, went_well):
+            return all_refused(links, refusal)
+        if response._kind != "html":
+            return all_refused(links, Remark("not-followed", _NO_REDIRECTS))
+        rules, problems = self._runner.rules, self._harvest.problems
+        ownership = Ownership(links, self._settings.max_links)
+        added = [link[0] for link in links if link[1] == "plugin"]
+        try:
+            for rule, link, outcome, request in rulebook.decide(rules, response, added):
+                if outcome == "outranked":
+                    ownership.outrank(link.url, rule.index)
+                elif outcome != "taken":
+                    ownership.drop(link.url, f"dropped by the {outcome} of {rule.label}")
+                elif request is None:
+                    ownership.take(link.url, link, rule.index, _plain_remark(rule.index, link.text))
+                else:
+                    url, remark = self._claimed(request, rule.index)
+                    ownership.drop(link.url, f"changed by the process_request of {rule.label}")
+                    said = replace(remark, rule=rule.index).dump()
+                    ownership.take(url, link, rule.index, said, remark.variant)
+        except CloseSpider as closing:
+            self._harvest.stop = str(closing.reason) or "cancelled"
+        except Exception as error:
+            problems.append(("spider rules", describe_error(error)))
+            failed = Remark("not-followed", "a spider rule raised an exception on the linking page")
+            return ownership.links(lambda url: failed)
+        if ownership.is_cut:
+            problems.append(
+                ("limit", f"links past max_links ({self._settings.max_links:,}) were left")
+            )
+        return ownership.links(partial(rulebook.why_unclaimed, rules))
+
+    def _why_no_rules(self, handlers: Handlers, went_well: bool) -> Remark | None:
+        if not self._runner.rules:
+            return Remark("no-rule", "no callback requested it, and the spider has no rules")
+        if not went_well:
+            return Remark("not-followed", "the linking page's callback raised an exception")
+        if self._task.must_follow:
+            return None
+        if not handlers.is_ruled:
+            return Remark("not-followed", "the linking page's request had a callback of its own")
+        if handlers.rule is None:
+            follows, why = self._settings.follow_links, "follow_links is off"
+        else:
+            follows, why = handlers.rule.follow, f"{handlers.rule.label} does not follow links"
+        return None if follows else Remark("not-followed", why)
+
+
+_MOVES = (REDIRECT, "refresh")
+_NO_REDIRECTS = "the spider asked that this redirect not be followed"
+
+
+@lru_cache(maxsize=4096)
+def _plain_remark(rule: int, text: str) -> str:
+    return json.dumps({"claim": claims.rule_claim(rule, text), "rule": rule})
+
+
+def _source(role: str, function: Any) -> str:
+    return f"{role} {getattr(function, '__name__', type(function).__name__)}"
+
+
+def _referer(source: str | None, target: str) -> str | None:
+    """As browsers do: other origins learn only the origin, and nothing leaves TLS."""
+    if source is None or (source.startswith("https:") and target.startswith("http:")):
+        return None
+    origin = urls.origin_of(source)
+    return source if origin == urls.origin_of(target) else f"{origin}/"

@@ -1,0 +1,130 @@
+"""Writing what a spider's rules decided onto a page's links, beside what plugins said of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from linksieve import urls
+from linksieve.rules.verdicts import Remark
+from linksieve.spider.links import Link
+from linksieve.store.records import FoundLink
+from linksieve.visit.page import MAX_ANCHOR_TEXT
+
+# The kind of a link that only a rule found or made, such as an image or a rewritten URL.
+RULE = "rule"
+_LONGEST_REMEMBERED = 500
+
+
+@dataclass(slots=True)
+class _Claim:
+    url: str
+    link: Link
+    rule: int
+    remark: str | None
+    outranked: tuple[int, ...] = ()
+
+    def dump(self) -> str | None:
+        if not self.outranked:
+            return self.remark
+        return _with_outranked(self.remark, self.outranked)
+
+
+class Ownership:
+    """Which rule owns each of one page's targets. The first to take one does."""
+
+    def __init__(self, links: list[FoundLink], max_links: int) -> None:
+        self.is_cut = False
+        self._links = links
+        self._max_links = max_links
+        self._claims: dict[tuple[str, str], _Claim] = {}  # by identity and variant
+        self._dropped: dict[str, str] = {}
+
+    def take(self, url: str, link: Link, rule: int, remark: str | None, variant: str = "") -> None:
+        if (target := _target(url)) is None:
+            return  # ftp and file links are no part of a crawl
+        key = (target[1], variant)
+        if key in self._claims:
+            self.outrank(url, rule)
+        elif len(self._claims) < self._max_links:
+            self._claims[key] = _Claim(target[0], link, rule, remark)
+        else:
+            self.is_cut = True
+
+    def outrank(self, url: str, rule: int) -> None:
+        """This rule would have taken the URL, had an earlier one not."""
+        target = _target(url)
+        claim = self._claims.get((target[1], "")) if target else None
+        if claim and rule != claim.rule and rule not in claim.outranked:
+            claim.outranked += (rule,)
+
+    def drop(self, url: str, why: str) -> None:
+        if target := _target(url):
+            self._dropped.setdefault(target[1], why)
+
+    def links(self, why_unclaimed: Callable[[str], Remark]) -> list[FoundLink]:
+        """The page's own links with their remarks, and then those that only the rules have."""
+        links: list[FoundLink] = []
+        unplaced = dict(self._claims)
+        said_of: dict[str, str | None] = {}
+        for url, kind, text, rel, said in self._links:
+            identity = urls.identity(url)
+            said_of[identity] = said
+            if claim := self._claims.get((identity, "")):
+                unplaced.pop((identity, ""), None)
+                remark = claim.dump()
+            elif why := self._dropped.get(identity):
+                remark = _dumped(Remark("no-rule", why))
+            else:
+                remark = _dumped(why_unclaimed(url))
+            links.append((url, kind, text, rel, _merged(remark, said) if said else remark))
+        # What the page says of all its links holds for these too.
+        is_nofollow = any(Remark.load(said).nofollow for said in said_of.values() if said)
+        of_page = _dumped(Remark(nofollow=True)) if is_nofollow else None
+        for claim in unplaced.values():
+            source = _target(claim.link.url)
+            said = said_of.get(source[1], of_page) if source else of_page
+            text = " ".join(claim.link.text.split())[:MAX_ANCHOR_TEXT]
+            rel = "nofollow" if claim.link.nofollow else ""
+            links.append((claim.url, RULE, text, rel, _merged(claim.dump(), said)))
+        return links
+
+
+def all_refused(links: list[FoundLink], refusal: Remark) -> list[FoundLink]:
+    remark = _dumped(refusal)
+    return [(*link[:4], _merged(remark, link[4]) if link[4] else remark) for link in links]
+
+
+@lru_cache(maxsize=1024)
+def _merged(of_spider: str | None, of_others: str | None) -> str | None:
+    """A plugin's priority beats the spider's, and its refusal all but an earlier step's."""
+    ours, theirs = Remark.load(of_spider), Remark.load(of_others)
+    if theirs.refused and ours.refused != "not-followed":
+        ours = Remark(theirs.refused, theirs.detail)
+    return replace(
+        ours,
+        nofollow=theirs.nofollow,
+        forced=ours.forced or theirs.forced,
+        priority=theirs.priority or ours.priority,
+    ).dump()
+
+
+@lru_cache(maxsize=1024)
+def _with_outranked(remark: str | None, outranked: tuple[int, ...]) -> str | None:
+    return replace(Remark.load(remark), outranked=outranked).dump()
+
+
+_dumped = lru_cache(maxsize=256)(Remark.dump)
+
+
+def _target(url: str) -> tuple[str, str] | None:
+    """The URL to request for a link, and its identity."""
+    address = url.partition("#")[0]
+    return (_resolved if len(address) > _LONGEST_REMEMBERED else _remembered)(address)
+
+
+def _resolved(address: str) -> tuple[str, str] | None:
+    url = urls.resolve(address)
+    return (url, urls.identity(url)) if url else None
+
+
+_remembered = lru_cache(maxsize=8192)(_resolved)
