@@ -51,7 +51,7 @@ def in_turn(*replies):
 class Site:
     """`routes` maps a path and query to HTML, a Reply, or a function from a Hit to either.
 
-    The route "*" takes every other path. A function that gives None hangs up without answering.
+    The route "*" takes every other path. Bytes are sent as they are, and None hangs up unanswered.
     """
 
     def __init__(self, routes, host="127.0.0.1", tls=None):
@@ -174,7 +174,8 @@ class _Handler(BaseHTTPRequestHandler):
         site.log.append(hit)
         reply = site.routes.get(self.path, site.routes.get("*", Reply(status=404)))
         reply = reply(hit) if callable(reply) else reply
-        if reply is None:
+        if reply is None or isinstance(reply, bytes):
+            self.wfile.write(reply or b"")
             self.close_connection = True
             return
         reply = reply if isinstance(reply, Reply) else Reply(reply)
