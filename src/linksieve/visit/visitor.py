@@ -163,7 +163,7 @@ class Visitor:
         html, encoding = markup.decode(body, reply.charset, xhtml=xhtml)
         navigations: list[str] = []
         if task.extras & _RENDERED:
-            rendered = await self._browser_for_use().render(task, reply, html, visit)
+            rendered = await self._browser_for_use().render(task, reply, visit, encoding=encoding)
             if rendered is None:
                 return None
             html, navigations = rendered
