@@ -22,6 +22,7 @@ from linksieve.rules.verdicts import (
     Remark,
     Step,
     Verdict,
+    refusal,
 )
 from linksieve.settings.model import Settings
 from linksieve.store.reader import Reader
@@ -117,7 +118,9 @@ class Ledger:
     def targets(self, links: Iterable[FoundLink]) -> list[int]:
         known, find = self.entries.by_key.get, self.entries.find
         return [
-            (find(url, Remark.load(remark).variant) if remark else known(url) or find(url)).id
+            find(url, Remark.load(remark).variant).id
+            if remark and '"variant"' in remark  # a spider's every link has a remark; few have this
+            else (known(url) or find(url)).id
             for url, _, _, _, remark in links
         ]
 
@@ -199,7 +202,8 @@ class Ledger:
                 found.level <= level
                 and found.depth <= depth
                 and plain
-                and not (remark or found.hops or kind == REDIRECT)
+                and not (found.hops or kind == REDIRECT)
+                and not (remark and ('"refused"' in remark or '"priority"' in remark))
             ):
                 continue
             self._judge_link(page, position, found, kind, rel, Remark.load(remark), unfollowed)
@@ -254,7 +258,11 @@ class Ledger:
             waived.append(Step.SCOPE)
         if self._meta.spider:
             waived.append(Step.EXTENSION)  # a LinkExtractor has its own list
-        return self.ruling(target).first_refusal(waived)
+        ruling = self.ruling(target)
+        refused = ruling.first_refusal(waived)
+        if refused or remark.refused != "extension" or (ruling.rule and ruling.rule.should_scan):
+            return refused
+        return refusal(Step.EXTENSION, "extension", remark.detail or "")
 
     def target(self, found: Entry, kind: str) -> Entry | Verdict:
         """The task that a link stands for once it is rewritten, or why it stands for none."""

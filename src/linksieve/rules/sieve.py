@@ -32,7 +32,6 @@ _NOFOLLOW_LINK = refusal(Step.LINK, "nofollow", "the link has rel=nofollow")
 _NOFOLLOW_PAGE = refusal(Step.LINK, "nofollow", "the linking page's robots meta says nofollow")
 _NOT_FOLLOWED = refusal(Step.FOLLOW, "not-followed", "follow_links is off")
 _NOT_INCLUDED = refusal(Step.INCLUDE, "url-rule", "no include pattern matches")
-_STEP_OF_REMARK = {"not-followed": Step.FOLLOW, "extension": Step.EXTENSION}
 
 
 class Ruling(NamedTuple):
@@ -122,8 +121,8 @@ class Sieve:
         self, source: str, target: str, kind: str, rel: str, remark: Remark
     ) -> Verdict | None:
         """Why this one link does not count."""
-        if remark.refused:
-            step = _STEP_OF_REMARK.get(remark.refused, Step.LINK)
+        if remark.refused and remark.refused != "extension":  # that one waits for its own step
+            step = Step.FOLLOW if remark.refused == "not-followed" else Step.LINK
             return refusal(step, remark.refused, remark.detail or "")
         if self.respect_nofollow:
             if "nofollow" in rel.split():
