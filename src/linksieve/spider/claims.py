@@ -117,7 +117,7 @@ class Claims:
 
 
 def rule_claim(rule: int, text: str) -> str:
-    return json.dumps({"rule": rule, "text": text})
+    return f'{{"rule": {rule}, "text": {json.dumps(text)}}}'
 
 
 def rule_request(rule: int, url: str, text: str) -> Request:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from urllib.parse import urljoin
 
 from linksieve import urls
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Patterns: TypeAlias = str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None
 Names: TypeAlias = str | Iterable[str] | None
+Found: TypeAlias = tuple[str, str, bool]  # a URL, its text, and whether it is nofollow
 
 # Misnested markup can put a whole page inside each of thousands of anchors.
 MAX_LINK_TEXT = 10_000
@@ -31,6 +32,7 @@ _HTML_SPACE = " \t\n\r\f"
 _SAME_IN_FOLDER = re.compile(r"https?://|[\w./-][^:]*$")
 _PLAIN_FRAGMENT = re.compile(r"[\w./:=-]+", re.ASCII)
 _LONGEST_REMEMBERED = 500
+_REMEMBERED_PER_FOLDER = 4000
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -71,6 +73,7 @@ class LinkExtractor:
         self._deny_domains = tuple(name.lower() for name in _several(deny_domains))
         extensions = _DENIED_BY_DEFAULT.split() if deny_extensions is None else deny_extensions
         self._suffixes = tuple(f".{name.lower()}" for name in _several(extensions))
+        self._last_words = frozenset(suffix.rpartition(".")[2] for suffix in self._suffixes)
         self._canonicalize = canonicalize
         self._scan = _Scan(
             _checked_regions(_several(restrict_xpaths), _several(restrict_css)),
@@ -115,17 +118,32 @@ class LinkExtractor:
 
     def _denied_suffix(self, url: str) -> str | None:
         address = url.partition("#")[0].partition("?")[0].lower()
-        if not address.endswith(self._suffixes):
+        if address.rpartition(".")[2] not in self._last_words:
             return None
-        return next(suffix for suffix in self._suffixes if address.endswith(suffix))
+        return next((suffix for suffix in self._suffixes if address.endswith(suffix)), None)
 
-    def _kept(self, found: Iterable[tuple[str, str, bool]]) -> list[Link]:
+    def _wanted(self, found: Iterable[Found]) -> Iterable[Found]:
+        """Those that pass every test but the one of their extension."""
+        if self._allow or self._deny or self._allow_domains or self._deny_domains:
+            found = [each for each in found if self.matches(each[0])]
+        if self._texts:
+            found = [each for each in found if _is_found(self._texts, each[1])]
+        return found
+
+    def _left_file(self, response: "Response", url: str) -> Link | None:
+        """The link to a file's URL, if nothing but its extension kept it from being extracted."""
+        if (files := response._left_files.get(self)) is None:
+            found = response._scans.get(self._scan, ())
+            wanted = self._wanted(each for each in found if self._denied_suffix(each[0]))
+            files = {urls.resolve(each[0]): Link(*each[:2]) for each in reversed(list(wanted))}
+            response._left_files[self] = files
+        return files.get(url)
+
+    def _kept(self, found: Iterable[Found]) -> list[Link]:
         links = [
             Link(url, text, "", nofollow)
-            for url, text, nofollow in found
-            if self.matches(url)
-            and not self._denied_suffix(url)
-            and (not self._texts or _is_found(self._texts, text))
+            for url, text, nofollow in self._wanted(found)
+            if not self._denied_suffix(url)
         ]
         if self._canonicalize:
             from w3lib.url import canonicalize_url
@@ -138,8 +156,7 @@ class LinkExtractor:
         return links
 
 
-@dataclass(frozen=True)
-class _Scan:
+class _Scan(NamedTuple):
     """Where an extractor looks. Most of a spider's extractors agree on it, and share the work."""
 
     regions: tuple[str, ...]
@@ -151,8 +168,9 @@ class _Scan:
     unique: bool
     process_value: Callable[[str], str | None] | None
 
-    def run(self, response: "Response") -> Iterator[tuple[str, str, bool]]:
-        """The URL, text and nofollow flag of each link."""
+    def run(self, response: "Response") -> Iterator[Found]:
+        from lxml.etree import tostring
+
         regions = [each for xpath in self.regions for each in response.xpath(xpath)]
         absolute = _Joiner(response._base, response._query_encoding).join
         for region in regions if self.regions else [response.selector]:
@@ -164,10 +182,10 @@ class _Scan:
                     continue
                 if self.unique:
                     seen.add(url)
-                text = element.xpath("string()") if len(element) else element.text
+                text = tostring(element, method="text", encoding=str, with_tail=False)
                 rel = element.get("rel")
                 nofollow = bool(rel) and "nofollow" in rel.lower().replace(",", " ").split()
-                yield url, str(text or "")[:MAX_LINK_TEXT], nofollow
+                yield url, text[:MAX_LINK_TEXT], nofollow
 
     def _values(self, root: Any) -> Iterator[tuple[Any, str]]:
         if not hasattr(root, "iter"):
@@ -196,21 +214,26 @@ class _Joiner:
     """Resolves one page's links, remembering the answers, since a site repeats most of them."""
 
     def __init__(self, base: str, encoding: str) -> None:
-        self._base, self._encoding = base, encoding
-        self._folder = urls.join("./", base) or base
+        self._base, self._encoding = base.partition("#")[0], encoding
+        self._known = _folder_memory(self._base.partition("?")[0].rpartition("/")[0], encoding)
 
     def join(self, href: str) -> str | None:
         address, _, fragment = href.partition("#")
-        if len(address) > _LONGEST_REMEMBERED or (
-            fragment and (address[-1:].isspace() or not _PLAIN_FRAGMENT.fullmatch(fragment))
-        ):
+        if fragment and (address[-1:].isspace() or not _PLAIN_FRAGMENT.fullmatch(fragment)):
             return urls.join(href, self._base, self._encoding)
-        base = self._folder if _SAME_IN_FOLDER.match(address) else self._base
-        url = _joined(address, base, self._encoding)
+        url = self._known.get(address) if address else self._base
+        if url is None:
+            url = urls.join(address, self._base, self._encoding)
+            if url and len(url) <= _LONGEST_REMEMBERED and _SAME_IN_FOLDER.match(address):
+                if len(self._known) >= _REMEMBERED_PER_FOLDER:
+                    self._known.clear()
+                self._known[address] = url
         return f"{url}#{fragment}" if url and fragment else url
 
 
-_joined = lru_cache(maxsize=8192)(urls.join)
+@lru_cache(maxsize=32)
+def _folder_memory(folder: str, encoding: str) -> dict[str, str]:
+    return {}
 
 
 def _several(given: Any) -> tuple[Any, ...]:

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 from linksieve.errors import InputError
 from linksieve.text import suggestion
@@ -77,8 +76,7 @@ class SpiderSettings(dict[str, Any]):
             raise InputError(f"{name} should be {what}") from None
 
 
-@dataclass(frozen=True)
-class Conduct:
+class Conduct(NamedTuple):
     """The settings that only a spider has."""
 
     allows_every_status: bool = False
@@ -89,7 +87,7 @@ class Conduct:
     item_limit: int = 0
 
     @classmethod
-    def of(cls, settings: SpiderSettings) -> Self:
+    def of(cls, settings: SpiderSettings) -> "Conduct":
         codes = [str(code).strip() for code in settings.getlist("HTTPERROR_ALLOWED_CODES")]
         if not all(code.isdecimal() for code in codes):
             raise InputError("HTTPERROR_ALLOWED_CODES should be statuses, such as 404,410")

@@ -10,7 +10,7 @@ from urllib.parse import urljoin
 
 from linksieve import markup, urls
 from linksieve.spider.headers import GivenHeaders, Headers
-from linksieve.spider.links import Link
+from linksieve.spider.links import Found, Link
 from linksieve.spider.requests import Callback, Request
 
 if TYPE_CHECKING:
@@ -44,7 +44,8 @@ class Response:
         self._given_headers = headers
         self._given_encoding = encoding or ("utf-8" if isinstance(body, str) else None)
         # What link extractors found here, for the next one that looks in the same places.
-        self._scans: dict[object, list[tuple[str, str, bool]]] = {}
+        self._scans: dict[object, list[Found]] = {}
+        self._left_files: dict[object, dict[str | None, Link]] = {}
 
     def __repr__(self) -> str:
         return f"<{self.status} {self.url}>"

@@ -1,12 +1,11 @@
 """A CrawlSpider's rules, bound to one spider, and what they make of a page's links."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from linksieve.errors import InputError
 from linksieve.rules.verdicts import Remark
-from linksieve.spider.claims import rule_request
+from linksieve.spider.claims import rule_claim, rule_request
 from linksieve.spider.links import Link, LinkExtractor
 from linksieve.spider.requests import Callback, Request
 from linksieve.spider.responses import Response
@@ -16,9 +15,8 @@ from linksieve.text import suggestion
 Function = Callable[..., Any]
 
 
-@dataclass(frozen=True)
-class BoundRule:
-    index: int
+class BoundRule(NamedTuple):
+    place: int  # from 0
     label: str
     extractor: LinkExtractor
     follow: bool
@@ -82,12 +80,17 @@ def decide(
             yield _requested(rule, link, response)
 
 
-def why_unclaimed(rules: Sequence[BoundRule], url: str) -> Remark:
+def why_unclaimed(rules: Sequence[BoundRule], response: Response, url: str) -> Remark:
     """For a link that no extractor kept."""
     ours = [rule for rule in rules if isinstance(rule.extractor, LinkExtractor)]
     for rule in ours:
-        if rule.extractor.matches(url) and (suffix := rule.extractor._denied_suffix(url)):
-            return Remark("extension", f"{suffix} is in the deny_extensions of {rule.label}")
+        link = rule.extractor._denied_suffix(url) and rule.extractor._left_file(response, url)
+        if link:
+            suffix = rule.extractor._denied_suffix(url)
+            # A URL rule may still admit it, and then it is this rule's.
+            claim = rule_claim(rule.place, link.text)
+            detail = f"{suffix} is in the deny_extensions of {rule.label}"
+            return Remark("extension", detail, claim=claim)
     for rule in ours:
         if rule.extractor._denies(url):
             return Remark("no-rule", f"no spider rule claims it; {rule.label} denies it")
@@ -110,7 +113,7 @@ def _offer(rule: BoundRule, urls: Sequence[str]) -> list[Link]:
 def _requested(rule: BoundRule, link: Link, response: Response) -> Decision:
     if rule.process_request is None:
         return Decision(rule, link, "taken")
-    request = rule.process_request(rule_request(rule.index, link.url, link.text), response)
+    request = rule.process_request(rule_request(rule.place, link.url, link.text), response)
     if request is None:
         return Decision(rule, link, "process_request")
     if not isinstance(request, Request):

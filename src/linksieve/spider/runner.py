@@ -118,7 +118,7 @@ class SpiderRunner:
         return self.claims.make(
             request,
             repeat=tag if request.dont_filter else "",
-            rule=handlers.rule.index if handlers.rule else rule,
+            rule=handlers.rule.place if handlers.rule else rule,
             filed_as=filed_as,
         )
 
@@ -172,7 +172,7 @@ class SpiderRunner:
         said = json.loads(claim or "{}")
         if "text" in said or said.get("errback") == BY_RULE:
             index = said.get("rule")
-            return any(rule.errback for rule in self.rules if index in (rule.index, None))
+            return any(rule.errback for rule in self.rules if index in (rule.place, None))
         return "errback" in said
 
     def secrets_key(self, claim: str | None) -> str:

@@ -81,7 +81,7 @@ class SpiderVisit:
         if self._task.claim is not None:
             return dict(json.loads(self._task.claim))
         rule = rulebook.first_match(self._runner.rules, self._task.url)  # from a sitemap
-        return {"rule": rule.index, "text": ""} if rule else {}
+        return {"rule": rule.place, "text": ""} if rule else {}
 
     def _fresh_request(self) -> Request:
         return self._runner.claims.request(self._claim, self._task.url, self._task.secrets)
@@ -219,16 +219,16 @@ class SpiderVisit:
         try:
             for rule, link, outcome, request in rulebook.decide(rules, response, added):
                 if outcome == "outranked":
-                    ownership.outrank(link.url, rule.index)
+                    ownership.outrank(link.url, rule.place)
                 elif outcome != "taken":
                     ownership.drop(link.url, f"dropped by the {outcome} of {rule.label}")
                 elif request is None:
-                    ownership.take(link.url, link, rule.index, _plain_remark(rule.index, link.text))
+                    ownership.take(link.url, link, rule.place, _plain_remark(rule.place, link.text))
                 else:
-                    url, remark = self._claimed(request, rule.index)
+                    url, remark = self._claimed(request, rule.place)
                     ownership.drop(link.url, f"changed by the process_request of {rule.label}")
-                    said = replace(remark, rule=rule.index).dump()
-                    ownership.take(url, link, rule.index, said, remark.variant)
+                    said = replace(remark, rule=rule.place).dump()
+                    ownership.take(url, link, rule.place, said, remark.variant)
         except CloseSpider as closing:
             self._harvest.stop = str(closing.reason) or "cancelled"
         except Exception as error:
@@ -239,7 +239,7 @@ class SpiderVisit:
             problems.append(
                 ("limit", f"links past max_links ({self._settings.max_links:,}) were left")
             )
-        return ownership.links(partial(rulebook.why_unclaimed, rules))
+        return ownership.links(partial(rulebook.why_unclaimed, rules, response))
 
     def _why_no_rules(self, handlers: Handlers, went_well: bool) -> Remark | None:
         if not self._runner.rules:
@@ -263,7 +263,8 @@ _NO_REDIRECTS = "the spider asked that this redirect not be followed"
 
 @lru_cache(maxsize=4096)
 def _plain_remark(rule: int, text: str) -> str:
-    return json.dumps({"claim": claims.rule_claim(rule, text), "rule": rule})
+    """`Remark.dump` for the commonest case, at a fifth of the cost."""
+    return f'{{"claim": {json.dumps(claims.rule_claim(rule, text))}, "rule": {rule}}}'
 
 
 def _source(role: str, function: Any) -> str:
