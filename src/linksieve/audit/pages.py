@@ -78,7 +78,9 @@ def _groups(pages: Iterable[Page], field: str) -> Iterator[list[Page]]:
         if value := getattr(page, field):
             groups[value].append(page)
     for group in groups.values():
-        yield sorted(group, key=lambda p: (p.depth is None, p.depth, len(p.url), p.url))
+        if len(group) > 1:
+            group.sort(key=lambda p: (p.depth is None, p.depth, len(p.url), p.url))
+        yield group
 
 
 def _duplicates(kind: str, pages: list[Page], what: str) -> Finding:

@@ -13,7 +13,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
-from operator import attrgetter
+from operator import attrgetter, sub
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -76,6 +76,7 @@ def _describe(
     home = min(site.fetched, key=lambda page: (page.depth != 0, page.id), default=None)
     return {
         "origin": urls.origin_of(home.url if home else site.crawl.meta.start_urls[0]),
+        "title": home and home.title,
         "crawledAt": site.crawled_at,
         "partial": partial,
         "notes": notes,
@@ -109,12 +110,12 @@ def _links(site: Site, pages: list[Page], place_of: dict[int, int]) -> tuple[lis
     steps: list[list[int]] = [[] for _ in pages]
     room, left_out = MOST_LINKS, 0
     for source in sorted(site.targets, key=lambda node: -site.pagerank.get(node, 0)):
-        places = sorted(place_of[target] for target in site.targets[source] if target != source)
+        places = sorted(map(place_of.__getitem__, set(site.targets[source]) - {source}))
         if len(places) > room:
             left_out += len(places)
         else:
             room -= len(places)
-            steps[place_of[source]] = [b - a for a, b in itertools.pairwise([0, *places])]
+            steps[place_of[source]] = list(map(sub, places, [0, *places]))
     return steps, left_out
 
 

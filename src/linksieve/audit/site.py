@@ -1,9 +1,10 @@
 """What the audit knows of a site, read from the crawl file in a few scans."""
 
+import itertools
 import json
 import re
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -105,10 +106,8 @@ class Site:
     @cached_property
     def in_degree(self) -> Mapping[int, int]:
         """How many other URLs link or redirect to each."""
-        counts = dict.fromkeys(self.pages, 0)
-        for source, targets in self.targets.items():
-            for target in targets:
-                counts[target] += target != source
+        counts = Counter(itertools.chain.from_iterable(self.targets.values()))
+        counts.subtract(source for source, targets in self.targets.items() if source in targets)
         return counts
 
     @cached_property
@@ -129,12 +128,14 @@ class Site:
 
     def _read_targets(self) -> dict[int, Sequence[int]]:
         """Each URL's distinct targets, at four bytes a link."""
-        listed: defaultdict[int, array[int]] = defaultdict(lambda: array("I"))
-        for source, target in self.crawl.reader.rows(f"SELECT source, target FROM ({_LINKS})"):
-            listed[source].append(target)
+        sql = f"SELECT source, json_group_array(target) FROM ({_LINKS}) GROUP BY source"
+        targets: dict[int, Sequence[int]] = {
+            source: array("I", set(json.loads(listed)))
+            for source, listed in self.crawl.reader.rows(sql)
+        }
         for source, target in self.redirects.items():
-            listed[source].append(target)
-        return {source: array("I", sorted(set(listed.pop(source)))) for source in list(listed)}
+            targets[source] = array("I", {target, *targets.get(source, ())})
+        return targets
 
     def _seeded(self, task: int, kind: str) -> Page | None:
         if page := self.pages.get(self.node_of.get(task, task)):

@@ -1,8 +1,6 @@
 """Checking links: asking for the status of what the crawl itself does not request."""
 
-import asyncio
 from collections import defaultdict, deque
-from collections.abc import Iterable
 
 from linksieve import urls
 from linksieve.engine.coordinator import Coordinator
@@ -19,6 +17,7 @@ _UNFOLLOWED = f"""
     SELECT url FROM verdicts JOIN tasks ON id = task
     WHERE state = 'skipped' AND step < {Step.TURN} AND node = task
     UNION SELECT url FROM assets WHERE source IN (SELECT task FROM visited)
+    UNION SELECT canonical_url FROM urls WHERE canonical_url != url
     UNION SELECT location FROM probes WHERE location IS NOT NULL
 """
 
@@ -31,24 +30,30 @@ class Prober:
         self._coordinator = coordinator
         self._ledger = ledger
         self._writer = writer
-        self._seen: set[str] = set()
-        self._locations: list[str] = []
+        # Every URL probed or being probed, and where it redirects, as its Location spells that.
+        self._locations: dict[str, str | None] = {}
 
     async def probe_all(self) -> None:
         self._coordinator.commit()
-        self._seen = {url for (url,) in self._writer.rows("SELECT url FROM probes")}
-        self._locations = [url for (url,) in self._writer.rows(_UNFOLLOWED)]
-        for _ in range(self._plan.settings.max_redirects + 1):
-            due, self._locations = self._locations, []
-            await self._probe_many(filter(self._is_due, due))
-        for url in filter(self._is_due, self._locations):
-            facts = PageFacts("failed", detail="over max_redirects in a row")
-            self._writer.add_probe(url, facts, None)
+        self._locations = dict(self._writer.rows("SELECT url, location FROM probes"))
+        by_lane: defaultdict[Lane, deque[str]] = defaultdict(deque)
+        for (url,) in self._writer.rows(_UNFOLLOWED):
+            if self._is_due(url):
+                by_lane[self._coordinator.frontier.lane(urls.origin_of(url))].append(url)
+
+        async def work_off(waiting: deque[str]) -> None:
+            while waiting:
+                if self._is_due(url := waiting.popleft()):  # a redirect may have led there since
+                    entry = self._ledger.entries.by_key.get(url)
+                    await self._follow(self._ledger.entries.spelling(entry) if entry else url)
+
+        for lane, waiting in by_lane.items():
+            for _ in range(min(lane.width, len(waiting))):
+                self._coordinator.dispatcher.spawn(work_off(waiting))
 
     def _is_due(self, url: str) -> bool:
-        if url in self._seen:
+        if url in self._locations:
             return False
-        self._seen.add(url)
         entry = self._ledger.entries.by_key.get(url)
         verdict = entry and self._ledger.entries.node(entry).verdict
         if verdict and (verdict.state in REQUESTED or verdict.reason == "plugin"):
@@ -56,35 +61,46 @@ class Prober:
         refusals = self._plan.sieve.ruling(url).refusals
         return not any(refused.step in (Step.TRAP, Step.URL_RULE) for refused in refusals)
 
-    async def _probe_many(self, due: Iterable[str]) -> None:
-        by_lane: defaultdict[Lane, deque[str]] = defaultdict(deque)
-        for url in due:
-            by_lane[self._coordinator.frontier.lane(urls.origin_of(url))].append(url)
+    async def _follow(self, spelled: str) -> None:
+        """Probe a URL and each hop of its redirects. A cycle gets a second round."""
+        second_round: set[str] = set()
+        has_gone_round = False
+        for _ in range(self._plan.settings.max_redirects + 1):
+            url = urls.identity(spelled)
+            if not has_gone_round and (second_round := self._cycle_through(url)):
+                has_gone_round = True  # a cookie check answers differently this time
+            if url in second_round:
+                second_round.remove(url)
+            elif not self._is_due(url):
+                return
+            self._locations[url] = None
+            location = self._locations[url] = await self._probe(spelled)
+            if location is None:
+                return
+            spelled = location
+        if self._is_due(url := urls.identity(spelled)):
+            self._writer.add_probe(url, PageFacts("skipped", detail="over max_redirects"), None)
 
-        async def work_off(waiting: deque[str]) -> None:
-            while waiting:
-                await self._probe(waiting.popleft())
+    def _cycle_through(self, start: str) -> set[str]:
+        passed: set[str] = set()
+        url = start
+        while url not in passed and (location := self._locations.get(url)):
+            passed.add(url)
+            url = urls.identity(location)
+        return passed if url == start else set()
 
-        await asyncio.gather(
-            *(
-                work_off(waiting)
-                for lane, waiting in by_lane.items()
-                for _ in range(min(lane.width, len(waiting)))
-            )
-        )
-
-    async def _probe(self, url: str) -> None:
-        if refused := await self._coordinator.origins.forbids(url):
+    async def _probe(self, spelled: str) -> str | None:
+        """Record one URL's answer, and give the URL that it redirects to."""
+        url = urls.identity(spelled)
+        if refused := await self._coordinator.origins.forbids(spelled):
             # A host that does not even answer for robots.txt is as broken as its links.
             origin = self._ledger.gates.origins[urls.origin_of(url)]
             is_dead = refused.state == "queued" and not origin.answered
             facts = PageFacts("failed" if is_dead else "skipped", detail=refused.detail)
             self._writer.add_probe(url, facts, None)
-            return
-        visit = await self._coordinator.dispatcher.ask(Task(url, "probe"))
-        location = visit.location and urls.identity(visit.location)
+            return None
+        visit = await self._coordinator.dispatcher.ask(Task(spelled, "probe"))
         if visit.facts.state == "not_html":
             visit.facts.detail = None
-        self._writer.add_probe(url, visit.facts, location)
-        if location:
-            self._locations.append(location)
+        self._writer.add_probe(url, visit.facts, visit.location and urls.identity(visit.location))
+        return visit.location

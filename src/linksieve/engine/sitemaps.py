@@ -1,6 +1,7 @@
 """Finding and fetching a site's sitemaps, and passing their URLs through the sieve."""
 
 import asyncio
+import re
 
 from linksieve import urls
 from linksieve.engine.coordinator import Coordinator
@@ -13,6 +14,8 @@ from linksieve.visit.task import Task
 
 MAX_INDEX_DEPTH = 4  # the protocol allows one index above a sitemap, and some sites use two
 MAX_SITEMAPS = 50_000  # as many as the protocol lets one index list
+# Typed with no scheme, "sitemap.xml" and "maps/a.xml" are paths, and "example.com/a.xml" is not.
+_RELATIVE = re.compile(r"[^/:]*\.(xml|gz|txt)(\?|$)|(?!localhost/)[^/:.]*(/|$)", re.IGNORECASE)
 
 
 class SitemapReader:
@@ -29,7 +32,8 @@ class SitemapReader:
     async def read_all(self) -> None:
         chosen, starts = self._plan.settings.sitemap, self._plan.meta.start_urls
         if isinstance(chosen, str):
-            await self._read(urls.resolve(urls.complete(chosen), starts[0]) or chosen, 0)
+            href = chosen if _RELATIVE.match(chosen) else urls.complete(chosen)
+            await self._read(urls.resolve(href, starts[0]) or chosen, 0)
         else:
             await asyncio.gather(*map(self._read_site, dict.fromkeys(map(urls.origin_of, starts))))
         self._plan.meta.sitemaps_read = not self._was_put_off
@@ -67,11 +71,16 @@ class SitemapReader:
             if visit.location:
                 url = visit.location
             elif visit.facts.state in ("failed", "skipped"):
+                # What may work another time is asked for again by the next run.
+                status = visit.facts.status or 0
+                self._was_put_off |= not 400 <= status < 500 or status in (408, 429)
                 raise SitemapError(visit.facts.detail)
+            elif visit.facts.reason == "limit":
+                message = f"only its first {MAX_SIZE >> 20} MiB were read"
+                self._writer.add_problem(url, "sitemap", message)
+                # Half a line of a plain list would pass for a URL.
+                return url, visit.body[: max(map(visit.body.rfind, (b"\n", b">"))) + 1]
             else:
-                if visit.facts.reason == "limit":
-                    message = f"only its first {MAX_SIZE >> 20} MiB were read"
-                    self._writer.add_problem(url, "sitemap", message)
                 return url, visit.body
         raise SitemapError("it redirects more often than max_redirects")
 
@@ -93,7 +102,7 @@ class SitemapReader:
             if count % 5000 == 0:
                 await asyncio.sleep(0)
         if unusable:
-            raise SitemapError(f"{counted(unusable, 'entry is', 'entries are')} not http(s) URLs")
+            raise SitemapError(f"{counted(unusable, 'entry holds', 'entries hold')} no http(s) URL")
 
     def _may_list(self, index: str, sitemap: str) -> bool:
         origin = urls.origin_of(sitemap)

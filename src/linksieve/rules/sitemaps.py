@@ -12,6 +12,7 @@ _PIECE = 1 << 16
 _MAX_NESTING = 100
 # Where a URL stands, by the names of its element and of that element's parent.
 _PLACES = {("url", "loc"): False, ("item", "link"): False, ("sitemap", "loc"): True}
+_ROOTS = ("urlset", "sitemapindex", "rss", "RDF", "feed")
 
 
 class SitemapError(Exception):
@@ -26,6 +27,8 @@ class Listed(NamedTuple):
 def read_sitemap(content: bytes) -> Iterator[Listed]:
     pieces = _unpacked(content)
     first = next(pieces, b"").removeprefix(codecs.BOM_UTF8).lstrip()
+    if first[:14].lower().startswith((b"<!doctype html", b"<html")):
+        raise SitemapError("it is an HTML page")
     is_xml = first.startswith((b"<", b"\xff\xfe<", b"\xfe\xff\0<"))
     return (_from_xml if is_xml else _from_text)(itertools.chain([first], pieces))
 
@@ -37,7 +40,11 @@ def _unpacked(content: bytes) -> Iterator[bytes]:
     stream, size = zlib.decompressobj(31), 0
     for start in range(0, len(content), _PIECE):
         packed = content[start : start + _PIECE]
-        while packed and not stream.eof:
+        while packed:
+            if stream.eof:  # a gzip file may have several members, and then padding
+                if not (packed := packed.lstrip(b"\0")):
+                    break
+                stream = zlib.decompressobj(31)
             try:
                 piece = stream.decompress(packed, _PIECE)
             except zlib.error as error:
@@ -45,7 +52,7 @@ def _unpacked(content: bytes) -> Iterator[bytes]:
             if (size := size + len(piece)) > MAX_SIZE:
                 raise SitemapError(f"it unpacks to over {MAX_SIZE >> 20} MiB")
             yield piece
-            packed = stream.unconsumed_tail
+            packed = stream.unused_data if stream.eof else stream.unconsumed_tail
     yield stream.flush()
     if not stream.eof:
         raise SitemapError("its gzip is cut short")
@@ -68,8 +75,8 @@ def _from_xml(pieces: Iterable[bytes]) -> Iterator[Listed]:
     def start(name: str, attributes: dict[str, str]) -> None:
         path.append(name.rpartition(":")[2])
         text.clear()
-        if path == ["html"]:
-            raise SitemapError("it is an HTML page")
+        if path[0] not in _ROOTS:
+            raise SitemapError(f"its root element is '{name:.50}', which no sitemap has")
         if len(path) > _MAX_NESTING:
             raise SitemapError(f"its elements are nested over {_MAX_NESTING} deep")
         if path[-2:] == ["entry", "link"] and attributes.get("rel", "alternate") == "alternate":
@@ -99,4 +106,7 @@ def _from_xml(pieces: Iterable[bytes]) -> Iterator[Listed]:
     except (expat.ExpatError, ValueError, LookupError) as error:
         yield from found
         raise SitemapError(f"it is not well-formed XML: {error}") from None
+    except SitemapError:
+        yield from found
+        raise
     yield from found

@@ -12,7 +12,7 @@ const STATES = {
 const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-const percent = (share) => `${Number((share * 100).toPrecision(3)).toFixed(share < 0.001 ? 4 : 2)}%`;
+const percent = (share) => `${(share * 100).toPrecision(3)}%`;
 const byRank = (a, b) => b.rank - a.rank;
 
 /** Strings become text nodes. Nothing in this report is ever parsed as markup. */

@@ -3,6 +3,7 @@
 
 const PACKED_TIGHTLY = 200; // in one directory; that costs their square, so the rest go in rings
 const DIRECTIONS = 40;
+const STAGE_ASPECT = 1.4;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 const DEEPEST_FOLDER = 24; // a trap can make paths of any depth
 
@@ -27,7 +28,9 @@ function layOut(site) {
     const label = prefix + [path.slice(path.lastIndexOf("/") + 1), ...query].join("?");
     return (page.dot = { page, size, r: size + gap, label: label || `${path.split("/").at(-2)}/` });
   };
-  const packed = pack(root, dotFor, gap, true);
+  let top = root;
+  while (!top.pages.length && top.folders.size === 1) [top] = top.folders.values();
+  const packed = pack(top, dotFor, gap, true);
   position(packed, 0, 0);
   return packed;
 }
@@ -38,14 +41,13 @@ const newFolder = (label) => ({ label, folders: new Map(), pages: [] });
 function pack(folder, dotFor, gap, isRoot) {
   const inner = [...folder.folders.values()].map((each) => pack(each, dotFor, gap, false));
   const isAlone = inner.length + folder.pages.length === 1;
-  if (isAlone && inner[0]?.children) return Object.assign(inner[0], { label: folder.label + inner[0].label });
   if (isAlone && !isRoot) {
     if (!inner.length) return dotFor(folder.pages[0], folder.label);
     return Object.assign(inner[0], { label: folder.label + inner[0].label });
   }
   const children = [...inner, ...folder.pages.map((page) => dotFor(page, ""))].sort((a, b) => b.r - a.r);
   const tight = children.slice(0, PACKED_TIGHTLY);
-  packTightly(tight, isRoot ? 0.55 : 1);
+  packTightly(tight, isRoot ? bestWidthCost(tight) : 1);
   const radius = packInRings(children.slice(PACKED_TIGHTLY), centre(tight));
   const states = {};
   let count = 0;
@@ -78,6 +80,25 @@ function packTightly(circles, widthCost) {
       if (cost < best - 1e-9) [best, circle.x, circle.y] = [cost, distance * cos, distance * sin];
     }
   });
+}
+
+function bestWidthCost(circles) {
+  const room = (widthCost) => {
+    packTightly(circles, widthCost);
+    const { width, height } = boundsOf(circles);
+    return Math.max(width / STAGE_ASPECT, height);
+  };
+  const tried = [0.5, 0.6, 0.7, 0.8, 0.9, 1].map((widthCost) => [room(widthCost), widthCost]);
+  return tried.sort(([a], [b]) => a - b)[0][1];
+}
+
+function boundsOf(circles) {
+  let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
+  for (const { x, y, r } of circles.length ? circles : [{ x: 0, y: 0, r: 1 }]) {
+    [left, right] = [Math.min(left, x - r), Math.max(right, x + r)];
+    [top, bottom] = [Math.min(top, y - r), Math.max(bottom, y + r)];
+  }
+  return { x: (left + right) / 2, y: (top + bottom) / 2, width: right - left, height: bottom - top };
 }
 
 /** Move the circles so that a near-smallest circle round them is at the origin. Gives its radius. */

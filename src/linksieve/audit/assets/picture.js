@@ -3,7 +3,7 @@
 
 const OPENS_AT_RADIUS = 95; // pixels
 const OPENS_AT_SCALE = 3; // pixels for the radius of an average page
-const MOST_SCALE = 26;
+const MOST_SCALE = 44;
 const ALL_LINKS_UP_TO = 700;
 const MOST_LABELS = 160;
 const TONES = [...Object.keys(STATES), "folder", "text", "muted", "inset", "accent", "outgoing"];
@@ -58,13 +58,8 @@ class Picture {
   // Moving
 
   viewOf(circles) {
-    let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
-    for (const { x, y, r } of circles.length ? circles : [{ x: 0, y: 0, r: 1 }]) {
-      [left, right] = [Math.min(left, x - r), Math.max(right, x + r)];
-      [top, bottom] = [Math.min(top, y - r), Math.max(bottom, y + r)];
-    }
-    const scale = Math.min((this.width - 40) / (right - left), (this.height - 30) / (bottom - top));
-    return { x: (left + right) / 2, y: (top + bottom) / 2, scale: Math.min(scale, MOST_SCALE * 0.6) };
+    const { x, y, width, height } = boundsOf(circles);
+    return { x, y, scale: Math.min((this.width - 50) / width, (this.height - 30) / height, MOST_SCALE / 2) };
   }
 
   /** Bring a page into sight, unfolding its directories, unless it is in sight already. */
@@ -312,7 +307,8 @@ class Picture {
     const named = this.dots.filter((dot) => dot !== this.chosen && this.strength(dot) === 1);
     const isSparse = this.lit && named.length <= 40;
     for (const dot of largest(named.filter((each) => isSparse || each.r * view.scale >= 17))) {
-      write(dot, dot.label.replace(/(.)\.html?$/, "$1"), pixels(dot) + 8, 400, "muted");
+      const label = dot.label.replace(/(.)\.html?$/, "$1");
+      [1, -1].some((side) => write(dot, label, side * (pixels(dot) + 8), 400, "muted"));
     }
     pen.lineWidth = 1;
   }

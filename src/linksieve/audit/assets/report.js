@@ -6,22 +6,23 @@ const DEEPEST_COLUMN = 8;
 function showOverview(site, chooseKind) {
   const fetched = site.nodes.filter((page) => page.state === "fetched");
   const when = site.crawledAt && new Date(site.crawledAt * 1000).toLocaleDateString("en-GB", { dateStyle: "long" });
-  const met = `${counted(site.pages.length, "URL")} met`;
-  byId("subtitle").textContent = when ? `Crawled on ${when} · ${met}` : met;
+  byId("subtitle").textContent = [site.title, when && `Crawled on ${when}`].filter(Boolean).join(" · ");
   byId("partial").hidden = !site.partial.length;
   byId("partial").append(...site.partial.map((gap) => element("p", "", gap)));
   byId("notes").append(...site.notes.map((note) => element("p", "", note)));
 
-  const tile = (count, label, tone = "") =>
-    element("div", `card ${count ? tone : ""}`, element("strong", "", number(count)), element("span", "muted", label));
+  const tile = (count, noun, tone = "") => {
+    const label = element("span", "muted", count === 1 ? noun : `${noun}s`);
+    return element("div", `card ${count ? tone : ""}`, element("strong", "", number(count)), label);
+  };
   const ofSeverity = (severity) => site.findings.filter((each) => each.severity === severity).length;
   byId("tiles").append(
-    tile(fetched.length, "Pages"),
-    tile(site.nodes.reduce((sum, page) => sum + page.linksOut, 0), "Links"),
-    tile(site.pages.length - site.nodes.length, "URLs skipped"),
-    tile(ofSeverity("error"), "Errors", "error"),
-    tile(ofSeverity("warning"), "Warnings", "warning"),
-    tile(ofSeverity("notice"), "Notices"),
+    tile(fetched.length, "Page"),
+    tile(site.nodes.reduce((sum, page) => sum + page.linksOut, 0), "Link"),
+    tile(site.pages.length - site.nodes.length, "Skipped URL"),
+    tile(ofSeverity("error"), "Error", "error"),
+    tile(ofSeverity("warning"), "Warning", "warning"),
+    tile(ofSeverity("notice"), "Notice"),
   );
 
   const kinds = [...groupBy(site.findings, (each) => each.kind)].slice(0, BARS_SHOWN);
@@ -39,7 +40,7 @@ function showOverview(site, chooseKind) {
 function responseOf({ state, status }) {
   if (state === "queued") return "Not requested";
   if (!status) return "No answer";
-  const words = { fetched: "page", not_html: "file", redirect: "redirect", failed: "failed" };
+  const words = { fetched: "page", not_html: "other file", redirect: "redirect", failed: "failed" };
   return `${status} ${status === 404 ? "not found" : words[state]}`;
 }
 
