@@ -9,14 +9,15 @@ from loopback import Reply, Site, page, redirect
 AUTHORS = ["Ada", "Bo", "Cy", "Di", "Ed", "Flo", "Gus", "Hal", "Ida", "Jo", "Kit"]
 # The tags of each quote that has any. The tag "authors" is the trap for a rule about "author".
 TAGS = {
-    **{n: ["life"] for n in (0, 5, 6, 7, 10, 11, 12, 15, 16, 17, 20, 21)},
-    **{n: ["love"] for n in (1, 8, 9, 13, 14, 18, 19, 22, 23, 24)},
+    **{n: ["life"] for n in (0, 5, 6, 7, 10, 11, 12, 15, 16, 17, 21)},
+    **{n: ["love"] for n in (1, 8, 9, 13, 14, 18, 19, 22, 23)},
     2: ["life", "love", "books"],
     3: ["life", "love", "humor"],
     4: ["life", "love"],
+    20: ["life", "authors"],
+    24: ["love", "truth"],
 }
-TAGS[20] = ["life", "authors"]
-TAG_PAGES = {"life": 4, "love": 4, "books": 1, "humor": 1, "authors": 1}
+TAG_PAGES = {"life": 4, "love": 3, "books": 1, "humor": 1, "authors": 1, "truth": 1}
 
 
 def _listing(numbers, following):

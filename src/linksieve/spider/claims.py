@@ -28,6 +28,7 @@ BY_RULE = "<rule>"
 _OPEN_HEADER = re.compile(
     r"Accept(-.*)?|Content-.*|Sec-.*|User-Agent|Referer|Origin|Range|Cache-Control|X-Requested-With"
 )
+_METHOD = re.compile(r"[A-Z_-]+")
 _PASSWORD = re.compile(rb"pass(?:w|phrase|\b)|pwd|secret", re.IGNORECASE)
 _SLOW_HASH_ROUNDS = 100_000
 _DEFAULTS = {"method": "GET", "encoding": "utf-8"}
@@ -55,7 +56,8 @@ class Claims:
         for key in sorted(REFUSED_META.keys() & request.meta.keys()):
             if request.meta[key] not in (None, False):
                 raise ValueError(f"meta['{key}'] is not supported: {REFUSED_META[key]}")
-        header_name(request.method)  # the two have one grammar
+        if not _METHOD.fullmatch(request.method):
+            raise ValueError(f"{request.method!r} is not a valid method")
         headers = _checked_headers(request)
         shown = {name: value for name, value in headers.items() if _OPEN_HEADER.fullmatch(name)}
         hidden = {

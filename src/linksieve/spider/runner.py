@@ -67,9 +67,8 @@ class SpiderRunner:
             for name in _SETTINGS_AS_ATTRIBUTES
             if isinstance(value := getattr(spider, name, None), str | int | float)
         }
-        if domains := spider.allowed_domains:
-            listed = domains.split(",") if isinstance(domains, str) else domains
-            attributes["allowed_domains"] = sorted(filter(None, listed))
+        if domains := _domains_of(spider):
+            attributes["allowed_domains"] = domains
         chosen: dict[str, Any] = {}
         spider.settings = options.SpiderSettings()
         for layer in (custom, attributes, *(given if isinstance(given, list) else [given])):
@@ -88,11 +87,12 @@ class SpiderRunner:
 
     async def start(self) -> tuple[list[tuple[str, str | None]], dict[str, str]]:
         """The start requests, as URLs with their remarks, and their secrets."""
-        starts = []
+        spider, starts = self.spider, []  # `-a start=URL` may hide the method on the instance
+        domains = _domains_of(spider)
         secrets: dict[str, str] = {}
         times: Counter[str] = Counter()
         try:
-            async for request in results_of(self.spider.start()):
+            async for request in results_of(type(spider).start(spider)):
                 if not isinstance(request, Request):
                     raise TypeError(f"only Requests are supported, not a {type(request).__name__}")
                 url = urls.resolve(request.url) or request.url
@@ -107,6 +107,8 @@ class SpiderRunner:
             raise InputError(f"the start of {self.name}: {describe_error(error)}") from error
         if not starts:
             raise InputError(f"{self.name} made no start request; give it start_urls, or start")
+        if _domains_of(spider) != domains:
+            raise InputError(f"{self.name} changes allowed_domains in start; set it in __init__")
         self.claims.values.end_of_starts()
         return starts, secrets
 
@@ -220,6 +222,11 @@ def _instance(spider: Any, arguments: Mapping[str, Any]) -> Spider:
         return kind(**arguments)
     except Exception as error:
         raise InputError(f"cannot make {kind.__name__}: {describe_error(error)}") from error
+
+
+def _domains_of(spider: Spider) -> list[str]:
+    domains = spider.allowed_domains or ()
+    return sorted(filter(None, domains.split(",") if isinstance(domains, str) else domains))
 
 
 def _send_by_value(kind: type) -> None:

@@ -93,8 +93,10 @@ class Values:
             return [kind.__name__, str(value)]
         if kind is partial:
             return ["partial", self.dump([value.func, list(value.args), value.keywords])]
-        if inspect.isroutine(value) and self._find(value.__name__, value) is not None:
-            return ["function", value.__name__]
+        if inspect.isroutine(value):
+            for name in self._names_for(value):
+                if self._find(name, value) is not None:
+                    return ["function", name]
         if self._find(kind.__name__, kind) is not None:
             if isinstance(value, Enum):
                 return ["enum", kind.__name__, self.dump(value.value)]
@@ -138,6 +140,13 @@ class Values:
         key = f"{self._prefix}-{len(self._kept)}"
         self._kept[key] = value
         return ["kept", key, what]
+
+    def _names_for(self, function: Any) -> Iterator[str]:
+        yield function.__name__
+        # A decorated or a private method is known by another name than its own.
+        plain = getattr(function, "__func__", function)
+        for kind in type(self._spider).__mro__:
+            yield from (name for name, member in vars(kind).items() if member is plain)
 
     def _find(self, name: str, expected: Any = None) -> Any:
         """A member of the spider, or else a global of its code; None unless it is as expected."""

@@ -1,0 +1,208 @@
+"""`linksieve runspider`: its feeds, its messages, and going on after a kill."""
+
+import csv
+import json
+import subprocess
+import sys
+import threading
+from xml.etree import ElementTree
+
+import pytest
+from loopback import page
+
+from linksieve import InputError, Spider, run_spider
+from linksieve.graph import formats
+from linksieve.graph.feeds import Feed
+
+SPIDER = """
+from dataclasses import dataclass
+from linksieve import CrawlSpider, FormRequest, LinkExtractor, Rule
+
+@dataclass
+class Seen:
+    url: str
+    step: str
+
+class Pages(CrawlSpider):
+    name = "pages"
+    rules = [Rule(LinkExtractor(), "parse_page", follow=True)]
+
+    def __init__(self, start):
+        self.start_urls = [start]
+
+    def parse_page(self, response):
+        self.logger.info("saw %s", response.css("title::text").get())
+        yield Seen(response.url, "page")
+        carried = {"seen": Seen(response.url, "repeat")}
+        yield response.follow("/shared", self.carry, cb_kwargs=carried, dont_filter=True)
+        carried = {"seen": Seen(response.url, "post")}
+        yield FormRequest(
+            response.urljoin("/form"), self.carry, formdata={"of": response.url}, cb_kwargs=carried
+        )
+
+    def carry(self, response, seen):
+        return seen
+"""
+STEPS = ("page", "post", "repeat")
+
+
+@pytest.fixture(autouse=True)
+def spider_file(tmp_path, monkeypatch):
+    (tmp_path / "pages.py").write_text(SPIDER)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+
+
+def read(path):
+    if path.suffix == ".xml":
+        return [
+            {field.tag: field.text for field in item} for item in ElementTree.parse(path).getroot()
+        ]
+    if path.suffix == ".csv":
+        with path.open(newline="") as file:
+            return [{k: v for k, v in row.items() if v} for row in csv.DictReader(file)]
+    text = path.read_text()
+    return json.loads(text) if path.suffix == ".json" else list(map(json.loads, text.splitlines()))
+
+
+def steps(site, items):
+    return sorted((site.path(item["url"]), item["step"]) for item in items)
+
+
+def test_feeds_settings_and_logs(serve, cli, tmp_path):
+    site = serve({"/": page("/a", "/b"), "*": page(title="T\x1b[0m")})
+    (tmp_path / "old.json").write_text("replaced")
+    done = cli(
+        *("runspider", "pages.py", "-a", f"start={site.url()}", "--workers", 2),
+        *("-O", "old.json", "-O", "out/new.csv", "-o", "-:jsonl"),
+        *("-s", "USER_AGENT=by-s", "-s", "exclude=/b", "-s", "COOKIES_ENABLED=0"),
+    )
+    for items in (
+        *(read(tmp_path / name) for name in ("old.json", "out/new.csv")),
+        map(json.loads, done.stdout.splitlines()),
+    ):
+        assert steps(site, items) == [("/a", step) for step in STEPS]
+    assert {hit.headers["User-Agent"] for hit in site.log} == {"by-s"}
+    assert "warning: the setting COOKIES_ENABLED is not supported" in done.stderr
+    assert "3 items written to old.json" in done.stderr
+    assert list(tmp_path.glob("linksieve-*")) == []
+
+    done = cli("runspider", "pages.py", "-a", f"start={site.url()}")
+    assert len(done.stdout.splitlines()) == 6
+    assert "[pages] INFO: saw T\\x1b[0m" in done.stderr
+
+
+def test_each_item_appears_once_after_kills(serve, cli, tmp_path):
+    paths = [f"/{number}" for number in range(30)]
+    due, killed = threading.Event(), threading.Event()
+    kill_at = {20, 50, 75}
+
+    def answer(hit):
+        if len(site.log) in kill_at:
+            due.set()
+            killed.wait(30)
+        return page(*paths)
+
+    site = serve({"*": answer})
+    command = ["runspider", "pages.py", "-a", f"start={site.url()}", "--store", "s.crawl"]
+    command += ["-o", "items.jsonl", "--concurrency", "1", "-q"]
+    for _ in kill_at:
+        due.clear(), killed.clear()
+        with subprocess.Popen([sys.executable, "-m", "linksieve", *command], cwd=tmp_path) as run:
+            assert due.wait(30)
+            threading.Event().wait(0.7 if len(site.log) != 50 else 0)  # once, before any commit
+            run.kill()
+        killed.set()
+    cli(*command)
+    expected = sorted((path, step) for path in paths for step in STEPS)
+    assert steps(site, read(tmp_path / "items.jsonl")) == expected
+    assert len(site.log) < 2 * len(expected)
+
+    # The feed of a finished crawl can still be had, and is not doubled.
+    assert "finished crawl" in cli(*command, "-O", "again.xml", status=2).stderr
+    assert steps(site, read(tmp_path / "items.jsonl")) == expected
+    assert steps(site, read(tmp_path / "again.xml")) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "arguments", "message"),
+    [
+        ("from linksieve import Item", [], "Scrapy's Item is not supported"),
+        ("import scrapy\nclass S(scrapy.Spider): name = 's'", [], "still imports from scrapy"),
+        ("x = (", [], "cannot load s.py: SyntaxError"),
+        (SPIDER, [], "missing 1 required positional argument: 'start'"),
+        (SPIDER, ["-a", "start"], "-a takes NAME=VALUE"),
+        (SPIDER, ["-a", "start=x", "-O", "a.csv", "-o", "a.csv"], "a.csv is named twice"),
+    ],
+    ids=range(6),
+)
+def test_bad_input_is_named(cli, tmp_path, source, arguments, message):
+    (tmp_path / "s.py").write_text(source)
+    assert message in cli("runspider", "s.py", *arguments, status=2).stderr
+    assert list(tmp_path.glob("linksieve-*")) == []
+
+
+@pytest.fixture
+def new_store(serve, tmp_path):
+    class Empty(Spider):
+        start_urls = [serve({"/": page()}).url()]
+
+        def parse(self, response):
+            pass
+
+    def make(name):
+        run_spider(Empty, store=tmp_path / name).close()
+        return tmp_path / name
+
+    return make
+
+
+@pytest.mark.parametrize("format", ["jsonl", "json", "csv", "xml"])
+def test_appending_leaves_a_valid_file_and_doubles_nothing(format, new_store, tmp_path):
+    path, store = tmp_path / f"items.{format}", new_store("a.crawl")
+    feed = Feed.parse(str(path), appends=True)
+    a, b = {"a": 'x,"y"\n<z>'}, {"b": "é", "a": "2"}
+    assert feed.write([a], store) == 1
+    assert feed.write([a, a, b], store) == 2  # the crawl went on
+    assert feed.write([a], new_store("b.crawl")) == 1  # another crawl
+    assert read(path) == [a, a, b, a]
+    path.unlink()
+    assert feed.write([a, a, b], store) == 3
+
+
+def test_an_append_that_never_reached_the_file_is_made_again(new_store, tmp_path, monkeypatch):
+    path, store = tmp_path / "items.jsonl", new_store("a.crawl")
+    feed, items = Feed.parse(str(path), appends=True), [{"n": 1}, {"n": 2}]
+    feed.write(items[:1], store)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(formats, "write_jsonl", lambda *_: sys.exit())
+        feed.write(items, store)
+    feed.write(items, store)
+    assert read(path) == items
+
+
+def test_csv_has_every_column_unless_fields_are_chosen(new_store, tmp_path):
+    feed, store = Feed.parse(str(tmp_path / "i.csv"), appends=False), new_store("a.crawl")
+    items = [{"a": ["x", "y"]}, {"b": "=1+1"}]
+    feed.write(items, store)
+    assert feed.path.read_text().splitlines() == ["a,b", '"x,y",', ",'=1+1"]
+    feed.write(items, store, fields=["c", "a"])
+    assert feed.path.read_text().splitlines() == ["c,a", ',"x,y"', ","]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("i.json", b"[1][2]", "it is not JSON"),
+        ("i.xml", b"<other/>", "does not end in </items>"),
+        ("i.csv", b"\xff", "not UTF-8"),
+        ("i.jsonl", b"SQLite format 3\0", "will not be overwritten"),
+        ("i.pickle", b"", "the format 'pickle' is not supported"),
+        ("%(name)s.csv", b"", "not supported"),
+    ],
+)
+def test_a_feed_that_cannot_be_written_is_refused_before_the_crawl(
+    tmp_path, name, content, message
+):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        Feed.parse(str(tmp_path / name), appends=True).check()
