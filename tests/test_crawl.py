@@ -134,8 +134,9 @@ def test_a_start_redirect_brings_its_host_into_scope(serve):
 
 def test_a_redirect_loop_is_tried_twice_and_named(serve):
     site = serve({"/": page("/a"), "/a": redirect("/b"), "/b": redirect("/a")})
-    linksieve.crawl(site.url())
+    graph = linksieve.crawl(site.url())
     assert site.requested() == ["/", "/a", "/b", "/a", "/b"]
+    assert [node.detail for node in graph] == [None, "a redirect loop", "a redirect loop"]
 
 
 def test_explain_names_the_rule_the_referrers_and_the_way(serve):

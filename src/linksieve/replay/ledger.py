@@ -338,7 +338,11 @@ class Ledger:
         if page is first_round:
             target, page = head, head
         elif target is head:
-            self.entries.set_verdict(page, _LOOP)
+            # Every hop is marked, since which one was found first depends on the order of visits.
+            for hop in cycle:
+                again = self.entries.find(hop.url, hop.variant + _AGAIN)
+                if again.verdict.state == "redirect":
+                    self.entries.set_verdict(again, _LOOP)
             return
         elif target not in cycle:
             return
