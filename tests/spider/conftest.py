@@ -36,7 +36,8 @@ def _listing(numbers, following):
 def _login(hit):
     if hit.method == "GET":
         form = """<form action="/search"><input name="q"></form>
-            <form id="in" method="post" action="/login"><input type="hidden" name="csrf" value="t0k">
+            <form id="in" method="post" action="/login">
+            <input type="hidden" name="csrf" value="t0k">
             <input name="user"><input type="password" name="password">
             <input type="checkbox" name="stay" checked><input type="checkbox" name="spam">
             <select name="lang"><option>en<option selected>ko</select>

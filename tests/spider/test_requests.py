@@ -225,7 +225,7 @@ def test_scrapys_settings_become_ours(serve):
     assert {(hit.headers["User-Agent"], hit.headers["Referer"]) for hit in site.log} == {
         ("custom", None)
     }
-    pipelines, own, misspelt = (str(each.message) for each in heard)
+    pipelines, own, misspelt = (str(w.message) for w in heard if w.category is LinksieveWarning)
     assert "ITEM_PIPELINES is not supported" in pipelines
     assert "OWN is not supported" in own
     assert misspelt.endswith("did you mean 'DOWNLOAD_DELAY'?")
