@@ -8,15 +8,21 @@ import shlex
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
+from socketserver import ThreadingTCPServer
 
 HERE = Path(__file__).resolve().parent
 REDIRECTS = {"/sale": "/spring-sale", "/spring-sale": "/offers.html"}
 
 
 class ExampleSite(SimpleHTTPRequestHandler):
+    def handle(self):
+        with suppress(ConnectionError):  # a crawler hangs up on what is not HTML
+            super().handle()
+
     def send_head(self):
         if self.path not in REDIRECTS:
             return super().send_head()
@@ -29,7 +35,8 @@ class ExampleSite(SimpleHTTPRequestHandler):
         pass
 
 
-class Server(ThreadingHTTPServer):
+class Server(ThreadingTCPServer):
+    daemon_threads = True
     request_queue_size = 64  # the default of 5 drops connections from a crawl at full speed
 
 
@@ -48,7 +55,7 @@ def main():
         config = config.relative_to(Path.cwd())
     with Server(("127.0.0.1", 0), partial(ExampleSite, directory=HERE / "site")) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/"
+        url = f"http://127.0.0.1:{server.server_address[1]}/"
         linksieve("crawl", url, "--config", str(config), "--store", "example.crawl", "--fresh")
         server.shutdown()
     linksieve("explain", "example.crawl", "/cart/?add=mint")

@@ -3,6 +3,8 @@ import json
 import re
 import shutil
 import ssl
+import sys
+from subprocess import PIPE, Popen
 from urllib.parse import unquote, urljoin
 
 import networkx
@@ -240,6 +242,15 @@ def test_fail_on_broken_takes_in_loops_and_warns_of_limits(serve, cli):
     crawl = ("crawl", site.url(), "--fail-on", "broken", "-q", "--max-pages")
     assert "partial" in cli(*crawl, 1).stderr
     assert "redirect-loop" in cli(*crawl, "none", status=1).stderr
+
+
+def test_a_closed_pipe_does_not_change_the_verdict(serve, tmp_path):
+    linksieve.crawl(serve({"/": page("/gone")}).url(), store=tmp_path / "a.crawl").close()
+    command = [sys.executable, "-m", "linksieve", "audit", "a.crawl", "--json", "--fail-on", "any"]
+    with Popen(command, cwd=tmp_path, stdout=PIPE, stderr=PIPE, text=True) as process:
+        process.stdout.close()
+        assert "The check failed" in process.stderr.read()
+    assert process.returncode == 1
 
 
 def test_an_unknown_kind_is_refused_before_any_request(serve, cli):

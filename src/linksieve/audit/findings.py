@@ -106,18 +106,20 @@ def _gaps(site: Site) -> Iterator[str]:
 
 def _unchecked(site: Site, trails: Trails) -> Iterator[str]:
     settings = site.crawl.settings
+    skipped = [page for page in site.pages.values() if page.state == "skipped"]
     if not settings.check_links:
         canonicals = links.canonical_trails(site, trails)
         unknown = len({url for _, url, trail in canonicals if trail.outcome == "unknown"})
-        also = f", nor {counted(unknown, 'canonical URL')} outside the crawl" if unknown else ""
-        yield (
-            f"Outside links, files, images and #fragments were not checked{also}. "
-            "Crawl with --check-links for those."
-        )
-    elif barred := site.crawl.reader.value("SELECT count(*) FROM probes WHERE state = 'skipped'"):
-        yield (
-            f"Not checked, because of robots.txt, the address guard or max_redirects: "
-            f"{counted(barred, 'link')}."
-        )
+        left = [counted(len(skipped), "skipped URL")] if skipped else []
+        left += [counted(unknown, "canonical URL")] if unknown else []
+        listed = ", ".join([*left, "images, scripts, styles and #fragments"])
+        yield f"Not checked: {listed}. Crawl with --check-links for those."
+    else:
+        probes = site.crawl.reader.rows("SELECT url FROM probes WHERE state = 'skipped'")
+        barred = {url for (url,) in probes}
+        barred.update(page.url for page in skipped if page.reason in ("robots", "address"))
+        if barred:
+            causes = "robots.txt, the address guard or max_redirects"
+            yield f"Not checked, because of {causes}: {counted(len(barred), 'link')}."
     if not settings.sitemap:
         yield "No sitemap was read, so orphans cannot be found. Crawl with --sitemap for those."

@@ -12,11 +12,7 @@ def content_faults(site: Site) -> Iterator[Finding]:
     """A page that is noindex, or names another as canonical, has dealt with being a duplicate."""
     pages = _real_pages(site)
     yield from (Finding("missing-title", p.url, "it has no title") for p in pages if not p.title)
-    indexable = [
-        page
-        for page in pages
-        if not page.is_noindex and site.rewritten(page.canonical_url or page.url) == page.url
-    ]
+    indexable = [page for page in pages if not (page.is_noindex or _defers(site, page))]
     # Copies share their title and description too, so one of them speaks for all from here on.
     originals = []
     for copies in _groups(indexable, "content_hash"):
@@ -57,6 +53,11 @@ def _orphans(site: Site) -> Iterator[Finding]:
             known_by = "a sitemap lists it" if sitemaps else "a sitemap entry leads to it"
             detail = f"{known_by}, but no path of links from a start URL does"
             yield Finding("orphan", page.url, detail, sitemaps, [""] * len(sitemaps))
+
+
+def _defers(site: Site, page: Page) -> bool:
+    canonical = page.canonical_url or page.url
+    return canonical != page.url and site.rewritten(canonical) != page.url
 
 
 def _leads_on(site: Site, page: Page) -> bool:

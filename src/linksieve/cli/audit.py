@@ -1,5 +1,7 @@
 import heapq
 import itertools
+import os
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from operator import attrgetter
@@ -56,9 +58,9 @@ def command(
                 show_json({name: getattr(finding, name) for name in _JSON_FIELDS})
         else:
             show(*_totals(audit), *_finding_lines(audit.findings), *_ranking(audit))
-    except BrokenPipeError:
-        if not kinds:  # a check's verdict must outlast `| head`
-            raise
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`, which must not change the check's verdict
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     say(*_caveats(audit), *(f"note: {note}" for note in audit.notes))
     if html:
         say(f"Wrote the report to {html}")

@@ -47,7 +47,7 @@ function pack(folder, dotFor, gap, isRoot) {
   }
   const children = [...inner, ...folder.pages.map((page) => dotFor(page, ""))].sort((a, b) => b.r - a.r);
   const tight = children.slice(0, PACKED_TIGHTLY);
-  packTightly(tight, isRoot ? bestWidthCost(tight) : 1);
+  packTightly(tight, isRoot && children.length <= PACKED_TIGHTLY ? bestWidthCost(tight) : 1);
   const radius = packInRings(children.slice(PACKED_TIGHTLY), centre(tight));
   const states = {};
   let count = 0;

@@ -27,7 +27,9 @@ class Explorer {
     const query = this.search.value.trim();
     const matches = matcher(query);
     const { nodes, pages } = this.site;
-    this.found = query ? pages.filter((page) => matches(pageWords(page))).sort(byRank) : nodes;
+    const isExact = (page) => page.name === query || page.url === query;
+    const best = (a, b) => isExact(b) - isExact(a) || byRank(a, b);
+    this.found = query ? pages.filter((page) => matches(pageWords(page))).sort(best) : nodes;
     this.picture.highlight(query ? this.found : null);
     const row = (page) => {
       const rank = element("span", "number muted", page.dot ? percent(page.rank) : "skipped");

@@ -31,7 +31,8 @@ function showOverview(site, chooseKind) {
   });
   drawBars(byId("kind-chart"), kindBars, "Nothing was found.");
 
-  const answers = [...groupBy(site.nodes, responseOf)].sort(([a], [b]) => (a < b ? -1 : 1));
+  const code = ([, [page]]) => page.status ?? 1000;
+  const answers = [...groupBy(site.nodes, responseOf)].sort((a, b) => code(a) - code(b) || b[1].length - a[1].length);
   const statusBars = answers.map(([label, alike]) => [element("span", "", label), alike.length, alike[0].state]);
   drawBars(byId("status-chart"), statusBars, "Nothing was requested.");
   drawDepths(fetched);
@@ -40,7 +41,7 @@ function showOverview(site, chooseKind) {
 function responseOf({ state, status }) {
   if (state === "queued") return "Not requested";
   if (!status) return "No answer";
-  const words = { fetched: "page", not_html: "other file", redirect: "redirect", failed: "failed" };
+  const words = { fetched: "page", not_html: "file", redirect: "redirect", failed: "failed" };
   return `${status} ${status === 404 ? "not found" : words[state]}`;
 }
 
@@ -86,10 +87,10 @@ function showFindings(site, explorer) {
       return `${each.kind} ${each.heading} ${each.severity} ${pageWords(each.page)} ${each.detail} ${referrers} ${others}`;
     },
     columns: [
-      { heading: "Kind", width: "19%", key: (f) => f.order, cell: (f) => [dot(f.severity), f.heading] },
+      { heading: "Kind", width: "16%", key: (f) => f.order, cell: (f) => [dot(f.severity), f.heading] },
       { heading: "URL", width: "25%", key: (f) => f.page.name, cell: (f) => [explorer.link(f.page)] },
-      { heading: "Detail", width: "28%", key: (f) => f.detail, cell: (f) => [f.detail, related(f)] },
-      { heading: "Linked from", width: "28%", key: (f) => -f.referrers.length, cell: (f) => [list(f.referrers, referrer, 2)] },
+      { heading: "Detail", width: "23%", key: (f) => f.detail, cell: (f) => [f.detail, related(f)] },
+      { heading: "Linked from", width: "36%", key: (f) => -f.referrers.length, cell: (f) => [list(f.referrers, referrer, 2)] },
     ],
   });
 
