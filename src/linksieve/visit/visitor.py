@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from linksieve.visit.callbacks import SpiderVisit
 
 _HTML, _TEXT, _REFERENCES, _RENDERED = (int(flag) for flag in Extras)  # flag arithmetic is slow
+_LONGEST_TURN = 0.05  # seconds
 _STATUS_NAMES = {status.value: f" {status.phrase}" for status in HTTPStatus}
 
 
@@ -36,7 +37,7 @@ class Visitor:
         self._client = Client(kit)
         self._pipeline = Pipeline(kit.plugins)
         self._browser: Browser | None = None
-        self._turn = asyncio.Lock()
+        self._turn_ends: float | None = None
 
     async def visit(self, task: Task, on_send: Callable[[], None] | None = None) -> Visit:
         """Whatever goes wrong with one page fails that page alone."""
@@ -144,9 +145,7 @@ class Visitor:
         spider: "SpiderVisit | None",
     ) -> None:
         if self._kit.has_user_code:
-            # One page for each turn of the loop, so that slow user code delays no commit.
-            async with self._turn:
-                await asyncio.sleep(0)
+            await self._await_turn()
         page = await self._parse(task, reply, visit) if visit.facts.state == "fetched" else None
         if page and passage and self._pipeline.has(*PAGE_STAGES):
             await show_page(self._pipeline, passage, page)
@@ -156,6 +155,14 @@ class Visitor:
             visit.facts.user_data = passage.notes().user_data
         if spider:
             await spider.finish(visit, reply, page)
+
+    async def _await_turn(self) -> None:
+        """Pages share a turn of the loop only briefly, so that slow user code delays no commit."""
+        while self._turn_ends is not None and time.monotonic() > self._turn_ends:
+            await asyncio.sleep(0)
+        if self._turn_ends is None:
+            self._turn_ends = time.monotonic() + _LONGEST_TURN
+            asyncio.get_running_loop().call_soon(setattr, self, "_turn_ends", None)
 
     async def _parse(self, task: Task, reply: Reply, visit: Visit) -> Page | None:
         facts, body = visit.facts, reply.body or b""
