@@ -1,60 +1,58 @@
 """Visits on a Dask distributed cluster.
 
-Dask may run a task twice after a worker dies, but each visit is taken back once, and only the
-coordinator stores anything. So nothing is doubled.
+Left to itself, Dask runs a dead worker's tasks again at once, whatever a host's delay says. So each
+batch is pinned to one worker, and what is lost with it goes back to the coordinator, to be paced.
 """
 
 import asyncio
 import logging
 import pickle
+import sys
+import sysconfig
 import time
 import uuid
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import warnings
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Self
+from types import ModuleType
+from typing import Any, Self, TypeVar
+
+import cloudpickle
 
 from linksieve.engine.pools import Done, Sent
-from linksieve.errors import InputError, LinksieveError, require
-from linksieve.visit.plugins import in_use
-from linksieve.visit.task import Kit, Task, Visit, lost_visit, pack_kit
-from linksieve.visit.visitor import Visitor
+from linksieve.errors import InputError, LinksieveError, LinksieveWarning, require
+from linksieve.version import __version__
+from linksieve.visit.station import Station, visit_batch
+from linksieve.visit.task import Kit, Task, lost_visit, pack_kit
 
 distributed = require("distributed", "cluster")
 
+T = TypeVar("T")
+Batch = list[tuple[Task, Done]]
+Answer = asyncio.Future[tuple[str, bytes | None]]
+
 _CONNECT_TIMEOUT = 10  # seconds
-_NO_WORKERS_TIMEOUT = 60
-_LARGEST_BATCH = 16  # a Dask task costs as much as several visits
+_PATIENCE = 60  # with a silent scheduler, or with no worker
+_LARGEST_BATCH = 32  # a Dask task costs as much as a dozen visits
+_MOST_LOSSES = 3  # of one page's worker, before the page is blamed
 
 
-class _Station(distributed.WorkerPlugin):  # type: ignore[name-defined, misc]
-    """What a Dask worker keeps for one crawl: its connections, and its copy of the user's code."""
+@dataclass(eq=False)
+class _Worker:
+    address: str
+    # Known once it has answered. A restarted worker may have the same address, but not the same id.
+    id: str | None = None
+    lent: dict[Answer, Batch] = field(default_factory=dict)
 
-    def __init__(self, packed_kit: bytes) -> None:
-        self._packed_kit = packed_kit
-
-    def setup(self, worker: Any) -> None:
-        kit = pickle.loads(self._packed_kit)
-        self._stack = ExitStack()
-        self._stack.enter_context(in_use(kit.plugins))
-        self.visitor = Visitor(kit)
-
-    async def teardown(self, worker: Any) -> None:
-        if hasattr(self, "visitor"):
-            await self.visitor.close()
-            self._stack.close()
-
-
-async def _visit_batch(station: str, packed_tasks: bytes) -> bytes:
-    """Packed, so that Dask does not search the values for futures, link by link."""
-    visitor = distributed.get_worker().plugins[station].visitor
-    return pickle.dumps(await asyncio.gather(*map(visitor.visit, pickle.loads(packed_tasks))))
+    @property
+    def load(self) -> int:
+        return sum(map(len, self.lent.values()))
 
 
 class ClusterPool:
-    """Dask's blocking client is driven from threads, so a caller's own `Client` works too."""
-
     on_failure: Callable[[BaseException], None]
 
     def __init__(self, client: Any, *, owned: bool) -> None:
@@ -62,118 +60,213 @@ class ClusterPool:
         self._owned = owned
         self._station = f"linksieve-{uuid.uuid4().hex}"
         self._loop = asyncio.get_running_loop()
-        self._threads = ThreadPoolExecutor(4, "linksieve-cluster")
-        self._waiting: list[tuple[Task, Done]] = []
-        self._futures: set[Any] = set()
-        self._workers = 1
+        self._workers: dict[str, _Worker] = {}
+        self._waiting: list[tuple[Task, Done, bool]] = []  # and whether it must go alone
+        self._losses: Counter[tuple[int, str]] = Counter()
         self._had_workers_at = time.monotonic()
-        self._counting: asyncio.Future[Any] | None = None
+        self._roll_call: asyncio.Task[None] | None = None
 
     @classmethod
     async def connect(cls, kit: Kit, cluster: Any) -> Self:
-        packed_kit = pack_kit(kit)
+        station = Station(_pack_with_own_modules(kit), __version__)
         if isinstance(cluster, str):
-            connect = partial(distributed.Client, timeout=_CONNECT_TIMEOUT, set_as_default=False)
-            try:
-                pool = cls(await asyncio.to_thread(connect, cluster), owned=True)
-            except (OSError, ValueError, RuntimeError) as error:
-                raise InputError(f"cannot reach the Dask scheduler at {cluster}: {error}") from None
-        elif isinstance(cluster, distributed.Client) and not cluster._asynchronous:
-            pool = cls(cluster, owned=False)
+            pool = cls(await _client_for(cluster), owned=True)
+        elif not isinstance(cluster, distributed.Client):
+            raise InputError("cluster should be a scheduler's address, or a Dask Client")
+        elif cluster.status != "running":
+            raise InputError(f"the Dask Client given as cluster is {cluster.status}")
         else:
-            raise InputError("cluster should be a scheduler's address, or a blocking Dask Client")
+            pool = cls(cluster, owned=False)
         try:
-            register = partial(pool._client.register_plugin, _Station(packed_kit), pool._station)
-            await asyncio.to_thread(register)
-        except Exception as error:
+            await pool._install(station)
+        except BaseException:
             await pool.close()
-            raise InputError(f"the cluster's workers cannot load this crawl: {error!r}") from None
+            raise
         return pool
 
     def start(self, task: Task, done: Done, sent: Sent) -> None:
         if not self._waiting:
             self._loop.call_soon(self._submit)
-        self._waiting.append((task, done))
+        # A paced host must not wait for a batch's slowest page, nor a deadly page take others.
+        self._waiting.append((task, done, bool(sent) or (task.id, task.url) in self._losses))
 
     def review(self, waiting_pages: int) -> None:
         if self._client.status != "running":
-            self.on_failure(_scheduler_lost())
-        elif time.monotonic() - self._had_workers_at > _NO_WORKERS_TIMEOUT:
-            message = (
-                f"the cluster has had no worker for {_NO_WORKERS_TIMEOUT} s; the crawl can go on"
-            )
-            self.on_failure(LinksieveError(message))
-        elif self._counting is None or self._counting.done():
-            self._counting = self._loop.run_in_executor(self._threads, self._count_workers)
+            self.on_failure(_ended("the Dask scheduler was lost"))
+        elif self._roll_call is None:
+            self._roll_call = self._loop.create_task(self._call_roll())
 
     async def close(self) -> None:
-        self._futures.clear()
-        await asyncio.to_thread(self._disconnect)
-        self._threads.shutdown(wait=False, cancel_futures=True)
-
-    def _count_workers(self) -> None:
-        with suppress(Exception):  # a lost scheduler shows in the client's status
-            if count := len(self._client.nthreads()):
-                self._workers, self._had_workers_at = count, time.monotonic()
-
-    def _submit(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        # At least a batch for each worker, so that slow plugins spread out.
-        size = min(_LARGEST_BATCH, -(-len(waiting) // self._workers))
-        for start in range(0, len(waiting), size):
-            batch = waiting[start : start + size]
-            tasks = pickle.dumps([task for task, _ in batch])
-            try:
-                future = self._client.submit(_visit_batch, self._station, tasks, pure=False)
-            except Exception:
-                self.on_failure(_scheduler_lost())
-                return
-            self._futures.add(future)
-            future.add_done_callback(partial(self._on_done, batch))
-
-    def _on_done(self, batch: list[tuple[Task, Done]], future: Any) -> None:
-        """Runs on Dask's one callback thread, which must not wait for the result."""
-        if future in self._futures:
-            with suppress(RuntimeError):  # the run has ended
-                self._threads.submit(self._collect, batch, future)
-
-    def _collect(self, batch: list[tuple[Task, Done]], future: Any) -> None:
-        outcome: list[Visit] | BaseException
-        try:
-            outcome = pickle.loads(future.result())
-        except distributed.KilledWorker:
-            outcome = [lost_visit(task, "it kept killing its Dask worker") for task, _ in batch]
-        except LinksieveError as error:
-            outcome = error
-        except BaseException as error:  # a cancelled future's error is not an Exception
-            lost = future.cancelled() or self._client.status != "running"
-            outcome = (
-                _scheduler_lost() if lost else LinksieveError(f"the cluster failed: {error!r}")
-            )
-        with suppress(RuntimeError):  # the run has ended
-            self._loop.call_soon_threadsafe(self._deliver, batch, future, outcome)
-
-    def _deliver(
-        self, batch: list[tuple[Task, Done]], future: Any, outcome: list[Visit] | BaseException
-    ) -> None:
-        # Dask would run a finished task again if its worker died while the future was held.
-        self._futures.discard(future)
-        if isinstance(outcome, BaseException):
-            self.on_failure(outcome)
-        else:
-            for (_, done), visit in zip(batch, outcome, strict=True):
-                done(visit)
-
-    def _disconnect(self) -> None:
+        if self._roll_call:
+            self._roll_call.cancel()
+        self._waiting.clear()
+        for worker in self._workers.values():
+            _recall(worker)
         try:
             if self._client.status == "running":
-                self._client.unregister_worker_plugin(self._station)
+                remove = partial(self._client.unregister_worker_plugin, self._station)
+                await asyncio.wait_for(self._ask(remove), _CONNECT_TIMEOUT)
         except Exception as error:
-            logging.getLogger(__name__).warning("could not tidy up the cluster: %r", error)
+            message = f"the plugin {self._station} may be left on the Dask workers: {error!r}"
+            warnings.warn(message, LinksieveWarning, stacklevel=1)
         if self._owned:
-            with suppress(TimeoutError):
-                self._client.close(timeout=2)
+            await _hang_up(self._client)
+
+    def _ask(self, call: Callable[[], Awaitable[T]]) -> "asyncio.Future[T]":
+        """On its own loop every Client is asynchronous, a caller's blocking one too."""
+
+        async def answer() -> T:
+            return await call()
+
+        asked = asyncio.run_coroutine_threadsafe(answer(), self._client.loop.asyncio_loop)
+        return asyncio.wrap_future(asked)
+
+    async def _install(self, station: Station) -> None:
+        try:
+            await self._ask(partial(self._client.register_plugin, station, self._station))
+            present = await self._addresses()
+            if present:  # an empty batch, on any worker, shows whether the user's code loads there
+                check = partial(self._client.submit, visit_batch, self._station, None, b"")
+                await asyncio.wait_for(self._ask(partial(check, pure=False)), _PATIENCE)
+        except LinksieveError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"the cluster cannot load this crawl ({error!r}); "
+                f"its scheduler and workers need linksieve {__version__}"
+            ) from None
+        if not present:
+            message = f"the cluster has no worker yet; waiting up to {_PATIENCE} s"
+            warnings.warn(message, LinksieveWarning, stacklevel=1)
+
+    async def _addresses(self) -> set[str]:
+        identity: Any = await self._ask(partial(self._client.scheduler.identity, n_workers=-1))
+        return set(identity["workers"])
+
+    async def _call_roll(self) -> None:
+        try:
+            present = await asyncio.wait_for(self._addresses(), _PATIENCE)
+        except Exception:
+            self.on_failure(_ended("the Dask scheduler was lost"))
+            return
+        self._roll_call = None
+        for address in self._workers.keys() - present:
+            for batch in _recall(self._workers.pop(address)):
+                self._lose(batch)
+        for address in present - self._workers.keys():
+            self._workers[address] = _Worker(address)
+            self._lend(self._workers[address], [])  # to learn its id
+        if present:
+            self._had_workers_at = time.monotonic()
+        elif time.monotonic() - self._had_workers_at > _PATIENCE:
+            self.on_failure(_ended(f"the cluster has had no worker for {_PATIENCE} s"))
+
+    def _submit(self) -> None:
+        workers = [worker for worker in self._workers.values() if worker.id]
+        if not (workers and self._waiting):
+            return
+        waiting, self._waiting = self._waiting, []
+        # Two batches for each worker, so that it has one to work on while the other travels.
+        total = len(waiting) + sum(worker.load for worker in workers)
+        for batch in _batches(waiting, min(_LARGEST_BATCH, -(-total // (2 * len(workers))))):
+            self._lend(min(workers, key=lambda worker: worker.load), batch)
+
+    def _lend(self, worker: _Worker, batch: Batch) -> None:
+        # Packed, so that Dask does not search the values for futures, link by link.
+        arguments = (self._station, worker.id, pickle.dumps([task for task, _ in batch]))
+        submit = partial(self._client.submit, pure=False, workers=[worker.address])
+        running: Answer = self._ask(lambda: submit(visit_batch, *arguments))
+        worker.lent[running] = batch
+        running.add_done_callback(partial(self._came_back, worker))
+
+    def _came_back(self, worker: _Worker, running: Answer) -> None:
+        error = None if running.cancelled() else running.exception()
+        if (batch := worker.lent.pop(running, None)) is None:
+            return  # it was recalled
+        if isinstance(error, LinksieveError):
+            self.on_failure(error)
+        elif self._client.status != "running":
+            self.on_failure(_ended("the Dask scheduler was lost"))
+        elif running.cancelled() or isinstance(error, distributed.KilledWorker):
+            self._lose(batch)
+        elif error:
+            self.on_failure(_ended(f"the Dask cluster failed: {error!r}"))
+        else:
+            worker.id, packed = running.result()
+            if packed is None:
+                self._lose(batch)
+                self._submit()
+                return
+            for (task, done), visit in zip(batch, pickle.loads(packed), strict=True):
+                self._losses.pop((task.id, task.url), None)
+                done(visit)
+
+    def _lose(self, batch: Batch) -> None:
+        for task, done in batch:
+            self._losses[task.id, task.url] += 1
+            visit = lost_visit(task, f"its Dask worker died {_MOST_LOSSES} times")
+            visit.retry = self._losses[task.id, task.url] < _MOST_LOSSES  # even with retries=0
+            done(visit)
 
 
-def _scheduler_lost() -> LinksieveError:
-    return LinksieveError("the Dask scheduler was lost; the crawl is saved and can go on")
+def _recall(worker: _Worker) -> list[Batch]:
+    lent, worker.lent = worker.lent, {}
+    for running in lent:
+        running.cancel()
+    return list(lent.values())
+
+
+def _batches(waiting: list[tuple[Task, Done, bool]], size: int) -> Iterator[Batch]:
+    yield from ([(task, done)] for task, done, alone in waiting if alone)
+    together = [(task, done) for task, done, alone in waiting if not alone]
+    yield from (together[start : start + size] for start in range(0, len(together), size))
+
+
+async def _client_for(address: str) -> Any:
+    client = None
+    try:
+        client = distributed.Client(
+            address, timeout=_CONNECT_TIMEOUT, asynchronous=True, set_as_default=False
+        )
+        return await client
+    except BaseException as error:
+        if client is not None:
+            await _hang_up(client)
+        if not isinstance(error, Exception):  # Dask has many for a bad address or certificate
+            raise
+        cause = f"{error} ({error.__cause__})" if error.__cause__ else error
+        raise InputError(f"cannot reach the Dask scheduler at {address}: {cause}") from None
+
+
+async def _hang_up(client: Any) -> None:
+    def is_news(record: logging.LogRecord) -> bool:
+        """Dask logs a traceback when closing cuts short its attempts to reconnect."""
+        return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(is_news)
+    try:
+        with suppress(TimeoutError):  # a scheduler that does not answer needs no farewell
+            await client.close(timeout=2)
+    finally:
+        logger.removeFilter(is_news)
+
+
+def _pack_with_own_modules(kit: Kit) -> bytes:
+    """Another machine has the installed packages, but not the modules beside a user's script."""
+    registered = cloudpickle.list_registry_pickle_by_value()
+    installed = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+    with ExitStack() as stack:
+        for name, module in list(sys.modules.items()) if kit.has_user_code else ():
+            about = vars(module) if isinstance(module, ModuleType) else {}
+            file = about.get("__file__") or ""
+            own = file.endswith(".py") and not (file.startswith(installed) or "-packages" in file)
+            ours = name.partition(".")[0] == "linksieve"
+            if own and not ours and name == about.get("__name__") and name not in registered:
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return pack_kit(kit)
+
+
+def _ended(why: str) -> LinksieveError:
+    return LinksieveError(f"{why}; the crawl is saved and can go on")
