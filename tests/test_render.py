@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import closing, suppress
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -305,13 +306,23 @@ def test_a_crashed_tab_fails_alone_and_a_dead_browser_is_replaced(chromium, serv
     assert chromium_processes(os.getpid()) == []
 
 
-def test_the_summary_suggests_render_and_it_works_with_workers(chromium, serve, cli, tmp_path):
+def test_the_summary_suggests_render_for_an_empty_shell(serve, cli):
     site = serve(FETCHING_APP)
-    assert "use --render" in cli("crawl", site.url("/app"), "--store", "a.crawl").stderr
-    again = cli("crawl", site.url("/app"), "--store", "a.crawl", "--render", "--workers", "2")
-    assert "use --render" not in again.stderr
-    graph = linksieve.open_graph(tmp_path / "a.crawl")
-    assert site.states(graph) == {"/app": "fetched", "/found": "fetched"}
+    assert "use --render" in cli("crawl", site.url("/app")).stderr
+
+
+def test_a_spider_on_workers_sees_the_rendered_page(chromium, serve):
+    class Anchors(linksieve.CrawlSpider):
+        name = "anchors"
+        rules = (linksieve.Rule(linksieve.LinkExtractor(), callback="parse_page", follow=True),)
+
+        def parse_page(self, response):
+            yield {urlsplit(response.url).path: response.css("a::attr(href)").getall()}
+
+    site = serve(FETCHING_APP | {"/": page("/app")})
+    arguments = {"start_urls": [site.url()]}
+    graph = linksieve.run_spider(Anchors, arguments, url_rules=ONLY_APPS, workers=2)
+    assert list(graph.items) == [{"/app": ["/found"]}, {"/found": []}]
 
 
 def test_ctrl_c_leaves_no_process_behind(chromium, serve, tmp_path):
