@@ -1,0 +1,140 @@
+"""Jobs on a generated site, which nginx makes up from the digits of each path."""
+
+import json
+import signal
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness import (
+    BENCH,
+    LINKSIEVE,
+    Nginx,
+    at_least,
+    at_most,
+    need_module,
+    nginx,
+    running,
+    scratch,
+    seconds,
+    seconds_and_megabytes,
+    table,
+    wait_until,
+)
+
+INTERRUPTED_AT = 0.9  # of the pages
+MOST_HEAVY_PAGES = 1000
+
+
+@contextmanager
+def generated_site(pages: int) -> Iterator[tuple[Nginx, str]]:
+    """A page links to the 20 whose numbers are its own, shifted by a digit either way."""
+    digits = len(str(pages)) - 1
+    numbers = [f"${{middle}}${{last}}{digit}" for digit in range(10)]
+    numbers += [f"{digit}${{first}}${{middle}}" for digit in range(10)]
+    links = "".join(f"<li><a href=/pages/{number}>Page {number}</a>" for number in numbers)
+    location = f"""location / {{ return 404; }}
+        location ~ "^/pages/(?<first>\\d)(?<middle>\\d{{{digits - 2}}})(?<last>\\d)$" {{
+            default_type text/html;
+            return 200 "<!doctype html><title>Page $first$middle$last</title><ul>{links}</ul>";
+        }}"""
+    with nginx(location) as server:
+        yield server, f"{server.origin}/pages/{'0' * digits}"
+
+
+def served_rate(server: Nginx, pages: int) -> float:
+    """Pages a second as the server saw them, once it is sure that each was asked for once."""
+    hits = server.pages()
+    if not len(hits) == len({hit.target for hit in hits}) == pages:
+        raise RuntimeError(f"{len(hits):,} requests were made for {pages:,} pages")
+    return pages / (hits[-1].at - hits[0].at)
+
+
+def whole_crawl(pages: int) -> tuple[float, float, float]:
+    """Pages a second, the crawl's megabytes, and those of exporting its links."""
+    with generated_site(pages) as (server, start), scratch() as folder:
+        command = [LINKSIEVE, "crawl", start, "--store", "site.crawl", "--quiet"]
+        taken, memory = seconds_and_megabytes(command, folder)
+        served_rate(server, pages)
+        export = [LINKSIEVE, "export", "site.crawl", "links"]
+        return pages / taken, memory, seconds_and_megabytes(export, folder)[1]
+
+
+def seconds_to_resume(pages: int) -> float:
+    with generated_site(pages) as (server, start), scratch() as folder:
+        command = [LINKSIEVE, "crawl", start, "--quiet"]
+        line = len(f"{time.time():.3f} 200 {start.removeprefix(server.origin)} text/html\n")
+        with running(command, folder) as crawl:
+            wait_until(lambda: server.log.stat().st_size > INTERRUPTED_AT * pages * line, crawl)
+            crawl.send_signal(signal.SIGINT)
+            crawl.wait()
+        server.forget()
+        began = time.time()
+        with running(command, folder) as crawl:
+            wait_until(server.pages, crawl)
+        return server.pages()[0].at - began
+
+
+def scale(options: Namespace) -> None:
+    """A large site, against one a tenth of its size."""
+    small, large = whole_crawl(options.pages // 10), whole_crawl(options.pages)
+    resume, kept = seconds_to_resume(options.pages), large[0] / small[0]
+    rows = [
+        ("Pages a second", round(small[0]), round(large[0]), ""),
+        ("Share of the smaller site's rate", "", f"{kept:.0%}", at_least(kept, 0.7, ".0%")),
+        ("Peak memory in all, MB", round(small[1]), round(large[1]), at_most(large[1], 600)),
+        ("Peak memory of `export links`, MB", round(small[2]), round(large[2]), "flat"),
+        (f"Seconds to resume at {INTERRUPTED_AT:.0%}", "", resume, at_most(resume, 10)),
+    ]
+    table(("Measure", f"{options.pages // 10:,} pages", f"{options.pages:,} pages", "Target"), rows)
+
+
+@contextmanager
+def pool_of(kind: str, workers: int, folder: Path) -> Iterator[dict[str, object]]:
+    """The settings that run visits there. Dask's scheduler runs in this otherwise idle process."""
+    if kind == "workers=":
+        yield {"workers": workers}
+        return
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        n_workers=workers,
+        threads_per_worker=1,
+        local_directory=folder,
+    ) as dask:
+        yield {"cluster": dask.scheduler_address}
+
+
+def pooled_crawl(kind: str, workers: int, pages: int, *, heavy: bool) -> tuple[float, float]:
+    """Pages a second, and pages for each second of the coordinator's CPU."""
+    with (
+        generated_site(pages) as (server, start),
+        scratch() as folder,
+        pool_of(kind, workers, folder) as settings,
+    ):
+        job = json.dumps(settings | {"url": start, "heavy": heavy})
+        seconds([sys.executable, BENCH / "pooled_crawl.py", job, "cpu.txt"], folder)
+        return served_rate(server, pages), pages / float((folder / "cpu.txt").read_text())
+
+
+def cluster(options: Namespace) -> None:
+    """Visits in other processes: the coordinator's ceiling, and a plugin that needs much CPU."""
+    need_module("distributed", "cluster")
+    kinds, pages = ("Dask", "workers="), options.pages // 10
+    rates = ((kind, *map(round, pooled_crawl(kind, 2, pages, heavy=False))) for kind in kinds)
+    heads = (f"{pages:,} pages, 2 workers", "Pages a second")
+    table((*heads, "Ceiling: pages for each CPU second of the coordinator"), rates)
+
+    def scaling(kind: str) -> Sequence[object]:
+        few = min(MOST_HEAVY_PAGES, pages // 10)
+        one, two = (pooled_crawl(kind, n, few, heavy=True)[0] for n in (1, 2))
+        return kind, one, two, two / one
+
+    heads = ("A CPU-heavy plugin", "Pages a second, 1 worker")
+    table((*heads, "2 workers", "Times as fast"), map(scaling, kinds))

@@ -1,0 +1,180 @@
+"""What the jobs share: nginx, running and measuring whole processes, and printing tables."""
+
+import importlib.util
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+BENCH = Path(__file__).resolve().parent
+LINKSIEVE = str(Path(sys.executable).with_name("linksieve"))
+ENVIRONMENT = {name: v for name, v in os.environ.items() if not name.lower().endswith("_proxy")}
+QUICK = 5.0  # seconds; a command that takes less is run several times
+
+Command = Sequence[str | Path]
+
+
+class Missing(Exception):
+    """Something that a job needs is not installed. The message says how to get it."""
+
+
+def program(name: str) -> str:
+    if found := shutil.which(name) or shutil.which(name, path="/usr/sbin"):
+        return found
+    raise Missing(f"{name} is missing: apt install {name}")
+
+
+def need_module(name: str, extra: str) -> None:
+    if importlib.util.find_spec(name) is None:
+        raise Missing(f"{name} is missing: pip install -e '.[{extra}]'")
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="linksieve-bench-") as folder:
+        yield Path(folder)
+
+
+class Hit(NamedTuple):
+    at: float
+    status: int
+    target: str
+    type: str
+
+
+class Nginx(NamedTuple):
+    origin: str
+    log: Path
+
+    def forget(self) -> None:
+        os.truncate(self.log, 0)
+
+    def hits(self) -> Iterator[Hit]:
+        with self.log.open() as lines:
+            for line in lines:
+                at, status, target, content_type = line.rstrip("\n").split("\t")
+                yield Hit(float(at), int(status), target, content_type)
+
+    def pages(self) -> list[Hit]:
+        return [hit for hit in self.hits() if hit.status == 200 and hit.type == "text/html"]
+
+
+@contextmanager
+def nginx(directives: str) -> Iterator[Nginx]:
+    """One server on 127.0.0.1, in a single process."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with scratch() as folder:
+        buffers = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        (folder / "nginx.conf").write_text(f"""
+            daemon off; master_process off; pid nginx.pid; events {{}}
+            http {{
+                {" ".join(f"{name}_temp_path {name};" for name in buffers)}
+                types {{ text/html html; text/css css; }}
+                default_type application/octet-stream;
+                sendfile on; keepalive_requests 100000000; log_not_found off;
+                log_format tabs '$msec\\t$status\\t$request_uri\\t$sent_http_content_type';
+                access_log access.log tabs;
+                server {{ listen 127.0.0.1:{port}; {directives} }}
+            }}""")
+        command = [program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
+        with running(command, folder) as server:
+            wait_until((folder / "nginx.pid").exists, server)
+            yield Nginx(f"http://127.0.0.1:{port}", folder / "access.log")
+
+
+@contextmanager
+def running(command: Command, folder: Path) -> Iterator[psutil.Popen]:
+    """The process is ended with the block. Its messages are shown only if the block fails."""
+    with (
+        tempfile.TemporaryFile("w+") as messages,
+        psutil.Popen(
+            command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=messages
+        ) as process,
+    ):
+        try:
+            yield process
+        except RuntimeError:
+            messages.seek(0)
+            print(messages.read(), end="", file=sys.stderr)
+            raise
+        finally:
+            if process.poll() is None:
+                process.terminate()
+
+
+def wait_until(condition: Callable[[], object], process: psutil.Popen) -> None:
+    while not condition():
+        if process.poll() is not None:
+            raise RuntimeError(f"{process.args} ended early, with status {process.returncode}")
+        time.sleep(0.02)
+
+
+def family(process: psutil.Process) -> list[psutil.Process]:
+    return [process, *process.children(recursive=True)]
+
+
+def seconds(
+    command: Command,
+    folder: Path,
+    environment: Mapping[str, str] = ENVIRONMENT,
+    statuses: Sequence[int] = (0,),
+) -> float:
+    """The wall time of a whole process."""
+    began = time.perf_counter()
+    done = subprocess.run(
+        command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    )
+    if done.returncode not in statuses:
+        raise RuntimeError(f"{command} gave status {done.returncode}:\n{done.stderr.decode()}")
+    return time.perf_counter() - began
+
+
+def typical(run: Callable[[], float]) -> float:
+    """The median of five quick runs, or one slow run."""
+    first = run()
+    return first if first > QUICK else statistics.median([first, *(run() for _ in range(4))])
+
+
+def seconds_and_megabytes(command: Command, folder: Path) -> tuple[float, float]:
+    """Memory is the sum of each process's own peak, so it errs on the high side."""
+    peaks: dict[int, int] = {}
+    began = time.perf_counter()
+    with running(command, folder) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess, OSError):  # one has just ended
+                for member in family(process):
+                    status = Path(f"/proc/{member.pid}/status").read_text()
+                    if peak := status.partition("VmHWM:")[2].split()[:1]:
+                        peaks[member.pid] = int(peak[0]) * 1024
+            time.sleep(0.1)
+        if process.returncode:
+            raise RuntimeError(f"{command} gave status {process.returncode}")
+    return time.perf_counter() - began, sum(peaks.values()) / 1e6
+
+
+def at_least(value: float, target: float, form: str = "g") -> str:
+    return f"at least {target:{form}}: {'met' if value >= target else 'MISSED'}"
+
+
+def at_most(value: float, target: float, form: str = "g") -> str:
+    return f"at most {target:{form}}: {'met' if value <= target else 'MISSED'}"
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Rows are printed as they come, since some take minutes."""
+    for part in ([heads, ["---"] * len(heads)], rows):
+        for row in part:
+            cells = (f"{cell:,.2f}" if isinstance(cell, float) else str(cell) for cell in row)
+            print(f"| {' | '.join(cells)} |", flush=True)
+    print()
