@@ -52,8 +52,12 @@ def why_nowhere(crawl: StoredCrawl) -> str | None:
     return f"No start URL could be fetched: {url}: {detail} ({reason})"
 
 
-def why_stopped(crawl: StoredCrawl) -> str:
-    return _STOPS[crawl.meta.stop_reason].format(detail=crawl.meta.stop_detail)
+def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
+    """A second sentence says how to go on, which takes a crawl file that is kept."""
+    words = _STOPS[crawl.meta.stop_reason]
+    if not is_kept:
+        words = words[: words.index(".") + 1]
+    return words.format(detail=crawl.meta.stop_detail)
 
 
 def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Iterator[str]:
@@ -65,7 +69,7 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
         yield nowhere
     states = [f"{counts[s]:,} {w}" for s, w in _STATE_WORDS.items() if counts[s] or s == "fetched"]
     yield ", ".join(states) + (f" ({effort})" if effort else "")
-    yield why_stopped(crawl)
+    yield why_stopped(crawl, is_kept=store is not None)
     yield from _section("Since the last crawl", _changes(crawl))
     for state, heading in (
         ("failed", "Failed"),
