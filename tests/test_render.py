@@ -274,9 +274,7 @@ def test_a_hung_page_fails_alone_and_a_restless_one_is_read(chromium, serve):
     expected = {"/app/hung": "failed", "/app/restless": "fetched", "/polled": "fetched"}
     assert site.states(graph) == expected
     assert "hung its tab" in graph.nodes[starts[0]].detail
-    assert [
-        (p.url, "still loading" in p.message) for p in graph.problems if p.url != starts[0]
-    ] == [(starts[1], True)]
+    assert [(p.url, "still loading" in p.message) for p in graph.problems] == [(starts[1], True)]
 
 
 def test_a_crashed_tab_fails_alone_and_a_dead_browser_is_replaced(chromium, serve):

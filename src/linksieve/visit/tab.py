@@ -126,12 +126,12 @@ class Tab:
         opened = await self._session.send("Page.navigate", {"url": self._task.url})
         if refusal := opened.get("errorText"):
             raise RenderError("error", f"the browser would not open the page: {refusal}")
-        try:
-            async with asyncio.timeout_at(deadline):
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline) as settling:
                 await self._settle(opened["frameId"])
-        except TimeoutError:
-            self._report("limit", f"the page was still loading after {patience:g} s, and was read")
         html, frames = await self._read(opened["frameId"])
+        if settling.expired():
+            self._report("limit", f"the page was still loading after {patience:g} s, and was read")
 
         cookies = await self._cookies()
         changed = [line for key, line in cookies.items() if line != cookies_before.get(key)]
