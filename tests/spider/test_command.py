@@ -206,3 +206,29 @@ def test_a_feed_that_cannot_be_written_is_refused_before_the_crawl(
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
         Feed.parse(str(tmp_path / name), appends=True).check()
+
+
+def test_an_interrupted_run_writes_its_items_and_keeps_its_temporary_file(serve, cli, tmp_path):
+    reached, released = threading.Event(), threading.Event()
+
+    def held(hit):
+        reached.set()
+        released.wait(30)
+        return page()
+
+    site = serve({"/": page("/a"), "/form": held, "*": page()})
+    command = ["runspider", "pages.py", "-a", f"start={site.url()}", "-o", "items.csv"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "linksieve", *command],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as run:
+        assert reached.wait(30)
+        run.terminate()
+        said = run.communicate()[1]
+    released.set()
+    assert (run.returncode, "The same command" in said) == (130, False)
+    assert ("/a", "page") in steps(site, read(tmp_path / "items.csv"))
+    cli(*command, "--store", said.rpartition("add --store ")[2].strip())
+    assert steps(site, read(tmp_path / "items.csv")) == [("/a", step) for step in STEPS]

@@ -143,6 +143,22 @@ def test_a_mistake_is_an_error_before_the_first_request(quotes, rules, members, 
     assert quotes.log == []
 
 
+@pytest.mark.parametrize(
+    ("hooks", "message"),
+    [
+        ({"process_links": lambda links: None}, "should return a list of Links"),
+        ({"process_links": lambda links: [linksieve.Link("/a")]}, "'/a', which is not an absolute"),
+        ({"process_request": lambda request, _: request.url}, "a Request or None, not a str"),
+        ({"process_request": lambda r, _: r.replace(meta={})}, r"lost meta\['rule'\]"),
+    ],
+)
+def test_a_faulty_hook_is_a_problem_of_its_page(serve, hooks, message):
+    site = serve({"/": page("/a")})
+    with pytest.warns(LinksieveWarning, match=message):
+        graph = run_spider(spider_of(site, Rule(**hooks)))
+    assert site.states(graph) == {"/": "fetched", "/a": "not-followed"}
+
+
 def test_url_rules_and_edge_rules_work_with_a_spider(serve):
     pdf = Reply(b"%PDF\0", type="application/pdf")
     routes = {"/": page("/a", "/b", "/c", "/d.pdf"), "/a": page("/a2"), "/c": page("/c2")}

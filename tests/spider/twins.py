@@ -219,6 +219,8 @@ class OtherTypes(OnSite, Spider):
 
     def korean(self, response):
         yield {"title": response.css("title::text").get(), "encoding": response.encoding}
+        changed = response.replace(body=response.text.replace("문", "구"))
+        yield {"changed": changed.css("title::text").get()}
         yield {"query": response.follow("/echo?q=인용").url}
 
 

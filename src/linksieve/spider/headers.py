@@ -11,9 +11,11 @@ class Headers(MutableMapping[str | bytes, bytes]):
 
     def __init__(self, given: GivenHeaders = None) -> None:
         self._values: dict[bytes, list[bytes]] = {}
+        if given is None:
+            return
         if isinstance(given, Headers):
             given = given._values
-        for name, value in given.items() if isinstance(given, Mapping) else given or ():
+        for name, value in given.items() if isinstance(given, Mapping) else given:
             self.appendlist(name, value)
 
     def __getitem__(self, name: str | bytes) -> bytes:

@@ -182,23 +182,28 @@ class _Scan(NamedTuple):
                     continue
                 if self.unique:
                     seen.add(url)
-                text = tostring(element, method="text", encoding=str, with_tail=False)
+                if len(element):
+                    text = tostring(element, method="text", encoding=str, with_tail=False)
+                else:
+                    text = element.text or ""
                 rel = element.get("rel")
                 nofollow = bool(rel) and "nofollow" in rel.lower().replace(",", " ").split()
                 yield url, text[:MAX_LINK_TEXT], nofollow
 
-    def _values(self, root: Any) -> Iterator[tuple[Any, str]]:
+    def _values(self, root: Any) -> list[tuple[Any, str]]:
         if not hasattr(root, "iter"):
             raise ValueError("a link extractor's region should select elements, not text")
-        if not self.tags:
-            return
-        attrs, any_attr = self.attrs, "*" in self.attrs
-        for element in root.iter(*(f"{{*}}{tag}" for tag in self.tags)):
-            if self.deny_tags and element.tag.rpartition("}")[2] in self.deny_tags:
-                continue
-            for name, value in element.items():
-                if (any_attr or name in attrs) and name not in self.deny_attrs:
-                    yield element, value
+        elements = root.iter(*(f"{{*}}{tag}" for tag in self.tags)) if self.tags else ()
+        if self.deny_tags:
+            elements = (e for e in elements if e.tag.rpartition("}")[2] not in self.deny_tags)
+        if self.attrs == ("href",) and not self.deny_attrs:
+            return [(each, href) for each in elements if (href := each.get("href")) is not None]
+        return [
+            (element, value)
+            for element in elements
+            for name, value in element.items()
+            if (name in self.attrs or "*" in self.attrs) and name not in self.deny_attrs
+        ]
 
     def _processed(self, value: str, response: "Response") -> str | None:
         assert self.process_value is not None

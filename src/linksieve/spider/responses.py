@@ -122,6 +122,12 @@ class Response:
             urls = [each for each in selected if _href_of(each) is not None]
         return (self.follow(url, callback, **options) for url in urls)
 
+    def replace(self, **changes: Any) -> "Response":
+        names = ("url", "status", "headers", "body", "request")
+        kept = {name: getattr(self, name) for name in names}
+        kept["encoding"] = None if self._kind == "binary" else self.encoding
+        return Response(**kept | changes)
+
     def _adopt_page(self, html: str, encoding: str, base: str) -> None:
         """The crawl has already read this page, so nothing needs working out twice."""
         self._kind, self._decoded, self._base = "html", (html, encoding), base

@@ -126,6 +126,8 @@ def _checked_links(given: Any) -> list[Link]:
     links = None if given is None else list(given)
     if links is None or not all(isinstance(link, Link) for link in links):
         raise TypeError("process_links should return a list of Links")
+    if relative := next((link.url for link in links if "://" not in link.url), None):
+        raise ValueError(f"process_links gave '{relative:.200}', which is not an absolute URL")
     return links
 
 

@@ -12,7 +12,6 @@ from linksieve.visit.page import MAX_ANCHOR_TEXT
 
 # The kind of a link that only a rule found or made, such as an image or a rewritten URL.
 RULE = "rule"
-_LONGEST_REMEMBERED = 500
 
 
 @dataclass(slots=True)
@@ -38,9 +37,11 @@ class Ownership:
         self._max_links = max_links
         self._claims: dict[tuple[str, str], _Claim] = {}  # by identity and variant
         self._dropped: dict[str, str] = {}
+        # Nearly every URL that a rule takes is one of the page's links, already resolved.
+        self._resolved: dict[str, str | None] = {link[0]: link[0] for link in links}
 
     def take(self, url: str, link: Link, rule: int, remark: str | None, variant: str = "") -> None:
-        if (target := _target(url)) is None:
+        if (target := self._target(url)) is None:
             return  # ftp and file links are no part of a crawl
         key = (target[1], variant)
         if key in self._claims:
@@ -52,13 +53,13 @@ class Ownership:
 
     def outrank(self, url: str, rule: int) -> None:
         """This rule would have taken the URL, had an earlier one not."""
-        target = _target(url)
+        target = self._target(url)
         claim = self._claims.get((target[1], "")) if target else None
         if claim and rule != claim.rule and rule not in claim.outranked:
             claim.outranked += (rule,)
 
     def drop(self, url: str, why: str) -> None:
-        if target := _target(url):
+        if target := self._target(url):
             self._dropped.setdefault(target[1], why)
 
     def links(self, why_unclaimed: Callable[[str], Remark]) -> list[FoundLink]:
@@ -81,12 +82,20 @@ class Ownership:
         is_nofollow = any(Remark.load(said).nofollow for said in said_of.values() if said)
         of_page = _dumped(Remark(nofollow=True)) if is_nofollow else None
         for claim in unplaced.values():
-            source = _target(claim.link.url)
+            source = self._target(claim.link.url)
             said = said_of.get(source[1], of_page) if source else of_page
             text = " ".join(claim.link.text.split())[:MAX_ANCHOR_TEXT]
             rel = "nofollow" if claim.link.nofollow else ""
             links.append((claim.url, RULE, text, rel, _merged(claim.dump(), said)))
         return links
+
+    def _target(self, url: str) -> tuple[str, str] | None:
+        """The URL to request for a link, and its identity."""
+        address = url.partition("#")[0]
+        if address not in self._resolved:
+            self._resolved[address] = urls.resolve(address)
+        resolved = self._resolved[address]
+        return (resolved, urls.identity(resolved)) if resolved else None
 
 
 def all_refused(links: list[FoundLink], refusal: Remark) -> list[FoundLink]:
@@ -114,17 +123,3 @@ def _with_outranked(remark: str | None, outranked: tuple[int, ...]) -> str | Non
 
 
 _dumped = lru_cache(maxsize=256)(Remark.dump)
-
-
-def _target(url: str) -> tuple[str, str] | None:
-    """The URL to request for a link, and its identity."""
-    address = url.partition("#")[0]
-    return (_resolved if len(address) > _LONGEST_REMEMBERED else _remembered)(address)
-
-
-def _resolved(address: str) -> tuple[str, str] | None:
-    url = urls.resolve(address)
-    return (url, urls.identity(url)) if url else None
-
-
-_remembered = lru_cache(maxsize=8192)(_resolved)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _HTML, _TEXT, _REFERENCES, _RENDERED = (int(flag) for flag in Extras)  # flag arithmetic is slow
 _LONGEST_TURN = 0.05  # seconds
+_SMALL_PAGE = 1 << 18  # characters; the trees of every page in flight may be held at once
 _STATUS_NAMES = {status.value: f" {status.phrase}" for status in HTTPStatus}
 
 
@@ -154,6 +155,10 @@ class Visitor:
             passage.context.user_data.setdefault("text_content", page.text)
             visit.facts.user_data = passage.notes().user_data
         if spider:
+            if page and len(page.html) <= _SMALL_PAGE:
+                # Parsing several pages and then calling back for them keeps the CPU's caches warm.
+                await asyncio.sleep(0)
+                await self._await_turn()
             await spider.finish(visit, reply, page)
 
     async def _await_turn(self) -> None:
