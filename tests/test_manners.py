@@ -44,6 +44,12 @@ def test_a_failure_is_retried_with_growing_pauses(serve):
     assert span(site.hits("/")) >= 0.5 + 1
 
 
+def test_a_request_on_a_connection_that_died_is_sent_again_only_after_the_delay(serve):
+    site = serve({"/": in_turn(None, page())})
+    assert linksieve.crawl(site.url(), delay=0.6).nodes["/"].state == "fetched"
+    assert span(site.hits("/")) > 0.5
+
+
 def test_too_many_requests_slows_the_whole_host(serve):
     busy = Reply(status=429, headers={"Retry-After": "1"})
     site = serve({"/": page("/busy", "/next"), "/busy": in_turn(busy, page()), "/next": page()})

@@ -54,7 +54,7 @@ class Dispatcher:
         self.in_flight += 1
         lane.in_flight += 1
         job.started = time.monotonic()
-        job.unsent = lane.is_paced
+        job.unsent = task.is_paced = lane.is_paced
         lane.unsent += job.unsent
         task.cookies = self._session.cookies(lane.domain)
         task.last_try = job.tries >= self._settings.retries

@@ -17,7 +17,7 @@ _ID_BITS, _LEVEL_BITS = 32, 24
 _ERRAND, _RETRY, _ASLEEP = -2, -1, -3
 
 # Requests do not all take equally long to reach the server, so a delay is kept with a margin.
-_MARGIN, _LEAST_MARGIN = 1.01, 0.002
+_MARGIN, _LEAST_MARGIN = 1.005, 0.003
 _FIRST_PENALTY = 0.25
 
 

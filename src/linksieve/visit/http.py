@@ -50,6 +50,7 @@ class Request:
     html_only: bool = False  # drop an untyped body as soon as it shows that it is not HTML
     cut_at: int | None = None  # keep the start of a longer body, rather than refuse it
     on_send: Callable[[], None] | None = None
+    is_paced: bool = False  # so it may be sent again only as a retry, after the host's delay
 
 
 class _Route(NamedTuple):
@@ -90,7 +91,7 @@ class Client:
             return Reply(fault=Fault("address", route.refusal))
         handle = self._idle.pop() if self._idle else _Handle(self._kit)
         error = await self._perform(handle, request, route, fresh=False)
-        if handle.sends > 1 and request.method in ("GET", "HEAD"):
+        if handle.sends > 1 and request.method in ("GET", "HEAD") and not request.is_paced:
             # A kept-alive connection died unanswered. libcurl would try every other idle one.
             error = await self._perform(handle, request, route, fresh=True)
         reply = handle.finish(error)
@@ -109,7 +110,8 @@ class Client:
         try:
             await self._multi.add_handle(handle.curl)
         except pycurl.error as error:
-            return error.args[0], error.args[1]
+            details: Any = error.args
+            return details[0], details[1]
         return None
 
     def _plan_route(self, origin: str) -> _Route:

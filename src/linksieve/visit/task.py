@@ -53,6 +53,7 @@ class Task:
     problems: Sequence[tuple[str, str]] = ()  # from earlier tries
     screened: bool = False  # the plugins have had their chance to veto it
     last_try: bool = True
+    is_paced: bool = False  # its host has a delay
     max_size: int | None = None  # a file is cut here
     # Make no request, and only tell the spider of this refusal: its reason and detail.
     refusal: tuple[str, str] | None = None

@@ -84,7 +84,7 @@ class Visitor:
             visit = Visit(PageFacts("skipped", "plugin", f"vetoed by {passage.vetoed_by}"))
         else:
             request = _page_request(task)
-            request.on_send = on_send
+            request.on_send, request.is_paced = on_send, task.is_paced
             reply = await self._client.fetch(spider.shape(request) if spider else request)
             visit = self._judge(task, reply)
             if not (visit.retry or visit.inconclusive or visit.unchanged):
@@ -237,4 +237,5 @@ def _errand_request(task: Task, on_send: Callable[[], None] | None) -> Request:
         cookies=task.cookies,
         cut_at=task.max_size,
         on_send=on_send,
+        is_paced=task.is_paced,
     )
