@@ -20,8 +20,10 @@ _LATE_PRESCAN = 65536  # browsers start again when they meet a late <meta charse
 _ONLY_ASCII = bytes(range(128)) + b"?" * 128
 # How most pages begin. Nothing before the declaration can hide it or outrank it.
 _PLAINLY_UTF8 = re.compile(
+    rb"""(?:\s*<\?xml[^<>]*>)?"""
     rb"""(?:\s*<(?:!doctype|html|head)(?:\s[\w\s=:/.-]*+(?:"[^"<>]*"[\w\s=:/.-]*+)*+)?>){0,3}"""
-    rb"""\s*<meta charset=(?:"utf-8"|'utf-8'|utf-8[ >])""",
+    rb"""\s*<meta (?:charset=(?:"utf-8"|'utf-8'|utf-8[ >])"""
+    rb"""|http-equiv="content-type" content="text/html; ?charset=utf-8"\s*/?>)""",
     re.IGNORECASE,
 )
 _XML_ENCODING = re.compile(rb"<\?xml[^>]{0,100}?encoding\s*=\s*[\"']([\w.:-]+)")

@@ -1,5 +1,6 @@
 """The command line. Only the command that was asked for is imported, so start-up stays short."""
 
+import gc
 import importlib
 import os
 import sys
@@ -51,6 +52,7 @@ def build_app(*wanted: str) -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # importing makes many objects and no garbage
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from urllib.parse import urljoin
 
@@ -30,6 +30,7 @@ _SCHEMES = ("http://", "https://", "file://", "ftp://")
 _HTML_SPACE = " \t\n\r\f"
 # What means the same on every page of a folder, as "" and "?page=2" do not.
 _SAME_IN_FOLDER = re.compile(r"https?://|[\w./-][^:]*$")
+_ENDING = re.compile(r"\.([^.?# ]*+)(?!\.)")
 _PLAIN_FRAGMENT = re.compile(r"[\w./:=-]+", re.ASCII)
 _LONGEST_REMEMBERED = 500
 _REMEMBERED_PER_FOLDER = 4000
@@ -140,11 +141,11 @@ class LinkExtractor:
         return files.get(url)
 
     def _kept(self, found: Iterable[Found]) -> list[Link]:
-        links = [
-            Link(url, text, "", nofollow)
-            for url, text, nofollow in self._wanted(found)
-            if not self._denied_suffix(url)
-        ]
+        links = [Link(url, text, "", nofollow) for url, text, nofollow in self._wanted(found)]
+        # One search of all the URLs shows that most pages link to no file.
+        endings = _ENDING.findall(" ".join([link.url for link in links]).lower())
+        if not self._last_words.isdisjoint(endings):
+            links = [link for link in links if not self._denied_suffix(link.url)]
         if self._canonicalize:
             from w3lib.url import canonicalize_url
 
@@ -172,15 +173,19 @@ class _Scan(NamedTuple):
         from lxml.etree import tostring
 
         regions = [each for xpath in self.regions for each in response.xpath(xpath)]
-        absolute = _Joiner(response._base, response._query_encoding).join
+        joiner = _Joiner(response._base, response._query_encoding)
+        strip, unique, known = self.strip, self.unique, {} if self.process_value else joiner.known
+        absolute = (
+            partial(self._processed, response=response) if self.process_value else joiner.join
+        )
         for region in regions if self.regions else [response.selector]:
             seen: set[str] = set()
             for element, value in self._values(region.root):
-                value = value.strip(_HTML_SPACE) if self.strip else value
-                url = self._processed(value, response) if self.process_value else absolute(value)
+                value = value.strip(_HTML_SPACE) if strip else value
+                url = known.get(value) or absolute(value)
                 if url is None or url in seen or not url.startswith(_SCHEMES):
                     continue
-                if self.unique:
+                if unique:
                     seen.add(url)
                 if len(element):
                     text = tostring(element, method="text", encoding=str, with_tail=False)
@@ -220,19 +225,19 @@ class _Joiner:
 
     def __init__(self, base: str, encoding: str) -> None:
         self._base, self._encoding = base.partition("#")[0], encoding
-        self._known = _folder_memory(self._base.partition("?")[0].rpartition("/")[0], encoding)
+        self.known = _folder_memory(self._base.partition("?")[0].rpartition("/")[0], encoding)
 
     def join(self, href: str) -> str | None:
         address, _, fragment = href.partition("#")
         if fragment and (address[-1:].isspace() or not _PLAIN_FRAGMENT.fullmatch(fragment)):
             return urls.join(href, self._base, self._encoding)
-        url = self._known.get(address) if address else self._base
+        url = self.known.get(address) if address else self._base
         if url is None:
             url = urls.join(address, self._base, self._encoding)
             if url and len(url) <= _LONGEST_REMEMBERED and _SAME_IN_FOLDER.match(address):
-                if len(self._known) >= _REMEMBERED_PER_FOLDER:
-                    self._known.clear()
-                self._known[address] = url
+                if len(self.known) >= _REMEMBERED_PER_FOLDER:
+                    self.known.clear()
+                self.known[address] = url
         return f"{url}#{fragment}" if url and fragment else url
 
 

@@ -21,6 +21,10 @@ _FIELDS = (
 )
 
 
+class Resolved(str):
+    """A URL that comes from the engine, and needs no parsing."""
+
+
 class Request:
     """A URL to fetch, and what is to be done with the answer."""
 
@@ -42,7 +46,8 @@ class Request:
     ) -> None:
         if not isinstance(url, str):
             raise TypeError(f"a request's URL should be a str, not {type(url).__name__}")
-        if (absolute := urls.join(url, None, encoding)) is None:
+        absolute = str(url) if type(url) is Resolved else urls.join(url, None, encoding)
+        if absolute is None:
             raise ValueError(f"'{url}' is not an absolute URL; response.follow takes relative ones")
         for role, function in (("callback", callback), ("errback", errback)):
             if not (function is None or isinstance(function, str) or callable(function)):

@@ -77,10 +77,9 @@ class Response:
 
     @cached_property
     def selector(self) -> "Selector":
-        from parsel import Selector
+        from linksieve.spider import selectors  # parsel takes a while to import
 
-        kind = self._kind if self._kind in ("html", "xml") else None
-        return Selector(self.text, type=kind, base_url=self.url)
+        return selectors.of(self.text, self._kind, self.url)
 
     def css(self, query: str) -> "SelectorList[Selector]":
         return self.selector.css(query)

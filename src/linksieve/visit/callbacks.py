@@ -11,7 +11,7 @@ from linksieve.rules.verdicts import REDIRECT, REQUEST, Remark
 from linksieve.settings.model import Settings
 from linksieve.spider import claims, rulebook
 from linksieve.spider.harvest import Harvest
-from linksieve.spider.requests import Request
+from linksieve.spider.requests import Request, Resolved
 from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Response
 from linksieve.spider.runner import Handlers, SpiderRunner, ignored_meta
 from linksieve.spider.spiders import CloseSpider
@@ -84,7 +84,8 @@ class SpiderVisit:
         return {"rule": rule.place, "text": ""} if rule else {}
 
     def _fresh_request(self) -> Request:
-        return self._runner.claims.request(self._claim, self._task.url, self._task.secrets)
+        url = Resolved(self._task.url)
+        return self._runner.claims.request(self._claim, url, self._task.secrets)
 
     @cached_property
     def _own_cookies(self) -> list[str]:

@@ -38,14 +38,17 @@ class Ownership:
         self._claims: dict[tuple[str, str], _Claim] = {}  # by identity and variant
         self._dropped: dict[str, str] = {}
         # Nearly every URL that a rule takes is one of the page's links, already resolved.
-        self._resolved: dict[str, str | None] = {link[0]: link[0] for link in links}
+        self._targets: dict[str, tuple[str, str] | None] = {
+            url: (url, urls.identity(url) if "%" in url else url) for url, _, _, _, _ in links
+        }
 
     def take(self, url: str, link: Link, rule: int, remark: str | None, variant: str = "") -> None:
         if (target := self._target(url)) is None:
             return  # ftp and file links are no part of a crawl
         key = (target[1], variant)
-        if key in self._claims:
-            self.outrank(url, rule)
+        if owner := self._claims.get(key):
+            if owner.rule != rule:
+                self.outrank(url, rule)
         elif len(self._claims) < self._max_links:
             self._claims[key] = _Claim(target[0], link, rule, remark)
         else:
@@ -68,7 +71,7 @@ class Ownership:
         unplaced = dict(self._claims)
         said_of: dict[str, str | None] = {}
         for url, kind, text, rel, said in self._links:
-            identity = urls.identity(url)
+            identity = urls.identity(url) if "%" in url else url
             said_of[identity] = said
             if claim := self._claims.get((identity, "")):
                 unplaced.pop((identity, ""), None)
@@ -92,10 +95,10 @@ class Ownership:
     def _target(self, url: str) -> tuple[str, str] | None:
         """The URL to request for a link, and its identity."""
         address = url.partition("#")[0]
-        if address not in self._resolved:
-            self._resolved[address] = urls.resolve(address)
-        resolved = self._resolved[address]
-        return (resolved, urls.identity(resolved)) if resolved else None
+        if address not in self._targets:
+            resolved = urls.resolve(address)
+            self._targets[address] = (resolved, urls.identity(resolved)) if resolved else None
+        return self._targets[address]
 
 
 def all_refused(links: list[FoundLink], refusal: Remark) -> list[FoundLink]:
