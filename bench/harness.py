@@ -19,6 +19,7 @@ import psutil
 BENCH = Path(__file__).resolve().parent
 LINKSIEVE = str(Path(sys.executable).with_name("linksieve"))
 ENVIRONMENT = {name: v for name, v in os.environ.items() if not name.lower().endswith("_proxy")}
+SLOW = 40  # seconds in all, after which a peer is not run again
 QUICK = 5.0  # seconds; a command that takes less is run several times
 
 Command = Sequence[str | Path]
@@ -144,6 +145,15 @@ def typical(run: Callable[[], float]) -> float:
     """The median of five quick runs, or one slow run."""
     first = run()
     return first if first > QUICK else statistics.median([first, *(run() for _ in range(4))])
+
+
+def side_by_side(ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[float, float]:
+    """The median of each. The runs alternate, since a shared machine's speed drifts."""
+    our_times, their_times = [ours(), ours()], []
+    while len(their_times) < 3 and sum(their_times) < SLOW:
+        their_times.append(theirs())
+        our_times += [ours() for _ in range(1 if our_times[0] > QUICK else 2)]
+    return statistics.median(our_times), statistics.median(their_times)
 
 
 def seconds_and_megabytes(command: Command, folder: Path) -> tuple[float, float]:

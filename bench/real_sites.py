@@ -24,6 +24,7 @@ from harness import (
     program,
     scratch,
     seconds,
+    side_by_side,
     table,
     typical,
 )
@@ -111,14 +112,18 @@ def crawl(command: Command, server: Nginx, folder: Path) -> float:
     return taken
 
 
-def measured(crawler: str, server: Nginx) -> tuple[float, set[str]]:
-    """A crawler's time, and the HTML pages that the server gave it."""
+def measured(peer: str, server: Nginx) -> tuple[float, float, dict[str, set[str]]]:
+    """Our time, the peer's, and the HTML pages that the server gave to each."""
+    pages = {}
 
-    def once() -> float:
+    def once(crawler: str, command: Command) -> float:
         with scratch() as folder:
-            return crawl(command_of(crawler, server.origin), server, folder)
+            taken = crawl(command, server, folder)
+        pages[crawler] = {unquote(hit.target) for hit in server.pages()}
+        return taken
 
-    return typical(once), {unquote(hit.target) for hit in server.pages()}
+    runs = [partial(once, name, command_of(name, server.origin)) for name in ("linksieve", peer)]
+    return *side_by_side(*runs), pages
 
 
 def likeness(ours: set[str], theirs: set[str]) -> str:
@@ -133,16 +138,15 @@ def sites(options: Namespace) -> None:
 
     def rows(site: str) -> Iterator[Sequence[object]]:
         with served(site) as server:
-            our_time, our_pages = measured("linksieve", server)
             for peer, target in TARGETS[site].items():
                 try:
-                    their_time, their_pages = measured(peer, server)
+                    our_time, their_time, pages = measured(peer, server)
                 except Missing as missing:
                     yield site, f"left out: {missing}"
                     continue
-                ratio, same = their_time / our_time, likeness(our_pages, their_pages)
+                ratio, same = their_time / our_time, likeness(pages["linksieve"], pages[peer])
                 verdict = at_least(ratio, target, ".2g")
-                yield site, peer, len(our_pages), same, our_time, their_time, ratio, verdict
+                yield site, peer, len(pages[peer]), same, our_time, their_time, ratio, verdict
 
     def all_rows() -> Iterator[Sequence[object]]:
         for site in [options.site] if options.site else TARGETS:
@@ -168,12 +172,17 @@ def spider(_options: Namespace) -> None:
         our_imports = re.compile(r"^from linksieve\S* import (\([^)]*\)|.*)", re.MULTILINE)
         theirs.write_text(our_imports.sub(imports, ours.read_text()))
         arguments = ("-a", f"start={server.origin}/index.html", "-O", "items.jsonl")
-        times, items = [], []
-        for command in ([LINKSIEVE, "runspider", ours, *arguments], scrapy(theirs, *arguments)):
-            times.append(typical(partial(crawl, command, server, folder)))
+        commands = [LINKSIEVE, "runspider", ours, *arguments], scrapy(theirs, *arguments)
+        items = {}
+
+        def once(side: int) -> float:
+            taken = crawl(commands[side], server, folder)
             lines = (folder / "items.jsonl").read_bytes().splitlines()
-            items.append(sorted(json.dumps(json.loads(line), sort_keys=True) for line in lines))
+            items[side] = sorted(json.dumps(json.loads(line), sort_keys=True) for line in lines)
             (folder / "items.jsonl").unlink()
+            return taken
+
+        times = side_by_side(partial(once, 0), partial(once, 1))
     if not items[0] or items[0] != items[1]:
         counts = f"{len(items[0])} against Scrapy's {len(items[1])}"
         odd = min(set(items[0]) ^ set(items[1]), default="")

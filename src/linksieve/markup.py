@@ -33,8 +33,8 @@ _EMPTY_XML_ELEMENT = re.compile(
 _SHADOW_ROOT = re.compile(r"(<template\b[^<>]{0,500}?\s)(shadowrootmode\b)")
 
 # Markup built for the purpose takes up to 600 bytes of memory a character, so a page this short
-# is safe, and a longer one is parsed in pieces and watched. Ordinary pages take about 8.
-_ALWAYS_SAFE = 1 << 17
+# is safe, and a longer one is parsed in pieces and watched, which is slower. Most pages take 8.
+_ALWAYS_SAFE = 1 << 18
 _PIECE = 1 << 14
 _MEMORY_FLOOR, _MEMORY_PER_CHARACTER = 64 << 20, 10
 _SECONDS_LIMIT = 3.0  # of CPU; an ordinary 32 MiB page needs a tenth of it

@@ -34,6 +34,7 @@ T = TypeVar("T")
 Batch = list[tuple[Task, Done]]
 Answer = asyncio.Future[tuple[str, bytes | None]]
 
+_ROLL_CALL_INTERVAL = 0.5  # seconds
 _CONNECT_TIMEOUT = 10  # seconds
 _PATIENCE = 60  # with a silent scheduler, or with no worker
 _LARGEST_BATCH = 32  # a Dask task costs as much as a dozen visits
@@ -149,7 +150,6 @@ class ClusterPool:
         except Exception:
             self.on_failure(_ended("the Dask scheduler was lost"))
             return
-        self._roll_call = None
         for address in self._workers.keys() - present:
             for batch in _recall(self._workers.pop(address)):
                 self._lose(batch)
@@ -160,6 +160,8 @@ class ClusterPool:
             self._had_workers_at = time.monotonic()
         elif time.monotonic() - self._had_workers_at > _PATIENCE:
             self.on_failure(_ended(f"the cluster has had no worker for {_PATIENCE} s"))
+        await asyncio.sleep(_ROLL_CALL_INTERVAL)
+        self._roll_call = None
 
     def _submit(self) -> None:
         workers = [worker for worker in self._workers.values() if worker.id]

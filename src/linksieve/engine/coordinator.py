@@ -76,7 +76,6 @@ class Coordinator:
         self._session.save()
         self._writer.commit(self._plan.meta)
         self._committed = now = time.monotonic()
-        self._pool.review(self.frontier.pages)
         counts = self._ledger.entries.counts
         self._on_progress(Progress(counts, self.dispatcher.requests, now - self._began))
 
@@ -96,6 +95,7 @@ class Coordinator:
                 self._start_what_may()
             elif not dispatcher.in_flight:
                 return
+            self._pool.review(self.frontier.pages)
             if time.monotonic() - self._committed >= COMMIT_INTERVAL:
                 self.commit()
             elif self._writer.backlog >= _FLUSH_AT:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
+from linksieve.engine.processes import can_fork
 from linksieve.errors import InputError
 from linksieve.settings.model import Settings
 from linksieve.visit.task import Kit, Task, Visit
@@ -15,8 +16,9 @@ from linksieve.visit.visitor import Visitor
 Done = Callable[[Visit], None]
 Sent = Callable[[], None] | None
 
-# Starting workers takes about a third of a second of CPU each, and must win that back.
-_WORTH_WORKERS = 2.0  # seconds of CPU that the waiting pages would take
+# Workers must win back their start. These are seconds of CPU that the waiting pages would take.
+_WORTH_FORKING, _WORTH_SPAWNING = 0.1, 2.0
+_SAMPLE = 40  # visits between two looks at that
 _BUSY = 0.6  # of one core
 _MOST_WORKERS = 4  # beyond this the coordinator is the limit
 
@@ -29,7 +31,7 @@ class Pool(Protocol):
         """`sent` is called as the request leaves, if the pool can tell."""
 
     def review(self, waiting_pages: int) -> None:
-        """Called about twice a second."""
+        """Called on each turn of the crawl's loop, and at least twice a second."""
 
     async def close(self) -> None: ...
 
@@ -81,9 +83,8 @@ class LocalPool:
 
     def _ended(self, done: Done, running: asyncio.Task[Visit]) -> None:
         self._running.discard(running)
-        if (
-            running.cancelled()
-        ):  # on closing; or by user code, which must not leave the crawl waiting
+        # On closing; or by user code, which must not leave the crawl waiting.
+        if running.cancelled():
             self.on_failure(asyncio.CancelledError())
         elif error := running.exception():
             self.on_failure(error)
@@ -103,18 +104,20 @@ class GrowingPool(LocalPool):
         self._sampled = time.monotonic(), time.process_time()
 
     def start(self, task: Task, done: Done, sent: Sent) -> None:
-        self._started += 1
+        self._started += not task.is_paced
         # A paced request is cheap in time, and is paced best from here.
-        if self._workers and self._workers_ready and sent is None:
+        if self._workers and self._workers_ready and not task.is_paced:
             self._workers.start(task, done, sent)
         else:
             super().start(task, done, sent)
 
     def review(self, waiting_pages: int) -> None:
+        if self._workers or self._started < _SAMPLE:
+            return
         now = time.monotonic(), time.process_time()
         seconds, cpu = now[0] - self._sampled[0], now[1] - self._sampled[1]
-        busy = self._started >= 50 and cpu > _BUSY * seconds
-        if busy and not self._workers and waiting_pages * cpu / self._started > _WORTH_WORKERS:
+        worth = _WORTH_FORKING if can_fork(self._kit) else _WORTH_SPAWNING
+        if cpu > _BUSY * seconds and waiting_pages * cpu / self._started > worth:
             from linksieve.engine.workers import WorkerPool
 
             self._workers = workers = WorkerPool(self._kit, min(usable_cores(), _MOST_WORKERS))

@@ -1,19 +1,15 @@
-"""Visits in other processes of this machine.
-
-A worker is a fresh interpreter, not a fork, and it never imports the caller's script. So it is safe
-beside threads, and a script needs no `__main__` guard.
-"""
+"""Visits in other processes of this machine."""
 
 import asyncio
 import itertools
 import os
 import socket
-import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from linksieve.engine.pools import Done, Sent
+from linksieve.engine.processes import start_worker
 from linksieve.errors import InputError, LinksieveError
 from linksieve.visit.channel import Channel
 from linksieve.visit.task import Kit, Task, lost_visit, pack_kit
@@ -26,6 +22,7 @@ class WorkerPool:
         self._ready: asyncio.Future[BaseException | None] = asyncio.Future()
         self.on_failure: Callable[[BaseException], None] = self._settle
         self.on_ready: Callable[[], None] = lambda: self._settle(None)
+        self._kit = kit
         self._greeting = (sys.path, pack_kit(kit))
         self._numbers = itertools.count()
         self._workers = [_Worker(self) for _ in range(size)]
@@ -79,13 +76,7 @@ class _Worker:
         self._pool = pool
         ours, theirs = socket.socketpair()
         with theirs:
-            # In a session of its own, Ctrl-C reaches only the coordinator, which then closes it.
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOT, _PACKAGE_HOME, str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                start_new_session=True,
-            )
+            self.process = start_worker(pool._kit, theirs)
         self.channel = Channel(ours, self._receive, lambda: pool._worker_is_gone(self))
         self.channel.send(pool._greeting)
 
@@ -93,10 +84,10 @@ class _Worker:
         self.channel.close()
         if not self.is_ready:
             self.process.kill()
-        for _ in range(1000):  # time for plugins to tear down and a browser to close
+        for _ in range(2500):  # time for plugins to tear down and a browser to close
             if self.process.poll() is not None:
                 return
-            await asyncio.sleep(0.005)
+            await asyncio.sleep(0.002)
         self.process.kill()
         self.process.wait()
 
@@ -109,10 +100,3 @@ class _Worker:
         else:
             number, visit = message
             self.lent.pop(number)[1](visit)
-
-
-_PACKAGE_HOME = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-_BOOT = (
-    "import sys; sys.path.append(sys.argv[1]);"
-    "from linksieve.visit.worker import main; main(int(sys.argv[2]))"
-)

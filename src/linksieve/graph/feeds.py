@@ -150,7 +150,8 @@ def _not_yet_written(
     The file and the record cannot change at one instant. So the record comes first, with a hash of
     the old file, and after a kill in between that hash shows whether the file was replaced.
     """
-    name, before = str(feed.resolve()), xxhash.xxh3_128_hexdigest(held.encode())
+    name = os.path.relpath(feed.resolve(), store.resolve().parent)  # the two may be moved together
+    before = xxhash.xxh3_128_hexdigest(held.encode())
     with database.write_lock(store), database.explained(store):
         db = database.open_for_writing(store)
         try:

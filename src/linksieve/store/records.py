@@ -1,7 +1,10 @@
 """The plain values that pass between a visit and the crawl file."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
 from enum import IntFlag
+from functools import cache
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from linksieve.rules.verdicts import State
@@ -20,8 +23,22 @@ class Extras(IntFlag):
     RENDERED = 8
 
 
+class Portable:
+    """A dataclass that pickles as a tuple, several times faster than by its fields' names."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[type[Any], tuple[Any, ...]]:
+        return type(self), _values_of(type(self))(self)
+
+
+@cache
+def _values_of(cls: Any) -> Callable[[Any], tuple[Any, ...]]:
+    return attrgetter(*(field.name for field in fields(cls)))
+
+
 @dataclass(slots=True)
-class PageFacts:
+class PageFacts(Portable):
     """A row of `visits`, and the rows of other tables that commit with it."""
 
     state: State

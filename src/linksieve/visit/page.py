@@ -16,10 +16,7 @@ MAX_ANCHOR_TEXT = 500
 MAX_FIELD = 4000  # a title, a description, a heading
 
 _ANCHORS = ("a", "area")
-_LANDMARKS = (
-    "base, title, h1, iframe, frame, area, template, link[rel~=canonical i],"
-    "meta[name=description i], meta[name=robots i], meta[http-equiv]"
-)
+_LANDMARKS = ("base", "meta", "link", "title", "h1", "iframe", "frame", "area", "template")
 _ASSET_KINDS = {
     **dict.fromkeys(("img", "input"), "image"),
     **dict.fromkeys(("source", "video", "audio", "track", "embed", "object"), "media"),
@@ -119,12 +116,13 @@ class Page:
         base = canonical = None
         robots = list(self._headers.get("x-robots-tag", ()))
         refreshes = list(self._headers.get("refresh", ()))
-        for element in self.tree.select(_LANDMARKS):
+        for element in self.tree.iter_elements(_LANDMARKS):
             if self._inert and element in self._inert:
                 continue
             match element.tag:
-                case "link" if canonical is None:
-                    canonical = element.attr("href")
+                case "link":
+                    if canonical is None and "canonical" in _words(element.attr("rel")):
+                        canonical = element.attr("href")
                 case "meta":
                     name, content = (element.attr("name") or "").lower(), element.attr("content")
                     if name == "description" and facts.description is None:
@@ -187,8 +185,8 @@ class Page:
                 continue
             kind, text = element.tag if has_areas else "a", element.text
             allowance -= len(text) + len(url) // 16
-            if len(text) > MAX_ANCHOR_TEXT or not text.isidentifier():  # a bare word is tidy
-                text = _anchor_text(text, element)
+            is_short = len(text) <= MAX_ANCHOR_TEXT
+            text = (is_short and " ".join(text.split())) or _anchor_text(text, element)
             if rel := element.attr("rel") or "":
                 allowance -= len(rel)
                 rel = _tidy(rel.lower(), MAX_ANCHOR_TEXT)

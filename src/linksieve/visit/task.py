@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from linksieve.errors import InputError
 from linksieve.rules.addresses import AddressGuard
 from linksieve.settings.model import Settings
-from linksieve.store.records import Notes, PageFacts
+from linksieve.store.records import Notes, PageFacts, Portable
 
 if TYPE_CHECKING:
     from linksieve.spider.runner import SpiderRunner
@@ -36,7 +36,7 @@ class Kit:
 
 
 @dataclass(slots=True)
-class Task:
+class Task(Portable):
     url: str
     purpose: Purpose
     id: int = 0
@@ -60,7 +60,7 @@ class Task:
 
 
 @dataclass(slots=True)
-class Visit:
+class Visit(Portable):
     facts: PageFacts
     # Seconds from sending the request to handing this value back; None if none was sent.
     sent_ago: float | None = None

@@ -1,0 +1,108 @@
+"""A crawl that fills every table. Run this module once for each new format."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+
+from loopback import Reply, Site, page, redirect
+
+import linksieve
+from linksieve.store.database import FORMAT_VERSION
+
+FORMATS = Path(__file__).with_name("formats")
+ROUTES = {
+    "/robots.txt": Reply("User-agent: *\nDisallow: /private\n", type="text/plain"),
+    "/sitemap.xml": Reply("/orphan\n", type="text/plain"),
+    "/": page("/a?utm_source=x", "/b#nowhere", "/old", "/gone", "/private", "/cart", "/data"),
+    "/a": page("/", "/c", "/logo.png", "/no-nutch", title="Café", body="<img src=/pic.png>"),
+    "/b": page("/", title="Fails", body="<p id=here>"),
+    "/c": page("/too-deep"),
+    "/old": redirect("/b"),
+    "/data": Reply("{}", type="application/json"),
+    "/orphan": page(),
+    "/form": page(title="Posted"),
+}
+# A loopback proxy answers for the site, so that its URLs hold no port.
+PROXIED = {f"http://sample.test{path}": reply for path, reply in ROUTES.items()}
+SPIDER = """
+from linksieve import BaseNodePlugin, CrawlSpider, FormRequest, LinkExtractor, Rule
+
+class Tag(BaseNodePlugin):
+    plugin_type = "on_node_created"
+
+    def execute(self, context):
+        context.user_data["tagged"] = True
+
+class Sample(CrawlSpider):
+    name = "sample"
+    start_urls = ["http://sample.test/"]
+    rules = [Rule(LinkExtractor(), callback="parse_page", follow=True)]
+    custom_settings = {"plugins": [Tag()]}
+
+    def parse_start_url(self, response):
+        yield FormRequest(response.urljoin("/form"), formdata={"q": "1"}, callback=self.parse_page)
+
+    def parse_page(self, response):
+        title = response.css("title::text").get() if b"<title>" in response.body else None
+        if title == "Fails":
+            raise ValueError("on purpose")
+        yield {"title": title}
+"""
+CONFIG = """
+drop_params = ["utm_*"]
+max_depth = 2
+sitemap = true
+check_links = true
+keep_html = true
+url_rules = [{ pattern = "/cart", should_scan = false }]
+edge_rules = [{ target_pattern = "/$", action = "skip" }]
+"""
+NUTCH = "-/no-nutch\n+.\n"
+
+
+def run(proxy, folder, *flags):
+    """Crawl into `folder`/sample.crawl, or go on from it."""
+    (folder / "spider.py").write_text(SPIDER)
+    command = [sys.executable, "-m", "linksieve", "runspider", "spider.py", "-o", "items.jsonl"]
+    command += ["--store", "sample.crawl", "--proxy", proxy.origin, "--delay", "0", "-q", *flags]
+    subprocess.run(command, cwd=folder, check=True)
+
+
+def contents(path):
+    """All that can be read from a crawl file, as JSON has it."""
+    with linksieve.open_graph(path) as graph:
+        nodes = [*graph, *graph.skipped]
+        found = {
+            "nodes": [{**vars(node), "_source": None, "html": node.html} for node in nodes],
+            "explanations": [asdict(graph.explain(node.url)) for node in nodes],
+            "findings": [asdict(finding) for finding in linksieve.audit_graph(graph).findings],
+            "lost": linksieve.what_if(graph, exclude=["/a$"]).lost,
+            **{
+                name: list(getattr(graph, name)) for name in ("links", "edges", "items", "problems")
+            },
+        }
+    return json.loads(json.dumps(found))
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "config.toml").write_text(CONFIG)
+        (folder / "regex-urlfilter.txt").write_text(NUTCH)
+        flags = ["--config", "config.toml", "--nutch-conf", "regex-urlfilter.txt"]
+        run(Site(PROXIED), folder, *flags)
+        with closing(sqlite3.connect(folder / "sample.crawl", isolation_level=None)) as db:
+            db.execute("""UPDATE meta SET value = '"/gone/conf"' WHERE key = 'nutch_path'""")
+            db.execute("VACUUM")
+        sample = shutil.copy(folder / "sample.crawl", FORMATS / f"{FORMAT_VERSION}.crawl")
+    sample.with_suffix(".json").write_text(json.dumps(contents(sample), indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+"""The two files that are made from the code. Run this module to write them again."""
+
+import enum
+import inspect
+
+import typer
+from loopback import ROOT
+
+import linksieve
+import linksieve.nutch
+from linksieve.cli import COMMANDS, build_app
+from linksieve.settings.model import UNSTORED, Settings
+
+SETTINGS_INTRO = """# Settings
+
+A setting `max_pages` is that keyword in Python, `--max-pages` on the command line, and `max_pages` in
+a TOML file given to `--config`. Flags beat the file, and the file beats what a crawl has stored. The
+file may also hold `start_urls`, and the [rule tests](debugging.md) `must_crawl` and `must_skip`. Paths
+in it are relative to it. Rules have no flags, and plugins are given only in Python.
+
+<!-- Written by tests/generated.py from the settings model. -->
+
+| Setting | Default | Stored | Meaning |
+|---|---|---|---|
+"""
+
+
+def settings_reference():
+    def row(name, field):
+        plain = isinstance(field.default, bool | int | float | str)
+        default = f"`{field.default}`" if plain else ""
+        stored = "no" if name in UNSTORED - {"nutch_conf"} else "yes"
+        meaning = field.description.replace("*", "\\*")
+        return f"| `{name}` | {default} | {stored} | {meaning} |\n"
+
+    return SETTINGS_INTRO + "".join(row(*item) for item in Settings.model_fields.items())
+
+
+def signature(function):
+    """Names, kinds and defaults, which are what a caller can depend on."""
+    bare = [
+        each.replace(annotation=each.empty, default=shown(each.default))
+        for each in inspect.signature(function).parameters.values()
+        if each.name not in ("self", "cls") and not each.name.startswith("_")
+    ]
+    return str(inspect.Signature(bare))
+
+
+def shown(default):
+    plain = default is inspect.Parameter.empty or isinstance(
+        default, bool | int | float | str | None
+    )
+    return default if plain or default == () else ...
+
+
+def members(cls):
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("linksieve")]
+    names = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
+    for name in sorted(name for name in names if not name.startswith(("_", "model_"))):
+        member = getattr(cls, name, None)
+        yield (
+            name + signature(member)
+            if inspect.isfunction(member) or inspect.ismethod(member)
+            else name
+        )
+
+
+def is_constructed_by_users(cls):
+    has_own_init = any(
+        "__init__" in vars(base) for base in cls.__mro__ if base.__module__.startswith("linksieve")
+    )
+    return (has_own_init or hasattr(cls, "model_fields")) and not issubclass(cls, enum.Enum)
+
+
+def flags(name, command):
+    for subname, subcommand in getattr(command, "commands", {}).items():
+        yield from flags(f"{name} {subname}", subcommand)
+    for parameter in command.params:
+        yield f"{name} {' '.join([*parameter.opts, *parameter.secondary_opts])}"
+
+
+def surface():
+    lines = []
+    for module in (linksieve, linksieve.nutch):
+        for name in module.__all__:
+            value, full = getattr(module, name), f"{module.__name__}.{name}"
+            is_class = inspect.isclass(value)
+            called = is_constructed_by_users(value) if is_class else callable(value)
+            lines.append(full + signature(value) if called else full)
+            lines += [f"{full}.{member}" for member in members(value)] if is_class else []
+    lines += flags("linksieve", typer.main.get_command(build_app(*COMMANDS)))
+    return "\n".join(lines).replace("Ellipsis", "...") + "\n"
+
+
+FILES = {ROOT / "docs/settings.md": settings_reference, ROOT / "tests/surface.txt": surface}
+
+if __name__ == "__main__":
+    for path, write in FILES.items():
+        path.write_text(write())

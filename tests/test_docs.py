@@ -1,0 +1,96 @@
+"""The manual's examples run, against a small shop that stands in for shop.example."""
+
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from loopback import ROOT, page
+
+import linksieve
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# A block may follow a line that names the file to save it in.
+BLOCK = re.compile(r"(?:^`([\w.]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+SHOP = {
+    "/": page("/products/", "/blog/", "/cart", "/catalogue.pdf"),
+    "/products/": page("/products/kettle", "/products/teapot", "/products/?sort=price"),
+    "/blog/": page("/blog/cartography"),
+    "/blog/cartography": page("/blog/old-maps"),
+    "*": page("/"),
+}
+
+
+def runnable(path):
+    return [
+        block
+        for block in BLOCK.findall(path.read_text())
+        if block[0] or block[1] in ("python", "console")
+    ]
+
+
+def run(command, folder):
+    paths = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=os.environ | {"PATH": paths, "PYTHONUNBUFFERED": "1"},
+        text=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "README.md",
+        *(f"docs/{n}.md" for n in ("crawling", "rules", "debugging", "plugins", "spiders")),
+    ],
+)
+def test_the_examples_run_and_print_what_is_shown(name, serve, tmp_path):
+    origin = serve(SHOP).origin
+    blocks = runnable(ROOT / name)
+    assert blocks
+    for file, language, text in blocks:
+        text = text.replace("https://shop.example", origin).replace("shop.example", "127.0.0.1")
+        if file:
+            (tmp_path / file).write_text(text)
+        elif language == "python":
+            run([sys.executable, "-c", text], tmp_path)
+        else:
+            for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", text, re.MULTILINE):
+                expected = ".*".join(map(re.escape, re.split(r"\.\.\.\n?", shown)))
+                printed = run(["sh", "-c", command], tmp_path)
+                assert re.fullmatch(expected, printed, re.DOTALL), printed
+
+
+def test_the_crawl_files_query_runs_and_every_table_is_described(serve):
+    site = serve({"/": page("/gone")})
+    graph = linksieve.crawl(site.url())
+    manual = (ROOT / "docs/crawl-file.md").read_text()
+    with closing(sqlite3.connect(graph.path)) as db:
+        found = db.execute(BLOCK.search(manual)[3]).fetchall()
+        names = db.execute("SELECT name FROM sqlite_schema WHERE type != 'index'").fetchall()
+    assert found == [(site.url(), "to /gone", site.url("/gone"), 404)]
+    assert [name for (name,) in names if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("name", ["shop", "docs", "seo"])
+def test_an_example_config_passes_its_own_tests_and_the_lint(name, cli):
+    said = cli("check", "--config", ROOT / f"examples/{name}.toml").stderr
+    assert re.fullmatch(r"Rule tests: [1-9]\d* passed, 0 failed\n", said)
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_to_files(path):
+    prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", path.read_text()))
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (path.parent / target).exists()] == []

@@ -1,0 +1,45 @@
+"""A file of every released format still opens whole, and its crawl can go on."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from format_sample import FORMATS, PROXIED, contents, run
+from loopback import page
+
+from linksieve.store.database import FORMAT_VERSION
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def sample(request, tmp_path):
+    expected = json.loads((FORMATS / f"{request.param}.json").read_text())
+    return shutil.copy(FORMATS / f"{request.param}.crawl", tmp_path / "sample.crawl"), expected
+
+
+def test_the_sample_fills_every_table(sample):
+    with closing(sqlite3.connect(sample[0])) as db:
+        tables = [
+            name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
+        ]
+        assert (
+            tables and [t for t in tables if not db.execute(f"SELECT 1 FROM {t}").fetchone()] == []
+        )
+
+
+def test_it_reads_as_it_did_when_it_was_written(sample):
+    path, expected = sample
+    before = path.read_bytes()
+    assert contents(path) == expected
+    assert path.read_bytes() == before
+
+
+def test_its_crawl_goes_on(sample, serve, tmp_path):
+    path, expected = sample
+    proxy = serve(PROXIED | {"http://sample.test/too-deep": page(title="Deep")})
+    run(proxy, tmp_path, "--max-depth", "3")
+    assert [hit.path for hit in proxy.log if "robots" not in hit.path] == [
+        "http://sample.test/too-deep"
+    ]
+    assert contents(path)["items"] == [*expected["items"], {"title": "Deep"}]
