@@ -5,7 +5,8 @@ INSTALLED := .venv/.installed
 .PHONY: test lint demo bench
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n auto
+	$(BIN)/python -m compileall -q src
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,7 +1,6 @@
 """Jobs on a generated site, which nginx makes up from the digits of each path."""
 
 import json
-import signal
 import sys
 import time
 from argparse import Namespace
@@ -17,15 +16,14 @@ from harness import (
     at_most,
     need_module,
     nginx,
-    running,
     scratch,
     seconds,
     seconds_and_megabytes,
     table,
-    wait_until,
 )
 
 INTERRUPTED_AT = 0.9  # of the pages
+MOST_IN_FLIGHT = 16  # which an interruption may cause to be requested twice
 MOST_HEAVY_PAGES = 1000
 
 
@@ -53,41 +51,37 @@ def served_rate(server: Nginx, pages: int) -> float:
     return pages / (hits[-1].at - hits[0].at)
 
 
-def whole_crawl(pages: int) -> tuple[float, float, float]:
-    """Pages a second, the crawl's megabytes, and those of exporting its links."""
+def whole_crawl(pages: int) -> tuple[float, float, float, float]:
+    """Pages a second, megabytes, seconds to resume, and the megabytes of exporting the links.
+
+    The crawl is interrupted once, near its end, and both of its runs count.
+    """
     with generated_site(pages) as (server, start), scratch() as folder:
         command = [LINKSIEVE, "crawl", start, "--store", "site.crawl", "--quiet"]
-        taken, memory = seconds_and_megabytes(command, folder)
-        served_rate(server, pages)
-        export = [LINKSIEVE, "export", "site.crawl", "links"]
-        return pages / taken, memory, seconds_and_megabytes(export, folder)[1]
-
-
-def seconds_to_resume(pages: int) -> float:
-    with generated_site(pages) as (server, start), scratch() as folder:
-        command = [LINKSIEVE, "crawl", start, "--quiet"]
         line = len(f"{time.time():.3f} 200 {start.removeprefix(server.origin)} text/html\n")
-        with running(command, folder) as crawl:
-            wait_until(lambda: server.log.stat().st_size > INTERRUPTED_AT * pages * line, crawl)
-            crawl.send_signal(signal.SIGINT)
-            crawl.wait()
-        server.forget()
-        began = time.time()
-        with running(command, folder) as crawl:
-            wait_until(server.pages, crawl)
-        return server.pages()[0].at - began
+        first = seconds_and_megabytes(
+            command, folder, lambda: server.log.stat().st_size > INTERRUPTED_AT * pages * line
+        )
+        resumed_at = time.time()
+        second = seconds_and_megabytes(command, folder)
+        hits = server.pages()
+        if not len({hit.target for hit in hits}) == pages >= len(hits) - MOST_IN_FLIGHT:
+            raise RuntimeError(f"{len(hits):,} requests were made for {pages:,} pages")
+        resume = next(hit.at for hit in hits if hit.at > resumed_at) - resumed_at
+        export = seconds_and_megabytes([LINKSIEVE, "export", "site.crawl", "links"], folder)
+        return pages / (first[0] + second[0]), max(first[1], second[1]), resume, export[1]
 
 
 def scale(options: Namespace) -> None:
     """A large site, against one a tenth of its size."""
     small, large = whole_crawl(options.pages // 10), whole_crawl(options.pages)
-    resume, kept = seconds_to_resume(options.pages), large[0] / small[0]
+    kept = large[0] / small[0]
     rows = [
         ("Pages a second", round(small[0]), round(large[0]), ""),
         ("Share of the smaller site's rate", "", f"{kept:.0%}", at_least(kept, 0.7, ".0%")),
         ("Peak memory in all, MB", round(small[1]), round(large[1]), at_most(large[1], 600)),
-        ("Peak memory of `export links`, MB", round(small[2]), round(large[2]), "flat"),
-        (f"Seconds to resume at {INTERRUPTED_AT:.0%}", "", resume, at_most(resume, 10)),
+        (f"Seconds to resume at {INTERRUPTED_AT:.0%}", small[2], large[2], at_most(large[2], 10)),
+        ("Peak memory of `export links`, MB", round(small[3]), round(large[3]), "flat"),
     ]
     table(("Measure", f"{options.pages // 10:,} pages", f"{options.pages:,} pages", "Target"), rows)
 

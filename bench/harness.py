@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import signal
 import socket
 import statistics
 import subprocess
@@ -156,8 +157,11 @@ def side_by_side(ours: Callable[[], float], theirs: Callable[[], float]) -> tupl
     return statistics.median(our_times), statistics.median(their_times)
 
 
-def seconds_and_megabytes(command: Command, folder: Path) -> tuple[float, float]:
+def seconds_and_megabytes(
+    command: Command, folder: Path, interrupt_when: Callable[[], bool] = lambda: False
+) -> tuple[float, float]:
     """Memory is the sum of each process's own peak, so it errs on the high side."""
+    expected_status = 0
     peaks: dict[int, int] = {}
     began = time.perf_counter()
     with running(command, folder) as process:
@@ -167,8 +171,11 @@ def seconds_and_megabytes(command: Command, folder: Path) -> tuple[float, float]
                     status = Path(f"/proc/{member.pid}/status").read_text()
                     if peak := status.partition("VmHWM:")[2].split()[:1]:
                         peaks[member.pid] = int(peak[0]) * 1024
+            if not expected_status and interrupt_when():
+                process.send_signal(signal.SIGINT)
+                expected_status = 130
             time.sleep(0.1)
-        if process.returncode:
+        if process.returncode != expected_status:
             raise RuntimeError(f"{command} gave status {process.returncode}")
     return time.perf_counter() - began, sum(peaks.values()) / 1e6
 

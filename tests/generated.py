@@ -13,10 +13,11 @@ from linksieve.settings.model import UNSTORED, Settings
 
 SETTINGS_INTRO = """# Settings
 
-A setting `max_pages` is that keyword in Python, `--max-pages` on the command line, and `max_pages` in
-a TOML file given to `--config`. Flags beat the file, and the file beats what a crawl has stored. The
-file may also hold `start_urls`, and the [rule tests](debugging.md) `must_crawl` and `must_skip`. Paths
-in it are relative to it. Rules have no flags, and plugins are given only in Python.
+A setting `max_pages` is that keyword in Python, `--max-pages` on the command line, and `max_pages`
+in a TOML file given to `--config`. Flags beat the file, and the file beats what a crawl has stored.
+The file may also hold `start_urls`, and the [rule tests](debugging.md) `must_crawl` and
+`must_skip`. Paths in it are relative to it. Rules have no flags, and plugins are given only in
+Python.
 
 <!-- Written by tests/generated.py from the settings model. -->
 

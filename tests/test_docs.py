@@ -14,6 +14,7 @@ from loopback import ROOT, page
 import linksieve
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIALS = ("crawling", "rules", "debugging", "plugins", "spiders")
 # A block may follow a line that names the file to save it in.
 BLOCK = re.compile(r"(?:^`([\w.]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SHOP = {
@@ -48,13 +49,7 @@ def run(command, folder):
     return done.stdout
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "README.md",
-        *(f"docs/{n}.md" for n in ("crawling", "rules", "debugging", "plugins", "spiders")),
-    ],
-)
+@pytest.mark.parametrize("name", ["README.md", *(f"docs/{name}.md" for name in TUTORIALS)])
 def test_the_examples_run_and_print_what_is_shown(name, serve, tmp_path):
     origin = serve(SHOP).origin
     blocks = runnable(ROOT / name)

@@ -29,7 +29,8 @@ class Portable:
     __slots__ = ()
 
     def __reduce__(self) -> tuple[type[Any], tuple[Any, ...]]:
-        return type(self), _values_of(type(self))(self)
+        cls: type = type(self)
+        return cls, _values_of(cls)(self)
 
 
 @cache
