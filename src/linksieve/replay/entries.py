@@ -1,16 +1,20 @@
 """Every task of a crawl, held in memory exactly, and written back when its verdict changes."""
 
+import itertools
+import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Protocol
 
 from linksieve import urls
 from linksieve.rules.sieve import Ruling
-from linksieve.rules.verdicts import DEFAULT_PRIORITY, Step, Verdict
+from linksieve.rules.verdicts import DEFAULT_PRIORITY, REQUESTED, Step, Verdict
 from linksieve.store.reader import Reader
 
 FAR = 1 << 24  # the distance to what no admitted link leads to
 UNJUDGED = Verdict(Step.NONE, "skipped")
+_CLAIMS = "SELECT task, claim FROM verdicts WHERE claim NOT NULL"
 
 # Of several tasks for one URL, the one that learnt most stands for it in the graph.
 _RANK = {"fetched": 0, "not_html": 1, "failed": 2, "redirect": 3, "queued": 4, "skipped": 5}
@@ -34,7 +38,7 @@ class Entry:
         *("depth", "level", "hops", "priority", "parent", "claim"),
     )
 
-    def __init__(self, id: int, url: str, variant: str) -> None:
+    def __init__(self, id: int, url: str, variant: str = "") -> None:
         self.id = id
         self.url = url
         self.variant = variant
@@ -88,6 +92,14 @@ class Entries:
         """All the tasks for this entry's URL, or none if it is the only one."""
         return self._families.get(entry.url, ())
 
+    def requested(self) -> Iterable[Entry]:
+        """One task for each URL that has been requested."""
+        for entry in self:
+            if entry.verdict.state in REQUESTED and (
+                entry.url not in self._families or entry is min(self.family(entry), key=_standing)
+            ):
+                yield entry
+
     def node(self, entry: Entry) -> Entry:
         """The task that stands for this entry's URL, as of the last `save`."""
         return self._heads.get(entry.url, entry)
@@ -124,36 +136,55 @@ class Entries:
                 entry.claim,
             )
 
+    # These two are most of the time that it takes to go on with a large crawl. Each column of a
+    # row costs, so the few unusual rows are asked for apart.
+
     def load_facts(self, reader: Reader) -> None:
-        for url, variant, spelling in reader.rows(
-            "SELECT url, variant, spelling FROM tasks ORDER BY id"
+        self.by_id += map(Entry, itertools.count(1), reader.task_urls())
+        for task, variant, spelling in reader.rows(
+            "SELECT id, variant, spelling FROM tasks WHERE variant != '' OR spelling NOT NULL"
         ):
-            self._add(url, variant, spelling)
-        known: dict[tuple[object, ...], Verdict] = {}
-        sql = "SELECT task, state, reason, detail FROM visits WHERE NOT outdated"
-        for row in reader.rows(sql):
-            if (outcome := known.get(said := row[1:])) is None:
-                outcome = known[said] = self.shared(Verdict(Step.TURN, *said))
-            self.by_id[row[0]].outcome = outcome
+            entry = self.by_id[task]
+            entry.variant = variant
+            if variant:
+                self._families[entry.url] = []
+            if spelling:
+                self._spellings[task] = spelling
+        for entry in self:
+            if entry.url in self._families:
+                self._families[entry.url].append(entry)
+                self.by_key[_key(entry.url, entry.variant)] = entry
+            else:
+                self.by_key[entry.url] = entry
+
+        fetched = self.shared(Verdict(Step.TURN, "fetched"))
+        current = "FROM visits WHERE NOT outdated AND (state = 'fetched' AND reason IS NULL) = ?"
+        for (task,) in reader.rows(f"SELECT task {current}", True):
+            self.by_id[task].outcome = fetched
+        for task, *said in reader.rows(f"SELECT task, state, reason, detail {current}", False):
+            self.by_id[task].outcome = self.shared(Verdict(Step.TURN, *said))
         # Which claim a page was visited under is a fact too, whatever order a replay takes.
-        for task, claim in reader.rows("SELECT task, claim FROM verdicts WHERE claim IS NOT NULL"):
+        for task, claim in reader.rows(_CLAIMS):
             if self.by_id[task].outcome:
                 self.by_id[task].claim = claim
 
     def load_judgements(self, reader: Reader) -> None:
-        known: dict[tuple[object, ...], Verdict] = {}
-        for row in reader.rows(
-            "SELECT task, depth, level, hops, priority, parent, claim, step, state, reason, detail"
-            " FROM verdicts"
+        @cache
+        def unpacked(packed: str) -> tuple[int, int, int, int, Verdict]:
+            depth, level, hops, priority, *verdict = json.loads(packed)
+            depth, level = (FAR if each is None else each for each in (depth, level))
+            return depth, level, hops, priority, self.shared(Verdict(*verdict))
+
+        by_id = self.by_id
+        for task, parent, packed in reader.rows(
+            "SELECT task, parent,"
+            " json_array(depth, level, hops, priority, step, state, reason, detail) FROM verdicts"
         ):
-            entry = self.by_id[row[0]]
-            _, depth, level, entry.hops, entry.priority, parent, entry.claim = row[:7]
-            if (verdict := known.get(said := row[7:])) is None:
-                verdict = known[said] = self.shared(Verdict(*said))
-            entry.verdict = verdict
-            entry.depth = FAR if depth is None else depth
-            entry.level = FAR if level is None else level
-            entry.parent = parent and self.by_id[parent]
+            entry = by_id[task]
+            entry.depth, entry.level, entry.hops, entry.priority, entry.verdict = unpacked(packed)
+            entry.parent = parent and by_id[parent]
+        for task, claim in reader.rows(_CLAIMS):
+            by_id[task].claim = claim
         self.counts.update(entry.verdict.state for entry in self if entry.verdict is not UNJUDGED)
 
     def _add(self, url: str, variant: str, spelling: str | None) -> Entry:

@@ -6,6 +6,7 @@ to later steps or to admission, distances fall, and a page whose distance fell i
 """
 
 import heapq
+from collections import Counter
 from collections.abc import Iterable
 
 from linksieve import urls
@@ -68,10 +69,10 @@ class Ledger:
         for entry in self.entries:
             if entry.verdict is WAITING:
                 self.ready.append(entry)
-            elif entry.verdict.state in REQUESTED:
-                self._spend(entry, 1, only_earlier=True)
-            elif entry.verdict.step == Step.SCOPE:
+            elif entry.verdict.reason == "scope":
                 self._scope_has_refused = True
+        for budget, pages in Counter(map(self._budget, self.entries.requested())).items():
+            self.gates.spend(budget, pages)
 
     def replay(self) -> None:
         """Judge the stored facts from the start."""
@@ -378,18 +379,15 @@ class Ledger:
     def _budget(self, entry: Entry) -> Ruling | None:
         return self.ruling(entry) if self.gates.has_budgets else None
 
-    def _is_paid_for(self, entry: Entry, only_earlier: bool = False) -> bool:
+    def _is_paid_for(self, entry: Entry) -> bool:
         """max_pages counts nodes, so a URL's further tasks are free."""
         for other in self.entries.family(entry):
-            if other is entry:
-                if only_earlier:
-                    break
-            elif other in self.lent or other.verdict.state in REQUESTED:
+            if other is not entry and (other in self.lent or other.verdict.state in REQUESTED):
                 return True
         return False
 
-    def _spend(self, entry: Entry, pages: int, *, only_earlier: bool = False) -> None:
-        if not self._is_paid_for(entry, only_earlier):
+    def _spend(self, entry: Entry, pages: int) -> None:
+        if not self._is_paid_for(entry):
             self.gates.spend(self._budget(entry), pages)
 
 

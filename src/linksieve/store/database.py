@@ -74,7 +74,6 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA cache_size = -32000")
-        db.execute("PRAGMA temp_store = MEMORY")  # each many-row statement keeps a journal
         db.execute("PRAGMA wal_autocheckpoint = 8000")
         if _pragma(db, "schema_version"):
             _migrate(db)

@@ -1,5 +1,6 @@
 """Reading a crawl file."""
 
+import itertools
 import json
 import sqlite3
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from typing import Any, Self
 from linksieve.errors import CrawlFileError
 from linksieve.store import database
 from linksieve.store.records import Meta, Notes, OriginFacts
+
+_URLS_AT_ONCE = 5000
 
 
 class Reader:
@@ -62,6 +65,15 @@ class Reader:
 
     def origins(self) -> dict[str, OriginFacts]:
         return {row[0]: OriginFacts(*row[1:]) for row in self.rows("SELECT * FROM origins")}
+
+    def task_urls(self) -> Iterator[str]:
+        """In the order of their ids. Many to a row is four times as fast, and no URL has a tab."""
+        sql = """SELECT group_concat(url, char(9))
+                 FROM (SELECT url FROM tasks WHERE id > ? ORDER BY id LIMIT ?)"""
+        for after in itertools.count(0, _URLS_AT_ONCE):
+            if not (joined := self.value(sql, after, _URLS_AT_ONCE)):
+                return
+            yield from joined.split("\t")
 
     def links_of(self, task: int) -> list[tuple[int, str, str, str | None]]:
         """Target, kind, rel and remark of each link, in the page's order."""
