@@ -122,6 +122,18 @@ def test_a_what_if_groups_by_rule_and_makes_no_request(site, cli, tmp_path):
     assert (len(site.log), (tmp_path / "site.crawl").read_bytes()) == (asked, before)
 
 
+def test_a_probed_page_is_gained_by_a_what_if_and_then_crawled(serve, tmp_path):
+    other = serve({"/": page("/gone")}, host="127.0.0.2")
+    site, store = serve({"/": page(other.url())}), tmp_path / "site.crawl"
+    wider = {"allowed_domains": ["127.0.0.1", "127.0.0.2"]}
+    with linksieve.crawl(site.url(), check_links=True, store=store) as graph:
+        assert list(linksieve.what_if(graph, **wider).gained.values()) == [[other.url()]]
+    assert (other.requested("HEAD"), other.requested("GET")) == (["/"], [])
+
+    findings = linksieve.audit_graph(linksieve.crawl(site.url(), store=store, **wider)).findings
+    assert [each.url for each in findings if each.kind == "broken"] == [other.url("/gone")]
+
+
 def test_a_what_if_counts_edges(site):
     outcome = linksieve.what_if(
         linksieve.crawl(site.url()), edge_rules=[EdgeRule(target_pattern="/help", action="skip")]

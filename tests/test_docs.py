@@ -14,7 +14,7 @@ from loopback import ROOT, page
 import linksieve
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TUTORIALS = ("crawling", "rules", "debugging", "plugins", "spiders")
+TUTORIALS = ("crawling", "rules", "debugging", "plugins", "spiders", "content")
 # A block may follow a line that names the file to save it in.
 BLOCK = re.compile(r"(?:^`([\w.]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SHOP = {

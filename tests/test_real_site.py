@@ -29,7 +29,7 @@ def click_depths(folder):
     return depths
 
 
-def test_pages_equal_wgets_and_depths_a_separate_searchs(serve, folder, tmp_path):
+def test_pages_equal_wgets_and_depths_a_separate_searchs(serve, folder, tmp_path, cli):
     wget = shutil.which("wget") or pytest.skip("needs wget")
     site = serve(files_of(folder))
     start = site.url("/index.html")
@@ -43,8 +43,10 @@ def test_pages_equal_wgets_and_depths_a_separate_searchs(serve, folder, tmp_path
 
     priorities = [URLRule(pattern="/sql-", priority=10), URLRule(pattern="/[a-f]", priority=1)]
     expected = outline(graph)
-    for settings in ({"concurrency": 1}, {"url_rules": priorities}, {"workers": 2}):
+    for settings in ({"concurrency": 1}, {"url_rules": priorities}):
         assert outline(linksieve.crawl(start, **settings)) == expected
+    cli("crawl", start, "--workers", 2, "--store", "forked.crawl")
+    assert outline(linksieve.open_graph(tmp_path / "forked.crawl")) == expected
 
 
 def test_an_update_downloads_only_changes_and_diff_names_exactly_those(

@@ -8,7 +8,7 @@ import warnings
 
 import typer
 
-from linksieve.cli.output import say
+from linksieve.cli.output import discard_output, say
 from linksieve.errors import LinksieveError
 from linksieve.version import __version__
 
@@ -71,8 +71,7 @@ def main() -> None:
         # Typer turns a closed pipe into status 1, but the reader has all that it wants.
         if isinstance(end, SystemExit) and not isinstance(end.__context__, BrokenPipeError):
             raise
-        # Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        discard_output()
     except LinksieveError as error:
         say(f"error: {error}")
         sys.exit(2)

@@ -1,6 +1,5 @@
 import heapq
 import itertools
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
@@ -13,7 +12,7 @@ import typer
 from linksieve.audit.findings import Audit, audit_graph
 from linksieve.audit.kinds import KINDS, Finding
 from linksieve.cli.flags import AsJson, CrawlFile
-from linksieve.cli.output import say, show, show_json
+from linksieve.cli.output import discard_output, say, show, show_json
 from linksieve.errors import InputError
 from linksieve.graph.graph import Graph
 from linksieve.store.reader import Reader
@@ -60,7 +59,7 @@ def command(
             show(*_totals(audit), *_finding_lines(audit.findings), *_ranking(audit))
         sys.stdout.flush()
     except BrokenPipeError:  # as after `| head`, which must not change the check's verdict
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
     say(*_caveats(audit), *(f"note: {note}" for note in audit.notes))
     if html:
         say(f"Wrote the report to {html}")

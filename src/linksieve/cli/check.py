@@ -34,9 +34,7 @@ _EXAMPLES = 5
 def command(
     typed_urls: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="URL...", help="URLs to try. With none, or -, standard input is read."
-        ),
+        typer.Argument(metavar="URL", help="URLs to try. With none, or -, standard input is read."),
     ] = None,
     config: ConfigFile = None,
     against: Annotated[

@@ -16,7 +16,7 @@ from linksieve.settings.model import Settings
 def command(
     start_urls: Annotated[
         list[str] | None,
-        typer.Argument(metavar="URL...", help="Where to start. The scheme may be left out."),
+        typer.Argument(metavar="URL", help="Where to start. The scheme may be left out."),
     ] = None,
     url_list: Annotated[
         Path | None,

@@ -1,6 +1,7 @@
 """Data goes to standard output and messages to standard error, both safe for a terminal."""
 
 import json
+import os
 import sys
 
 from linksieve.text import inert
@@ -18,3 +19,8 @@ def show(*lines: str) -> None:
 
 def show_json(value: object) -> None:
     print(json.dumps(value))
+
+
+def discard_output() -> None:
+    """The reader has closed the pipe. Python would complain again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

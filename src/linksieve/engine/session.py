@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from linksieve.store.database import beside
+from linksieve.visit.reply import cookie_key
 
 _COOKIES_PER_DOMAIN = 180  # as in Chromium; the oldest gives way
 
@@ -34,9 +35,9 @@ class Session:
             return
         jar = self._jars.setdefault(domain, {})
         for line in removed:
-            if jar.get(_cookie_key(line)) == line:  # unless another visit has since replaced it
-                del jar[_cookie_key(line)]
-        jar |= {_cookie_key(line): line for line in added}
+            if jar.get(cookie_key(line)) == line:  # unless another visit has since replaced it
+                del jar[cookie_key(line)]
+        jar |= {cookie_key(line): line for line in added}
         for key in list(jar)[:-_COOKIES_PER_DOMAIN]:
             del jar[key]
         self._unsaved["cookies", domain] = list(jar.values())
@@ -70,9 +71,4 @@ class Session:
                 if kind == "secret":
                     self.secrets[key] = value
                 else:
-                    self._jars[key] = {_cookie_key(cookie): cookie for cookie in value}
-
-
-def _cookie_key(line: str) -> tuple[str, ...]:
-    domain, _, path, _, _, name, *_ = line.removeprefix("#HttpOnly_").split("\t")
-    return domain, path, name
+                    self._jars[key] = {cookie_key(cookie): cookie for cookie in value}

@@ -11,7 +11,7 @@ from itertools import islice
 
 from turbohtml import Document, Element
 
-from linksieve.graph.rendering import render
+from linksieve.graph.html_to_markdown import render
 from linksieve.markup import parse
 
 _NEVER_READ = "script, style, template, svg, canvas, datalist, input, dialog:not([open])"

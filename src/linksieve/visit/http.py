@@ -53,6 +53,13 @@ class Request:
     is_paced: bool = False  # so it may be sent again only as a retry, after the host's delay
 
 
+class _Socket(socket.socket):
+    """pycurl keeps a duplicate and lets go of this one, which is no cause for a warning."""
+
+    def __del__(self) -> None:
+        self.close()
+
+
 class _Route(NamedTuple):
     """How requests to one origin are made."""
 
@@ -252,7 +259,7 @@ class _Handle:
                 return pycurl.SOCKET_BAD
         self._connected = True
         try:
-            return socket.socket(address.family, address.socktype, address.protocol)
+            return _Socket(address.family, address.socktype, address.protocol)
         except OSError:  # libcurl goes on to the next address, or reports that none worked
             return pycurl.SOCKET_BAD
 

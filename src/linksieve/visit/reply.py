@@ -9,6 +9,7 @@ from urllib.parse import quote_from_bytes
 from linksieve import urls
 
 XHTML = "application/xhtml+xml"
+HTTP_ONLY = "#HttpOnly_"  # begins such a cookie's line in the Netscape format
 SNIFF_LENGTH = 1445  # the resource header of the WHATWG MIME Sniffing standard
 
 _UNKNOWN_TYPES = frozenset({"unknown/unknown", "application/unknown", "*/*"})
@@ -115,6 +116,12 @@ class Reply:
         # The server's clock need not agree with ours.
         now = _timestamp(self.header("date") or "") or time.time()
         return None if then is None else max(0.0, then - now)
+
+
+def cookie_key(line: str) -> tuple[str, ...]:
+    """What makes two lines of the Netscape format the same cookie."""
+    domain, _, path, _, _, name, *_ = line.removeprefix(HTTP_ONLY).split("\t")
+    return domain, path, name
 
 
 def starts_like_html(body: bytes) -> bool:

@@ -15,7 +15,7 @@ from playwright.async_api import Browser, BrowserContext, CDPSession, Error
 
 from linksieve import markup, urls
 from linksieve.settings.model import Settings
-from linksieve.visit.reply import XHTML, Reply
+from linksieve.visit.reply import HTTP_ONLY, XHTML, Reply, cookie_key
 from linksieve.visit.subresources import Subresources, is_loaded
 from linksieve.visit.task import Task, Visit
 
@@ -25,7 +25,6 @@ _REQUESTS_AT_ONCE = 6  # as browsers allow for one host
 _MOST_REQUESTS = 1000  # of one page, several times what a heavy one makes
 _UNDONE_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 _NOT_FOR_DOCUMENTS = ("content-type", "content-disposition", "refresh", "set-cookie")
-_HTTP_ONLY = "#HttpOnly_"
 
 # The timer runs in the page's own thread, so time that its scripts take does not count as quiet.
 _PAUSE = f"new Promise(wake => setTimeout(() => wake(document.readyState), {_QUIET_MS}))"
@@ -135,7 +134,7 @@ class Tab:
 
         cookies = await self._cookies()
         changed = [line for key, line in cookies.items() if line != cookies_before.get(key)]
-        gone = [line for line in jar if _key(line) in cookies_before.keys() - cookies.keys()]
+        gone = [line for line in jar if cookie_key(line) in cookies_before.keys() - cookies.keys()]
         if changed or gone:
             kept = [line for line in added if line not in gone]
             self._visit.cookies = ([*kept, *changed], [*removed, *gone])
@@ -240,10 +239,10 @@ class Tab:
     # Cookies, which the crawl keeps as Netscape lines with one character for each byte.
 
     async def _set_cookie(self, line: str) -> None:
-        text = line.removeprefix(_HTTP_ONLY).encode("latin-1").decode(errors="replace")
+        text = line.removeprefix(HTTP_ONLY).encode("latin-1").decode(errors="replace")
         domain, _, path, secure, expires, name, value = text.split("\t", 6)
         cookie: dict[str, Any] = {"domain": domain, "path": path, "name": name, "value": value}
-        cookie |= {"secure": secure == "TRUE", "httpOnly": line.startswith(_HTTP_ONLY)}
+        cookie |= {"secure": secure == "TRUE", "httpOnly": line.startswith(HTTP_ONLY)}
         try:
             await self._session.send("Network.setCookie", cookie | {"expires": int(expires) or -1})
         except Error:
@@ -258,12 +257,12 @@ class Tab:
             for cookie in await self._context.cookies()
             if urls.domain_of(cookie["domain"].lstrip(".")) == own
         ]
-        return {_key(line): line for line in lines}
+        return {cookie_key(line): line for line in lines}
 
 
 def _cookie_line(cookie: Any) -> str:
     fields = (
-        (_HTTP_ONLY if cookie["httpOnly"] else "") + cookie["domain"],
+        (HTTP_ONLY if cookie["httpOnly"] else "") + cookie["domain"],
         str(cookie["domain"].startswith(".")).upper(),
         cookie["path"],
         str(cookie["secure"]).upper(),
@@ -272,11 +271,6 @@ def _cookie_line(cookie: Any) -> str:
         cookie["value"],
     )
     return "\t".join(fields).encode(errors="replace").decode("latin-1")
-
-
-def _key(line: str) -> tuple[str, ...]:
-    domain, _, path, _, _, name, *_ = line.removeprefix(_HTTP_ONLY).split("\t")
-    return domain, path, name
 
 
 def _response(reply: Reply) -> dict[str, Any]:
