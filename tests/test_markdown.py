@@ -1,7 +1,6 @@
 import json
 import re
 import unicodedata
-from pathlib import PureWindowsPath
 
 import pytest
 import yaml
@@ -67,7 +66,7 @@ def test_names_are_portable_and_never_collide(urls):
         assert len(str(name).encode()) <= 210
         for part in name.parts:
             assert not re.search(r'[\x00-\x20<>:"/\\|?*]|^\.|\.$', part)
-            assert not PureWindowsPath(part).is_reserved()
+            assert not re.fullmatch(r"(?i)con|prn|aux|nul|com\d|lpt\d", part.partition(".")[0])
 
 
 def test_each_page_gets_its_own_file(tmp_path):

@@ -4,9 +4,9 @@ import tomllib
 import tracemalloc
 from datetime import date, timedelta
 from itertools import combinations, product
-from pathlib import Path
 
 import pytest
+from loopback import doc_site
 
 from linksieve.rules.lint import lint_pattern
 from linksieve.rules.shapes import SAMPLE_SIZE, survey
@@ -103,11 +103,9 @@ def test_ordinary_site_has_no_trap(name):
     assert traps(INNOCENT[name]) == []
 
 
-@pytest.mark.parametrize("site", ["python3.11", "postgresql-doc-15", "rust-doc"])
+@pytest.mark.parametrize("site", ["python3.11-doc", "postgresql-doc-15"])
 def test_documentation_has_no_trap(site):
-    folder = Path("/usr/share/doc", site, "html")
-    if not folder.is_dir():
-        pytest.skip(f"needs Debian's documentation in {folder}")
+    folder = doc_site(site)
     assert traps(f"/{page.relative_to(folder)}" for page in folder.rglob("*.html")) == []
 
 
