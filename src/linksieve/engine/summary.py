@@ -106,7 +106,7 @@ def problem_lines(graph: Graph) -> Iterator[str]:
 def spider_rule_lines(crawl: StoredCrawl) -> Iterator[str]:
     if not crawl.meta.spider_rules:
         return
-    links = _links_by_spider_rule(crawl)
+    links = crawl.links_by_spider_rule
     items = dict(
         crawl.reader.rows("""
         SELECT json_extract(claim, '$.rule'), count(*)
@@ -120,7 +120,7 @@ def spider_rule_lines(crawl: StoredCrawl) -> Iterator[str]:
 
 def starved_spider_rules(crawl: StoredCrawl) -> Iterator[str]:
     labels = crawl.meta.spider_rules
-    links = _links_by_spider_rule(crawl) if labels else {}
+    links = crawl.links_by_spider_rule
     for index in (index for index in range(len(labels)) if index not in links):
         taker = crawl.reader.value(
             """SELECT json_extract(remark, '$.rule') FROM links, json_each(remark, '$.outranked')
@@ -148,15 +148,6 @@ def notes(crawl: StoredCrawl) -> Iterator[str]:
     )
     if shell and not settings.render:
         yield f"{shell} is an empty shell that a script fills. To see its content, use --render."
-
-
-def _links_by_spider_rule(crawl: StoredCrawl) -> dict[int, int]:
-    return dict(
-        crawl.reader.rows("""
-        SELECT json_extract(remark, '$.rule'), count(*) FROM url_links
-        WHERE remark LIKE '%"rule": %' GROUP BY 1
-    """)
-    )
 
 
 def _section(heading: str, lines: Iterator[str]) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 import sys
 import warnings
-import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -27,7 +26,7 @@ FORMATS = {
     "markdown": (*_FOR_ROWS, _FOLDER),
 }
 _EVERY_FORMAT = {name for names in FORMATS.values() for name in names}
-_OTHER_NAMES = {"ndjson": "jsonl", "jl": "jsonl", "jsonlines": "jsonl", "gv": "dot"}
+_OTHER_NAMES = {**formats.JSON_LINES_NAMES, "gv": "dot"}
 _GRAPH_WRITERS = {
     "jsonl": networks.write_lines,
     "json": networks.write_node_link,
@@ -116,5 +115,5 @@ def _stored_pages(graph: Graph) -> Iterator["StoredPage"]:
     sql = "SELECT id, url, title, content_hash FROM urls WHERE state = 'fetched'"
     for task, url, title, content_hash in graph._reader.rows(sql):
         # One body at a time, since a batch of rows could hold gigabytes of them.
-        if packed := graph._reader.value("SELECT html FROM bodies WHERE task = ?", task):
-            yield StoredPage(url, title, content_hash, zlib.decompress(packed).decode())
+        if (html := graph._reader.html_of(task)) is not None:
+            yield StoredPage(url, title, content_hash, html)

@@ -20,10 +20,7 @@ from linksieve.graph import formats
 from linksieve.graph.formats import Row
 from linksieve.store import database
 
-_FORMATS = {
-    **dict.fromkeys(("jsonl", "jsonlines", "jl", "ndjson"), "jsonl"),
-    **{name: name for name in ("json", "csv", "xml")},
-}
+_FORMATS = {**formats.JSON_LINES_NAMES, **{name: name for name in ("json", "csv", "xml")}}
 _HASH_LENGTH = 16
 _XML_END = re.compile(r"</items>\s*$")
 

@@ -12,8 +12,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 from linksieve.errors import InputError
+from linksieve.store.database import starts_like_sqlite
 
 Row = Mapping[str, Any]
+
+JSON_LINES_NAMES = dict.fromkeys(("jsonl", "jsonlines", "jl", "ndjson"), "jsonl")
 
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -124,7 +127,5 @@ def write_xml(rows: Iterable[Row], out: TextIO) -> None:
 
 
 def refuse_database(path: Path) -> None:
-    with path.open("rb") as file:
-        is_database = file.read(16) == b"SQLite format 3\0"
-    if is_database:
+    if starts_like_sqlite(path):
         raise InputError(f"{path} is a crawl file or another database, and will not be overwritten")

@@ -58,6 +58,13 @@ class StoredCrawl:
     def edge_judge(self) -> EdgeJudge:
         return EdgeJudge(self.settings.url_rules, self.settings.edge_rules)
 
+    @cached_property
+    def links_by_spider_rule(self) -> dict[int, int]:
+        """How many links each rule took. It costs a scan of every link."""
+        sql = """SELECT json_extract(remark, '$.rule'), count(*) FROM url_links
+                 WHERE remark LIKE '%"rule": %' GROUP BY 1"""
+        return dict(self.reader.rows(sql)) if self.meta.spider_rules else {}
+
     def identify(self, typed: str) -> str | None:
         """The identity of a URL as it was typed. A bare path is on the first start URL's site."""
         base = self.meta.start_urls[0] if typed.startswith("/") else None

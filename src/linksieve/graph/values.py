@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar, overload
@@ -43,8 +42,7 @@ class Node:
     def html(self) -> str | None:
         """The page's HTML, if the crawl had `keep_html`."""
         reader, task = self._source
-        packed = reader.value("SELECT html FROM bodies WHERE task = ?", task)
-        return zlib.decompress(packed).decode() if packed and self.state == "fetched" else None
+        return reader.html_of(task) if self.state == "fetched" else None
 
     def get_title(self) -> str | None:
         return self.title

@@ -145,13 +145,13 @@ def _connect_as_it_is(path: Path) -> sqlite3.Connection:
         _pragma(db, "schema_version")
     except sqlite3.DatabaseError as error:
         db.close()
-        if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB and not _starts_like_sqlite(path):
+        if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB and not starts_like_sqlite(path):
             raise CrawlFileError(f"{path} is not a crawl file") from None
         raise
     return db
 
 
-def _starts_like_sqlite(path: Path) -> bool:
+def starts_like_sqlite(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -79,6 +80,10 @@ class Reader:
         """Target, kind, rel and remark of each link, in the page's order."""
         sql = "SELECT target, kind, rel, remark FROM links WHERE source = ? ORDER BY position"
         return self.db.execute(sql, (task,)).fetchall()
+
+    def html_of(self, task: int) -> str | None:
+        packed = self.value("SELECT html FROM bodies WHERE task = ?", task)
+        return zlib.decompress(packed).decode() if packed else None
 
     def notes_of(self, task: int) -> Notes:
         return Notes(*self.row("SELECT user_data, metadata FROM notes WHERE task = ?", task) or ())

@@ -19,7 +19,7 @@ from linksieve.store.records import Extras, FoundLink, PageFacts
 from linksieve.text import describe_error
 from linksieve.visit import http
 from linksieve.visit.ownership import Ownership, all_refused
-from linksieve.visit.page import Page
+from linksieve.visit.page import Page, links_were_left
 from linksieve.visit.reply import Reply
 from linksieve.visit.task import Task, Visit
 
@@ -237,9 +237,7 @@ class SpiderVisit:
             failed = Remark("not-followed", "a spider rule raised an exception on the linking page")
             return ownership.links(lambda url: failed)
         if ownership.is_cut:
-            problems.append(
-                ("limit", f"links past max_links ({self._settings.max_links:,}) were left")
-            )
+            problems.append(links_were_left(self._settings.max_links))
         return ownership.links(partial(rulebook.why_unclaimed, rules, response))
 
     def _why_no_rules(self, handlers: Handlers, went_well: bool) -> Remark | None:

@@ -98,9 +98,7 @@ class Page:
         facts.links = list(links.values())
         if len(facts.links) > self._max_links:
             del facts.links[self._max_links :]
-            facts.problems.append(
-                ("limit", f"links past max_links ({self._max_links:,}) were left")
-            )
+            facts.problems.append(links_were_left(self._max_links))
         if facts.robots and {"nofollow", "none"} & set(re.split(r"[\s,]+", facts.robots)):
             facts.links = [(*link[:4], _NOFOLLOW_PAGE) for link in facts.links]
         if self.url.startswith("https:"):
@@ -220,6 +218,11 @@ class Page:
         if self._inert:
             return (element for element in elements if element not in self._inert)
         return elements
+
+
+def links_were_left(max_links: int) -> tuple[str, str]:
+    """The problem to record for a page that has too many."""
+    return "limit", f"links past max_links ({max_links:,}) were left"
 
 
 def _anchor_text(raw_text: str, element: Element) -> str:
