@@ -1,10 +1,14 @@
 """A quotes site: 25 quotes on 5 pages, 11 authors behind redirects, 11 tag pages and a login."""
 
+import asyncio
 import json
 from urllib.parse import parse_qsl
 
 import pytest
 from loopback import Reply, Site, page, redirect
+
+from linksieve.engine import pools, run
+from linksieve.visit.page import Page
 
 AUTHORS = ["Ada", "Bo", "Cy", "Di", "Ed", "Flo", "Gus", "Hal", "Ida", "Jo", "Kit"]
 # The tags of each quote that has any. The tag "authors" is the trap for a rule about "author".
@@ -128,3 +132,28 @@ def lasting_quotes():
     site = Site(quotes_routes() | odd_routes())
     yield site
     site.close()
+
+
+@pytest.fixture(params=["alone", "helped"])
+def either_way(request):
+    if request.param == "helped":
+        request.getfixturevalue("helped")
+
+
+@pytest.fixture
+def helped(monkeypatch):
+    """The worker that a long crawl would start is there from the first page, and reads them all."""
+
+    async def open_pool(kit, settings):
+        pool = await pools.open_pool(kit, settings)
+        pool.review(waiting_pages=1)
+        async with asyncio.timeout(60):
+            while not pool._visitor.helper:
+                await asyncio.sleep(0.01)
+        return pool
+
+    monkeypatch.setattr(run, "open_pool", open_pool)
+    monkeypatch.setattr(pools, "usable_cores", lambda: 2)
+    monkeypatch.setattr(pools, "_SAMPLE", 0)
+    monkeypatch.setattr(pools, "_BUSY", -1)
+    monkeypatch.delattr(Page, "_read")  # the test's threads make the worker a fresh interpreter

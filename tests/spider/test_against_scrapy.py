@@ -60,7 +60,7 @@ def in_order(items):
 
 
 @pytest.mark.parametrize("name", SPIDERS)
-def test_items_equal_scrapys(name, lasting_quotes, scrapy_items):
+def test_items_equal_scrapys(name, lasting_quotes, scrapy_items, either_way):
     with warnings.catch_warnings(record=True) as heard:
         warnings.simplefilter("always", linksieve.LinksieveWarning)
         graph = linksieve.run_spider(SPIDERS[name], {"origin": lasting_quotes.origin})

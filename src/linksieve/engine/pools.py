@@ -4,12 +4,15 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
 from linksieve.engine.processes import can_fork
 from linksieve.errors import InputError
 from linksieve.settings.model import Settings
+from linksieve.visit.plugins import Pipeline
+from linksieve.visit.steering import PAGE_STAGES
 from linksieve.visit.task import Kit, Task, Visit
 from linksieve.visit.visitor import Visitor
 
@@ -21,6 +24,9 @@ _WORTH_FORKING, _WORTH_SPAWNING = 0.1, 2.0
 _SAMPLE = 40  # visits between two looks at that
 _BUSY = 0.6  # of one core
 _MOST_WORKERS = 4  # beyond this the coordinator is the limit
+# Shown to user code in one turn of the loop. Were it all that had come back, new requests would go
+# out in bursts, and the workers and this process would each wait while the other works.
+_PAGES_IN_TURN = 4
 
 
 class Pool(Protocol):
@@ -49,7 +55,9 @@ async def open_pool(kit: Kit, settings: Settings) -> Pool:
         pool = WorkerPool(kit, settings.workers)
         await pool.wait_until_ready()
         return pool
-    if settings.workers == 0 or kit.has_user_code or usable_cores() < 2 or os.name != "posix":
+    # A tree cannot travel, and building it twice would cost all that a worker saves.
+    needs_trees = Pipeline(kit.plugins).has(*PAGE_STAGES)
+    if settings.workers == 0 or needs_trees or usable_cores() < 2 or os.name != "posix":
         return LocalPool(kit)
     return GrowingPool(kit)
 
@@ -93,20 +101,25 @@ class LocalPool:
 
 
 class GrowingPool(LocalPool):
-    """Starts out local, and adds worker processes once this one is busy with much left to do."""
+    """Starts out local, and adds worker processes once this one is busy with much left to do.
+
+    User code never moves to them. Beside it, they only fetch and read the pages that it is shown.
+    """
 
     def __init__(self, kit: Kit) -> None:
         super().__init__(kit)
-        self._kit = kit
+        self._has_user_code = kit.has_user_code
+        self._workers_kit = replace(kit, plugins=(), spider=None)
         self._workers: Pool | None = None
-        self._workers_ready = False
+        self._workers_visit = False
+        self._places_in_turn = asyncio.Semaphore(_PAGES_IN_TURN)
         self._started = 0
         self._sampled = time.monotonic(), time.process_time()
 
     def start(self, task: Task, done: Done, sent: Sent) -> None:
         self._started += not task.is_paced
         # A paced request is cheap in time, and is paced best from here.
-        if self._workers and self._workers_ready and not task.is_paced:
+        if self._workers and self._workers_visit and not task.is_paced:
             self._workers.start(task, done, sent)
         else:
             super().start(task, done, sent)
@@ -116,16 +129,32 @@ class GrowingPool(LocalPool):
             return
         now = time.monotonic(), time.process_time()
         seconds, cpu = now[0] - self._sampled[0], now[1] - self._sampled[1]
-        worth = _WORTH_FORKING if can_fork(self._kit) else _WORTH_SPAWNING
-        if cpu > _BUSY * seconds and waiting_pages * cpu / self._started > worth:
+        worth = _WORTH_FORKING if can_fork(self._workers_kit) else _WORTH_SPAWNING
+        if cpu > _BUSY * seconds and waiting_pages * cpu >= worth * self._started:
             from linksieve.engine.workers import WorkerPool
 
-            self._workers = workers = WorkerPool(self._kit, min(usable_cores(), _MOST_WORKERS))
-            workers.on_failure = self.on_failure
-            workers.on_ready = lambda: setattr(self, "_workers_ready", True)
+            free_cores = usable_cores() - self._has_user_code
+            self._workers = workers = WorkerPool(self._workers_kit, min(free_cores, _MOST_WORKERS))
+            workers.on_failure = lambda error: self.on_failure(error)
+            workers.on_ready = self._put_workers_to_use
         self._sampled, self._started = now, 0
 
     async def close(self) -> None:
+        await super().close()
         if self._workers:
             await self._workers.close()
-        await super().close()
+
+    def _put_workers_to_use(self) -> None:
+        if self._has_user_code:
+            self._visitor.helper = self._ask_workers
+        else:
+            self._workers_visit = True
+
+    async def _ask_workers(self, task: Task) -> Visit:
+        assert self._workers is not None
+        answers: asyncio.Queue[Visit] = asyncio.Queue()
+        self._workers.start(task, answers.put_nowait, None)
+        visit = await answers.get()
+        await self._places_in_turn.acquire()
+        asyncio.get_running_loop().call_soon(self._places_in_turn.release)
+        return visit

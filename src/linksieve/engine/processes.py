@@ -56,7 +56,7 @@ Process: TypeAlias = "subprocess.Popen[bytes] | _Fork"
 
 
 def can_fork(kit: Kit) -> bool:
-    """A fork saves the imports. It is unsafe beside threads or a user's open files."""
+    """A fork saves the imports. It is unsafe beside threads, and for code that has open files."""
     try:
         status = Path("/proc/self/status").read_text()
     except OSError:

@@ -2,9 +2,10 @@
 
 import inspect
 import json
+import operator
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any, NamedTuple
 
 from linksieve import urls
@@ -19,6 +20,7 @@ from linksieve.spider.spiders import CloseSpider, CrawlSpider, Spider
 from linksieve.spider.unsupported import IGNORED_META, REFUSED_MEMBERS
 from linksieve.text import describe_error
 
+EVERY_STATUS = range(1000)
 _SETTINGS_AS_ATTRIBUTES = ("download_delay", "download_timeout", "download_maxsize", "user_agent")
 # What `closed` is told, in Scrapy's words.
 _CLOSE_REASONS = {
@@ -117,6 +119,7 @@ class SpiderRunner:
     ) -> Claimed:
         """`tag` is unique to this request, and sets it apart if it is a deliberate repeat."""
         handlers = self.handlers(request)  # a misspelt name is reported where it was written
+        self.unfollowed(request)  # and so is a status that is no number
         return self.claims.make(
             request,
             repeat=tag if request.dont_filter else "",
@@ -152,23 +155,26 @@ class SpiderRunner:
 
         return processed()
 
-    def accepts(self, request: Request, status: int) -> bool:
-        """Whether the callback is to see a response with this status."""
-        if 200 <= status < 300 or request.meta.get("handle_httpstatus_all"):
-            return True
+    def accepted(self, request: Request) -> Container[int]:
+        """The statuses beyond 2xx that the callback is to see."""
+        if request.meta.get("handle_httpstatus_all"):
+            return EVERY_STATUS
         if "handle_httpstatus_list" in request.meta:
-            return status in request.meta["handle_httpstatus_list"]
-        listed = getattr(self.spider, "handle_httpstatus_list", self.conduct.allowed_statuses)
-        return self.conduct.allows_every_status or status in listed
+            return _statuses(request.meta["handle_httpstatus_list"])
+        if self.conduct.allows_every_status:
+            return EVERY_STATUS
+        allowed = self.conduct.allowed_statuses
+        return _statuses(getattr(self.spider, "handle_httpstatus_list", allowed))
 
-    def follows_redirect(self, request: Request, status: int) -> bool:
+    def unfollowed(self, request: Request) -> Container[int]:
+        """The statuses with which a redirect is an answer, and is not followed."""
         meta = request.meta
-        return self.conduct.follows_redirects and not (
-            meta.get("dont_redirect")
-            or meta.get("handle_httpstatus_all")
-            or status in meta.get("handle_httpstatus_list", ())
-            or status in getattr(self.spider, "handle_httpstatus_list", ())
-        )
+        if meta.get("dont_redirect") or meta.get("handle_httpstatus_all"):
+            return EVERY_STATUS
+        if not self.conduct.follows_redirects:
+            return EVERY_STATUS
+        of_spider = getattr(self.spider, "handle_httpstatus_list", ())
+        return _statuses(meta.get("handle_httpstatus_list")) + _statuses(of_spider)
 
     def has_errback(self, claim: str | None) -> bool:
         said = json.loads(claim or "{}")
@@ -222,6 +228,13 @@ def _instance(spider: Any, arguments: Mapping[str, Any]) -> Spider:
         return kind(**arguments)
     except Exception as error:
         raise InputError(f"cannot make {kind.__name__}: {describe_error(error)}") from error
+
+
+def _statuses(listed: Any) -> tuple[int, ...]:
+    try:
+        return tuple(map(operator.index, listed)) if listed else ()
+    except TypeError:
+        raise TypeError(f"handle_httpstatus_list should list numbers, not {listed!r}") from None
 
 
 def _domains_of(spider: Spider) -> list[str]:

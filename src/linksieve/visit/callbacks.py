@@ -13,14 +13,14 @@ from linksieve.spider import claims, rulebook
 from linksieve.spider.harvest import Harvest
 from linksieve.spider.requests import Request, Resolved
 from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Response
-from linksieve.spider.runner import Handlers, SpiderRunner, ignored_meta
+from linksieve.spider.runner import EVERY_STATUS, Handlers, SpiderRunner, ignored_meta
 from linksieve.spider.spiders import CloseSpider
 from linksieve.store.records import Extras, FoundLink, PageFacts
 from linksieve.text import describe_error
 from linksieve.visit import http
 from linksieve.visit.ownership import Ownership, all_refused
 from linksieve.visit.page import Page, links_were_left
-from linksieve.visit.reply import Reply
+from linksieve.visit.reply import Reply, WantedBodies
 from linksieve.visit.task import Task, Visit
 
 _LONGEST_REFRESH = 100  # seconds; as in Scrapy, a page that waits longer is a page of its own
@@ -40,8 +40,8 @@ class SpiderVisit:
         self._repeats: Counter[str] = Counter()
         self._secrets: dict[str, str] = {}
 
-    def shape(self, plain: http.Request) -> http.Request:
-        """The request as the spider made it."""
+    def shape(self, plain: http.Request) -> None:
+        """Turn the plain request into the one that the spider made."""
         request, task = self._request, self._task
         if self._runner.conduct.sends_referer and (referer := _referer(task.referrer, task.url)):
             request.headers.setdefault("Referer", referer.encode())
@@ -49,8 +49,11 @@ class SpiderVisit:
         plain.headers = request.headers.to_unicode_dict()
         plain.cookies = [*plain.cookies, *self._own_cookies]
         plain.html_only = self._handlers.callback is None
-        plain.wants_body = partial(self._wants_body, plain.wants_body)
-        return plain
+        plain.wants_body = WantedBodies(
+            any_type=not plain.html_only,
+            statuses=EVERY_STATUS if self._handlers.errback else self._runner.accepted(request),
+            redirects=self._runner.unfollowed(request),
+        )
 
     async def finish(self, visit: Visit, reply: Reply, page: Page | None) -> None:
         facts, harvest = visit.facts, self._harvest
@@ -107,21 +110,13 @@ class SpiderVisit:
         named = (v for name, v in self._settings.headers.items() if name.lower() == "user-agent")
         return next(named, self._settings.user_agent)
 
-    def _wants_body(self, is_page: Any, reply: Reply) -> bool:
-        assert reply.status is not None
-        if reply.ok:
-            return self._handlers.callback is not None or bool(is_page(reply))
-        if reply.is_redirect and self._runner.follows_redirect(self._request, reply.status):
-            return False
-        return bool(self._handlers.errback) or self._runner.accepts(self._request, reply.status)
-
     # Redirects
 
     def _move(self, visit: Visit, reply: Reply, page: Page | None) -> tuple[str, int | str] | None:
         """Where the request goes on to, and why."""
         runner, request = self._runner, self._request
         if visit.location and reply.status:
-            follows = runner.follows_redirect(request, reply.status)
+            follows = reply.status not in runner.unfollowed(request)
             return (visit.location, reply.status) if follows else None
         if not (page and page.refresh and runner.conduct.follows_refreshes):
             return None
@@ -154,7 +149,7 @@ class SpiderVisit:
         if reply.status is None or reply.fault or (reply.ok and facts.state == "failed"):
             detail = facts.detail or "no answer"
             return (TimeoutError if "timed out" in detail.lower() else ConnectionError)(detail)
-        if self._runner.accepts(self._request, reply.status):
+        if reply.ok or reply.status in self._runner.accepted(self._request):
             return None
         return HttpError(self._response(reply, None))
 

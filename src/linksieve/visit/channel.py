@@ -4,6 +4,7 @@ import asyncio
 import pickle
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 _LENGTH_BYTES = 8
@@ -13,6 +14,7 @@ class Channel(asyncio.Protocol):
     def __init__(
         self, end: socket.socket, receive: Callable[[Any], None], closed: Callable[[], None]
     ) -> None:
+        self._end = end
         self._receive = receive
         self._closed = closed
         self._transport: asyncio.WriteTransport | None = None
@@ -34,6 +36,8 @@ class Channel(asyncio.Protocol):
 
     def close(self) -> None:
         if self._transport:
+            with suppress(OSError):  # the other end has gone
+                self._end.shutdown(socket.SHUT_RDWR)  # a process that user code forked shares it
             self._transport.abort()
         else:
             self._opening.cancel()

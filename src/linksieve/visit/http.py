@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pycurl
 
 from linksieve import urls
+from linksieve.store.records import Portable
 from linksieve.visit.reply import (
     SNIFF_LENGTH,
     BodyError,
@@ -39,7 +40,7 @@ _NOT_RETRIED = {
 
 
 @dataclass(slots=True)
-class Request:
+class Request(Portable):
     url: str
     # Asked once the headers are in. An unwanted body is not downloaded.
     wants_body: Callable[[Reply], bool]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from turbohtml import Element, Namespace, PlainText
+from turbohtml import Document, Element, Namespace, PlainText
 
 from linksieve import markup, urls
 from linksieve.rules.verdicts import Remark
@@ -33,6 +33,7 @@ _REFRESH = re.compile(
 )
 _SHELL_TEXT = 200  # characters; a page with less, no links and a script is probably built by it
 _NOFOLLOW_PAGE = Remark(nofollow=True).dump()
+_PORTABLE = ("html", "url", "encoding", "facts", "base", "refresh", "_is_flat")
 _PLAIN_TEXT = PlainText(layout="strict", bullet="")
 
 
@@ -55,6 +56,7 @@ class Page:
         self.facts = facts
         self._max_links = max_links
         self._headers = headers
+        self._is_flat = False
         try:
             self.tree = markup.parse_whole(html)
             self._read()
@@ -62,8 +64,16 @@ class Page:
             facts.problems.append(
                 ("limit", "the markup is too complex: it was read without nesting")
             )
-            self.tree = markup.parse_flat(html)
+            self.tree, self._is_flat = markup.parse_flat(html), True
             self._read()
+
+    def __getstate__(self) -> dict[str, object]:
+        """What was read travels to another process. The tree is built again if it is needed."""
+        return {name: getattr(self, name) for name in _PORTABLE}
+
+    @cached_property
+    def tree(self) -> Document:
+        return markup.parse_flat(self.html) if self._is_flat else markup.parse(self.html)
 
     @cached_property
     def text(self) -> str:

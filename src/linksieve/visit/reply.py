@@ -3,10 +3,12 @@
 import re
 import time
 import zlib
+from collections.abc import Container
 from dataclasses import dataclass, field
 from urllib.parse import quote_from_bytes
 
 from linksieve import urls
+from linksieve.store.records import Portable
 
 XHTML = "application/xhtml+xml"
 HTTP_ONLY = "#HttpOnly_"  # begins such a cookie's line in the Netscape format
@@ -45,7 +47,7 @@ def too_large(limit: int) -> Fault:
 
 
 @dataclass(slots=True)
-class Reply:
+class Reply(Portable):
     status: int | None = None
     # Names in lower case, and values with one character for each byte.
     headers: dict[str, list[str]] = field(default_factory=dict)
@@ -116,6 +118,21 @@ class Reply:
         # The server's clock need not agree with ours.
         now = _timestamp(self.header("date") or "") or time.time()
         return None if then is None else max(0.0, then - now)
+
+
+@dataclass(slots=True)
+class WantedBodies(Portable):
+    """Which bodies a page's request downloads. It is a plain value, so it can go to a worker."""
+
+    any_type: bool = False  # of a 2xx reply, and not only HTML
+    statuses: Container[int] = ()  # beyond 2xx
+    redirects: Container[int] = ()  # of those statuses, the ones that will not be followed
+
+    def __call__(self, reply: Reply) -> bool:
+        if reply.ok:
+            return self.any_type or reply.media_type is None or reply.is_html
+        is_final = not reply.is_redirect or reply.status in self.redirects
+        return is_final and reply.status in self.statuses
 
 
 def cookie_key(line: str) -> tuple[str, ...]:

@@ -12,7 +12,10 @@ from linksieve.store.records import Notes, PageFacts, Portable
 
 if TYPE_CHECKING:
     from linksieve.spider.runner import SpiderRunner
+    from linksieve.visit.http import Request
+    from linksieve.visit.page import Page
     from linksieve.visit.plugins import BaseNodePlugin
+    from linksieve.visit.reply import Reply
 
 # page: fetch and parse. head: ask whether a page is HTML. file: fetch any body, unparsed.
 # probe and probe-get: learn the status alone.
@@ -57,6 +60,8 @@ class Task(Portable):
     max_size: int | None = None  # a file is cut here
     # Make no request, and only tell the spider of this refusal: its reason and detail.
     refusal: tuple[str, str] | None = None
+    # User code stays with the sender: only make this request, and give back the reply and page.
+    request: "Request | None" = None
 
 
 @dataclass(slots=True)
@@ -73,6 +78,7 @@ class Visit(Portable):
     cookies: tuple[Sequence[str], Sequence[str]] | None = None  # those set, and those removed
     secrets: dict[str, str] | None = None  # of the claims that this page's links carry
     stop: str | None = None  # user code asks to end the crawl
+    material: "tuple[Reply, Page | None] | None" = None  # for a task that came with its request
 
 
 def lost_visit(task: Task, why: str) -> Visit:

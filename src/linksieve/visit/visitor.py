@@ -3,21 +3,21 @@
 import asyncio
 import time
 import zlib
-from collections.abc import Callable
-from http import HTTPStatus
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import xxhash
 
 from linksieve import markup
 from linksieve.errors import LinksieveError
-from linksieve.rules.verdicts import REDIRECT
 from linksieve.store.records import Extras, PageFacts
 from linksieve.text import describe_error
 from linksieve.visit.http import Client, Request
+from linksieve.visit.outcome import judge
 from linksieve.visit.page import Page
 from linksieve.visit.plugins import NodePluginType, Passage, Pipeline
-from linksieve.visit.reply import XHTML, Reply
+from linksieve.visit.reply import XHTML, Reply, WantedBodies
 from linksieve.visit.steering import PAGE_STAGES, show_page
 from linksieve.visit.task import Kit, Task, Visit
 
@@ -28,11 +28,12 @@ if TYPE_CHECKING:
 _HTML, _TEXT, _REFERENCES, _RENDERED = (int(flag) for flag in Extras)  # flag arithmetic is slow
 _LONGEST_TURN = 0.05  # seconds
 _SMALL_PAGE = 1 << 18  # characters; the trees of every page in flight may be held at once
-_STATUS_NAMES = {status.value: f" {status.phrase}" for status in HTTPStatus}
 
 
 class Visitor:
     def __init__(self, kit: Kit) -> None:
+        # Makes a task's request and reads its page in another process, while user code runs here.
+        self.helper: Callable[[Task], Awaitable[Visit]] | None = None
         self._kit = kit
         self._settings = kit.settings
         self._client = Client(kit)
@@ -63,10 +64,15 @@ class Visitor:
     ) -> tuple[Visit, float | None]:
         if task.purpose not in ("page", "head"):
             reply = await self._client.fetch(_errand_request(task, on_send))
-            visit = self._judge(task, reply)
+            visit = judge(task, reply, self._settings.max_wait)
             visit.body = reply.body or b""
             if reply.cut:
                 visit.facts.reason = "limit"
+            return visit, reply.sent_at
+
+        if task.request:
+            visit, reply, page = await self._fetch_here(task, task.request)
+            visit.material = reply, page
             return visit, reply.sent_at
 
         spider = self._spider_visit(task)
@@ -85,69 +91,50 @@ class Visitor:
         else:
             request = _page_request(task)
             request.on_send, request.is_paced = on_send, task.is_paced
-            reply = await self._client.fetch(spider.shape(request) if spider else request)
-            visit = self._judge(task, reply)
-            if not (visit.retry or visit.inconclusive or visit.unchanged):
-                await self._read(task, reply, visit, passage, spider)
+            if spider:
+                spider.shape(request)
+            visit, reply, page = await self._fetch(task, request)
+            if _is_final(visit):
+                await self._show(task, reply, visit, page, passage, spider)
         if passage:
             self._keep(task, passage, visit)
         return visit, reply.sent_at
 
-    def _judge(self, task: Task, reply: Reply) -> Visit:
-        """What the reply means before its body is read."""
-        facts = PageFacts("failed", status=reply.status, content_type=reply.media_type)
-        facts.elapsed, facts.fetched_at = round(reply.elapsed, 4), time.time()
-        visit = Visit(facts, cookies=reply.cookies)
-        if reply.fault:
-            facts.reason, facts.detail = reply.fault.reason, reply.fault.detail
-            if reply.fault.reason == "address":
-                facts.state = "skipped"
-        elif reply.ok and reply.is_html:
-            facts.state = "fetched"
-        elif reply.ok:
-            facts.state, facts.reason = "not_html", "content-type"
-            facts.detail = (
-                f"Content-Type is {reply.media_type or 'missing, and the body is not HTML'}"
-            )
-        elif reply.is_redirect:
-            facts.state, visit.location = "redirect", reply.location(task.url)
-            if visit.location:
-                facts.links = [(visit.location, REDIRECT, "", "", None)]
-            else:
-                facts.state, facts.reason = "failed", "status"
-                facts.detail = (
-                    f"redirects to '{reply.header('location')!s:.200}', not an http(s) URL"
-                )
-        else:
-            facts.reason = "status"
-            facts.detail = f"HTTP {reply.status}{_STATUS_NAMES.get(reply.status or 0, '')}"
-            visit.unchanged = reply.status == 304 and any(task.validators)
+    async def _fetch(self, task: Task, request: Request) -> tuple[Visit, Reply, Page | None]:
+        # A paced request is cheap in time. A page's text needs its tree, and the browser is here.
+        stays = task.is_paced or task.purpose != "page" or task.extras & (_RENDERED | _TEXT)
+        if stays or not self.helper:
+            return await self._fetch_here(task, request)
+        visit = await self.helper(replace(task, request=request))
+        # There is none from a helper that died, perhaps just after sending the request.
+        reply, page = visit.material or (Reply(sent_at=time.monotonic()), None)
+        visit.material = None
+        await self._await_turn()
+        return visit, reply, page
 
-        visit.retry = reply.worth_retrying and not task.last_try
-        if reply.worth_retrying and (wait := reply.retry_after()) is not None:
-            if wait <= self._settings.max_wait:
-                visit.retry_after = wait
-            else:
-                limit = f"max_wait ({self._settings.max_wait:g} s)"
-                facts.reason, visit.retry = "limit", False
-                facts.detail = f"{facts.detail}, with Retry-After {wait:.0f} s, over {limit}"
-        if task.purpose == "head" and facts.state != "skipped":
-            visit.inconclusive = facts.state != "not_html" or reply.media_type is None
-        elif task.purpose == "probe":
-            visit.inconclusive = facts.state == "failed"
-        return visit
+    async def _fetch_here(self, task: Task, request: Request) -> tuple[Visit, Reply, Page | None]:
+        reply = await self._client.fetch(request)
+        visit = judge(task, reply, self._settings.max_wait)
+        if not _is_final(visit):
+            return visit, reply, None
+        if self._kit.has_user_code:
+            await self._await_turn()
+        page = await self._parse(task, reply, visit) if visit.facts.state == "fetched" else None
+        if self._kit.spider and page and len(page.html) <= _SMALL_PAGE:
+            # Parsing several pages and then calling back for them keeps the CPU's caches warm.
+            await asyncio.sleep(0)
+            await self._await_turn()
+        return visit, reply, page
 
-    async def _read(
+    async def _show(
         self,
         task: Task,
         reply: Reply,
         visit: Visit,
+        page: Page | None,
         passage: Passage | None,
         spider: "SpiderVisit | None",
     ) -> None:
-        if self._kit.has_user_code:
-            await self._await_turn()
-        page = await self._parse(task, reply, visit) if visit.facts.state == "fetched" else None
         if page and passage and self._pipeline.has(*PAGE_STAGES):
             await show_page(self._pipeline, passage, page)
         if page and task.extras & _TEXT:
@@ -155,10 +142,6 @@ class Visitor:
             passage.context.user_data.setdefault("text_content", page.text)
             visit.facts.user_data = passage.notes().user_data
         if spider:
-            if page and len(page.html) <= _SMALL_PAGE:
-                # Parsing several pages and then calling back for them keeps the CPU's caches warm.
-                await asyncio.sleep(0)
-                await self._await_turn()
             await spider.finish(visit, reply, page)
 
     async def _await_turn(self) -> None:
@@ -216,8 +199,8 @@ class Visitor:
         return self._browser
 
 
-def _may_be_html(reply: Reply) -> bool:
-    return reply.ok and (reply.media_type is None or reply.is_html)
+def _is_final(visit: Visit) -> bool:
+    return not (visit.retry or visit.inconclusive or visit.unchanged)
 
 
 def _page_request(task: Task) -> Request:
@@ -225,7 +208,7 @@ def _page_request(task: Task) -> Request:
         return Request(task.url, lambda _: False, "HEAD", cookies=task.cookies)
     conditions = zip(("If-None-Match", "If-Modified-Since"), task.validators, strict=True)
     headers = {name: value for name, value in conditions if value}
-    return Request(task.url, _may_be_html, headers=headers, cookies=task.cookies, html_only=True)
+    return Request(task.url, WantedBodies(), headers=headers, cookies=task.cookies, html_only=True)
 
 
 def _errand_request(task: Task, on_send: Callable[[], None] | None) -> Request:

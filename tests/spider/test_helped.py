@@ -1,0 +1,89 @@
+"""A worker fetches and reads pages, while the spider stays in the caller's process."""
+
+import os
+
+import psutil
+import pytest
+from loopback import Reply, in_turn, outline, page, redirect
+
+from linksieve import CrawlSpider, InputError, LinkExtractor, Request, Rule, Spider, run_spider
+
+pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
+
+
+class Titles(CrawlSpider):
+    rules = (Rule(LinkExtractor(), "parse_page", follow=True),)
+
+    def __init__(self, start):
+        self.start_urls = [start]
+        self.seen = []
+
+    def parse_page(self, response):
+        self.seen.append(response.url)
+        yield {"url": response.url, "title": response.css("title::text").get(), "by": os.getpid()}
+
+
+def test_the_graph_and_the_spiders_own_state_are_as_without_it(quotes, request):
+    def result():
+        spider = Titles(quotes.url())
+        graph = run_spider(spider, keep_html=True, check_links=True, concurrency=1)
+        return outline(graph), list(graph.items), spider.seen
+
+    alone = result()
+    request.getfixturevalue("helped")
+    assert result() == alone
+    assert {item["by"] for item in alone[1]} == {os.getpid()}
+
+
+def test_a_killed_worker_loses_no_item_and_repeats_none(serve, helped):
+    others = set(psutil.Process().children())
+
+    def kill_worker(hit):
+        site.routes["/7"] = page()
+        (worker,) = set(psutil.Process().children()) - others
+        worker.kill()
+
+    paths = [f"/{number}" for number in range(40)]
+    site = serve({"/": page(*paths), "/7": kill_worker, "*": page()})
+    spider = Titles(site.url())
+    graph = run_spider(spider)
+    assert sorted(site.path(item["url"]) for item in graph.items) == sorted(paths)
+    assert sorted(map(site.path, spider.seen)) == sorted(paths)
+    assert len(site.hits("/7")) == 2
+
+
+def test_a_retried_page_is_called_back_once(serve, helped):
+    site = serve({"/": page("/a"), "/a": in_turn(Reply(status=500), page(title="At last"))})
+    assert [item["title"] for item in run_spider(Titles(site.url())).items] == ["At last"]
+
+
+def test_only_the_bodies_that_the_spider_will_see_are_downloaded(serve, either_way):
+    huge = "x" * 50_000
+    moved = redirect("/small")
+    moved.body = huge
+    routes = {"/moved": moved, "/small": page(), "/404": Reply(huge, 404), "/410": Reply(huge, 410)}
+    site = serve(routes)
+
+    class Picky(Spider):
+        start_urls = tuple(site.url(path) for path in ("/moved", "/404", "/410"))
+        handle_httpstatus_list = (410,)
+
+        def parse(self, response):
+            pass
+
+    graph = run_spider(Picky, max_body=1000)
+    reasons = {site.path(node.url): node.reason for node in graph}
+    assert reasons == {"/moved": None, "/small": None, "/404": "status", "/410": "limit"}
+
+
+@pytest.mark.parametrize("listed", [404, "404", ["404"]])
+def test_a_status_that_is_no_number_is_an_error_before_any_request(serve, listed):
+    site = serve({"/": page()})
+
+    class Mistaken(Spider):
+        def start_requests(self):
+            yield Request(site.url(), lambda _: None, meta={"handle_httpstatus_list": listed})
+
+    with pytest.raises(InputError, match="handle_httpstatus_list should list numbers"):
+        run_spider(Mistaken)
+    assert site.log == []
