@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import threading
+import tracemalloc
 from xml.etree import ElementTree
 
 import pytest
@@ -13,6 +14,7 @@ from loopback import page
 from linksieve import InputError, Spider, run_spider
 from linksieve.graph import formats
 from linksieve.graph.feeds import Feed
+from linksieve.graph.values import Rows
 
 SPIDER = """
 from dataclasses import dataclass
@@ -232,3 +234,16 @@ def test_an_interrupted_run_writes_its_items_and_keeps_its_temporary_file(serve,
     assert ("/a", "page") in steps(site, read(tmp_path / "items.csv"))
     cli(*command, "--store", said.rpartition("add --store ")[2].strip())
     assert steps(site, read(tmp_path / "items.csv")) == [("/a", step) for step in STEPS]
+
+
+@pytest.mark.parametrize("format", ["jsonl", "json", "csv", "xml"])
+def test_a_feed_does_not_hold_its_items_in_memory(format, new_store, tmp_path):
+    items = Rows(lambda: ({"text": f"{number:020000}"} for number in range(500)))  # 10 MB
+    feed, store = Feed.parse(f"{tmp_path}/i.{format}", appends=False), new_store("a.crawl")
+    tracemalloc.start()
+    try:
+        assert feed.write(items, store) == 500
+        assert tracemalloc.get_traced_memory()[1] < 2_000_000
+    finally:
+        tracemalloc.stop()
+    assert read(feed.path) == items

@@ -2,6 +2,8 @@ import logging
 import shlex
 import shutil
 import tempfile
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +15,9 @@ from linksieve.cli.output import say
 from linksieve.engine.plan import AlreadyFinished
 from linksieve.errors import InputError
 from linksieve.graph.feeds import Feed
+from linksieve.graph.formats import Row
 from linksieve.graph.graph import Graph
+from linksieve.graph.values import Rows
 from linksieve.settings.model import Settings
 from linksieve.spider.loading import load_spider
 from linksieve.spider.options import READ_BY_COMMAND, SpiderSettings
@@ -100,8 +104,8 @@ def _write_feeds(feeds: list[Feed], store: Path, settings: SpiderSettings, *, qu
     """Give whether the crawl was cut short by something that the spider did not ask for."""
     with Graph(Reader.open(store)) as graph:
         is_cut_short = graph._crawl.meta.stop_reason == "interrupted"
-        items = list(graph.items) if feeds else graph.items
-        lines = [] if feeds else [f"{counted(len(items), 'item')} in {store}"]
+        lines = [] if feeds else [f"{counted(len(graph.items), 'item')} in {store}"]
+    items = Rows(partial(_items_in, store))
     for feed in feeds:
         count = feed.write(items, store, settings.getlist("FEED_EXPORT_FIELDS"))
         verb = "added to" if feed.appends and feed.path else "written to"
@@ -109,6 +113,12 @@ def _write_feeds(feeds: list[Feed], store: Path, settings: SpiderSettings, *, qu
     if not quiet:
         say("", *lines)
     return is_cut_short
+
+
+def _items_in(store: Path) -> Iterator[Row]:
+    """The file is open only while it is read, since a reader would keep its WAL from going away."""
+    with Graph(Reader.open(store)) as graph:
+        yield from graph.items
 
 
 def _check_feeds(feeds: list[Feed], store: Path | None) -> None:

@@ -18,6 +18,7 @@ import xxhash
 from linksieve.errors import InputError
 from linksieve.graph import formats
 from linksieve.graph.formats import Row
+from linksieve.graph.values import Rows
 from linksieve.store import database
 
 _FORMATS = {**formats.JSON_LINES_NAMES, **{name: name for name in ("json", "csv", "xml")}}
@@ -72,11 +73,11 @@ class Feed:
             return len(items)
         held = self._held() if self.appends else ""
         with (
-            _not_yet_written(items, store, self.path, held) as fresh,
+            _not_yet_written(items, store, self.path, held) as (fresh, count),
             formats.text_output(self.path) as out,
         ):
             self._write(out, fresh, fields, held)
-        return len(fresh)
+        return count
 
     def _held(self) -> str:
         if self.path is None or not self.path.is_file():
@@ -141,8 +142,8 @@ class Feed:
 @contextmanager
 def _not_yet_written(
     items: Sequence[Row], store: Path, feed: Path, held: str
-) -> Iterator[Sequence[Row]]:
-    """The items that a file lacks, recorded as written if the block ends well.
+) -> Iterator[tuple[Sequence[Row], int]]:
+    """The items that a file lacks and their number, recorded as written if the block ends well.
 
     The file and the record cannot change at one instant. So the record comes first, with a hash of
     the old file, and after a kill in between that hash shows whether the file was replaced.
@@ -163,16 +164,17 @@ def _not_yet_written(
                 for (hashes,) in db.execute("SELECT items FROM appended WHERE feed = ?", (name,))
                 for at in range(0, len(hashes), _HASH_LENGTH)
             )
-            fresh, added = [], bytearray()
+            is_fresh, added = bytearray(), bytearray()
             for item in items:
                 digest = xxhash.xxh3_128_digest(json.dumps(item).encode())
-                written[digest] -= 1
-                if written[digest] < 0:
-                    fresh.append(item)
+                is_fresh.append(not written[digest])
+                if written[digest]:
+                    written[digest] -= 1
+                else:
                     added += digest
             db.execute("INSERT INTO appended VALUES (?, ?, ?)", (name, added, before))
             db.execute("COMMIT")
-            yield fresh
+            yield Rows(lambda: itertools.compress(items, is_fresh)), sum(is_fresh)
             db.execute(settle, (name,))
         finally:
             database.close_after_writing(db)

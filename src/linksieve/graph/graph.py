@@ -76,7 +76,11 @@ class Graph:
     @property
     def items(self) -> Sequence[dict[str, Any]]:
         """What a spider's callbacks gave."""
-        sql = "SELECT item FROM items WHERE task IN (SELECT task FROM visited) ORDER BY id"
+        # With IN, SQLite would sort every item before it gave the first.
+        sql = """
+            SELECT item FROM items i
+            WHERE EXISTS (SELECT 1 FROM visited v WHERE v.task = i.task) ORDER BY id
+        """
         return Rows(lambda: (json.loads(item) for (item,) in self._reader.rows(sql)))
 
     @property
