@@ -15,8 +15,9 @@ import linksieve
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIALS = ("crawling", "rules", "debugging", "plugins", "spiders", "content")
+TUTORIALS += ("audit", "exports", "nutch", "rendering")
 # A block may follow a line that names the file to save it in.
-BLOCK = re.compile(r"(?:^`([\w.]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"(?:^`([\w./-]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SHOP = {
     "/": page("/products/", "/blog/", "/cart", "/catalogue.pdf"),
     "/products/": page("/products/kettle", "/products/teapot", "/products/?sort=price"),
@@ -50,20 +51,23 @@ def run(command, folder):
 
 
 @pytest.mark.parametrize("name", ["README.md", *(f"docs/{name}.md" for name in TUTORIALS)])
-def test_the_examples_run_and_print_what_is_shown(name, serve, tmp_path):
+def test_the_examples_run_and_print_what_is_shown(name, serve, tmp_path, request):
+    if "rendering" in name:
+        request.getfixturevalue("chromium")
     origin = serve(SHOP).origin
     blocks = runnable(ROOT / name)
     assert blocks
     for file, language, text in blocks:
         text = text.replace("https://shop.example", origin).replace("shop.example", "127.0.0.1")
         if file:
+            (tmp_path / file).parent.mkdir(exist_ok=True)
             (tmp_path / file).write_text(text)
         elif language == "python":
             run([sys.executable, "-c", text], tmp_path)
         else:
             for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", text, re.MULTILINE):
                 expected = ".*".join(map(re.escape, re.split(r"\.\.\.\n?", shown)))
-                printed = run(["sh", "-c", command], tmp_path)
+                printed = run(["sh", "-c", command], tmp_path).replace(" \n", "\n")
                 assert re.fullmatch(expected, printed, re.DOTALL), printed
 
 
