@@ -53,8 +53,7 @@ def command(
         with Graph(Reader.open(against)) as graph:
             settings, sieve, warnings = rules_over(graph._crawl, given)
             starts = graph._crawl.meta.start_urls
-            for origin in graph._crawl.meta.joined_origins:
-                sieve.widen_scope(origin)
+            sieve.widen_scope(*graph._crawl.meta.joined_origins)
             if not typed_urls:
                 _show_replay(graph, given, as_json)
     else:

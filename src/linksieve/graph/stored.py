@@ -50,8 +50,7 @@ class StoredCrawl:
     @cached_property
     def sieve(self) -> Sieve:
         sieve = build_sieve(self.settings, self.meta.start_urls, stored_nutch(self.meta.nutch))
-        for origin in self.meta.joined_origins:
-            sieve.widen_scope(origin)
+        sieve.widen_scope(*self.meta.joined_origins)
         return sieve
 
     @cached_property

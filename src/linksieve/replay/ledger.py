@@ -64,8 +64,7 @@ class Ledger:
     def resume(self) -> None:
         """Take up the stored judgements, which hold while the rules are the same."""
         self.entries.load_judgements(self._facts)
-        for origin in self._meta.joined_origins:
-            self.sieve.widen_scope(origin)
+        self.sieve.widen_scope(*self._meta.joined_origins)
         for entry in self.entries:
             if entry.verdict is WAITING:
                 self.ready.append(entry)

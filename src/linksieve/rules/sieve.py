@@ -154,13 +154,15 @@ class Sieve:
             self._rulings[key] = Ruling(rule, index, refusals)
         return self._rulings[key]
 
-    def widen_scope(self, origin: str) -> bool:
-        """Take in the host that a start URL redirected to. False if nothing changes."""
-        if not self.scope.is_default or self.scope.covers(origin):
-            return False
-        self.scope.join(origin)
-        self._outside.cache_clear()
-        return True
+    def widen_scope(self, *origins: str) -> bool:
+        """Take in the hosts that start URLs redirected to. False if nothing changes."""
+        is_wider = False
+        for origin in origins:
+            if self.scope.is_default and not self.scope.covers(origin):
+                self.scope.join(origin)
+                self._outside.cache_clear()
+                is_wider = True
+        return is_wider
 
     def rule_lists(self) -> list[RuleList]:
         labels = [url_rule_label(*numbered) for numbered in enumerate(self.url_rules)]
