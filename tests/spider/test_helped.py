@@ -6,7 +6,18 @@ import psutil
 import pytest
 from loopback import Reply, in_turn, outline, page, redirect
 
-from linksieve import CrawlSpider, InputError, LinkExtractor, Request, Rule, Spider, run_spider
+from linksieve import (
+    BaseNodePlugin,
+    CrawlSpider,
+    InputError,
+    LinkExtractor,
+    NodePluginType,
+    Request,
+    Rule,
+    Spider,
+    crawl,
+    run_spider,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
 
@@ -55,6 +66,20 @@ def test_a_killed_worker_loses_no_item_and_repeats_none(serve, helped):
 def test_a_retried_page_is_called_back_once(serve, helped):
     site = serve({"/": page("/a"), "/a": in_turn(Reply(status=500), page(title="At last"))})
     assert [item["title"] for item in run_spider(Titles(site.url())).items] == ["At last"]
+
+
+def test_a_plugin_that_does_not_look_at_pages_is_helped_too(serve, helped):
+    class Veto(BaseNodePlugin):
+        plugin_type = NodePluginType.ON_BEFORE_SCAN
+
+        def execute(self, context):
+            context.should_scan = not context.url.endswith("/b")
+            context.user_data["by"] = os.getpid()
+
+    site = serve({"/": page("/a", "/b"), "*": page()})
+    graph = crawl(site.url(), plugins=[Veto()])
+    assert site.states(graph) == {"/": "fetched", "/a": "fetched", "/b": "plugin"}
+    assert {node.user_data["by"] for node in graph} == {os.getpid()}
 
 
 def test_only_the_bodies_that_the_spider_will_see_are_downloaded(serve, either_way):
