@@ -60,6 +60,11 @@ def decode(body: bytes, charset: str | None, *, xhtml: bool = False) -> tuple[st
     return _decoded(body, encoding), encoding
 
 
+def is_plain_utf8(body: bytes, text: str, encoding: str) -> bool:
+    """Whether the text that `decode` gave would be the very body again as UTF-8."""
+    return encoding == "UTF-8" and not body.startswith(codecs.BOM_UTF8) and "\ufffd" not in text
+
+
 def from_xhtml(text: str) -> str:
     """Close the empty elements that would swallow the rest of the page when read as HTML."""
     return _EMPTY_XML_ELEMENT.sub(r"<\1\2></\1>", text)

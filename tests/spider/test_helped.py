@@ -5,6 +5,7 @@ import os
 import psutil
 import pytest
 from loopback import Reply, in_turn, outline, page, redirect
+from parsel import Selector
 
 from linksieve import (
     BaseNodePlugin,
@@ -80,6 +81,34 @@ def test_a_plugin_that_does_not_look_at_pages_is_helped_too(serve, helped):
     graph = crawl(site.url(), plugins=[Veto()])
     assert site.states(graph) == {"/": "fetched", "/a": "fetched", "/b": "plugin"}
     assert {node.user_data["by"] for node in graph} == {os.getpid()}
+
+
+def test_a_callback_sees_the_text_and_the_tree_that_parsel_would_make(serve, either_way):
+    html = "<title>é…</title><p>a{}b</p>"
+    texts = {
+        "/plain": html,
+        "/spaces": f" \n{html}\n",
+        "/wide-spaces": f"\xa0{html}\u2003",
+        "/null": html.format("\0"),
+        "/replacement": html.format("\ufffd"),
+        "/empty": "",
+    }
+    routes = {path: Reply(text.encode()) for path, text in texts.items()} | {
+        "/mark": Reply(html.encode("utf-8-sig")),
+        "/invalid": Reply(html.encode().replace(b"{}", b"\xff")),
+        "/legacy": Reply(html.encode("cp1252"), type="text/html; charset=latin1"),
+    }
+    texts |= {"/mark": html, "/invalid": html.format("\ufffd"), "/legacy": html}
+    site = serve(routes)
+
+    class Reading(Spider):
+        start_urls = tuple(map(site.url, routes))
+
+        def parse(self, response):
+            yield {"url": response.url, "seen": [response.selector.get(), response.text]}
+
+    seen = {site.path(item["url"]): item["seen"] for item in run_spider(Reading).items}
+    assert seen == {path: [Selector(text, "html").get(), text] for path, text in texts.items()}
 
 
 def test_only_the_bodies_that_the_spider_will_see_are_downloaded(serve, either_way):

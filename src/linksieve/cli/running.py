@@ -115,7 +115,7 @@ def run(
         if not display.latest.seconds:  # nothing had begun
             raise KeyboardInterrupt from None
     _on_signals(signal.default_int_handler)
-    with Graph(Reader.open(path)) as graph:
+    with Graph(Reader.open(path, "after writing")) as graph:
         return _report(graph, display.latest, None if is_temporary else str(path), quiet=quiet)
 
 

@@ -102,7 +102,7 @@ def _run(runner: SpiderRunner, settings: Settings, feeds: list[Feed], *, quiet: 
 
 def _write_feeds(feeds: list[Feed], store: Path, settings: SpiderSettings, *, quiet: bool) -> bool:
     """Give whether the crawl was cut short by something that the spider did not ask for."""
-    with Graph(Reader.open(store)) as graph:
+    with Graph(Reader.open(store, "after writing")) as graph:
         is_cut_short = graph._crawl.meta.stop_reason == "interrupted"
         lines = [] if feeds else [f"{counted(len(graph.items), 'item')} in {store}"]
     items = Rows(partial(_items_in, store))
@@ -117,7 +117,7 @@ def _write_feeds(feeds: list[Feed], store: Path, settings: SpiderSettings, *, qu
 
 def _items_in(store: Path) -> Iterator[Row]:
     """The file is open only while it is read, since a reader would keep its WAL from going away."""
-    with Graph(Reader.open(store)) as graph:
+    with Graph(Reader.open(store, "after writing")) as graph:
         yield from graph.items
 
 

@@ -54,7 +54,7 @@ async def run_crawl(
         stack.enter_context(database.write_lock(path))
         stored = None
         if not given.fresh and database.holds_crawl(path):
-            with closing(Reader.open(path, before_writing=True)) as reader:
+            with closing(Reader.open(path, "before writing")) as reader:
                 stored = reader.meta()
         plan = make_plan(starts, given, stored, spider, path)
         kit = await make_kit(plan)
@@ -180,7 +180,7 @@ async def _tell_plugins(
     if not pipeline.has(stage):
         return
     coordinator.commit()
-    with Graph(Reader.open(writer.path)) as graph:
+    with Graph(Reader.open(writer.path, "after writing")) as graph:
         stats = graph.get_stats()
         shown: dict[str, Any] = {"graph": graph, "config": plan.meta.settings, "stats": stats}
         shown["pages_crawled"] = stats["scanned_nodes"]

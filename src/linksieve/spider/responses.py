@@ -43,6 +43,7 @@ class Response:
         self.request = request or Request(url)
         self._given_headers = headers
         self._given_encoding = encoding or ("utf-8" if isinstance(body, str) else None)
+        self._is_utf8 = False  # known to be, so the parser can have the body as it is
         # What link extractors found here, for the next one that looks in the same places.
         self._scans: dict[object, list[Found]] = {}
         self._left_files: dict[object, dict[str | None, Link]] = {}
@@ -79,6 +80,8 @@ class Response:
     def selector(self) -> "Selector":
         from linksieve.spider import selectors  # parsel takes a while to import
 
+        if self._is_utf8:
+            return selectors.of_utf8(self.body, self.url)
         return selectors.of(self.text, self._kind, self.url)
 
     def css(self, query: str) -> "SelectorList[Selector]":
@@ -127,9 +130,13 @@ class Response:
         kept["encoding"] = None if self._kind == "binary" else self.encoding
         return Response(**kept | changes)
 
-    def _adopt_page(self, html: str, encoding: str, base: str) -> None:
-        """The crawl has already read this page, so nothing needs working out twice."""
-        self._kind, self._decoded, self._base = "html", (html, encoding), base
+    def _adopt_page(self, html: str | None, encoding: str, base: str) -> None:
+        """The crawl has already read this page. There is no `html` if the body is valid UTF-8."""
+        self._kind, self._base = "html", base
+        if html is None:
+            self._is_utf8, self._given_encoding, self._query_encoding = True, encoding, "utf-8"
+        else:
+            self._decoded = html, encoding
 
     @property
     def _content_type(self) -> str:

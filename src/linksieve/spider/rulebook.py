@@ -1,7 +1,7 @@
 """A CrawlSpider's rules, bound to one spider, and what they make of a page's links."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from linksieve.errors import InputError
 from linksieve.rules.verdicts import Remark
@@ -27,14 +27,10 @@ class BoundRule(NamedTuple):
     process_request: Function | None
 
 
-class Decision(NamedTuple):
-    """What one rule did with one link."""
-
-    rule: BoundRule
-    link: Link
-    outcome: Literal["taken", "outranked", "process_links", "process_request"]
-    # What `process_request` gave. Without that hook, a taken link needs no Request of its own.
-    request: Request | None = None
+Outcome = Literal["taken", "outranked", "process_links", "process_request"]
+# What one rule did with one link, and what its `process_request` gave: without that hook, a taken
+# link needs no Request of its own. A bare tuple, since there is one for every link.
+Decision: TypeAlias = tuple[BoundRule, Link, Outcome, Request | None]
 
 
 def method_of(spider: object, function: Callback | None, role: str) -> Function | None:
@@ -64,7 +60,7 @@ def decide(
         offered = []
         for link in [*rule.extractor.extract_links(response), *_offer(rule, added)]:
             if taken and link in taken:
-                yield Decision(rule, link, "outranked")
+                yield rule, link, "outranked", None
             else:
                 offered.append(link)
         kept = offered
@@ -73,11 +69,13 @@ def decide(
             kept = _checked_links(rule.process_links(offered))
             remaining = {link.url for link in kept}
             gone = (link for link in before if link.url not in remaining)
-            yield from (Decision(rule, link, "process_links") for link in gone)
+            yield from ((rule, link, "process_links", None) for link in gone)
         if rule is not rules[-1]:
             taken.update(kept)
-        for link in kept:
-            yield _requested(rule, link, response)
+        if rule.process_request is None:
+            yield from [(rule, link, "taken", None) for link in kept]
+        else:
+            yield from (_requested(rule, rule.process_request, link, response) for link in kept)
 
 
 def why_unclaimed(rules: Sequence[BoundRule], response: Response, url: str) -> Remark:
@@ -110,16 +108,14 @@ def _offer(rule: BoundRule, urls: Sequence[str]) -> list[Link]:
     return extractor._kept((url, "", False) for url in urls)
 
 
-def _requested(rule: BoundRule, link: Link, response: Response) -> Decision:
-    if rule.process_request is None:
-        return Decision(rule, link, "taken")
-    request = rule.process_request(rule_request(rule.place, link.url, link.text), response)
+def _requested(rule: BoundRule, hook: Function, link: Link, response: Response) -> Decision:
+    request = hook(rule_request(rule.place, link.url, link.text), response)
     if request is None:
-        return Decision(rule, link, "process_request")
+        return rule, link, "process_request", None
     if not isinstance(request, Request):
         kind = type(request).__name__
         raise TypeError(f"process_request should return a Request or None, not a {kind}")
-    return Decision(rule, link, "taken", request)
+    return rule, link, "taken", request
 
 
 def _checked_links(given: Any) -> list[Link]:

@@ -19,7 +19,18 @@ def of(text: str, kind: str, url: str) -> Selector:
     if kind != "html":
         return Selector(text, "xml" if kind == "xml" else None, base_url=url)
     # The same tree as `Selector(text)` would have.
-    data = text.strip().replace("\0", "").encode()
+    return _of_html(text.strip().replace("\0", "").encode(), url)
+
+
+def of_utf8(body: bytes, url: str) -> Selector:
+    """`of` for HTML, with no decoding where that would change nothing."""
+    data = body.strip()
+    if data.startswith(b"<") and data.endswith(b">") and 0 not in data:
+        return _of_html(data, url)
+    return of(body.decode(), "html", url)
+
+
+def _of_html(data: bytes, url: str) -> Selector:
     root = etree.fromstring(data, _parser(), base_url=url) if data else None
     return Selector("<html/>", "html") if root is None else Selector(root=root, type="html")
 

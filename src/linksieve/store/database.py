@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 from linksieve.errors import CrawlFileError
 
@@ -12,10 +13,16 @@ FORMAT_VERSION = 1
 # MIGRATIONS[n] takes a file of format n to n + 1, inside a transaction that it must not end.
 MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {}
 
+Occasion = Literal["reading", "before writing", "after writing"]
+
 _SQLITE_MAGIC = b"SQLite format 3\0"
 # Checking every page takes about a second for each 100 MB. Beyond these sizes, damage is reported
 # when a query meets it.
-_CHECKED_FOR_READING, _CHECKED_FOR_WRITING = 8 << 20, 200 << 20
+_CHECKED_UP_TO: dict[Occasion, int] = {
+    "reading": 8 << 20,
+    "before writing": 200 << 20,
+    "after writing": 0,
+}
 
 
 @contextmanager
@@ -46,14 +53,14 @@ def holds_crawl(path: Path) -> bool:
         return bool(_pragma(db, "application_id") or _pragma(db, "schema_version"))
 
 
-def open_for_reading(path: Path, *, before_writing: bool = False) -> sqlite3.Connection:
+def open_for_reading(path: Path, occasion: Occasion = "reading") -> sqlite3.Connection:
     """A connection that cannot change the file. An older format is migrated in a private copy."""
     if not path.exists():
         raise CrawlFileError(f"{path} does not exist")
     with explained(path):
         db = _connect_as_it_is(path)
         try:
-            version = _verified_version(db, path, before_writing)
+            version = _verified_version(db, path, occasion)
         except BaseException:
             db.close()
             raise
@@ -156,7 +163,7 @@ def starts_like_sqlite(path: Path) -> bool:
         return file.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
 
 
-def _verified_version(db: sqlite3.Connection, path: Path, before_writing: bool) -> int:
+def _verified_version(db: sqlite3.Connection, path: Path, occasion: Occasion) -> int:
     version = _pragma(db, "user_version")
     if _pragma(db, "application_id") != APPLICATION_ID or version < 1:
         raise CrawlFileError(f"{path} is not a crawl file")
@@ -165,7 +172,7 @@ def _verified_version(db: sqlite3.Connection, path: Path, before_writing: bool) 
             f"{path} is from a newer linksieve (format {version}; this one reads up to "
             f"{FORMAT_VERSION}): upgrade to open it"
         )
-    if path.stat().st_size <= (_CHECKED_FOR_WRITING if before_writing else _CHECKED_FOR_READING):
+    if path.stat().st_size <= _CHECKED_UP_TO[occasion]:
         (finding,) = db.execute("PRAGMA quick_check(1)").fetchone()
         if finding != "ok":
             raise CrawlFileError(f"{path} is damaged: {finding.splitlines()[-1]}")

@@ -23,8 +23,8 @@ class Reader:
         self.path = path
 
     @classmethod
-    def open(cls, path: Path, *, before_writing: bool = False) -> Self:
-        return cls(database.open_for_reading(path, before_writing=before_writing), path)
+    def open(cls, path: Path, occasion: database.Occasion = "reading") -> Self:
+        return cls(database.open_for_reading(path, occasion), path)
 
     def close(self) -> None:
         self.db.close()

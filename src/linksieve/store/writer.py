@@ -48,6 +48,7 @@ class Writer(Reader):
         self._plain_links = _Batch("links", link_columns, kind="'a'", rel="''")
         self._other_links = _Batch("links", f"{link_columns} kind rel remark")
         self._link_verdicts = _Batch("link_verdicts", "source position target refusal")
+        self._items = _Batch("items", "task item")
         self._verdicts = _Batch(
             "verdicts", "task node step state reason detail depth level hops priority parent claim"
         )
@@ -87,7 +88,7 @@ class Writer(Reader):
             links = ((task, *link, text) for link, text in facts.fragment_links.items())
             self.db.executemany("INSERT INTO fragment_links VALUES (?, ?, ?, ?)", links)
         for item in facts.items:
-            self._run("INSERT INTO items VALUES (NULL, ?, ?)", task, item)
+            self._items.values += (task, item)
         for source, message in facts.problems:
             self.add_problem(url, source, message, task)
 

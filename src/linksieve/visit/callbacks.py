@@ -162,7 +162,7 @@ class SpiderVisit:
         body = reply.body or b""
         response = Response(self._task.url, reply.status or 0, headers, body, self._request)
         if page:
-            response._adopt_page(page.html, page.encoding, page.base)
+            response._adopt_page(None if page.utf8 else page.html, page.encoding, page.base)
             if self._task.extras & _RENDERED:
                 response.body = page.html.encode(response.encoding, "xmlcharrefreplace")
         return response

@@ -33,7 +33,7 @@ _REFRESH = re.compile(
 )
 _SHELL_TEXT = 200  # characters; a page with less, no links and a script is probably built by it
 _NOFOLLOW_PAGE = Remark(nofollow=True).dump()
-_PORTABLE = ("html", "url", "encoding", "facts", "base", "refresh", "_is_flat")
+_PORTABLE = ("utf8", "url", "encoding", "facts", "base", "refresh", "_is_flat")
 _PLAIN_TEXT = PlainText(layout="strict", bullet="")
 
 
@@ -51,6 +51,7 @@ class Page:
         headers: dict[str, list[str]],
     ) -> None:
         self.html = html
+        self.utf8: bytes | None = None  # the reply's body, if that is just `html` encoded
         self.url = url
         self.encoding = encoding
         self.facts = facts
@@ -68,8 +69,14 @@ class Page:
             self._read()
 
     def __getstate__(self) -> dict[str, object]:
-        """What was read travels to another process. The tree is built again if it is needed."""
-        return {name: getattr(self, name) for name in _PORTABLE}
+        """What was read travels to another process. The rest is made again if it is needed."""
+        names = _PORTABLE if self.utf8 else (*_PORTABLE, "html")
+        return {name: getattr(self, name) for name in names}
+
+    @cached_property
+    def html(self) -> str:
+        assert self.utf8
+        return self.utf8.decode()
 
     @cached_property
     def tree(self) -> Document:

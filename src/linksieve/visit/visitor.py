@@ -4,7 +4,6 @@ import asyncio
 import time
 import zlib
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import xxhash
@@ -105,7 +104,9 @@ class Visitor:
         stays = task.is_paced or task.purpose != "page" or task.extras & (_RENDERED | _TEXT)
         if stays or not self.helper:
             return await self._fetch_here(task, request)
-        visit = await self.helper(replace(task, request=request))
+        errand = Task(task.url, "page", extras=task.extras, request=request)
+        errand.validators, errand.last_try = task.validators, task.last_try
+        visit = await self.helper(errand)
         # There is none from a helper that died, perhaps just after sending the request.
         reply, page = visit.material or (Reply(sent_at=time.monotonic()), None)
         visit.material = None
@@ -170,6 +171,8 @@ class Visitor:
         facts.extras = task.extras
         limit = self._settings.max_links
         page = Page(html, task.url, encoding, facts, max_links=limit, headers=reply.headers)
+        if not (xhtml or task.extras & _RENDERED) and markup.is_plain_utf8(body, html, encoding):
+            page.utf8 = body
         facts.links += [(url, "script", "", "", None) for url in navigations]
         if task.extras & _REFERENCES:
             page.read_references()
