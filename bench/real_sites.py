@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import median
 from urllib.parse import unquote
 
 from harness import (
@@ -43,6 +44,7 @@ TARGETS = {
     "rust-doc": {"wget": 4, "wget2": 1 / 1.5},
 }
 SPIDER_TARGET = 4
+SPIDER_ROUNDS = 9  # on a shared machine, single rounds differ by a third
 # Peers are spared the files that linksieve skips.
 SKIP = rf"\.({'|'.join(SKIPPED_EXTENSIONS)})([?#].*)?$"
 SCRAPY_SETTINGS = (
@@ -172,24 +174,41 @@ def spider(_options: Namespace) -> None:
         our_imports = re.compile(r"^from linksieve\S* import (\([^)]*\)|.*)", re.MULTILINE)
         theirs.write_text(our_imports.sub(imports, ours.read_text()))
         arguments = ("-a", f"start={server.origin}/index.html", "-O", "items.jsonl")
-        commands = [LINKSIEVE, "runspider", ours, *arguments], scrapy(theirs, *arguments)
-        items = {}
+        default = [LINKSIEVE, "runspider", ours, *arguments]
+        commands = {
+            "Scrapy": scrapy(theirs, *arguments),
+            "default": default,
+            "--workers 0": [*default, "--workers", "0"],
+        }
+        times: dict[str, list[float]] = {name: [] for name in commands}
+        expected: list[str] = []
+        for _ in range(SPIDER_ROUNDS):
+            for name, command in commands.items():
+                times[name].append(crawl(command, server, folder))
+                items = _take_items(folder / "items.jsonl")
+                expected = expected or items
+                if not items or items != expected:
+                    counts = f"{len(items)} against Scrapy's {len(expected)}"
+                    odd = min(set(items) ^ set(expected), default="")
+                    raise RuntimeError(
+                        f"{name}: the items differ, or are none: {counts} {odd:.300}"
+                    )
+    peer = times.pop("Scrapy")
 
-        def once(side: int) -> float:
-            taken = crawl(commands[side], server, folder)
-            lines = (folder / "items.jsonl").read_bytes().splitlines()
-            items[side] = sorted(json.dumps(json.loads(line), sort_keys=True) for line in lines)
-            (folder / "items.jsonl").unlink()
-            return taken
+    def row(name: str) -> Sequence[object]:
+        ratios = [slow / quick for slow, quick in zip(peer, times[name], strict=True)]
+        ratio, spread = median(ratios), f"{min(ratios):.2f} to {max(ratios):.2f}"
+        verdict = at_least(ratio, SPIDER_TARGET) if name == "default" else ""
+        return name, len(expected), median(times[name]), median(peer), ratio, spread, verdict
 
-        times = side_by_side(partial(once, 0), partial(once, 1))
-    if not items[0] or items[0] != items[1]:
-        counts = f"{len(items[0])} against Scrapy's {len(items[1])}"
-        odd = min(set(items[0]) ^ set(items[1]), default="")
-        raise RuntimeError(f"the items are not the same, or are none: {counts} {odd:.300}")
-    ratio = times[1] / times[0]
-    heads = ("Items, all equal", "linksieve, s", "Scrapy, s", "Times as fast", "Target")
-    table(heads, [(len(items[0]), *times, ratio, at_least(ratio, SPIDER_TARGET))])
+    heads = ("Settings", "Items, all equal", "linksieve, s", "Scrapy, s", "Times as fast")
+    table((*heads, "Single rounds", "Target"), map(row, times))
+
+
+def _take_items(feed: Path) -> list[str]:
+    lines = feed.read_bytes().splitlines()
+    feed.unlink()
+    return sorted(json.dumps(json.loads(line), sort_keys=True) for line in lines)
 
 
 def tools(options: Namespace) -> None:
