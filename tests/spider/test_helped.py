@@ -131,12 +131,14 @@ def test_only_the_bodies_that_the_spider_will_see_are_downloaded(serve, either_w
 
 
 @pytest.mark.parametrize("listed", [404, "404", ["404"]])
-def test_a_status_that_is_no_number_is_an_error_before_any_request(serve, listed):
+@pytest.mark.parametrize("dont_redirect", [False, True])
+def test_a_status_that_is_no_number_is_an_error_before_any_request(serve, listed, dont_redirect):
     site = serve({"/": page()})
+    meta = {"handle_httpstatus_list": listed, "dont_redirect": dont_redirect}
 
     class Mistaken(Spider):
         def start_requests(self):
-            yield Request(site.url(), lambda _: None, meta={"handle_httpstatus_list": listed})
+            yield Request(site.url(), lambda _: None, meta=meta)
 
     with pytest.raises(InputError, match="handle_httpstatus_list should list numbers"):
         run_spider(Mistaken)

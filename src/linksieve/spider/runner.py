@@ -119,7 +119,8 @@ class SpiderRunner:
     ) -> Claimed:
         """`tag` is unique to this request, and sets it apart if it is a deliberate repeat."""
         handlers = self.handlers(request)  # a misspelt name is reported where it was written
-        self.unfollowed(request)  # and so is a status that is no number
+        self.accepted(request)  # and so is a status that is no number
+        self.unfollowed(request)
         return self.claims.make(
             request,
             repeat=tag if request.dont_filter else "",
