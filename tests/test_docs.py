@@ -14,8 +14,10 @@ from loopback import ROOT, page
 import linksieve
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TUTORIALS = ("crawling", "rules", "debugging", "plugins", "spiders", "content")
-TUTORIALS += ("audit", "exports", "nutch", "rendering")
+TUTORIALS = (
+    *("crawling", "rules", "debugging", "plugins", "spiders", "content"),
+    *("audit", "exports", "nutch", "rendering"),
+)
 # A block may follow a line that names the file to save it in.
 BLOCK = re.compile(r"(?:^`([\w./-]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SHOP = {

@@ -39,6 +39,7 @@ _CONNECT_TIMEOUT = 10  # seconds
 _PATIENCE = 60  # with a silent scheduler, or with no worker
 _LARGEST_BATCH = 32  # a Dask task costs as much as a dozen visits
 _MOST_LOSSES = 3  # of one page's worker, before the page is blamed
+_SCHEDULER_LOST = "the Dask scheduler was lost"
 
 
 @dataclass(eq=False)
@@ -89,11 +90,11 @@ class ClusterPool:
         if not self._waiting:
             self._loop.call_soon(self._submit)
         # A paced host must not wait for a batch's slowest page, nor a deadly page take others.
-        self._waiting.append((task, done, bool(sent) or (task.id, task.url) in self._losses))
+        self._waiting.append((task, done, task.is_paced or (task.id, task.url) in self._losses))
 
     def review(self, waiting_pages: int) -> None:
         if self._client.status != "running":
-            self.on_failure(_ended("the Dask scheduler was lost"))
+            self.on_failure(_ended(_SCHEDULER_LOST))
         elif self._roll_call is None:
             self._roll_call = self._loop.create_task(self._call_roll())
 
@@ -148,7 +149,7 @@ class ClusterPool:
         try:
             present = await asyncio.wait_for(self._addresses(), _PATIENCE)
         except Exception:
-            self.on_failure(_ended("the Dask scheduler was lost"))
+            self.on_failure(_ended(_SCHEDULER_LOST))
             return
         for address in self._workers.keys() - present:
             for batch in _recall(self._workers.pop(address)):
@@ -188,7 +189,7 @@ class ClusterPool:
         if isinstance(error, LinksieveError):
             self.on_failure(error)
         elif self._client.status != "running":
-            self.on_failure(_ended("the Dask scheduler was lost"))
+            self.on_failure(_ended(_SCHEDULER_LOST))
         elif running.cancelled() or isinstance(error, distributed.KilledWorker):
             self._lose(batch)
         elif error:

@@ -39,7 +39,7 @@ class Ownership:
         self._dropped: dict[str, str] = {}
         # Nearly every URL that a rule takes is one of the page's links, already resolved.
         self._targets: dict[str, tuple[str, str] | None] = {
-            url: (url, urls.identity(url) if "%" in url else url) for url, _, _, _, _ in links
+            url: (url, urls.identity(url)) for url, _, _, _, _ in links
         }
 
     def take(self, url: str, link: Link, rule: int, remark: str | None, variant: str = "") -> None:
@@ -71,7 +71,7 @@ class Ownership:
         unplaced = dict(self._claims)
         said_of: dict[str, str | None] = {}
         for url, kind, text, rel, said in self._links:
-            identity = urls.identity(url) if "%" in url else url
+            identity = urls.identity(url)
             said_of[identity] = said
             if claim := self._claims.get((identity, "")):
                 unplaced.pop((identity, ""), None)

@@ -171,7 +171,9 @@ class Visitor:
         facts.extras = task.extras
         limit = self._settings.max_links
         page = Page(html, task.url, encoding, facts, max_links=limit, headers=reply.headers)
-        if not (xhtml or task.extras & _RENDERED) and markup.is_plain_utf8(body, html, encoding):
+        is_rewritten = xhtml or task.extras & _RENDERED
+        needs_bytes = self._kit.spider or task.request  # for its selectors, or to travel
+        if needs_bytes and not is_rewritten and markup.is_plain_utf8(body, html, encoding):
             page.utf8 = body
         facts.links += [(url, "script", "", "", None) for url in navigations]
         if task.extras & _REFERENCES:
