@@ -39,7 +39,7 @@ _CONNECT_TIMEOUT = 10  # seconds
 _PATIENCE = 60  # with a silent scheduler, or with no worker
 _LARGEST_BATCH = 32  # a Dask task costs as much as a dozen visits
 _MOST_LOSSES = 3  # of one page's worker, before the page is blamed
-_SCHEDULER_LOST = "the Dask scheduler was lost"
+_DASK_LOGGERS = [logging.getLogger(f"distributed.{name}") for name in ("client", "batched")]
 
 
 @dataclass(eq=False)
@@ -60,6 +60,7 @@ class ClusterPool:
     def __init__(self, client: Any, *, owned: bool) -> None:
         self._client = client
         self._owned = owned
+        self._is_lost = False
         self._station = f"linksieve-{uuid.uuid4().hex}"
         self._loop = asyncio.get_running_loop()
         self._workers: dict[str, _Worker] = {}
@@ -94,7 +95,7 @@ class ClusterPool:
 
     def review(self, waiting_pages: int) -> None:
         if self._client.status != "running":
-            self.on_failure(_ended(_SCHEDULER_LOST))
+            self._lose_scheduler()
         elif self._roll_call is None:
             self._roll_call = self._loop.create_task(self._call_roll())
 
@@ -105,7 +106,7 @@ class ClusterPool:
         for worker in self._workers.values():
             _recall(worker)
         try:
-            if self._client.status == "running":
+            if self._client.status == "running" and not self._is_lost:
                 remove = partial(self._client.unregister_worker_plugin, self._station)
                 await asyncio.wait_for(self._ask(remove), _CONNECT_TIMEOUT)
         except Exception as error:
@@ -149,7 +150,7 @@ class ClusterPool:
         try:
             present = await asyncio.wait_for(self._addresses(), _PATIENCE)
         except Exception:
-            self.on_failure(_ended(_SCHEDULER_LOST))
+            self._lose_scheduler()
             return
         for address in self._workers.keys() - present:
             for batch in _recall(self._workers.pop(address)):
@@ -188,8 +189,9 @@ class ClusterPool:
             return  # it was recalled
         if isinstance(error, LinksieveError):
             self.on_failure(error)
-        elif self._client.status != "running":
-            self.on_failure(_ended(_SCHEDULER_LOST))
+        elif isinstance(error, OSError) or self._client.status != "running":
+            # Results come through the scheduler, and may fail before the client has noticed why.
+            self._lose_scheduler()
         elif running.cancelled() or isinstance(error, distributed.KilledWorker):
             self._lose(batch)
         elif error:
@@ -203,6 +205,10 @@ class ClusterPool:
             for (task, done), visit in zip(batch, pickle.loads(packed), strict=True):
                 self._losses.pop((task.id, task.url), None)
                 done(visit)
+
+    def _lose_scheduler(self) -> None:
+        self._is_lost = True
+        self.on_failure(_ended("the Dask scheduler was lost"))
 
     def _lose(self, batch: Batch) -> None:
         for task, done in batch:
@@ -227,6 +233,8 @@ def _batches(waiting: list[tuple[Task, Done, bool]], size: int) -> Iterator[Batc
 
 async def _client_for(address: str) -> Any:
     client = None
+    for logger in _DASK_LOGGERS:
+        logger.addFilter(_is_news)
     try:
         client = distributed.Client(
             address, timeout=_CONNECT_TIMEOUT, asynchronous=True, set_as_default=False
@@ -242,17 +250,17 @@ async def _client_for(address: str) -> Any:
 
 
 async def _hang_up(client: Any) -> None:
-    def is_news(record: logging.LogRecord) -> bool:
-        """Dask logs a traceback when closing cuts short its attempts to reconnect."""
-        return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+    with suppress(TimeoutError):  # a scheduler that does not answer needs no farewell
+        await client.close(timeout=2)
+    for logger in _DASK_LOGGERS:
+        logger.removeFilter(_is_news)
 
-    logger = logging.getLogger("distributed.client")
-    logger.addFilter(is_news)
-    try:
-        with suppress(TimeoutError):  # a scheduler that does not answer needs no farewell
-            await client.close(timeout=2)
-    finally:
-        logger.removeFilter(is_news)
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Dask logs tracebacks as it loses its scheduler, which the crawl's own error explains."""
+    return not (
+        record.exc_info and isinstance(record.exc_info[1], OSError | asyncio.CancelledError)
+    )
 
 
 def _pack_with_own_modules(kit: Kit) -> bytes:
