@@ -19,7 +19,7 @@ import lxml.html
 import turbohtml
 from markdown_it import MarkdownIt
 
-from linksieve.graph.content import to_markdown
+from linksieve.export.content import to_markdown
 
 
 class Site(NamedTuple):

@@ -30,7 +30,7 @@ from harness import (
     typical,
 )
 
-from linksieve.rules.extensions import SKIPPED_EXTENSIONS
+from linksieve.rules.file_types import SKIPPED_EXTENSIONS
 
 FOLDERS = {
     "postgresql-doc-15": Path("/usr/share/doc/postgresql-doc-15/html"),

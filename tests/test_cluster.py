@@ -223,6 +223,6 @@ def test_tls_and_a_lost_scheduler(serve, tmp_path, caplog, monkeypatch):
 
 
 def test_a_scheduler_that_is_not_there(serve, monkeypatch):
-    monkeypatch.setattr("linksieve.engine.cluster._CONNECT_TIMEOUT", 0.3)
+    monkeypatch.setattr("linksieve.workers.cluster_pool._CONNECT_TIMEOUT", 0.3)
     with pytest.raises(InputError, match="cannot reach the Dask scheduler"):
         linksieve.crawl(serve({}).url(), cluster=f"tcp://127.0.0.1:{unused_port()}")

@@ -2,7 +2,7 @@ import pytest
 import turbohtml
 from markdown_it import MarkdownIt
 
-from linksieve.graph.content import to_markdown
+from linksieve.export.content import to_markdown
 
 URL = "https://a.com/docs/page"
 TEXT = "A sentence that is long enough to be the page's own text. " * 6

@@ -18,8 +18,8 @@ from loopback import Reply, Site, page, redirect
 
 import linksieve
 from linksieve import BaseNodePlugin, EdgeRule, InputError, NodePluginType
+from linksieve.export.targets import choose_format, export
 from linksieve.graph import frames
-from linksieve.graph.export import choose_format, export
 
 TITLE = 'Привіт, "світе" <b> & 한국어 \\ \\N &amp;'
 FORMULA = '=HYPERLINK("x")'

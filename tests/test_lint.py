@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from linksieve.diagnose.automaton import Automaton, OutOfSteps
+from linksieve.diagnose.lint import covers, glob_hint, lint_pattern, lint_rules, matches_any_site
 from linksieve.rules import syntax
-from linksieve.rules.automaton import Automaton, OutOfSteps
 from linksieve.rules.filters import RuleList
-from linksieve.rules.lint import covers, glob_hint, lint_pattern, lint_rules, matches_any_site
 from linksieve.rules.patterns import Pattern, PatternSet
 
 SHARED = Path(__file__).parents[2] / "shared"

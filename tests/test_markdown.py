@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linksieve.errors import InputError
-from linksieve.graph.markdown import StoredPage, file_name, rows, write_folder
+from linksieve.export.markdown import StoredPage, file_name, rows, write_folder
 from linksieve.urls import resolve
 
 

@@ -13,10 +13,10 @@ from random_sites import Spec, model, publish, random_settings, random_specs
 
 import linksieve
 from linksieve import urls
-from linksieve.replay.entries import UNJUDGED
-from linksieve.replay.whatif import dry_run
+from linksieve.diagnose.whatif import dry_run
+from linksieve.frontier.table import UNJUDGED
+from linksieve.parse.resolver import Resolver
 from linksieve.rules.patterns import PatternSet
-from linksieve.visit.links import Resolver
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=500)
@@ -59,7 +59,7 @@ def test_a_replay_equals_the_live_crawl(rng, hosts):
     published(rng, hosts, loops=True)
     graph = linksieve.crawl(hosts[0].url(), **random_settings(rng))
 
-    entries = dry_run(graph._crawl, graph._crawl.sieve, graph._crawl.settings).entries
+    entries = dry_run(graph._crawl, graph._crawl.sieve, graph._crawl.settings).table
     nodes = {entries.node(entry) for entry in entries if entry.verdict is not UNJUDGED}
     replayed = {node.url: (*node.verdict[1:], node.click_depth) for node in nodes}
     assert replayed == outline(graph)["urls"]

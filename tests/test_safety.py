@@ -90,9 +90,9 @@ def test_a_public_site_cannot_lead_the_crawl_to_loopback(proxy, serve, monkeypat
 def test_the_resolved_address_is_judged_before_connecting(serve):
     import asyncio
 
+    from linksieve.fetch.http import Client, Request
+    from linksieve.fetch.task import Kit
     from linksieve.settings.model import Settings
-    from linksieve.visit.http import Client, Request
-    from linksieve.visit.task import Kit
 
     site = serve({"/": page()})
 

@@ -8,8 +8,8 @@ from itertools import combinations, product
 import pytest
 from loopback import doc_site
 
-from linksieve.rules.lint import lint_pattern
-from linksieve.rules.shapes import SAMPLE_SIZE, survey
+from linksieve.diagnose.lint import lint_pattern
+from linksieve.diagnose.traps import SAMPLE_SIZE, survey
 
 SITE = "https://site.example"
 TODAY = date(2025, 6, 1)

@@ -5,9 +5,9 @@ import pytest
 from loopback import Reply, in_turn, page, redirect
 
 import linksieve
-from linksieve.engine import sitemaps as engine
-from linksieve.rules import sitemaps
-from linksieve.rules.sitemaps import SitemapError, read_sitemap
+from linksieve.parse import sitemaps
+from linksieve.parse.sitemaps import SitemapError, read_sitemap
+from linksieve.sitemaps import extension as engine
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
 

@@ -19,22 +19,22 @@ if TYPE_CHECKING:
         what_if,
     )
     from linksieve.audit.findings import Audit, Finding, audit_graph
+    from linksieve.diagnose.check import CheckResult, StepOpinion
+    from linksieve.diagnose.review import RuleHits, RuleReview
+    from linksieve.diagnose.whatif import WhatIf
     from linksieve.errors import CrawlFileError, InputError, LinksieveError, LinksieveWarning
     from linksieve.graph.diff import Change
     from linksieve.graph.explain import Explanation
     from linksieve.graph.graph import Graph
     from linksieve.graph.values import Edge, Node, Problem
-    from linksieve.replay.check import CheckResult, StepOpinion
-    from linksieve.replay.review import RuleHits, RuleReview
-    from linksieve.replay.whatif import WhatIf
+    from linksieve.plugins.base import BaseNodePlugin, NodePluginContext, NodePluginType
     from linksieve.rules.models import EdgeRule, URLRule
     from linksieve.settings.options import Options
-    from linksieve.spider.links import Link, LinkExtractor
+    from linksieve.spider.extractor import Link, LinkExtractor
     from linksieve.spider.requests import FormRequest, Request
     from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Response
     from linksieve.spider.spiders import CloseSpider, CrawlSpider, Rule, Spider
     from linksieve.version import __version__
-    from linksieve.visit.plugins import BaseNodePlugin, NodePluginContext, NodePluginType
 
 __all__ = [
     "Audit",
@@ -94,17 +94,17 @@ _HOMES = {
     "graph.explain": "Explanation",
     "graph.graph": "Graph",
     "graph.values": "Edge Node Problem",
-    "replay.check": "CheckResult StepOpinion",
-    "replay.review": "RuleHits RuleReview",
-    "replay.whatif": "WhatIf",
+    "diagnose.check": "CheckResult StepOpinion",
+    "diagnose.review": "RuleHits RuleReview",
+    "diagnose.whatif": "WhatIf",
     "rules.models": "EdgeRule URLRule",
     "settings.options": "Options",
-    "spider.links": "Link LinkExtractor",
+    "spider.extractor": "Link LinkExtractor",
     "spider.requests": "FormRequest Request",
     "spider.responses": "Failure HttpError IgnoreRequest Response",
     "spider.spiders": "CloseSpider CrawlSpider Rule Spider",
     "version": "__version__",
-    "visit.plugins": "BaseNodePlugin NodePluginContext NodePluginType",
+    "plugins.base": "BaseNodePlugin NodePluginContext NodePluginType",
 }
 
 if not TYPE_CHECKING:

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from linksieve.assembly import build_sieve, chosen_nutch, typed_url
-from linksieve.engine import summary as summaries
+from linksieve.diagnose import review, whatif
+from linksieve.diagnose import summary as summaries
+from linksieve.diagnose.check import Checker, CheckResult
 from linksieve.engine.plan import AlreadyFinished, Start
 from linksieve.engine.run import Listener, run_crawl
 from linksieve.errors import LinksieveWarning
 from linksieve.graph.graph import Graph
-from linksieve.replay import review, whatif
-from linksieve.replay.check import Checker, CheckResult
 from linksieve.settings.model import Settings
 from linksieve.settings.options import Options
 from linksieve.store.reader import Reader

@@ -7,8 +7,9 @@ from urllib.parse import parse_qsl
 import pytest
 from loopback import Reply, Site, page, redirect
 
-from linksieve.engine import pools, run
-from linksieve.visit.page import Page
+from linksieve.engine import run
+from linksieve.parse.page import Page
+from linksieve.workers import pools
 
 AUTHORS = ["Ada", "Bo", "Cy", "Di", "Ed", "Flo", "Gus", "Hal", "Ida", "Jo", "Kit"]
 # The tags of each quote that has any. The tag "authors" is the trap for a rule about "author".
@@ -148,7 +149,7 @@ def helped(monkeypatch):
         pool = await pools.open_pool(kit, settings)
         pool.review(waiting_pages=1)
         async with asyncio.timeout(60):
-            while not pool._visitor.helper:
+            while not pool._fetcher.helper:
                 await asyncio.sleep(0.01)
         return pool
 

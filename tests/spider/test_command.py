@@ -12,8 +12,8 @@ import pytest
 from loopback import page
 
 from linksieve import InputError, Spider, run_spider
-from linksieve.graph import formats
-from linksieve.graph.feeds import Feed
+from linksieve.export import formats
+from linksieve.export.feeds import Feed
 from linksieve.graph.values import Rows
 
 SPIDER = """

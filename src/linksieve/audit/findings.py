@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from linksieve.audit import links, pages
+from linksieve.audit import link_checks as links
+from linksieve.audit import page_checks as pages
+from linksieve.audit.chains import Chains, is_our_failure
 from linksieve.audit.kinds import KINDS, Finding
 from linksieve.audit.site import Site
-from linksieve.audit.trails import Trails, is_our_failure
 from linksieve.graph.graph import Graph
 from linksieve.text import counted
 
@@ -34,12 +35,12 @@ class Audit:
     """
 
     def __init__(self, site: Site) -> None:
-        trails = Trails(site)
+        chains = Chains(site)
         found = [
-            *links.link_faults(site, trails),
-            *links.fragment_faults(site, trails),
-            *links.sitemap_faults(site, trails),
-            *links.canonical_faults(site, trails),
+            *links.link_faults(site, chains),
+            *links.fragment_faults(site, chains),
+            *links.sitemap_faults(site, chains),
+            *links.canonical_faults(site, chains),
             *links.mixed_content(site),
             *pages.content_faults(site),
             *pages.place_faults(site),
@@ -49,7 +50,7 @@ class Audit:
             found, key=lambda f: (order[f.kind], -len(f.referrers), f.url)
         )
         self.partial: Sequence[str] = list(_gaps(site))
-        self.notes: Sequence[str] = list(_unchecked(site, trails))
+        self.notes: Sequence[str] = list(_unchecked(site, chains))
         self._site = site
 
     def __repr__(self) -> str:
@@ -104,12 +105,12 @@ def _gaps(site: Site) -> Iterator[str]:
             yield f"Not read in full: {counted(count, what)}, such as {url} ({message})."
 
 
-def _unchecked(site: Site, trails: Trails) -> Iterator[str]:
+def _unchecked(site: Site, chains: Chains) -> Iterator[str]:
     settings = site.crawl.settings
     skipped = [page for page in site.pages.values() if page.state == "skipped"]
     if not settings.check_links:
-        canonicals = links.canonical_trails(site, trails)
-        unknown = len({url for _, url, trail in canonicals if trail.outcome == "unknown"})
+        canonicals = links.canonical_chains(site, chains)
+        unknown = len({url for _, url, chain in canonicals if chain.outcome == "unknown"})
         left = [counted(len(skipped), "skipped URL")] if skipped else []
         left += [counted(unknown, "canonical URL")] if unknown else []
         listed = ", ".join([*left, "images, scripts, styles and #fragments"])

@@ -21,7 +21,7 @@ from typing import Any
 from linksieve import urls
 from linksieve.audit.kinds import KINDS, Finding
 from linksieve.audit.site import Page, Site
-from linksieve.graph.formats import text_output
+from linksieve.export.formats import text_output
 from linksieve.text import inert
 from linksieve.version import __version__
 

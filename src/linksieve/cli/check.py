@@ -12,11 +12,11 @@ from linksieve import urls
 from linksieve.assembly import build_sieve, chosen_nutch, typed_url
 from linksieve.cli.flags import AsJson, ConfigFile, chosen_settings, standard_input, with_settings
 from linksieve.cli.output import say, show, show_json
+from linksieve.diagnose.check import Checker, CheckResult
+from linksieve.diagnose.review import hit_lines, lint_before, review_rules
+from linksieve.diagnose.whatif import WhatIf, rules_over, what_if
 from linksieve.errors import InputError
 from linksieve.graph.graph import Graph
-from linksieve.replay.check import Checker, CheckResult
-from linksieve.replay.review import hit_lines, lint_before, review_rules
-from linksieve.replay.whatif import WhatIf, rules_over, what_if
 from linksieve.settings.config import Config
 from linksieve.settings.model import Settings
 from linksieve.store.reader import Reader

@@ -5,7 +5,7 @@ import typer
 
 from linksieve.cli.flags import CrawlFile
 from linksieve.cli.output import say
-from linksieve.graph.export import FORMATS, choose_format, export
+from linksieve.export.targets import FORMATS, choose_format, export
 from linksieve.graph.graph import Graph
 from linksieve.store.reader import Reader
 

@@ -10,7 +10,7 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 from linksieve.cli.output import say
-from linksieve.engine import summary
+from linksieve.diagnose import summary
 from linksieve.engine.coordinator import Progress
 from linksieve.engine.plan import Start
 from linksieve.engine.run import Listener, run_crawl
@@ -19,7 +19,7 @@ from linksieve.rules.verdicts import REQUESTED
 from linksieve.settings.model import Settings
 from linksieve.store.reader import Reader
 from linksieve.text import counted
-from linksieve.visit.tuning import tune_process
+from linksieve.workers.tuning import tune_process
 
 if TYPE_CHECKING:
     from rich.live import Live

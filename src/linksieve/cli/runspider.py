@@ -14,8 +14,8 @@ from linksieve.cli.flags import ConfigFile, Quiet, chosen_settings, with_setting
 from linksieve.cli.output import say
 from linksieve.engine.plan import AlreadyFinished
 from linksieve.errors import InputError
-from linksieve.graph.feeds import Feed
-from linksieve.graph.formats import Row
+from linksieve.export.feeds import Feed
+from linksieve.export.formats import Row
 from linksieve.graph.graph import Graph
 from linksieve.graph.values import Rows
 from linksieve.settings.model import Settings

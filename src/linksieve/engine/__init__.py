@@ -1,1 +1,1 @@
-"""The running crawl: one coordinator, its frontier, and the pools that carry out visits."""
+"""The crawl's loop, and the one protocol by which extensions join it."""

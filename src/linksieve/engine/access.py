@@ -10,23 +10,25 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from linksieve import urls
 from linksieve.engine.plan import Plan, Start
 from linksieve.errors import InputError
+from linksieve.fetch.http import proxy_for
+from linksieve.fetch.task import WorkerConfig
 from linksieve.rules.addresses import AddressGuard
 from linksieve.settings.model import Settings
-from linksieve.visit.http import proxy_for
-from linksieve.visit.task import Kit
 
 _PROXY_SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
 _LOOKUPS_AT_ONCE = 16
 
 
-async def make_kit(plan: Plan) -> Kit:
+async def make_config(plan: Plan) -> WorkerConfig:
     settings = plan.settings
     _check_network_settings(settings)
     origins = list(dict.fromkeys(map(urls.origin_of, plan.meta.start_urls)))
     guard = AddressGuard.open() if settings.allow_private else await _guard(origins, settings)
     # What cannot leave this process stays out of what workers are sent.
     portable = settings.model_copy(update={"plugins": (), "nutch_conf": None, "cluster": None})
-    return Kit(portable, guard, _headers(origins, plan.starts, settings), plan.plugins, plan.spider)
+    return WorkerConfig(
+        portable, guard, _headers(origins, plan.starts, settings), plan.plugins, plan.spider
+    )
 
 
 def _check_network_settings(settings: Settings) -> None:

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 from linksieve import urls
 from linksieve.engine.dispatcher import Dispatcher
-from linksieve.engine.frontier import Frontier, Job, Lane, id_at, place_of
 from linksieve.engine.origins import Origins
 from linksieve.engine.plan import Plan
-from linksieve.engine.pools import Pool
-from linksieve.engine.session import Session
-from linksieve.replay.entries import Entry
-from linksieve.replay.ledger import Ledger
+from linksieve.fetch.cookies import CookieStore
+from linksieve.fetch.task import FetchResult, FetchTask
+from linksieve.frontier.queues import DomainQueue, Frontier, Job, id_at, sort_key_of
+from linksieve.frontier.state import CrawlState
+from linksieve.frontier.table import UrlRecord
+from linksieve.plugins.base import NodePluginType, Pipeline, PluginRun
 from linksieve.rules.verdicts import WAITING, Step, Verdict
 from linksieve.store.records import Extras, PageFacts
 from linksieve.store.writer import Writer
-from linksieve.visit.plugins import NodePluginType, Passage, Pipeline
-from linksieve.visit.task import Task, Visit
+from linksieve.workers.pools import Pool
 
 COMMIT_INTERVAL = 0.5  # seconds
 _FLUSH_AT = 8000  # values; small writes keep the loop answering
@@ -35,22 +35,22 @@ class Coordinator:
         self,
         plan: Plan,
         writer: Writer,
-        ledger: Ledger,
+        state: CrawlState,
         pool: Pool,
-        session: Session,
+        cookies: CookieStore,
         on_progress: Callable[[Progress], None],
     ) -> None:
         settings = plan.settings
         self.frontier = Frontier(settings)
-        self.dispatcher = Dispatcher(self.frontier, pool, session, settings)
-        self.origins = Origins(ledger.gates, self.dispatcher, self.frontier, writer, settings)
+        self.dispatcher = Dispatcher(self.frontier, pool, cookies, settings)
+        self.origins = Origins(state.policy, self.dispatcher, self.frontier, writer, settings)
         # Why the run is ending early, and who said so.
         self.stop: tuple[str, str | None] | None = None
         self._plan = plan
         self._writer = writer
-        self._ledger = ledger
+        self._state = state
         self._pool = pool
-        self._session = session
+        self._cookies = cookies
         self._on_progress = on_progress
         self._pipeline = Pipeline(plan.plugins)
         self._began = self._committed = time.monotonic()
@@ -61,30 +61,30 @@ class Coordinator:
         while not self.stop:
             await self._run(with_pages=True)
             if not self.stop:
-                self._ledger.settle()
-                if not (self._ledger.ready or self._ledger.newborn):
+                self._state.settle()
+                if not (self._state.ready or self._state.admitted):
                     return
 
-    async def do(self, chore: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    async def do(self, background: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Run a chore's errands, such as reading sitemaps, and no pages."""
         if not self.stop:
-            self.dispatcher.spawn(chore())
+            self.dispatcher.spawn(background())
             await self._run(with_pages=False)
 
     def commit(self) -> None:
-        self._ledger.entries.save()
-        self._session.save()
+        self._state.table.save()
+        self._cookies.save()
         self._writer.commit(self._plan.meta)
         self._committed = now = time.monotonic()
-        counts = self._ledger.entries.counts
+        counts = self._state.table.counts
         self._on_progress(Progress(counts, self.dispatcher.requests, now - self._began))
 
     async def _run(self, *, with_pages: bool) -> None:
         dispatcher = self.dispatcher
         while True:
-            for job, visit in dispatcher.finished_pages():
-                self._record(job, visit)
-            while self._ledger.newborn or (with_pages and self._ledger.ready):
+            for job, result in dispatcher.finished_pages():
+                self._record(job, result)
+            while self._state.admitted or (with_pages and self._state.ready):
                 await self._greet_new_nodes()
                 if with_pages:
                     self._line_up_pages()
@@ -99,9 +99,9 @@ class Coordinator:
             if time.monotonic() - self._committed >= COMMIT_INTERVAL:
                 self.commit()
             elif self._writer.backlog >= _FLUSH_AT:
-                self._ledger.entries.save()
+                self._state.table.save()
                 self._writer.flush()
-            if self._ledger.newborn or (with_pages and self._ledger.ready):
+            if self._state.admitted or (with_pages and self._state.ready):
                 await dispatcher.wait(until=0)
             elif dispatcher.is_idle and not self.frontier.pages:
                 return
@@ -109,117 +109,125 @@ class Coordinator:
                 await dispatcher.wait(min(self._committed + COMMIT_INTERVAL, self._deadline))
 
     def _line_up_pages(self) -> None:
-        ledger = self._ledger
-        ready, ledger.ready = ledger.ready, []
-        if ledger.gates.exhausted:  # what is left waits for a later run, not for its lane's delay
-            ready = [entry for entry in ready if not ledger.barrier(entry)]
-        for entry in ready:
-            self.frontier.add_page(entry)
+        state = self._state
+        ready, state.ready = state.ready, []
+        if state.policy.exhausted:  # what is left waits for a later run, not for its lane's delay
+            ready = [record for record in ready if not state.blocker(record)]
+        for record in ready:
+            self.frontier.add_page(record)
 
     def _start_what_may(self) -> None:
         # One at a time, the order is exact, so no page overtakes one that waits for robots.txt.
         in_order = self._plan.settings.concurrency == 1
-        while self.dispatcher.has_room and not self._ledger.newborn:
-            errands_only = in_order and bool(self.origins.checks)
-            if not (popped := self.frontier.pop(time.monotonic(), errands_only=errands_only)):
+        while self.dispatcher.has_room and not self._state.admitted:
+            side_requests_only = in_order and bool(self.origins.checks)
+            if not (
+                popped := self.frontier.pop(time.monotonic(), side_requests_only=side_requests_only)
+            ):
                 return
-            lane, next_up = popped
+            queue, next_up = popped
             if isinstance(next_up, Job):
                 self._start_job(next_up)
             else:
-                self._take_turn(lane, next_up)
-            self.frontier.file(lane)
+                self._take_turn(queue, next_up)
+            self.frontier.reschedule(queue)
 
     def _start_job(self, job: Job) -> None:
-        closed = job.entry and self._ledger.gates.closed.get(urls.origin_of(job.entry.url))
-        if job.entry and closed:
+        closed = job.record and self._state.policy.closed.get(urls.origin_of(job.record.url))
+        if job.record and closed:
             self.dispatcher.abandon(job)
-            self._ledger.take_back(job.entry)
-            self._ledger.conclude(job.entry, closed)
+            self._state.release(job.record)
+            self._state.conclude(job.record, closed)
         else:
             self.dispatcher.start(job)
 
-    def _take_turn(self, lane: Lane, place: int) -> None:
-        ledger = self._ledger
-        entry = ledger.entries.by_id[id_at(place)]
-        if entry.verdict is not WAITING or place != place_of(entry) or entry in ledger.lent:
+    def _take_turn(self, queue: DomainQueue, sort_key: int) -> None:
+        state = self._state
+        record = state.table.by_id[id_at(sort_key)]
+        if (
+            record.verdict is not WAITING
+            or sort_key != sort_key_of(record)
+            or record in state.leased
+        ):
             return  # it has moved up the line since
-        barrier = ledger.barrier(entry)
-        if barrier is None and not self.origins.is_known(urls.origin_of(entry.url)):
-            self.frontier.add_page(entry)
-        elif (verdict := barrier or entry.outcome) and not self._errback_awaits(entry, verdict):
-            ledger.conclude(entry, verdict)
+        blocker = state.blocker(record)
+        if blocker is None and not self.origins.is_known(urls.origin_of(record.url)):
+            self.frontier.add_page(record)
+        elif (verdict := blocker or record.outcome) and not self._errback_awaits(record, verdict):
+            state.conclude(record, verdict)
         else:
-            had_room = not ledger.gates.exhausted
-            ledger.lend(entry)
-            self.dispatcher.start(Job(self._task_for(entry, barrier), lane, entry))
-            if had_room and ledger.gates.exhausted:
+            had_room = not state.policy.exhausted
+            state.lease(record)
+            self.dispatcher.start(Job(self._task_for(record, blocker), queue, record))
+            if had_room and state.policy.exhausted:
                 self.frontier.drop_pages()
 
-    def _errback_awaits(self, entry: Entry, verdict: Verdict) -> bool:
+    def _errback_awaits(self, record: UrlRecord, verdict: Verdict) -> bool:
         spider = self._plan.spider
-        refused_now = verdict.state == "skipped" and entry.outcome is None
-        return bool(spider and refused_now and spider.has_errback(entry.claim))
+        refused_now = verdict.state == "skipped" and record.outcome is None
+        return bool(spider and refused_now and spider.has_errback(record.claim))
 
-    def _task_for(self, entry: Entry, refusal: Verdict | None) -> Task:
-        plan, ruling = self._plan, self._ledger.ruling(entry)
+    def _task_for(self, record: UrlRecord, refusal: Verdict | None) -> FetchTask:
+        plan, ruling = self._plan, self._state.ruling(record)
         by_head = plan.settings.html_check == "head" and not plan.spider
-        task = Task(self._ledger.entries.spelling(entry), "head" if by_head else "page", entry.id)
-        task.depth = entry.click_depth
+        task = FetchTask(
+            self._state.table.spelling(record), "head" if by_head else "page", record.id
+        )
+        task.depth = record.click_depth
         task.extras = plan.extras_for(ruling)
         if plan.spider:
-            task.must_follow, task.claim = bool(ruling.follows), entry.claim
-            task.secrets = self._session.secrets.get(plan.spider.secrets_key(entry.claim))
-            task.referrer = entry.parent.url if entry.parent else None
+            task.must_follow, task.claim = bool(ruling.follows), record.claim
+            task.secrets = self._cookies.secrets.get(plan.spider.secrets_key(record.claim))
+            task.referrer = record.parent.url if record.parent else None
             task.refusal = refusal and (refusal.reason or "", refusal.detail or "")
         # A callback needs the body, and a script may fetch something new into the same page.
         elif plan.meta.updating and not task.extras & Extras.RENDERED:
-            task.validators = self._writer.validators_of(entry.id)
+            task.validators = self._writer.validators_of(record.id)
             if any(task.validators):
                 task.purpose = "page"
         if plan.plugins or plan.has_seed_notes:
-            task.notes = self._writer.notes_of(entry.id)
+            task.notes = self._writer.notes_of(record.id)
         return task
 
-    def _record(self, job: Job, visit: Visit) -> None:
-        assert job.entry is not None
-        if visit.unchanged:
-            self._writer.keep_visit(job.entry.id)
-            self._ledger.record(job.entry, Verdict(Step.TURN, "fetched"), None)
+    def _record(self, job: Job, result: FetchResult) -> None:
+        assert job.record is not None
+        if result.unchanged:
+            self._writer.keep_visit(job.record.id)
+            self._state.complete(job.record, Verdict(Step.TURN, "fetched"), None)
         else:
-            self._store(job.entry, visit.facts)
-        if visit.secrets:
-            self._session.add_secrets(visit.secrets)
-        if visit.stop:
-            self.stop = self.stop or ("stopped", visit.stop)
+            self._store(job.record, result.facts)
+        if result.secrets:
+            self._cookies.add_secrets(result.secrets)
+        if result.stop:
+            self.stop = self.stop or ("stopped", result.stop)
 
-    def _store(self, entry: Entry, facts: PageFacts) -> None:
-        targets = self._ledger.targets(facts.links)
-        self._writer.add_visit(entry.id, entry.url, facts, targets)
+    def _store(self, record: UrlRecord, facts: PageFacts) -> None:
+        targets = self._state.targets(facts.links)
+        self._writer.add_visit(record.id, record.url, facts, targets)
         links = [
             (target, kind, rel, remark)
             for target, (_, kind, _, rel, remark) in zip(targets, facts.links, strict=True)
         ]
-        self._ledger.record(
-            entry, Verdict(Step.TURN, facts.state, facts.reason, facts.detail), links
+        self._state.complete(
+            record, Verdict(Step.TURN, facts.state, facts.reason, facts.detail), links
         )
 
     async def _greet_new_nodes(self) -> None:
         """Plugins see each node once, before it can be requested."""
-        newborn, self._ledger.newborn = self._ledger.newborn, []
+        admitted, self._state.admitted = self._state.admitted, []
         if not self._pipeline.has(NodePluginType.ON_NODE_CREATED):
             return
-        for entry in newborn:
-            if entry.outcome or self._writer.was_greeted(entry.id):
+        for record in admitted:
+            if record.outcome or self._writer.was_greeted(record.id):
                 continue
-            passage = Passage.begin(entry.url, entry.click_depth, self._writer.notes_of(entry.id))
-            await self._pipeline.run(NodePluginType.ON_NODE_CREATED, passage)
-            self._writer.set_notes(entry.id, passage.notes(), greeted=True)
-            if not passage.context.should_scan:
-                self._store(entry, PageFacts("skipped", "plugin", f"vetoed by {passage.vetoed_by}"))
-            for source, message in passage.problems:
-                self._writer.add_problem(entry.url, source, message, entry.id)
-            if passage.stop:
-                self.stop = self.stop or ("stopped", passage.stop)
+            run = PluginRun.begin(record.url, record.click_depth, self._writer.notes_of(record.id))
+            await self._pipeline.run(NodePluginType.ON_NODE_CREATED, run)
+            self._writer.set_notes(record.id, run.notes(), greeted=True)
+            if not run.context.should_scan:
+                self._store(record, PageFacts("skipped", "plugin", f"vetoed by {run.vetoed_by}"))
+            for source, message in run.problems:
+                self._writer.add_problem(record.url, source, message, record.id)
+            if run.stop:
+                self.stop = self.stop or ("stopped", run.stop)
             if time.monotonic() - self._committed >= COMMIT_INTERVAL:
                 self.commit()

@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 from linksieve import urls
-from linksieve.engine.frontier import Frontier, Job
-from linksieve.engine.pools import Pool
-from linksieve.engine.session import Session
+from linksieve.fetch.cookies import CookieStore
+from linksieve.fetch.task import FetchResult, FetchTask, Purpose
+from linksieve.frontier.queues import Frontier, Job
 from linksieve.settings.model import Settings
 from linksieve.store.records import Notes
-from linksieve.visit.task import Purpose, Task, Visit
+from linksieve.workers.pools import Pool
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 60.0  # seconds; it doubles with each try
 _SLOW_DOWN = (429, 503)
@@ -22,20 +22,20 @@ _AFTER_HEAD: dict[Purpose, Purpose] = {"head": "page", "probe": "probe-get"}
 
 class Dispatcher:
     def __init__(
-        self, frontier: Frontier, pool: Pool, session: Session, settings: Settings
+        self, frontier: Frontier, pool: Pool, cookies: CookieStore, settings: Settings
     ) -> None:
         self.in_flight = 0
         self.requests = 0
         # Told of every answer, and of every lack of one.
-        self.on_attempt: Callable[[Job, Visit], None] = lambda job, visit: None
+        self.on_attempt: Callable[[Job, FetchResult], None] = lambda job, visit: None
         self._frontier = frontier
         self._pool = pool
-        self._session = session
+        self._cookies = cookies
         self._settings = settings
         self._loop = asyncio.get_running_loop()
         self._open_jobs = 0
-        self._returned: deque[tuple[Job, Visit]] = deque()
-        self._chores: set[asyncio.Task[None]] = set()
+        self._returned: deque[tuple[Job, FetchResult]] = deque()
+        self._background: set[asyncio.Task[None]] = set()
         self._failure: BaseException | None = None
         self._news = asyncio.Event()
         pool.on_failure = self.fail
@@ -46,17 +46,17 @@ class Dispatcher:
 
     @property
     def is_idle(self) -> bool:
-        return not (self._open_jobs or self._chores)
+        return not (self._open_jobs or self._background)
 
     def start(self, job: Job) -> None:
-        lane, task = job.lane, job.task
+        queue, task = job.queue, job.task
         self._open_jobs += not job.started
         self.in_flight += 1
-        lane.in_flight += 1
+        queue.in_flight += 1
         job.started = time.monotonic()
-        job.unsent = task.is_paced = lane.is_paced
-        lane.unsent += job.unsent
-        task.cookies = self._session.cookies(lane.domain)
+        job.unsent = task.is_paced = queue.is_paced
+        queue.unsent += job.unsent
+        task.cookies = self._cookies.cookies(queue.domain)
         task.last_try = job.tries >= self._settings.retries
         on_send = partial(self._sent, job) if job.unsent else None
         self._pool.start(task, partial(self._came_back, job), on_send)
@@ -65,33 +65,33 @@ class Dispatcher:
         """Drop a page's job that was waiting for another try."""
         self._open_jobs -= 1
 
-    async def ask(self, task: Task) -> Visit:
+    async def ask(self, task: FetchTask) -> FetchResult:
         """Run an errand, ahead of the pages in its lane but as politely."""
-        lane = self._frontier.lane(urls.origin_of(task.url))
-        answer: asyncio.Future[Visit] = self._loop.create_future()
-        self._line_up(Job(task, lane, answer=answer))
+        queue = self._frontier.queue(urls.origin_of(task.url))
+        answer: asyncio.Future[FetchResult] = self._loop.create_future()
+        self._line_up(Job(task, queue, answer=answer))
         return await answer
 
-    def spawn(self, chore: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    def spawn(self, background: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run a coroutine that makes errands. The crawl lasts until it ends, and fails with it."""
-        task = self._loop.create_task(chore)
-        self._chores.add(task)
-        task.add_done_callback(self._chore_ended)
+        task = self._loop.create_task(background)
+        self._background.add(task)
+        task.add_done_callback(self._background_ended)
         return task
 
-    def finished_pages(self) -> Iterator[tuple[Job, Visit]]:
+    def finished_pages(self) -> Iterator[tuple[Job, FetchResult]]:
         """Deal with what has come back, and give the pages that need no further try."""
         while self._returned:
-            job, visit = self._returned.popleft()
-            self._account(job, visit)
-            if visit.retry or visit.inconclusive:
-                self._try_again(job, visit)
+            job, result = self._returned.popleft()
+            self._account(job, result)
+            if result.retry or result.inconclusive:
+                self._try_again(job, result)
                 continue
             self._open_jobs -= 1
             if job.answer is None:
-                yield job, visit
+                yield job, result
             else:
-                job.answer.set_result(visit)
+                job.answer.set_result(result)
 
     async def wait(self, until: float) -> None:
         """Sleep until something comes back, a lane's delay ends, or the given time."""
@@ -111,61 +111,61 @@ class Dispatcher:
         self._news.set()
 
     async def close(self) -> None:
-        for chore in self._chores:
-            chore.cancel()
-        await asyncio.gather(*self._chores, return_exceptions=True)
+        for background in self._background:
+            background.cancel()
+        await asyncio.gather(*self._background, return_exceptions=True)
 
     def _sent(self, job: Job) -> None:
-        job.lane.last_sent = time.monotonic()
+        job.queue.last_sent = time.monotonic()
         self._stop_awaiting_send(job)
-        self._frontier.file(job.lane)
+        self._frontier.reschedule(job.queue)
         self._news.set()
 
-    def _came_back(self, job: Job, visit: Visit) -> None:
-        if visit.sent_ago is not None:
-            job.lane.last_sent = max(job.lane.last_sent, time.monotonic() - visit.sent_ago)
-        self._returned.append((job, visit))
+    def _came_back(self, job: Job, result: FetchResult) -> None:
+        if result.sent_ago is not None:
+            job.queue.last_sent = max(job.queue.last_sent, time.monotonic() - result.sent_ago)
+        self._returned.append((job, result))
         self._news.set()
 
     def _stop_awaiting_send(self, job: Job) -> None:
-        job.lane.unsent -= job.unsent
+        job.queue.unsent -= job.unsent
         job.unsent = False
 
-    def _account(self, job: Job, visit: Visit) -> None:
-        lane = job.lane
+    def _account(self, job: Job, result: FetchResult) -> None:
+        queue = job.queue
         self.in_flight -= 1
-        lane.in_flight -= 1
-        self.requests += visit.sent_ago is not None
+        queue.in_flight -= 1
+        self.requests += result.sent_ago is not None
         self._stop_awaiting_send(job)
-        if visit.facts.reason in ("no-answer", "tls"):  # an attempt to connect is paced too
-            lane.last_sent = max(lane.last_sent, job.started)
-        if visit.cookies:
-            self._session.change_cookies(lane.domain, *visit.cookies)
-        if visit.facts.status in _SLOW_DOWN:
-            lane.slow_down(job.started, time.monotonic(), visit.retry_after or 0.0)
-        elif lane.penalty and visit.facts.status:
-            lane.speed_up(job.started)
-        self.on_attempt(job, visit)
-        self._frontier.file(lane)
+        if result.facts.reason in ("no-answer", "tls"):  # an attempt to connect is paced too
+            queue.last_sent = max(queue.last_sent, job.started)
+        if result.cookies:
+            self._cookies.change_cookies(queue.domain, *result.cookies)
+        if result.facts.status in _SLOW_DOWN:
+            queue.slow_down(job.started, time.monotonic(), result.retry_after or 0.0)
+        elif queue.penalty and result.facts.status:
+            queue.speed_up(job.started)
+        self.on_attempt(job, result)
+        self._frontier.reschedule(queue)
 
-    def _try_again(self, job: Job, visit: Visit) -> None:
+    def _try_again(self, job: Job, result: FetchResult) -> None:
         task, wait = job.task, 0.0
-        task.screened, task.notes = True, Notes(visit.facts.user_data, visit.facts.metadata)
-        task.problems = visit.facts.problems
-        if visit.inconclusive:
+        task.screened, task.notes = True, Notes(result.facts.user_data, result.facts.metadata)
+        task.problems = result.facts.problems
+        if result.inconclusive:
             task.purpose = _AFTER_HEAD[task.purpose]
         else:
             wait = min(FIRST_BACKOFF * 2.0 ** min(job.tries, 16), LONGEST_BACKOFF)
             job.tries += 1
-        self._loop.call_later(max(wait, visit.retry_after or 0.0), self._line_up, job)
+        self._loop.call_later(max(wait, result.retry_after or 0.0), self._line_up, job)
 
     def _line_up(self, job: Job) -> None:
-        (job.lane.errands if job.answer else job.lane.retries).append(job)
-        self._frontier.file(job.lane)
+        (job.queue.side_requests if job.answer else job.queue.retries).append(job)
+        self._frontier.reschedule(job.queue)
         self._news.set()
 
-    def _chore_ended(self, task: asyncio.Task[None]) -> None:
-        self._chores.discard(task)
+    def _background_ended(self, task: asyncio.Task[None]) -> None:
+        self._background.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self.fail(error)
         self._news.set()

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from linksieve import urls
 from linksieve.engine.dispatcher import Dispatcher
-from linksieve.engine.frontier import Frontier, Job, Lane
-from linksieve.replay.gates import Gates
+from linksieve.fetch.task import FetchResult, FetchTask
+from linksieve.frontier.policy import FetchPolicy
+from linksieve.frontier.queues import DomainQueue, Frontier, Job
 from linksieve.rules import robots
 from linksieve.rules.verdicts import Verdict
 from linksieve.settings.model import Settings
 from linksieve.store.records import OriginFacts, PageFacts
 from linksieve.store.writer import Writer
-from linksieve.visit.task import Task, Visit
 
 ROBOTS_LIFETIME = 24 * 3600  # RFC 9309, section 2.4
 _ROBOTS_REDIRECTS = 10  # section 2.3.1.2 asks for at least five
@@ -33,21 +33,21 @@ class _Trouble:
 class Origins:
     def __init__(
         self,
-        gates: Gates,
+        policy: FetchPolicy,
         dispatcher: Dispatcher,
         frontier: Frontier,
         writer: Writer,
         settings: Settings,
     ) -> None:
         self.checks: dict[str, asyncio.Task[None]] = {}
-        self._gates = gates
+        self._policy = policy
         self._dispatcher = dispatcher
         self._frontier = frontier
         self._writer = writer
         self._settings = settings
         self._troubles: dict[str, _Trouble] = {}
         dispatcher.on_attempt = self._note_attempt
-        for origin in gates.origins:
+        for origin in policy.origins:
             self._apply_crawl_delay(origin)
 
     def is_known(self, origin: str) -> bool:
@@ -61,26 +61,26 @@ class Origins:
         origin = urls.origin_of(url)
         if not self.is_known(origin):
             await asyncio.shield(self.checks[origin])
-        return self._gates.forbids(url)
+        return self._policy.forbids(url)
 
     async def sitemaps_of(self, origin: str) -> list[str]:
         if not self._has_fresh_facts(origin):
             await asyncio.shield(self._begin_check(origin, suspect=False))
-        known = self._gates.robots.get(origin)
+        known = self._policy.robots.get(origin)
         return known.sitemaps if known else []
 
     def _has_fresh_facts(self, origin: str) -> bool:
-        facts = self._gates.origins.get(origin)
+        facts = self._policy.origins.get(origin)
         return facts is not None and time.time() - facts.fetched_at < ROBOTS_LIFETIME
 
     def _begin_check(self, origin: str, *, suspect: bool) -> asyncio.Task[None]:
         if origin not in self.checks:
-            lane = self._frontier.lane(origin)
-            lane.checks += 1
-            self.checks[origin] = self._dispatcher.spawn(self._check(origin, lane, suspect))
+            queue = self._frontier.queue(origin)
+            queue.checks += 1
+            self.checks[origin] = self._dispatcher.spawn(self._check(origin, queue, suspect))
         return self.checks[origin]
 
-    async def _check(self, origin: str, lane: Lane, suspect: bool) -> None:
+    async def _check(self, origin: str, queue: DomainQueue, suspect: bool) -> None:
         content, last = await self._fetch_robots(origin)
         if content is not None:
             self._learn(origin, OriginFacts(content, time.time()))
@@ -91,18 +91,18 @@ class Origins:
         elif self._settings.respect_robots:
             self._close(origin, "robots", f"robots.txt cannot be had: {last.detail}", last)
         del self.checks[origin]
-        lane.checks -= 1
-        self._frontier.file(lane)
+        queue.checks -= 1
+        self._frontier.reschedule(queue)
 
     async def _fetch_robots(self, origin: str) -> tuple[bytes | None, PageFacts]:
         """The file, which is empty if there is none; None if the server cannot say."""
         url = f"{origin}/robots.txt"
         for _ in range(_ROBOTS_REDIRECTS + 1):
-            visit = await self._dispatcher.ask(Task(url, "file", max_size=robots.MAX_SIZE))
-            if not visit.location:
+            result = await self._dispatcher.ask(FetchTask(url, "file", max_size=robots.MAX_SIZE))
+            if not result.location:
                 break
-            url = visit.location
-        facts, content = visit.facts, visit.body
+            url = result.location
+        facts, content = result.facts, result.body
         if facts.state in ("failed", "skipped"):
             absent = facts.reason == "status" and (facts.status or 0) < 500
             return b"" if absent and facts.status not in (408, 429) else None, facts
@@ -112,8 +112,8 @@ class Origins:
             content = content[: max(content.rfind(b"\n"), content.rfind(b"\r"), 0)]
         return content, facts
 
-    def _note_attempt(self, job: Job, visit: Visit) -> None:
-        facts = visit.facts
+    def _note_attempt(self, job: Job, result: FetchResult) -> None:
+        facts = result.facts
         failing = facts.reason == "no-answer" or facts.status in _UNAVAILABLE
         if job.task.purpose == "file" or not (failing or self._troubles):
             return
@@ -124,7 +124,7 @@ class Origins:
             return
         trouble = self._troubles.setdefault(origin, _Trouble(time.monotonic()))
         trouble.count += 1
-        if trouble.count % _SUSPECT_AFTER or origin in self._gates.closed:
+        if trouble.count % _SUSPECT_AFTER or origin in self._policy.closed:
             return
         if trouble.count > _SUSPECT_AFTER and time.monotonic() - trouble.since > GIVE_UP_AFTER:
             detail = f"{trouble.count} requests in a row failed, the last with: {facts.detail}"
@@ -133,17 +133,17 @@ class Origins:
             self._begin_check(origin, suspect=True)
 
     def _close(self, origin: str, reason: str, detail: str, last: PageFacts) -> None:
-        earlier = self._gates.origins.get(origin)
+        earlier = self._policy.origins.get(origin)
         content = earlier.robots if earlier else None
         self._learn(origin, OriginFacts(content, time.time(), reason, detail, bool(last.status)))
 
     def _learn(self, origin: str, facts: OriginFacts) -> None:
-        if facts.reason or origin not in self._gates.closed:
-            self._gates.learn(origin, facts)
+        if facts.reason or origin not in self._policy.closed:
+            self._policy.learn(origin, facts)
             self._writer.set_origin(origin, facts)
             self._apply_crawl_delay(origin)
 
     def _apply_crawl_delay(self, origin: str) -> None:
-        if origin not in self._gates.closed and (delay := self._gates.crawl_delay(origin)):
-            lane = self._frontier.lane(origin)
-            lane.delay = max(lane.delay, delay)
+        if origin not in self._policy.closed and (delay := self._policy.crawl_delay(origin)):
+            queue = self._frontier.queue(origin)
+            queue.delay = max(queue.delay, delay)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from linksieve import urls
 from linksieve.assembly import build_sieve, chosen_nutch, typed_url
 from linksieve.errors import CrawlFileError, InputError
+from linksieve.plugins.base import BaseNodePlugin, checked_plugins
 from linksieve.rules.sieve import Ruling, Sieve
 from linksieve.settings.model import SECRETS, Settings
 from linksieve.store.records import Extras, Meta
 from linksieve.text import counted
-from linksieve.visit.plugins import BaseNodePlugin, checked_plugins
 
 if TYPE_CHECKING:
     from linksieve.spider.runner import SpiderRunner

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from linksieve.engine.access import make_kit
+from linksieve.diagnose.review import lint_before
+from linksieve.engine.access import make_config
 from linksieve.engine.coordinator import Coordinator, Progress
 from linksieve.engine.plan import Plan, Start, make_plan
-from linksieve.engine.pools import open_pool
-from linksieve.engine.session import Session
 from linksieve.errors import LinksieveError
+from linksieve.fetch.cookies import CookieStore
+from linksieve.frontier.state import CrawlState
+from linksieve.frontier.table import UrlRecord
 from linksieve.graph.graph import Graph
-from linksieve.replay.entries import Entry
-from linksieve.replay.ledger import Ledger
-from linksieve.replay.review import lint_before
+from linksieve.plugins.base import NodePluginContext, NodePluginType, Pipeline, PluginRun, in_use
 from linksieve.rules.verdicts import START
 from linksieve.settings.model import Settings
 from linksieve.store import database
@@ -24,7 +24,7 @@ from linksieve.store.reader import Reader
 from linksieve.store.records import Extras, Notes
 from linksieve.store.writer import Writer
 from linksieve.text import counted, to_json
-from linksieve.visit.plugins import NodePluginContext, NodePluginType, Passage, Pipeline, in_use
+from linksieve.workers.pools import open_pool
 
 if TYPE_CHECKING:
     from linksieve.spider.runner import SpiderRunner
@@ -57,36 +57,36 @@ async def run_crawl(
             with closing(Reader.open(path, "before writing")) as reader:
                 stored = reader.meta()
         plan = make_plan(starts, given, stored, spider, path)
-        kit = await make_kit(plan)
+        config = await make_config(plan)
         if plan.renders:
-            from linksieve.visit.browser import require_browser
+            from linksieve.fetch.browser import require_browser
 
             await require_browser()
         _warn_briefly(plan, listener)
         stack.enter_context(in_use(plan.plugins))
-        pool = await open_pool(kit, plan.settings)
+        pool = await open_pool(config, plan.settings)
         stack.push_async_callback(pool.close)
 
         if stored is None:
             database.discard(path)
         stack.enter_context(database.explained(path))
         writer = stack.enter_context(closing(Writer(path)))
-        session = Session(path)
-        session.add_secrets(secrets)
-        ledger = _take_up(plan, writer)
-        coordinator = Coordinator(plan, writer, ledger, pool, session, listener.on_progress)
+        cookies = CookieStore(path)
+        cookies.add_secrets(secrets)
+        state = _take_up(plan, writer)
+        coordinator = Coordinator(plan, writer, state, pool, cookies, listener.on_progress)
         stack.push_async_callback(coordinator.dispatcher.close)
         coordinator.commit()
         try:
-            await _carry_out(plan, coordinator, ledger, writer)
+            await _carry_out(plan, coordinator, state, writer)
         except (asyncio.CancelledError, LinksieveError) as error:
             # These arrive only where the loop waits, so the ledger is whole and can be kept.
             plan.meta.stop_reason, plan.meta.stop_detail = "interrupted", str(error) or None
             coordinator.commit()
             raise
         coordinator.commit()
-        if plan.meta.stop_reason == "done" and not (spider and ledger.entries.counts["failed"]):
-            session.end()
+        if plan.meta.stop_reason == "done" and not (spider and state.table.counts["failed"]):
+            cookies.end()
 
 
 def _warn_briefly(plan: Plan, listener: Listener) -> None:
@@ -97,26 +97,26 @@ def _warn_briefly(plan: Plan, listener: Listener) -> None:
         listener.on_warning(f"the rules have {counted(more, 'more fault')}: see linksieve check")
 
 
-def _take_up(plan: Plan, writer: Writer) -> Ledger:
+def _take_up(plan: Plan, writer: Writer) -> CrawlState:
     """Bring the file's judgements up to date with this run's settings."""
     _outdate(plan, writer)
     writer.begin_run(updating=plan.meta.updating)
-    ledger = Ledger(writer, writer, plan.sieve, plan.settings, plan.meta)
+    state = CrawlState(writer, writer, plan.sieve, plan.settings, plan.meta)
     if not (plan.is_new or plan.needs_replay):
-        ledger.resume()
-        ledger.newborn = list(ledger.ready)  # a kill may have come before plugins saw them
-        return ledger
+        state.resume()
+        state.admitted = list(state.ready)  # a kill may have come before plugins saw them
+        return state
     writer.clear_judgements()
     if plan.starts and (plan.is_new or plan.begins_update):
         writer.forget_start_urls()
         for start in plan.starts:
-            (found,) = ledger.targets([(start.url, START, "", "", start.remark)])
+            (found,) = state.targets([(start.url, START, "", "", start.remark)])
             writer.add_seed(found, None, start.remark)
-            entry = ledger.target(ledger.entries.by_id[found], START)
-            if start.metadata and isinstance(entry, Entry):
-                writer.set_notes(entry.id, Notes(None, to_json(start.metadata)), greeted=False)
-    ledger.replay()
-    return ledger
+            record = state.target(state.table.by_id[found], START)
+            if start.metadata and isinstance(record, UrlRecord):
+                writer.set_notes(record.id, Notes(None, to_json(start.metadata)), greeted=False)
+    state.replay()
+    return state
 
 
 def _outdate(plan: Plan, writer: Writer) -> None:
@@ -147,27 +147,29 @@ def _lacks(has: int, wanted: int) -> bool:
     return has != wanted and bool(wanted & ~has or (wanted ^ has) & Extras.RENDERED)
 
 
-async def _carry_out(plan: Plan, coordinator: Coordinator, ledger: Ledger, writer: Writer) -> None:
+async def _carry_out(
+    plan: Plan, coordinator: Coordinator, state: CrawlState, writer: Writer
+) -> None:
     settings, meta = plan.settings, plan.meta
     await _tell_plugins(NodePluginType.BEFORE_CRAWL, plan, coordinator, writer)
     if settings.sitemap and not meta.sitemaps_read:
-        from linksieve.engine.sitemaps import SitemapReader
+        from linksieve.sitemaps.extension import SitemapReader
 
-        await coordinator.do(SitemapReader(plan, coordinator, ledger, writer).read_all)
+        await coordinator.do(SitemapReader(plan, coordinator, state, writer).read_all)
     await coordinator.crawl()
     if settings.check_links:
-        from linksieve.engine.probes import Prober
+        from linksieve.linkcheck.extension import Prober
 
-        await coordinator.do(Prober(plan, coordinator, ledger, writer).probe_all)
-    meta.stop_reason, meta.stop_detail = coordinator.stop or (_why_drained(ledger), None)
+        await coordinator.do(Prober(plan, coordinator, state, writer).probe_all)
+    meta.stop_reason, meta.stop_detail = coordinator.stop or (_why_drained(state), None)
     meta.updating &= bool(coordinator.stop)
     await _tell_plugins(NodePluginType.AFTER_CRAWL, plan, coordinator, writer)
     if plan.spider and (problem := await plan.spider.close(meta.stop_reason, meta.stop_detail)):
         writer.add_problem(meta.start_urls[0], "closed()", problem)
 
 
-def _why_drained(ledger: Ledger) -> str:
-    holds = {entry.verdict.reason for entry in ledger.entries if entry.verdict.state == "queued"}
+def _why_drained(state: CrawlState) -> str:
+    holds = {record.verdict.reason for record in state.table if record.verdict.state == "queued"}
     if holds - {"max-pages", "max-depth"}:
         return "blocked"
     return "max-pages" if "max-pages" in holds else "max-depth" if holds else "done"
@@ -184,9 +186,9 @@ async def _tell_plugins(
         stats = graph.get_stats()
         shown: dict[str, Any] = {"graph": graph, "config": plan.meta.settings, "stats": stats}
         shown["pages_crawled"] = stats["scanned_nodes"]
-        passage = Passage(NodePluginContext(plan.meta.start_urls[0], user_data=shown))
-        await pipeline.run(stage, passage, everywhere=True)
-    for source, message in passage.problems:
+        run = PluginRun(NodePluginContext(plan.meta.start_urls[0], user_data=shown))
+        await pipeline.run(stage, run, everywhere=True)
+    for source, message in run.problems:
         writer.add_problem(plan.meta.start_urls[0], source, message)
-    if passage.stop:
-        coordinator.stop = ("stopped", passage.stop)
+    if run.stop:
+        coordinator.stop = ("stopped", run.stop)

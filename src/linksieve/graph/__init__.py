@@ -1,1 +1,1 @@
-"""Reading a crawl: the Graph, explanations, differences and exports."""
+"""Reading a crawl: the Graph, explanations and differences."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from linksieve.errors import InputError
-from linksieve.graph.formats import Row, json_text
+from linksieve.export.formats import Row, json_text
 from linksieve.graph.values import Edge, Node
 from linksieve.text import suggestion
 

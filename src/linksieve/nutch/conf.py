@@ -13,7 +13,7 @@ from linksieve.nutch import properties
 from linksieve.nutch.activation import BUILT_IN, FILTERS, NORMALIZERS
 from linksieve.nutch.filters import BuiltInFilter, URLFilter
 from linksieve.nutch.folder import ConfFolder
-from linksieve.nutch.links import LinkPolicy
+from linksieve.nutch.link_policy import LinkPolicy
 from linksieve.nutch.normalizers import Normalizer, PassURLNormalizer
 from linksieve.nutch.patternfilters import RegexURLFilter, SignedRules
 from linksieve.nutch.plugin import Plugin

@@ -15,7 +15,7 @@ from linksieve.nutch import java
 from linksieve.nutch.activation import FILTERS, NORMALIZERS, Activation, load_script
 from linksieve.nutch.basic import BasicURLNormalizer
 from linksieve.nutch.filters import BuiltInFilter, DomainURLFilter, URLFilter
-from linksieve.nutch.links import LinkPolicy
+from linksieve.nutch.link_policy import LinkPolicy
 from linksieve.nutch.normalizers import Normalizer
 from linksieve.nutch.patternfilters import ExemptionRules, FastURLFilter, SignedRules
 from linksieve.nutch.plugin import Plugin, read_rules

@@ -15,7 +15,7 @@ def _compilable(pattern: str) -> str:
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
-        from linksieve.rules.lint import glob_hint
+        from linksieve.diagnose.lint import glob_hint
 
         meant = glob_hint(pattern)
         hint = f"; it reads like a glob, and as a regular expression is '{meant}'" if meant else ""

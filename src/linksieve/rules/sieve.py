@@ -19,7 +19,7 @@ from linksieve.rules.verdicts import (
     REDIRECT,
     SITEMAP,
     START,
-    Remark,
+    LinkAnnotation,
     Step,
     Verdict,
     refusal,
@@ -118,7 +118,7 @@ class Sieve:
         return None if page.follows or has_spider or self.follow_links else _NOT_FOLLOWED
 
     def link_refusal(
-        self, source: str, target: str, kind: str, rel: str, remark: Remark
+        self, source: str, target: str, kind: str, rel: str, remark: LinkAnnotation
     ) -> Verdict | None:
         """Why this one link does not count."""
         if remark.refused and remark.refused != "extension":  # that one waits for its own step

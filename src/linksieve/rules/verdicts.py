@@ -51,7 +51,7 @@ def hold(reason: str, detail: str) -> Verdict:
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class LinkAnnotation:
     """What a page or user code said about one link. It is stored, and replayed as it was said."""
 
     # A reason code, if the link was dropped.

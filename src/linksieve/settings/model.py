@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 
 from linksieve.errors import InputError
-from linksieve.rules.extensions import SKIPPED_EXTENSIONS
+from linksieve.rules.file_types import SKIPPED_EXTENSIONS
 from linksieve.rules.models import EdgeRule, Regex, StrictModel, URLRule
 from linksieve.rules.scope import parse_place
 from linksieve.version import __version__

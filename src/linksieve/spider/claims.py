@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from linksieve import urls
-from linksieve.rules.verdicts import DEFAULT_PRIORITY, Remark
+from linksieve.rules.verdicts import DEFAULT_PRIORITY, LinkAnnotation
 from linksieve.settings.model import header_name, one_line
 from linksieve.spider.requests import Request
 from linksieve.spider.unsupported import REFUSED_META
@@ -36,7 +36,7 @@ _DEFAULTS = {"method": "GET", "encoding": "utf-8"}
 
 class Claimed(NamedTuple):
     url: str
-    remark: Remark
+    remark: LinkAnnotation
     secrets: dict[str, str]
 
 
@@ -87,7 +87,7 @@ class Claims:
             "secrets": secrets and filed_as,
         }
         said = {key: value for key, value in said.items() if value and value != _DEFAULTS.get(key)}
-        remark = Remark(
+        remark = LinkAnnotation(
             forced=bool(meta.get("allow_offsite")),
             priority=min(10, max(1, DEFAULT_PRIORITY + request.priority))
             if request.priority

@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 from urllib.parse import urljoin
 
-from linksieve import markup, urls
+from linksieve import urls
+from linksieve.parse import markup
+from linksieve.spider.extractor import Found, Link
 from linksieve.spider.headers import GivenHeaders, Headers
-from linksieve.spider.links import Found, Link
 from linksieve.spider.requests import Callback, Request
 
 if TYPE_CHECKING:

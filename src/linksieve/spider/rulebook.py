@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from linksieve.errors import InputError
-from linksieve.rules.verdicts import Remark
+from linksieve.rules.verdicts import LinkAnnotation
 from linksieve.spider.claims import rule_claim, rule_request
-from linksieve.spider.links import Link, LinkExtractor
+from linksieve.spider.extractor import Link, LinkExtractor
 from linksieve.spider.requests import Callback, Request
 from linksieve.spider.responses import Response
 from linksieve.spider.spiders import Rule
@@ -78,7 +78,7 @@ def decide(
             yield from (_requested(rule, rule.process_request, link, response) for link in kept)
 
 
-def why_unclaimed(rules: Sequence[BoundRule], response: Response, url: str) -> Remark:
+def why_unclaimed(rules: Sequence[BoundRule], response: Response, url: str) -> LinkAnnotation:
     """For a link that no extractor kept."""
     ours = [rule for rule in rules if isinstance(rule.extractor, LinkExtractor)]
     for rule in ours:
@@ -88,11 +88,11 @@ def why_unclaimed(rules: Sequence[BoundRule], response: Response, url: str) -> R
             # A URL rule may still admit it, and then it is this rule's.
             claim = rule_claim(rule.place, link.text)
             detail = f"{suffix} is in the deny_extensions of {rule.label}"
-            return Remark("extension", detail, claim=claim)
+            return LinkAnnotation("extension", detail, claim=claim)
     for rule in ours:
         if rule.extractor._denies(url):
-            return Remark("no-rule", f"no spider rule claims it; {rule.label} denies it")
-    return Remark("no-rule", "no spider rule claims it")
+            return LinkAnnotation("no-rule", f"no spider rule claims it; {rule.label} denies it")
+    return LinkAnnotation("no-rule", "no spider rule claims it")
 
 
 def first_match(rules: Sequence[BoundRule], url: str) -> BoundRule | None:

@@ -12,7 +12,7 @@ from linksieve import urls
 from linksieve.errors import InputError
 from linksieve.spider import options, rulebook
 from linksieve.spider.claims import BY_RULE, Claimed, Claims, repeat_tag
-from linksieve.spider.harvest import results_of
+from linksieve.spider.output import results_of
 from linksieve.spider.requests import Request
 from linksieve.spider.responses import Response
 from linksieve.spider.rulebook import BoundRule, Function, method_of

@@ -4,7 +4,7 @@ import logging
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
-from linksieve.spider.links import LinkExtractor
+from linksieve.spider.extractor import LinkExtractor
 from linksieve.spider.options import SpiderSettings
 from linksieve.spider.requests import Callback, Request
 from linksieve.spider.responses import Response

@@ -1,0 +1,297 @@
+"""Mistakes in rules that can be proved, or shown by an example, before any URL is seen.
+
+Where a question cannot be settled, nothing is said: a false alarm costs more than it saves.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain, product
+
+from linksieve.diagnose.automaton import (
+    Automaton,
+    OutOfSteps,
+    TooComplex,
+    example,
+    listed,
+    parts_of,
+)
+from linksieve.rules import syntax
+from linksieve.rules.filters import RuleList
+from linksieve.rules.patterns import Pattern, PatternSet, PatternTimeout
+from linksieve.rules.syntax import Tree
+from linksieve.text import inert
+
+# How many of the earlier rules that match a rule's example are tried as its cover.
+_SUSPECTS = 8
+_PIECE = 4  # characters: few enough for most rules to have, and enough to tell hosts apart
+# So often a text is repeated to show exponential cost: 1.6 ** 24 is beyond a search's steps.
+_PUMPS = 24
+_SPOILERS = ("!", "//", "a", "")
+
+# Nothing here but what people write in globs, and the bits of regex that they mix in.
+_GLOB = re.compile(r"\^?(?:[\w/:.*?=&%~@;,-]|\\[./?-]|\{[\w.]+(?:,[\w.]+)+\})+\$?")
+_GLOB_TOKEN = re.compile(r"\^?https\?|\*+|\\.|\{.*?\}|.")
+# A star that repeats a separator or a word's last letter. `/*$` is a fair way to end a path.
+_GLOB_STAR = re.compile(r"[/_=-]\*(?![$?])|[A-Za-z]{3}\*(?=$|[./\\])")
+_ESCAPE_OR_CLASS = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]"
+# A dot before a file extension, with nothing before it that would pin it down.
+_LOOSE_DOT = re.compile(
+    rf"""{_ESCAPE_OR_CLASS} | (?: ^ | (?<=[(|]) | (?<=\(\?:) | (?<=\(\?i\))
+                                | (?<=\.[*+]) | (?<=\.[*+][?)]) )
+        (?P<mark>\.) (?= (?: [A-Za-z][\w?]{{1,4}}
+                           | \( (?:\?:)? [\w?]{{2,5}} (?:\|[\w?]{{2,5}})* \) )
+                         (?: $ | [$|] | \)(?:$|[$|]) | \(\\\? ) )""",
+    re.VERBOSE,
+)
+# A question mark between a path and a parameter.
+_QUERY_MARK = re.compile(
+    rf"(?:/(?:[\w.-]|\\[.-])*|\\?\.[a-z]+)(?P<mark>\?)(?=[\w-]+=)|{_ESCAPE_OR_CLASS}"
+)
+_UNRELATED_HOSTS = ("q.zw", "www.example.com", "a-1.b.example.org", "203.0.113.7:8080")
+_UNRELATED_PATHS = ("/", "/k", "/Some/page-2.html?id=7")
+
+
+def lint_rules(rules: RuleList) -> list[str]:
+    """One line for each mistake in a list of which the first rule to match decides."""
+    parsed = {
+        index: (source, tree)
+        for index, source in enumerate(rules.patterns)
+        if source is not None and (tree := _parse(source)) is not None
+    }
+    suspects = _Suspects(parsed)
+    warnings = []
+    for index, (source, tree) in parsed.items():
+        problems = list(_problems(source, tree))
+        hiding = (at for at in suspects.before(index) if covers(parsed[at][0], source))
+        if (earlier := next(hiding, None)) is not None:
+            problems.append(
+                f"never applies, because {rules.labels[earlier]} comes first and matches every "
+                "URL that it does; move it above that rule, or delete it"
+            )
+        warnings += [inert(f"{rules.labels[index]}: {problem}") for problem in problems]
+    return warnings
+
+
+def lint_pattern(source: str) -> list[str]:
+    """One line for each mistake in a pattern, to be shown after the name of its rule."""
+    tree = _parse(source)
+    return [] if tree is None else [inert(problem) for problem in _problems(source, tree)]
+
+
+def covers(earlier: str, later: str) -> bool:
+    """True only if `earlier` is provably found in every URL in which `later` is."""
+    if earlier == later:
+        return True
+    wide, narrow = _automaton(earlier), _automaton(later)
+    return wide is not None and narrow is not None and wide.covers(narrow)
+
+
+def glob_hint(source: str) -> str | None:
+    """The regular expression that was probably meant, if `source` reads as a glob."""
+    if not _GLOB.fullmatch(source) or not ("*" in source or source.startswith("?")):
+        return None
+    # A search needs no wildcard at either end.
+    core = re.sub(r"^\^?\*+|\*+\$?$", "", source)
+    meant = "".join(map(_from_glob, _GLOB_TOKEN.findall(core)))
+    if re.search(r"\*\\?\.(?:\w+|\{.*\})$", source):
+        meant += "$"
+    return meant or ".*"
+
+
+def matches_any_site(source: str) -> bool:
+    """Whether the pattern is found in URLs of unrelated hosts, whatever their path."""
+    tree = _parse(source)
+    if tree is None or tree.getwidth()[0] > len(f"https://{_UNRELATED_HOSTS[0]}/"):
+        return False
+    places = [host + path for host, path in product(_UNRELATED_HOSTS, _UNRELATED_PATHS)]
+    return any(
+        all(_found(source, f"{scheme}://{place}") for place in places)
+        for scheme in ("https", "http")
+    )
+
+
+class _Suspects:
+    """Finds the few rules that could cover a rule, without comparing every pair.
+
+    A cover must match the rule's example, which must then hold the cover's fixed texts. So each
+    rule is filed under one piece of those, and only rules that have none are searched for.
+    """
+
+    def __init__(self, rules: dict[int, tuple[str, Tree]]) -> None:
+        self._rules = rules
+        self._fixed = {index: _fixed_texts(tree) for index, (_, tree) in rules.items()}
+        pieces = {index: _pieces(texts) for index, texts in self._fixed.items()}
+        usage = Counter(chain.from_iterable(pieces.values()))
+        self._filed: defaultdict[str, list[int]] = defaultdict(list)
+        for index, own in pieces.items():
+            self._filed[min(own, key=usage.__getitem__, default="")].append(index)
+        self._unfiled = self._filed.pop("", [])
+        self._searched = PatternSet([Pattern.from_python(rules[at][0]) for at in self._unfiled])
+
+    def before(self, index: int) -> list[int]:
+        text = example(self._rules[index][1]) or "x"
+        folded = text.lower()
+        found = {
+            at
+            for piece in self._filed.keys() & _pieces([folded])
+            for at in self._filed[piece]
+            if at < index and all(fixed in folded for fixed in self._fixed[at])
+        }
+        if self._unfiled and self._unfiled[0] < index:
+            with suppress(PatternTimeout):  # what is not known is not reported
+                found.update(self._unfiled[hit] for hit in self._searched.matching(text))
+        return sorted(at for at in found if at < index)[:_SUSPECTS]
+
+
+def _fixed_texts(tree: Tree) -> list[str]:
+    """Texts, in lower case, that every match holds."""
+    text = "".join(chr(code) if op.name == "LITERAL" else "\0" for op, code in listed(tree))
+    return text.lower().split("\0")
+
+
+def _pieces(texts: list[str]) -> list[str]:
+    return [text[at : at + _PIECE] for text in texts for at in range(len(text) - _PIECE + 1)]
+
+
+def _problems(source: str, tree: Tree) -> Iterator[str]:
+    if glob := _glob_problem(source):
+        yield glob  # its fix also escapes the dots and question marks
+    else:
+        yield from filter(None, (_dot_problem(source), _question_mark_problem(source)))
+    if slow := _backtracking_problem(source, tree):
+        yield slow
+
+
+def _glob_problem(source: str) -> str | None:
+    if not _GLOB_STAR.search(source) or ".*" in source or not source.strip("^/*"):
+        return None
+    if (meant := glob_hint(source)) is None:
+        return None
+    wanted = example(_parse(meant.replace(".*", "abc")))
+    unwanted = example(_parse(source)) + ("" if source.endswith("$") else "x")
+    if _tells_apart(wanted, meant, source):
+        effect = f"does not match '{wanted}'"
+    elif _tells_apart(unwanted, source, meant):
+        effect = f"also matches '{unwanted}'"
+    else:
+        return None
+    return (
+        f"'*' repeats the character before it, as this is a regular expression and not a glob, "
+        f"so the pattern {effect}; write '{meant}'"
+    )
+
+
+def _dot_problem(source: str) -> str | None:
+    meant = _with_marks(_LOOSE_DOT, source, r"\.")
+    if meant == source:
+        return None
+    for fuller in (False, True):
+        unwanted = example(_parse(_with_marks(_LOOSE_DOT, source, "/")) or [], fuller=fuller)
+        if _tells_apart(unwanted, source, meant):
+            return (
+                f"'.' stands for any character, so the pattern also matches '{unwanted}'; "
+                f"write '{meant}'"
+            )
+    return None
+
+
+def _question_mark_problem(source: str) -> str | None:
+    if "=" not in source or (meant := _with_marks(_QUERY_MARK, source, r"\?")) == source:
+        return None
+    wanted = example(_parse(re.sub(r"(?<=\w)\.(?=\w)", r"\\.", meant)) or [])
+    if not _tells_apart(wanted, meant, source):
+        return None
+    return (
+        f"'?' makes the character before it optional, so the pattern does not match '{wanted}'; "
+        f"write '{meant}'"
+    )
+
+
+def _backtracking_problem(source: str, tree: Tree) -> str | None:
+    if not re.search(r"\)[*+{]", source):
+        return None
+    for before, body in _repeated_groups(tree, []):
+        pump = _ambiguous_text(syntax.written(body))
+        if pump and any(
+            _explodes(source, example(before) + pump * _PUMPS + end) for end in _SPOILERS
+        ):
+            where = "in a backtracking engine such as Nutch's or Python's (not in linksieve)"
+            if not syntax.for_re2(tree)[1]:
+                where = "until the search is cut off"
+            return (
+                f"can backtrack badly: a repeated group matches '{pump * 4}...' in many ways, so "
+                f"the time grows exponentially {where}; let each repetition end in a separator "
+                "that it cannot contain, as in '(?:[^/]+/)+'"
+            )
+    return None
+
+
+def _repeated_groups(nodes: Tree, before: Tree) -> Iterator[tuple[Tree, Tree]]:
+    """The body of each group that can repeat many times, with the nodes that lead to it."""
+    nodes = listed(nodes)
+    for at, (op, argument) in enumerate(nodes):
+        if op.name == "LITERAL":
+            continue
+        for part in parts_of(op, argument):
+            if op.name in syntax.REPEATS and argument[1] >= _PUMPS / 2:
+                yield before + nodes[:at], part
+            yield from _repeated_groups(part, before + nodes[:at])
+
+
+@lru_cache(maxsize=256)
+def _ambiguous_text(body: str) -> str | None:
+    """A text whose repeats a loop over `body` can match in exponentially many ways."""
+    pumps = (example(_parse(body) or [], fuller=fuller) for fuller in (False, True))
+    loop = f"^(?:{body})*(?!)"
+    return next((p for p in pumps if len(p) <= _PUMPS and _explodes(loop, p * _PUMPS)), None)
+
+
+def _from_glob(token: str) -> str:
+    if token.startswith("*"):
+        return ".*"
+    if token.startswith("{"):
+        return "(?:" + token[1:-1].replace(".", r"\.").replace(",", "|") + ")"
+    return "\\" + token if token in (".", "?") else token
+
+
+def _with_marks(finder: re.Pattern[str], source: str, replacement: str) -> str:
+    """`source` with the last character replaced wherever the finder's group `mark` matches."""
+    return finder.sub(lambda hit: hit[0][:-1] + replacement if hit["mark"] else hit[0], source)
+
+
+def _tells_apart(text: str, matching: str, missing: str) -> bool:
+    return _found(matching, text) is True and _found(missing, text) is False
+
+
+def _found(source: str, text: str) -> bool | None:
+    """None if it cannot be told."""
+    automaton = _automaton(source)
+    try:
+        return automaton.is_found_in(text) if automaton else None
+    except OutOfSteps:
+        return None
+
+
+def _explodes(source: str, text: str) -> bool:
+    return _automaton(source) is not None and _found(source, text) is None
+
+
+@lru_cache(maxsize=256)
+def _automaton(source: str) -> Automaton | None:
+    tree = _parse(source)
+    try:
+        return None if tree is None else Automaton(tree)
+    except (TooComplex, RecursionError):
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _parse(source: str) -> Tree | None:
+    """None for an invalid pattern, which is reported where its rule is made."""
+    try:
+        return syntax.parse(source)
+    except (re.error, OverflowError, RecursionError):
+        return None

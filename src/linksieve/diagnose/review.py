@@ -1,0 +1,171 @@
+"""Finding faults in a rule set: what can be proved before a crawl, and what one showed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from linksieve import urls
+from linksieve.graph.stored import StoredCrawl
+from linksieve.rules.filters import RuleList
+from linksieve.rules.models import EdgeRule, edge_rule_label, url_rule_label
+from linksieve.rules.patterns import PatternTimeout
+from linksieve.rules.sieve import WAIVED_FOR_STARTS, Sieve
+from linksieve.rules.verdicts import START, Verdict
+from linksieve.settings.model import Settings
+from linksieve.text import counted
+
+
+@dataclass
+class RuleHits:
+    """Of the URLs met (the links, for an edge rule): how many a rule matched, and decided."""
+
+    rule: str
+    matched: int = 0
+    decided: int = 0
+
+
+@dataclass(frozen=True)
+class RuleReview:
+    hits: list[RuleHits]
+    warnings: list[str]
+
+
+def lint_before(sieve: Sieve, settings: Settings, start_urls: Iterable[str]) -> list[str]:
+    warnings = list(_refused_starts(sieve, start_urls))
+    rule_lists = [rules for rules in sieve.rule_lists() if rules.labels]
+    if rule_lists or settings.edge_rules:
+        from linksieve.diagnose.lint import lint_rules
+
+        warnings += [warning for rules in rule_lists for warning in lint_rules(rules)]
+        warnings += _opening_the_web(sieve)
+        warnings += _edge_rule_faults(settings.edge_rules)
+    return warnings
+
+
+def _refused_starts(sieve: Sieve, start_urls: Iterable[str]) -> Iterator[str]:
+    for url in start_urls:
+        target = sieve.rewrite(url, START)
+        if not isinstance(target, Verdict):
+            refused = sieve.ruling(urls.identity(target)).first_refusal(WAIVED_FOR_STARTS)
+        else:
+            refused = target
+        if refused:
+            yield f"the start URL {url} is refused: {refused.detail}"
+
+
+def _opening_the_web(sieve: Sieve) -> Iterator[str]:
+    from linksieve.diagnose.lint import matches_any_site
+
+    is_meant = sieve.scope.everywhere and not sieve.scope.is_default
+    for index, rule in enumerate(() if is_meant else sieve.url_rules):
+        follows = (
+            sieve.follow_links if rule.should_follow_links is None else rule.should_follow_links
+        )
+        lifts_scope = rule.should_scan or (rule.should_scan is None and rule.should_follow_links)
+        if follows and lifts_scope and rule.max_pages is None and matches_any_site(rule.pattern):
+            field = "should_scan" if rule.should_scan else "should_follow_links"
+            yield (
+                f"{url_rule_label(index, rule)} opens the whole web: it matches any site, and "
+                f"{field} = true outranks the scope; name the host in its pattern"
+            )
+
+
+def _edge_rule_faults(rules: Sequence[EdgeRule]) -> Iterator[str]:
+    from linksieve.diagnose.lint import covers, lint_pattern
+
+    def includes(earlier: str | None, later: str | None) -> bool:
+        return earlier is None or (later is not None and covers(earlier, later))
+
+    for index, rule in enumerate(rules):
+        label = edge_rule_label(index, rule)
+        for pattern in filter(None, (rule.source_pattern, rule.target_pattern)):
+            yield from (f"{label}: {warning}" for warning in lint_pattern(pattern))
+        for number, earlier in enumerate(rules[:index]):
+            if (
+                earlier.max_depth_diff is None
+                and includes(earlier.source_pattern, rule.source_pattern)
+                and includes(earlier.target_pattern, rule.target_pattern)
+            ):
+                yield f"{label} is unreachable: {edge_rule_label(number, earlier)} comes first"
+                break
+    if rules and all(rule.action == "create" for rule in rules):
+        yield "no edge rule skips, so every edge is kept; end the list with action = 'skip'"
+
+
+def review_rules(crawl: StoredCrawl) -> RuleReview:
+    hits: list[RuleHits] = []
+    warnings: list[str] = []
+    for number, rules in enumerate(crawl.sieve.rule_lists()):
+        if rules.labels:
+            matches = _matches(rules, crawl)
+            if number == 0:  # the URL rules
+                matches = _noting_hidden_refusals(matches, crawl, warnings)
+            hits += _tally(rules.labels, (indexes for _, indexes in matches))
+    if edge_rules := crawl.settings.edge_rules:
+        labels = [edge_rule_label(*numbered) for numbered in enumerate(edge_rules)]
+        hits += _tally(labels, _edge_matches(crawl))
+    for each in hits:
+        if each.matched and not each.decided:
+            lost = counted(each.matched, "time")
+            warnings.append(f"{each.rule} matched {lost}, but an earlier rule always came first")
+    return RuleReview(hits, warnings)
+
+
+def hit_lines(review: RuleReview, most: int | None = None) -> Iterator[str]:
+    hits = review.hits
+    if most and len(hits) > most:
+        hits = sorted(hits, key=lambda each: -each.decided)[:most]
+    for each in hits:
+        note = "" if each.decided else "  (always lost)" if each.matched else "  (never matched)"
+        yield f"{each.decided:>8,}  {each.rule}{note}"
+    if rest := len(review.hits) - len(hits):
+        unused = sum(not each.matched for each in review.hits)
+        others = counted(rest, "other rule")
+        yield f"and {others}; {unused:,} in all never matched (check --against lists them)"
+
+
+def _matches(rules: RuleList, crawl: StoredCrawl) -> Iterator[tuple[str, list[int]]]:
+    sql = "SELECT url FROM verdicts JOIN tasks ON id = task WHERE node = task AND length(url) <= ?"
+    for (url,) in crawl.reader.rows(sql, crawl.settings.max_url_length):
+        indexes: list[int] = []
+        try:
+            indexes.extend(rules.matching(url))
+        except PatternTimeout as timeout:  # which decides, if nothing came before it
+            indexes = indexes or [timeout.index]
+        yield url, indexes
+
+
+def _edge_matches(crawl: StoredCrawl) -> Iterator[list[int]]:
+    for source, target, _, _, _, source_depth, target_depth in crawl.followed_links():
+        with suppress(PatternTimeout):
+            yield list(crawl.edge_judge.matching(source, target, source_depth, target_depth))
+
+
+def _noting_hidden_refusals(
+    matches: Iterator[tuple[str, list[int]]], crawl: StoredCrawl, warnings: list[str]
+) -> Iterator[tuple[str, list[int]]]:
+    rules = crawl.settings.url_rules
+    hidden: dict[tuple[int, int], tuple[int, str]] = {}
+    for url, indexes in matches:
+        yield url, indexes
+        if len(indexes) > 1 and rules[indexes[0]].should_scan is None:
+            later = next((i for i in indexes if rules[i].should_scan is not None), None)
+            if later is not None and rules[later].should_scan is False:
+                count, example = hidden.get((indexes[0], later), (0, url))
+                hidden[indexes[0], later] = count + 1, example
+    for (first, later), (count, example) in hidden.items():
+        warnings.append(
+            f"{url_rule_label(first, rules[first])} hid the refusal of "
+            f"{url_rule_label(later, rules[later])} from {counted(count, 'URL')}, "
+            f"such as {example}; only the first match counts, so put the refusal first"
+        )
+
+
+def _tally(labels: Sequence[str], matches: Iterable[list[int]]) -> list[RuleHits]:
+    hits = [RuleHits(label) for label in labels]
+    for indexes in matches:
+        for index in indexes:
+            hits[index].matched += 1
+        if indexes:
+            hits[indexes[0]].decided += 1
+    return hits

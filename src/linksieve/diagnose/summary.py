@@ -1,0 +1,225 @@
+"""What a crawl came to, in lines for a person."""
+
+import itertools
+import json
+import shlex
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+
+from linksieve import urls
+from linksieve.diagnose.review import hit_lines, review_rules
+from linksieve.graph.graph import Graph
+from linksieve.graph.stored import StoredCrawl
+from linksieve.text import counted
+
+_SHOWN = 5  # rows of any one list
+_STATE_WORDS = {
+    "fetched": "fetched",
+    "redirect": "redirected",
+    "not_html": "not HTML",
+    "failed": "failed",
+    "queued": "still queued",
+    "skipped": "skipped",
+}
+_STOPS = {
+    None: "It is still running, or was killed. The same command goes on.",
+    "done": "Nothing is left to crawl.",
+    "max-pages": "Stopped at max_pages. Run again with a higher limit to go on.",
+    "max-depth": "Stopped at max_depth. Run again with a higher limit to go on.",
+    "time-limit": "Stopped at time_limit. The same command goes on.",
+    "blocked": "Stopped: some hosts cannot be crawled now. The same command tries them again.",
+    "stopped": "Stopped by your code ({detail}). The same command goes on.",
+    "interrupted": "Interrupted. The same command goes on.",
+}
+
+
+def why_nowhere(crawl: StoredCrawl) -> str | None:
+    """If no start URL could be fetched, the reason."""
+    got = "'fetched', 'not_html'" if crawl.meta.spider else "'fetched'"
+    if crawl.reader.value(f"SELECT 1 FROM verdicts WHERE depth = 0 AND state IN ({got})"):
+        return None
+    # Starts are the first tasks, and where their redirects ended says most.
+    ends = crawl.reader.row("""
+        SELECT url, reason, detail FROM verdicts JOIN tasks ON id = task WHERE reason NOT NULL
+        AND (depth = 0 OR task IN (SELECT task FROM seeds WHERE sitemap IS NULL)
+             OR NOT EXISTS (SELECT 1 FROM verdicts WHERE state = 'fetched'))
+        ORDER BY task LIMIT 1
+    """)
+    if ends is None:
+        return f"No start URL was fetched before the run ended: {crawl.meta.start_urls[0]}"
+    url, reason, detail = ends
+    return f"No start URL could be fetched: {url}: {detail} ({reason})"
+
+
+def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
+    """A second sentence says how to go on, which takes a crawl file that is kept."""
+    words = _STOPS[crawl.meta.stop_reason]
+    if not is_kept:
+        words = words[: words.index(".") + 1]
+    return words.format(detail=crawl.meta.stop_detail)
+
+
+def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Iterator[str]:
+    """`store` is how commands should name the crawl file; None leaves the commands out."""
+    crawl = graph._crawl
+    counts, meta = crawl.counts(), crawl.meta
+    nowhere = why_nowhere(crawl)
+    if nowhere:
+        yield nowhere
+    states = [f"{counts[s]:,} {w}" for s, w in _STATE_WORDS.items() if counts[s] or s == "fetched"]
+    yield ", ".join(states) + (f" ({effort})" if effort else "")
+    yield why_stopped(crawl, is_kept=store is not None)
+    yield from _section("Since the last crawl", _changes(crawl))
+    for state, heading in (
+        ("failed", "Failed"),
+        ("queued", "Still queued"),
+        ("skipped", "Skipped"),
+    ):
+        if counts[state]:
+            yield from _section(heading, _reasons(crawl, state))
+    yield from _section("Problems", problem_lines(graph))
+    if not nowhere and meta.stop_reason != "interrupted":
+        review = review_rules(crawl)
+        yield from _section("Rules", hit_lines(review, most=15))
+        yield from _section("Spider rules", spider_rule_lines(crawl))
+        yield from _section("Where the crawl went", _shapes(crawl))
+        yield from _section("Warnings", iter([*review.warnings, *starved_spider_rules(crawl)]))
+    yield from _section("Notes", notes(crawl))
+    if store:
+        yield from _section("Next", _commands(crawl, shlex.quote(store), counts))
+
+
+def problem_lines(graph: Graph) -> Iterator[str]:
+    counts: Counter[tuple[str, str]] = Counter()
+    examples: dict[tuple[str, str], str] = {}
+    for url, source, message in graph.problems:
+        counts[source, message] += 1
+        examples.setdefault((source, message), url)
+    for (source, message), count in counts.most_common(_SHOWN):
+        others = f" and {counted(count - 1, 'other')}" if count > 1 else ""
+        yield f"{source}: {message}, at {examples[source, message]}{others}"
+    if rest := sum(count for _, count in counts.most_common()[_SHOWN:]):
+        yield f"and {rest:,} more, in graph.problems and the file's problems table"
+
+
+def spider_rule_lines(crawl: StoredCrawl) -> Iterator[str]:
+    if not crawl.meta.spider_rules:
+        return
+    links = crawl.links_by_spider_rule
+    items = dict(
+        crawl.reader.rows("""
+        SELECT json_extract(claim, '$.rule'), count(*)
+        FROM items JOIN visited USING (task) JOIN verdicts USING (task) GROUP BY 1
+    """)
+    )
+    for index, label in enumerate(crawl.meta.spider_rules):
+        taken, given = counted(links.get(index, 0), "link"), counted(items.get(index, 0), "item")
+        yield f"{label}: {taken}, {given}"
+
+
+def starved_spider_rules(crawl: StoredCrawl) -> Iterator[str]:
+    labels = crawl.meta.spider_rules
+    links = crawl.links_by_spider_rule
+    for index in (index for index in range(len(labels)) if index not in links):
+        taker = crawl.reader.value(
+            """SELECT json_extract(remark, '$.rule') FROM links, json_each(remark, '$.outranked')
+               WHERE remark LIKE '%"outranked"%' AND value = ?""",
+            index,
+        )
+        if taker is not None:
+            yield f"{labels[index]} got no link: {labels[taker]} comes first and took them"
+
+
+def notes(crawl: StoredCrawl) -> Iterator[str]:
+    reader, settings = crawl.reader, crawl.settings
+    for origin in crawl.meta.joined_origins[:_SHOWN]:
+        yield f"A start URL redirected to {urls.host_of(origin)}, which joined the scope."
+    if (more := len(crawl.meta.joined_origins) - _SHOWN) > 0:
+        yield f"So did {counted(more, 'other host')}."
+    if crawl.meta.nutch and settings.allowed_domains is None:
+        yield (
+            "The crawl stays on the start URLs' sites. "
+            "To leave that to the Nutch filters, use --allowed-domains '*'."
+        )
+    shell = reader.value(
+        """SELECT url FROM visits JOIN visited USING (task) JOIN tasks ON id = task
+           WHERE script_shell"""
+    )
+    if shell and not settings.render:
+        yield f"{shell} is an empty shell that a script fills. To see its content, use --render."
+
+
+def _section(heading: str, lines: Iterator[str]) -> Iterator[str]:
+    if body := [f"  {line}" for line in lines]:
+        yield from ("", heading, *body)
+
+
+def _reasons(crawl: StoredCrawl, state: str) -> Iterator[str]:
+    sql = """SELECT reason, detail, count(*) FROM verdicts WHERE state = ? AND node = task
+             AND reason NOT NULL GROUP BY 1, 2 ORDER BY 3 DESC, 2"""
+    by_reason: dict[str, list[tuple[str, int]]] = {}
+    for reason, detail, count in crawl.reader.rows(sql, state):
+        by_reason.setdefault(reason, []).append((detail, count))
+    for reason, details in by_reason.items():
+        total = sum(count for _, count in details)
+        if len(details) == 1:
+            yield f"{total:>8,}  {reason}: {details[0][0]}"
+            continue
+        yield f"{total:>8,}  {reason}"
+        yield from (f"{count:>14,}  {detail}" for detail, count in details[:3])
+        if rest := sum(count for _, count in details[3:]):
+            yield f"{rest:>14,}  others"
+
+
+def _changes(crawl: StoredCrawl) -> Iterator[str]:
+    changes = dict(
+        crawl.reader.rows("SELECT change, count(*) FROM urls WHERE change NOT NULL GROUP BY 1")
+    )
+    if changes and not crawl.meta.updating:
+        changes["no longer linked"] = crawl.reader.value("""
+            SELECT count(*) FROM visits v WHERE outdated AND state != 'skipped'
+            AND NOT EXISTS (SELECT 1 FROM verdicts j WHERE j.task = v.task)
+        """)
+    if changes:
+        yield ", ".join(f"{count:,} {change}" for change, count in changes.items() if count)
+
+
+def _shapes(crawl: StoredCrawl) -> Iterator[str]:
+    from linksieve.diagnose.traps import survey
+
+    sql = (
+        "SELECT url FROM verdicts JOIN tasks ON id = task WHERE state != 'skipped' AND node = task"
+    )
+    found = survey(url for (url,) in crawl.reader.rows(sql))
+    about = "~" if found.estimated else ""
+    for pattern, count in found.paths[:_SHOWN]:
+        yield f"{f'{about}{count:,}':>8}  {pattern}"
+    for name, count in found.params[:_SHOWN]:
+        yield f"{f'{about}{count:,}':>8}  ?{name}="
+    for trap in found.traps:
+        yield f"Likely trap: {trap.description}, such as {trap.example}"
+    if found.traps:
+        yield "To act on that, paste this into your config:"
+        yield from (f"    {line}" for line in _pasteable([trap.fix for trap in found.traps], crawl))
+
+
+def _pasteable(fixes: list[str], crawl: StoredCrawl) -> Iterator[str]:
+    """TOML allows a key once, and only above the tables."""
+    tables = [fix for fix in fixes if fix.startswith("[[")]
+    if keys := [tomllib.loads(fix)["drop_params"] for fix in fixes if fix not in tables]:
+        names = dict.fromkeys(itertools.chain(crawl.settings.drop_params, *keys))
+        yield f"drop_params = {json.dumps(list(names))}"
+    for table in tables:
+        yield from table.splitlines()
+
+
+def _commands(crawl: StoredCrawl, store: str, counts: Counter[str]) -> Iterator[str]:
+    sql = """SELECT url FROM urls WHERE state IN ('skipped', 'failed')
+             ORDER BY reason = 'scope' LIMIT 1"""
+    example = crawl.reader.value(sql) or crawl.meta.start_urls[0]
+    yield f"linksieve explain {store} {shlex.quote(example) if len(example) < 200 else 'URL'}"
+    if counts["fetched"]:
+        yield f"linksieve audit {store} --html report.html"
+    if counts["failed"]:
+        yield "the same command with --retry-failed asks again for what failed"

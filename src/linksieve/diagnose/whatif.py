@@ -1,0 +1,157 @@
+"""What other rules would have made of a stored crawl. No request is made and nothing is written."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from linksieve import urls
+from linksieve.assembly import build_sieve, chosen_nutch
+from linksieve.frontier.state import CrawlState
+from linksieve.frontier.table import UNJUDGED, UrlRecord
+from linksieve.graph.stored import StoredCrawl
+from linksieve.rules.edges import EdgeJudge
+from linksieve.rules.sieve import Sieve
+from linksieve.rules.verdicts import WAITING
+from linksieve.settings.model import Settings
+from linksieve.text import counted
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """Pages gained and lost, and edges between the others, each grouped by the rule behind it."""
+
+    gained: dict[str, list[str]]
+    lost: dict[str, list[str]]
+    edges_gained: dict[str, int]
+    edges_lost: dict[str, int]
+    # What a replay cannot know.
+    caveats: list[str]
+
+
+class _Before(NamedTuple):
+    state: str
+    reason: str | None
+    detail: str | None
+    parent: int | None
+
+
+class _Nowhere:
+    """A book that keeps nothing."""
+
+    def add_task(self, *row: object) -> None: ...
+    def add_verdict(self, *row: object) -> None: ...
+    def add_link_verdict(self, *row: object) -> None: ...
+
+
+def dry_run(crawl: StoredCrawl, sieve: Sieve, settings: Settings) -> CrawlState:
+    state = CrawlState(crawl.reader, _Nowhere(), sieve, settings, replace(crawl.meta))
+    state.replay()
+    state.settle()
+    state.table.save()
+    return state
+
+
+def rules_over(crawl: StoredCrawl, given: Settings) -> tuple[Settings, Sieve, list[str]]:
+    """The settings and sieve that another run would have, with what to know of its Nutch conf."""
+    meta = crawl.meta
+    settings = given.over(meta.settings)
+    # The stored copy, since a path in a crawl file must never lead to code being run.
+    nutch, _ = chosen_nutch(given, meta.nutch)
+    left_out = [
+        f"the Python filter {name} is left out" for name in (nutch.left_out if nutch else ())
+    ]
+    return settings, build_sieve(settings, meta.start_urls, nutch), left_out
+
+
+def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:
+    settings, sieve, left_out = rules_over(crawl, given)
+    with crawl.reader.snapshot():
+        state = dry_run(crawl, sieve, settings)
+        sql = "SELECT task, state, reason, detail, parent FROM verdicts"
+        before = {row[0]: _Before._make(row[1:]) for row in crawl.reader.rows(sql)}
+        edges_gained, edges_lost = _edge_changes(crawl, state, settings)
+
+    table = state.table
+    was_in = {table.by_id[task].url for task, old in before.items() if _counts(*old[:2])}
+    is_in = {record.url: record for record in table if _counts(*record.verdict[1:3])}
+    gained: dict[str, list[str]] = {}
+    lost: dict[str, dict[str, None]] = {}
+    for url, record in is_in.items():
+        if url not in was_in:
+            gained.setdefault(_why_gained(record, before), []).append(url)
+    for task, old in before.items():
+        record = table.by_id[task]
+        if _counts(old.state, old.reason) and record.url not in is_in:
+            lost.setdefault(_why_lost(record, before, state), {})[record.url] = None
+    unfetched = [record for record in is_in.values() if record.verdict is WAITING]
+    caveats = _caveats(crawl, state, unfetched, anything_lost=bool(lost)) + left_out
+    return WhatIf(
+        gained, {why: list(found) for why, found in lost.items()}, edges_gained, edges_lost, caveats
+    )
+
+
+def _counts(state: str, reason: str | None) -> bool:
+    """Whether a crawl that ran to its end would request the URL."""
+    return state != "skipped" and reason not in ("max-depth", "max-pages")
+
+
+def _why_gained(record: UrlRecord, before: dict[int, _Before]) -> str:
+    ruling = record.ruling
+    if ruling and ruling.rule and ruling.rule.should_scan:
+        return f"now admitted by {ruling.label}"
+    if old := before.get(record.id):
+        return f"no longer stopped by {old.reason}: {old.detail}"
+    is_new_spelling = record.parent is None or _counts(
+        *before.get(record.parent.id, ("skipped", None))[:2]
+    )
+    return "links are now rewritten to it" if is_new_spelling else "reached through a gained page"
+
+
+def _why_lost(record: UrlRecord, before: dict[int, _Before], state: CrawlState) -> str:
+    """The URL's own refusal, or that of the nearest page on its old path that has one."""
+    cut = record
+    while cut.verdict is UNJUDGED:
+        parent = before[cut.id].parent
+        if parent is None or _counts(*state.table.by_id[parent].verdict[1:3]):
+            return "rewritten to another URL" if cut is record else "its way is rewritten"
+        cut = state.table.by_id[parent]
+    why = f"{cut.verdict.reason}: {cut.verdict.detail}"
+    return why if cut is record else f"the only way there is cut by {why}"
+
+
+def _edge_changes(
+    crawl: StoredCrawl, state: CrawlState, settings: Settings
+) -> tuple[dict[str, int], dict[str, int]]:
+    old, new = crawl.edge_judge, EdgeJudge(settings.url_rules, settings.edge_rules)
+    gained, lost = Counter[str](), Counter[str]()
+    if old.keeps_all and new.keeps_all:
+        return {}, {}
+    nodes = (state.table.node(e) for e in state.table if e.verdict.state != "skipped")
+    depths = {node.url: node.click_depth for node in nodes}
+    for source, target, _, _, _, source_depth, target_depth in crawl.followed_links():
+        if source in depths and target in depths:
+            then = old.judge(source, target, source_depth, target_depth)
+            now = new.judge(source, target, depths[source], depths[target])
+            if now.admits and not then.admits:
+                gained[f"no longer dropped by {then.detail}"] += 1
+            elif then.admits and not now.admits:
+                lost[now.detail] += 1
+    return dict(gained), dict(lost)
+
+
+def _caveats(
+    crawl: StoredCrawl, state: CrawlState, unfetched: list[UrlRecord], *, anything_lost: bool
+) -> list[str]:
+    caveats = []
+    if unfetched:
+        caveats.append(
+            f"{counted(len(unfetched), 'admitted page was', 'admitted pages were')} never fetched, "
+            "so what lies behind them is unknown"
+            + (", and they may lead to pages shown as lost" if anything_lost else "")
+        )
+    origins = {urls.origin_of(record.url) for record in unfetched}
+    if unknown := sum(not state.policy.knows(origin) for origin in origins):
+        caveats.append(f"robots.txt is not known for {counted(unknown, 'host')}")
+    if crawl.meta.plugins or crawl.meta.spider:
+        caveats.append("what plugins and spider rules decided is replayed as it was recorded")
+    return caveats

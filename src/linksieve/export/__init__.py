@@ -1,0 +1,1 @@
+"""Writing a crawl for other tools: tables, graphs, feeds and Markdown."""

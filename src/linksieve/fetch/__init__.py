@@ -1,0 +1,1 @@
+"""One request: HTTP, cookies, decompression and the browser."""

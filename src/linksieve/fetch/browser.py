@@ -1,0 +1,195 @@
+"""Headless Chromium: finding it, keeping it alive, and giving each page a tab of its own.
+
+Chromium itself cannot reach the network. Whatever a page loads, the crawl's own client fetches.
+"""
+
+import asyncio
+import os
+import shutil
+import signal
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from linksieve.errors import InputError, LinksieveWarning, require
+from linksieve.fetch.http import Client
+from linksieve.fetch.response import HttpResponse
+from linksieve.fetch.subresources import Subresources
+from linksieve.fetch.task import FetchResult, FetchTask
+from linksieve.settings.model import Settings
+
+if TYPE_CHECKING:
+    from playwright import async_api
+
+_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_HOW_TO_GET_ONE = "put chromium on PATH (apt install chromium), or run: playwright install chromium"
+# Chromium obeys only the last such list, so this one repeats what matters in Playwright's.
+_FEATURES_OFF = (
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "MediaRouter", "OptimizationHints"),
+    *("NetworkTimeServiceQuerying", "DestroyProfileOnBrowserClose", "PaintHolding"),
+    # The toolbar of a window that nobody sees would cost several times what the page does.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "WebUIReloadButton"),
+    *("InitialWebUI", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess"),
+)
+_FLAGS = (
+    # No name or address resolves, which stops all that is not a page's request: WebSockets,
+    # prefetches, the browser's own calls. Only WebRTC's UDP goes around the resolver.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # the headless shell's spelling
+    "--block-new-web-contents",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-gpu",
+    f"--disable-features={','.join(_FEATURES_OFF)}",
+)
+_MOST_TABS = 4  # in each process; a tab is a process of about 100 MB
+_PATIENCE = 30.0  # seconds for Chromium to open or close something, before it counts as hung
+
+
+async def require_browser() -> None:
+    """Start Chromium once, so that a crawl that cannot render is refused before it begins."""
+    chromium = await _Chromium.launch()
+    await chromium.close()
+    if chromium.lost_sandbox:
+        message = "this system does not let Chromium use its sandbox, so pages run without it"
+        warnings.warn(message, LinksieveWarning, stacklevel=1)
+
+
+class Browser:
+    def __init__(self, client: Client, settings: Settings) -> None:
+        self._settings = settings
+        self._subresources = Subresources(client)
+        self._tabs = asyncio.Semaphore(_MOST_TABS)
+        self._launching = asyncio.Lock()
+        self._chromium: _Chromium | None = None
+
+    async def render(
+        self, task: FetchTask, reply: HttpResponse, visit: FetchResult, *, encoding: str
+    ) -> tuple[str, list[str]] | None:
+        """The page's HTML and where it tried to go; or None, with the failure put in `visit`."""
+        async with self._tabs:
+            chromium = await self._running()
+            from playwright.async_api import Error
+
+            from linksieve.fetch.tab import RenderError, Tab
+
+            tab = Tab(task, visit, self._subresources, self._settings)
+            try:
+                try:
+                    await asyncio.wait_for(tab.open(chromium.browser), _PATIENCE)
+                except Exception:  # nothing of the page has run yet, so the browser is at fault
+                    chromium.kill()
+                    raise
+                return await tab.render(reply, encoding)
+            except RenderError as error:
+                reason, detail = error.reason, str(error)
+            except Exception as error:  # Playwright's are not all of its own class
+                cause = _first_line(error) if isinstance(error, Error) else repr(error)
+                reason, detail = "error", f"the browser failed: {cause}"
+            finally:
+                try:
+                    await asyncio.wait_for(tab.close(), _PATIENCE)
+                except Exception:  # a browser that cannot close a tab is replaced
+                    chromium.kill()
+        if not chromium.is_alive:  # which need not be this page's doing
+            reason, detail, visit.retry = "error", "the browser died", not task.last_try
+        visit.facts.state, visit.facts.reason, visit.facts.detail = "failed", reason, detail
+        return None
+
+    async def close(self) -> None:
+        chromium, self._chromium = self._chromium, None
+        if chromium:
+            await chromium.close()
+
+    async def _running(self) -> "_Chromium":
+        async with self._launching:
+            if self._chromium is None or not self._chromium.is_alive:
+                await self.close()
+                self._chromium = await _Chromium.launch()
+            return self._chromium
+
+
+@dataclass
+class _Chromium:
+    driver: "async_api.Playwright"
+    browser: "async_api.Browser"
+    pid: int
+    lost_sandbox: bool
+    killed: bool = False
+
+    @classmethod
+    async def launch(cls) -> Self:
+        launching = asyncio.create_task(cls._launch())
+        try:
+            return await asyncio.shield(launching)
+        except asyncio.CancelledError:
+            # Playwright cannot be stopped halfway without leaving its processes behind.
+            with suppress(Exception):
+                await (await launching).close()
+            raise
+
+    @classmethod
+    async def _launch(cls) -> Self:
+        playwright = require("playwright.async_api", "browser")
+        driver = await playwright.async_playwright().start()
+        try:
+            program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
+            is_root = os.name == "posix" and os.geteuid() == 0  # Chromium has no sandbox for root
+            lost_sandbox = False
+            try:
+                browser = await _start(driver, program, sandbox=not is_root)
+            except playwright.Error as error:
+                lost_sandbox = not is_root and "sandbox" in error.message.lower()
+                if not lost_sandbox:
+                    raise
+                browser = await _start(driver, program, sandbox=False)
+            session = await browser.new_browser_cdp_session()
+            processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+        except playwright.Error as error:
+            await driver.stop()
+            absent = "Executable doesn't exist" in error.message
+            cause = "none was found" if absent else f"it did not start ({_first_line(error)})"
+            raise InputError(f"rendering needs Chromium, and {cause}: {_HOW_TO_GET_ONE}") from None
+        pid = next(process["id"] for process in processes if process["type"] == "browser")
+        return cls(driver, browser, pid, lost_sandbox)
+
+    @property
+    def is_alive(self) -> bool:
+        return not self.killed and self.browser.is_connected()
+
+    def kill(self) -> None:
+        if self.is_alive:
+            self.killed = True
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    async def close(self) -> None:
+        try:
+            await asyncio.wait_for(self.browser.close(), _PATIENCE)
+        except Exception:
+            self.kill()
+        await self.driver.stop()
+
+
+async def _start(
+    driver: "async_api.Playwright", program: str | None, *, sandbox: bool
+) -> "async_api.Browser":
+    return await driver.chromium.launch(
+        executable_path=program,
+        args=_FLAGS,
+        ignore_default_args=["--disable-popup-blocking"],
+        chromium_sandbox=sandbox,
+        # Signals are the crawl's to handle, and it closes the browser in its turn.
+        handle_sigint=False,
+        handle_sigterm=False,
+    )
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]

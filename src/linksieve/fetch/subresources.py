@@ -1,0 +1,78 @@
+"""What a rendered page may load, and fetching it with the crawl's own client."""
+
+import base64
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from linksieve import urls
+from linksieve.fetch.http import Client, Request
+from linksieve.fetch.response import HttpResponse
+
+# Chromium's names for the kinds of request. "Other" takes in the script of a web worker.
+_SHARED_KINDS = ("Script", "Stylesheet")
+_LOADED_KINDS = (*_SHARED_KINDS, "XHR", "Fetch", "Preflight", "Other")
+_LEFT_TO_THE_CLIENT = ("accept-encoding", "content-length", "cookie", "user-agent")
+_NOT_REUSABLE = re.compile(r"no-store|no-cache|private|max-age=0", re.IGNORECASE)
+_CACHE_BYTES = 64 << 20
+
+
+def is_loaded(kind: str, headers: Mapping[str, str]) -> bool:
+    """Not images, fonts, media, beacons and prefetches, nor event streams, which never end."""
+    prefetch = "prefetch" in headers.get("sec-purpose", "") + headers.get("purpose", "")
+    unwanted = headers.get("accept", "").startswith(("image/", "text/event-stream"))
+    return kind in _LOADED_KINDS and not prefetch and not unwanted
+
+
+def is_reusable(reply: HttpResponse) -> bool:
+    """Whether the server presents this as the same file for every page."""
+    caching, varies = (",".join(reply.headers.get(n, ())) for n in ("cache-control", "vary"))
+    is_static = "max-age" in caching or "etag" in reply.headers or "last-modified" in reply.headers
+    personal = "set-cookie" in reply.headers or varies.lower() not in ("", "accept-encoding")
+    whole = reply.status == 200 and not reply.fault
+    return whole and is_static and not personal and not _NOT_REUSABLE.search(caching)
+
+
+class Subresources:
+    """Tabs share no cache, so a site's scripts and styles are kept here, and not asked for anew."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._kept: dict[tuple[str, str | None], HttpResponse] = {}
+        self._kept_bytes = 0
+
+    async def fetch(
+        self, url: str, kind: str, headers: Mapping[str, str], asked: Mapping[str, Any]
+    ) -> HttpResponse:
+        """One hop. Chromium follows a redirect by asking again."""
+        key = (url, headers.get("origin"))
+        shared = kind in _SHARED_KINDS
+        if shared and key in self._kept:
+            return self._kept[key]
+        parts = asked.get("postDataEntries", ())
+        request = Request(
+            url,
+            lambda reply: not (reply.media_type or "").startswith(("image/", "audio/", "video/")),
+            asked["method"],
+            {name: value for name, value in headers.items() if name not in _LEFT_TO_THE_CLIENT},
+            b"".join(base64.b64decode(part.get("bytes", "")) for part in parts),
+            _cookie_lines(url, headers.get("cookie", "")),
+        )
+        reply = await self._client.fetch(request)
+        if shared and key not in self._kept and is_reusable(reply):
+            self._kept[key] = reply
+            self._kept_bytes += _weight(reply)
+            while self._kept_bytes > _CACHE_BYTES:
+                self._kept_bytes -= _weight(self._kept.pop(next(iter(self._kept))))
+        return reply
+
+
+def _weight(reply: HttpResponse) -> int:
+    return len(reply.body or b"") + 2000  # and its headers
+
+
+def _cookie_lines(url: str, header: str) -> list[str]:
+    """The cookies that Chromium chose, as a jar: a header would displace the user's own."""
+    pairs = (pair.partition("=") for pair in header.encode().decode("latin-1").split("; ") if pair)
+    host = urls.host_of(url).strip("[]")
+    return [f"{host}\tFALSE\t/\tFALSE\t0\t{name}\t{value}" for name, _, value in pairs]

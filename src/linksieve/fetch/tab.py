@@ -1,0 +1,296 @@
+"""One page in one tab: answering its requests, waiting until it settles, and reading it.
+
+Requests are taken over through the DevTools protocol. Playwright's own routing would let redirects
+past it, and waives the same-origin policy for the answers that it gives.
+"""
+
+import asyncio
+import base64
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from playwright.async_api import Browser, BrowserContext, CDPSession, Error
+
+from linksieve import urls
+from linksieve.fetch.response import HTTP_ONLY, XHTML, HttpResponse, cookie_key
+from linksieve.fetch.subresources import Subresources, is_loaded
+from linksieve.fetch.task import FetchResult, FetchTask
+from linksieve.parse import markup
+from linksieve.settings.model import Settings
+
+_QUIET_MS = 500  # with no request, after which a page counts as settled
+_SHARE_FOR_SETTLING = 0.8  # of request_timeout; the rest is for reading a page that never does
+_REQUESTS_AT_ONCE = 6  # as browsers allow for one host
+_MOST_REQUESTS = 1000  # of one page, several times what a heavy one makes
+_UNDONE_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
+_NOT_FOR_DOCUMENTS = ("content-type", "content-disposition", "refresh", "set-cookie")
+
+# The timer runs in the page's own thread, so time that its scripts take does not count as quiet.
+_PAUSE = f"new Promise(wake => setTimeout(() => wake(document.readyState), {_QUIET_MS}))"
+_READ = """(url, limit) => {
+    const roots = [document], top = document.documentElement, frames = [];
+    for (const root of roots) for (const element of root.querySelectorAll("*")) {
+        if (element.shadowRoot) roots.push(element.shadowRoot);
+        if (element.matches("iframe[src], frame[src]")) frames.push(element.src);
+    }
+    if (document.URL.split("#")[0] != url && document.head) {  // moved by the History API
+        const base = document.createElement("base");
+        base.href = document.baseURI;
+        document.head.prepend(base);
+    }
+    const inner = top?.getHTML({shadowRoots: roots.slice(1)});
+    const whole = top?.cloneNode().outerHTML.replace(/<\\/[^<]*$/, end => inner + end) ?? "";
+    const html = (document.doctype ? "<!DOCTYPE html>" : "") + whole;
+    return [document.URL, html.slice(0, limit + 2).replace(/\\p{Surrogate}/gu, ""),
+            html.length, frames];
+}"""
+
+
+class RenderError(Exception):
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+class Tab:
+    """Each has a browser context of its own, so pages share no process, storage or cookies."""
+
+    _session: CDPSession
+
+    def __init__(
+        self, task: FetchTask, visit: FetchResult, subresources: Subresources, settings: Settings
+    ) -> None:
+        self._task = task
+        self._visit = visit
+        self._subresources = subresources
+        self._settings = settings
+        self._context: BrowserContext | None = None
+        self._document: HttpResponse | None = None  # until Chromium has asked for it
+        self._navigations: dict[str, None] = {}
+        self._refreshes: set[str | None] = set()
+        self._answering: set[asyncio.Task[None]] = set()
+        self._turns = asyncio.Semaphore(_REQUESTS_AT_ONCE)
+        self._requests = 0
+        self._stirred = False
+        self._failure: asyncio.Future[BaseException] = asyncio.Future()
+
+    async def open(self, browser: Browser) -> None:
+        self._context = await browser.new_context(
+            user_agent=self._settings.user_agent, service_workers="block", accept_downloads=False
+        )
+        page = await self._context.new_page()
+        page.on("crash", lambda _: self._fail(RenderError("error", "the page crashed its tab")))
+        page.on("close", lambda _: self._fail(RenderError("error", "the page's tab was closed")))
+        self._session = session = await self._context.new_cdp_session(page)
+        session.on("Fetch.requestPaused", self._on_request)
+        session.on("Page.windowOpen", lambda event: self._note_navigation(event["url"]))
+        session.on("Page.frameRequestedNavigation", self._on_leaving)
+        for event in ("requestWillBeSent", "responseReceived", "loadingFinished"):
+            session.on(f"Network.{event}", self._stir)
+        await asyncio.gather(*(session.send(f"{d}.enable") for d in ("Fetch", "Page", "Network")))
+
+    async def render(self, reply: HttpResponse, encoding: str) -> tuple[str, list[str]]:
+        headers = {n: values for n, values in reply.headers.items() if n not in _NOT_FOR_DOCUMENTS}
+        headers["content-type"] = [f"{reply.media_type or 'text/html'}; charset={encoding}"]
+        self._document = HttpResponse(200, headers, body=reply.body)
+        limit = self._settings.request_timeout
+        loading = asyncio.create_task(self._load())
+        try:
+            either: list[asyncio.Future[Any]] = [loading, self._failure]
+            await asyncio.wait(either, timeout=limit, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            await _cancel([loading])
+        if self._failure.done():
+            raise self._failure.result()
+        if loading.cancelled():
+            raise RenderError("limit", f"the page hung its tab for request_timeout ({limit:g} s)")
+        html, navigations = loading.result()
+        return markup.from_xhtml(html) if reply.media_type == XHTML else html, navigations
+
+    async def close(self) -> None:
+        try:
+            if self._context:
+                await self._context.close()
+        finally:
+            await _cancel(self._answering)
+
+    async def _load(self) -> tuple[str, list[str]]:
+        patience = _SHARE_FOR_SETTLING * self._settings.request_timeout
+        deadline = asyncio.get_running_loop().time() + patience
+        added, removed = self._visit.cookies or ((), ())
+        jar = [line for line in (*self._task.cookies, *added) if line not in removed]
+        await asyncio.gather(*map(self._set_cookie, jar))
+        cookies_before = await self._cookies()
+        opened = await self._session.send("Page.navigate", {"url": self._task.url})
+        if refusal := opened.get("errorText"):
+            raise RenderError("error", f"the browser would not open the page: {refusal}")
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline) as settling:
+                await self._settle(opened["frameId"])
+        html, frames = await self._read(opened["frameId"])
+        if settling.expired():
+            self._report("limit", f"the page was still loading after {patience:g} s, and was read")
+
+        cookies = await self._cookies()
+        changed = [line for key, line in cookies.items() if line != cookies_before.get(key)]
+        gone = [line for line in jar if cookie_key(line) in cookies_before.keys() - cookies.keys()]
+        if changed or gone:
+            kept = [line for line in added if line not in gone]
+            self._visit.cookies = ([*kept, *changed], [*removed, *gone])
+        # The parser finds these in the HTML, and gives them their own kinds.
+        known = {self._task.url, *self._refreshes, *map(urls.resolve, frames)}
+        return html, [url for url in self._navigations if url not in known]
+
+    async def _settle(self, frame: str) -> None:
+        while True:
+            while self._answering:
+                await asyncio.wait(self._answering)
+            self._stirred = False
+            with suppress(Error):  # the document is not in its frame yet, or is being replaced
+                if await self._evaluate(frame, _PAUSE) != "loading" and not self._stirred:
+                    return
+
+    async def _read(self, frame: str) -> tuple[str, list[str]]:
+        limit = self._settings.max_body
+        call = f"({_READ})({json.dumps(self._task.url)}, {limit})"
+        address, html, length, frames = await self._evaluate(frame, call)
+        if not urls.resolve(address):
+            raise RenderError("error", f"the page replaced itself with {address:.200}")
+        if max(length, len(html.encode())) > limit:
+            raise RenderError("limit", f"the rendered page is over max_body ({limit:,} bytes)")
+        return html, frames
+
+    async def _evaluate(self, frame: str, expression: str) -> Any:
+        """In a world of its own, where the page's scripts cannot have redefined anything."""
+        world = await self._session.send("Page.createIsolatedWorld", {"frameId": frame})
+        options = {"contextId": world["executionContextId"], "expression": expression}
+        answer = await self._session.send(
+            "Runtime.evaluate", options | {"awaitPromise": True, "returnByValue": True}
+        )
+        if "exceptionDetails" in answer:
+            cause = answer["result"].get("description", "").partition("\n")[0]
+            raise RenderError("error", f"the rendered page could not be read: {cause}")
+        return answer["result"].get("value")
+
+    # The page's requests.
+
+    def _on_request(self, event: dict[str, Any]) -> None:
+        self._stir(event)
+        answering = asyncio.create_task(self._answer(event))
+        self._answering.add(answering)
+        answering.add_done_callback(self._answered)
+
+    def _answered(self, answering: asyncio.Task[None]) -> None:
+        self._answering.discard(answering)
+        if not answering.cancelled() and (error := answering.exception()):
+            self._fail(error)
+
+    async def _answer(self, event: dict[str, Any]) -> None:
+        request = {"requestId": event["requestId"]}
+        if reply := await self._reply_to(event["resourceType"], event["request"]):
+            with suppress(Error):  # Chromium refuses the headers, so the request fails
+                await self._session.send("Fetch.fulfillRequest", request | _response(reply))
+                return
+        with suppress(Error):  # the page has withdrawn the request
+            await self._session.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
+
+    async def _reply_to(self, kind: str, asked: dict[str, Any]) -> HttpResponse | None:
+        headers = {name.lower(): value for name, value in asked["headers"].items()}
+        if kind == "Document":
+            document, self._document = self._document, None
+            if document is None and asked["method"] == "GET":
+                self._note_navigation(asked["url"])
+            return document
+        if not is_loaded(kind, headers) or not (url := urls.resolve(asked["url"])):
+            return None
+        self._requests += 1
+        if self._requests > _MOST_REQUESTS:
+            self._report("limit", f"the page's requests past {_MOST_REQUESTS:,} were not made")
+            return None
+        async with self._turns:
+            reply = await self._subresources.fetch(url, kind, headers, asked)
+        if reply.fault:
+            self._report("render", f"{url:.200} was not loaded: {reply.fault.detail}")
+            return None
+        return reply
+
+    def _on_leaving(self, event: dict[str, Any]) -> None:
+        if event["reason"] == "metaTagRefresh":
+            self._refreshes.add(urls.resolve(event["url"]))
+
+    def _note_navigation(self, target: str) -> None:
+        if len(self._navigations) >= self._settings.max_links:
+            self._report("limit", "navigations past max_links were left")
+        elif url := urls.resolve(target):
+            self._navigations[url] = None
+
+    def _stir(self, _event: object) -> None:
+        self._stirred = True
+
+    def _fail(self, error: BaseException) -> None:
+        if not self._failure.done():
+            self._failure.set_result(error)
+
+    def _report(self, source: str, message: str) -> None:
+        if (source, message) not in self._visit.facts.problems:
+            self._visit.facts.problems.append((source, message))
+
+    # Cookies, which the crawl keeps as Netscape lines with one character for each byte.
+
+    async def _set_cookie(self, line: str) -> None:
+        text = line.removeprefix(HTTP_ONLY).encode("latin-1").decode(errors="replace")
+        domain, _, path, secure, expires, name, value = text.split("\t", 6)
+        cookie: dict[str, Any] = {"domain": domain, "path": path, "name": name, "value": value}
+        cookie |= {"secure": secure == "TRUE", "httpOnly": line.startswith(HTTP_ONLY)}
+        try:
+            await self._session.send("Network.setCookie", cookie | {"expires": int(expires) or -1})
+        except Error:
+            self._report("render", f"the browser refused the cookie '{name:.100}'")
+
+    async def _cookies(self) -> dict[tuple[str, ...], str]:
+        """Those of the page's own domain. A third party's last as long as the tab."""
+        assert self._context is not None
+        own = urls.domain_of(urls.host_of(self._task.url))
+        lines = [
+            _cookie_line(cookie)
+            for cookie in await self._context.cookies()
+            if urls.domain_of(cookie["domain"].lstrip(".")) == own
+        ]
+        return {cookie_key(line): line for line in lines}
+
+
+def _cookie_line(cookie: Any) -> str:
+    fields = (
+        (HTTP_ONLY if cookie["httpOnly"] else "") + cookie["domain"],
+        str(cookie["domain"].startswith(".")).upper(),
+        cookie["path"],
+        str(cookie["secure"]).upper(),
+        str(max(0, int(cookie["expires"]))),
+        cookie["name"],
+        cookie["value"],
+    )
+    return "\t".join(fields).encode(errors="replace").decode("latin-1")
+
+
+def _response(reply: HttpResponse) -> dict[str, Any]:
+    lines = [
+        f"{name}: {value}"
+        for name, values in reply.headers.items()
+        for value in values
+        if name not in _UNDONE_HEADERS
+    ]
+    return {
+        "responseCode": reply.status,
+        "responsePhrase": "OK" if reply.ok else "-",  # Chromium has none for an unusual status
+        "binaryResponseHeaders": base64.b64encode("\0".join(lines).encode("latin-1")).decode(),
+        "body": base64.b64encode(reply.body or b"").decode(),
+    }
+
+
+async def _cancel(tasks: Iterable[asyncio.Task[Any]]) -> None:
+    tasks = list(tasks)
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,173 @@
+"""What to request next. Each domain has a lane of its own, so a domain waits and others go on."""
+
+import asyncio
+import heapq
+import itertools
+import math
+from collections import deque
+from dataclasses import dataclass, field
+
+from linksieve import urls
+from linksieve.fetch.task import FetchResult, FetchTask
+from linksieve.frontier.table import UrlRecord
+from linksieve.settings.model import Settings
+
+# A page's place in line is one integer: priority, then depth, then the order of finding.
+_ID_BITS, _LEVEL_BITS = 32, 24
+_SIDE_REQUEST, _RETRY, _ASLEEP = -2, -1, -3
+
+# Requests do not all take equally long to reach the server, so a delay is kept with a margin.
+_MARGIN, _LEAST_MARGIN = 1.005, 0.003
+_FIRST_PENALTY = 0.25
+
+
+def sort_key_of(record: UrlRecord) -> int:
+    return ((10 - record.priority) << _LEVEL_BITS | record.level) << _ID_BITS | record.id
+
+
+def id_at(sort_key: int) -> int:
+    return sort_key & (1 << _ID_BITS) - 1
+
+
+@dataclass(slots=True)
+class Job:
+    """A task on its way: a page's, which has an entry, or an errand, which someone awaits."""
+
+    task: FetchTask
+    queue: "DomainQueue"
+    record: UrlRecord | None = None
+    answer: asyncio.Future[FetchResult] | None = None
+    tries: int = 0
+    started: float = 0.0
+    unsent: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class DomainQueue:
+    domain: str
+    delay: float
+    max_in_flight: int
+    sort_keys: list[int] = field(default_factory=list)  # a heap
+    side_requests: deque[Job] = field(default_factory=deque)
+    retries: deque[Job] = field(default_factory=deque)
+    in_flight: int = 0
+    # Pages wait while an origin here is being asked for its robots.txt.
+    checks: int = 0
+    # The delay counts from when a request really left, so none starts while one has yet to leave.
+    unsent: int = 0
+    last_sent: float = -math.inf
+    not_before: float = -math.inf
+    penalty: float = 0.0
+    penalised_at: float = -math.inf
+    scheduled_as: int | None = None
+
+    @property
+    def is_paced(self) -> bool:
+        return bool(self.delay or self.penalty)
+
+    @property
+    def wakes_at(self) -> float:
+        gap = max(self.delay, self.penalty)
+        return max(self.last_sent + (gap and gap * _MARGIN + _LEAST_MARGIN), self.not_before)
+
+    @property
+    def head(self) -> int | None:
+        """The place of what would start next, time aside."""
+        if self.in_flight >= self.max_in_flight or self.unsent:
+            return None
+        if self.side_requests:
+            return _SIDE_REQUEST
+        if self.checks:
+            return None
+        return _RETRY if self.retries else self.sort_keys[0] if self.sort_keys else None
+
+    def slow_down(self, started: float, now: float, wait: float) -> None:
+        """The server is overloaded. Requests that were already under way count as one sign."""
+        if started > self.penalised_at:
+            ceiling = max(2.0, 8 * self.delay)
+            self.penalty = min(max(2 * self.penalty, 2 * self.delay, _FIRST_PENALTY), ceiling)
+            self.penalised_at = now
+        self.not_before = max(self.not_before, now + max(wait, self.penalty))
+
+    def speed_up(self, started: float) -> None:
+        if started > self.penalised_at:
+            self.penalty = self.penalty * 0.7 if self.penalty > max(0.02, self.delay) else 0.0
+
+
+class Frontier:
+    def __init__(self, settings: Settings) -> None:
+        self.pages = 0
+        self._settings = settings
+        self._by_origin: dict[str, DomainQueue] = {}
+        self._by_domain: dict[str, DomainQueue] = {}
+        # Heaps of lanes. An item is void once its lane has been filed anew.
+        self._ready: list[tuple[int, int, DomainQueue]] = []
+        self._asleep: list[tuple[float, int, DomainQueue]] = []
+        self._ticket = itertools.count()
+
+    def queue(self, origin: str) -> DomainQueue:
+        if queue := self._by_origin.get(origin):
+            return queue
+        host = urls.host_of(origin)
+        domain = urls.domain_of(host)
+        if domain not in self._by_domain:
+            delay, max_in_flight = (0.0, 16) if urls.is_loopback(host) else (1.0, 2)
+            chosen = self._settings
+            self._by_domain[domain] = DomainQueue(
+                domain,
+                delay if chosen.delay is None else chosen.delay,
+                chosen.per_domain or max_in_flight,
+            )
+        return self._by_origin.setdefault(origin, self._by_domain[domain])
+
+    def add_page(self, record: UrlRecord) -> None:
+        queue, sort_key = self.queue(urls.origin_of(record.url)), sort_key_of(record)
+        heapq.heappush(queue.sort_keys, sort_key)
+        self.pages += 1
+        if queue.sort_keys[0] == sort_key:
+            self.reschedule(queue)
+
+    def drop_pages(self) -> None:
+        self.pages = 0
+        for queue in self._by_domain.values():
+            queue.sort_keys.clear()
+            self.reschedule(queue)
+
+    def reschedule(self, queue: DomainQueue) -> None:
+        """Call after any change that may let a lane start something."""
+        head = queue.head
+        if head != queue.scheduled_as and queue.scheduled_as != _ASLEEP:
+            queue.scheduled_as = head
+            if head is not None:
+                heapq.heappush(self._ready, (head, next(self._ticket), queue))
+
+    def pop(
+        self, now: float, *, side_requests_only: bool = False
+    ) -> tuple[DomainQueue, Job | int] | None:
+        """The best job or page that may start now. The caller files its lane again."""
+        while self._asleep and self._asleep[0][0] <= now:
+            queue = heapq.heappop(self._asleep)[2]
+            queue.scheduled_as = None
+            self.reschedule(queue)
+        while self._ready and not (side_requests_only and self._ready[0][0] != _SIDE_REQUEST):
+            head, _, queue = heapq.heappop(self._ready)
+            if head != queue.scheduled_as:
+                continue
+            queue.scheduled_as = None
+            if head != queue.head:
+                self.reschedule(queue)
+            elif (wakes_at := queue.wakes_at) > now:
+                queue.scheduled_as = _ASLEEP
+                heapq.heappush(self._asleep, (wakes_at, next(self._ticket), queue))
+            elif head < 0:
+                return queue, (
+                    queue.side_requests if head == _SIDE_REQUEST else queue.retries
+                ).popleft()
+            else:
+                self.pages -= 1
+                return queue, heapq.heappop(queue.sort_keys)
+        return None
+
+    @property
+    def next_wake(self) -> float:
+        return self._asleep[0][0] if self._asleep else math.inf

@@ -1,0 +1,412 @@
+"""The ledger turns facts into judgements: the state, reason and depth of every URL.
+
+A live crawl hands it each visit as it ends, and a replay lets it draw them from the file. Both
+reach the same graph in any order, because a judgement only ever moves one way: refusals give way
+to later steps or to admission, distances fall, and a page whose distance fell is read again.
+"""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable
+
+from linksieve import urls
+from linksieve.frontier.policy import FetchPolicy
+from linksieve.frontier.table import FAR, UNJUDGED, UrlRecord, UrlTable, VerdictSink
+from linksieve.rules.sieve import WAIVED_FOR_STARTS, Ruling, Sieve
+from linksieve.rules.verdicts import (
+    REDIRECT,
+    REQUEST,
+    REQUESTED,
+    SITEMAP,
+    START,
+    WAITING,
+    LinkAnnotation,
+    Step,
+    Verdict,
+    refusal,
+)
+from linksieve.settings.model import Settings
+from linksieve.store.reader import Reader
+from linksieve.store.records import FoundLink, Meta
+
+_AGAIN = "+again"  # ends the variant of a second request for a URL on a redirect cycle
+_LOOP = Verdict(Step.TURN + 1, "redirect", "trap", "a redirect loop")
+
+StoredLink = tuple[int, str, str, str | None]  # target, kind, rel, remark
+
+
+class CrawlState:
+    def __init__(
+        self, facts: Reader, sink: VerdictSink, sieve: Sieve, settings: Settings, meta: Meta
+    ) -> None:
+        self.table = UrlTable(sink)
+        self.policy = FetchPolicy(settings)
+        self.sieve = sieve
+        # For the engine to take: tasks that now wait for their turn, and those just admitted.
+        self.ready: list[UrlRecord] = []
+        self.admitted: list[UrlRecord] = []
+        # Tasks being visited. One that is never reported simply stays queued.
+        self.leased: set[UrlRecord] = set()
+        self._facts = facts
+        self._sink = sink
+        self._meta = meta
+        self._unread: list[tuple[int, int]] = []  # a heap of pages whose links await judging
+        self._is_unread: set[UrlRecord] = set()
+        self._rewritten: dict[tuple[int, str], UrlRecord | Verdict] = {}
+        self._scope_has_refused = False
+        self.table.shared(WAITING)
+        self.table.load_facts(facts)
+        for origin, known in facts.origins().items():
+            self.policy.learn(origin, known)
+
+    # Starting
+
+    def resume(self) -> None:
+        """Take up the stored judgements, which hold while the rules are the same."""
+        self.table.load_judgements(self._facts)
+        self.sieve.widen_scope(*self._meta.joined_origins)
+        for record in self.table:
+            if record.verdict is WAITING:
+                self.ready.append(record)
+            elif record.verdict.reason == "scope":
+                self._scope_has_refused = True
+        for budget, pages in Counter(map(self._budget, self.table.requested())).items():
+            self.policy.spend(budget, pages)
+
+    def replay(self) -> None:
+        """Judge the stored facts from the start."""
+        self._meta.joined_origins = []
+        self._judge_seeds()
+        self._read_on()
+
+    def add_sitemap_entry(self, found: UrlRecord) -> None:
+        self._judge_seed(found, SITEMAP, None)
+        self._read_on()
+
+    # A task's turn
+
+    def ruling(self, record: UrlRecord) -> Ruling:
+        if record.ruling is None:
+            record.ruling = self.sieve.ruling(record.url)
+        return record.ruling
+
+    def blocker(self, record: UrlRecord) -> Verdict | None:
+        """What keeps an admitted task from being requested now."""
+        if record.outcome and record.outcome.state == "skipped":
+            return record.outcome
+        policy = self.policy
+        return (
+            policy.forbids(self.table.spelling(record), needs_request=record.outcome is None)
+            or policy.too_deep(record.level)
+            or (None if self._is_paid_for(record) else policy.over_budget(self._budget(record)))
+        )
+
+    def conclude(self, record: UrlRecord, verdict: Verdict) -> None:
+        """Settle a task without a request: by its barrier, or by the visit that it already has."""
+        self._set(record, verdict)
+        self._read_on()
+
+    def lease(self, record: UrlRecord) -> None:
+        self._spend(record, 1)
+        self.leased.add(record)
+
+    def release(self, record: UrlRecord) -> None:
+        if record in self.leased:
+            self.leased.remove(record)
+            self._spend(record, -1)
+
+    def targets(self, links: Iterable[FoundLink]) -> list[int]:
+        known, find = self.table.by_key.get, self.table.find
+        return [
+            find(url, LinkAnnotation.load(remark).variant).id
+            if remark and '"variant"' in remark  # a spider's every link has a remark; few have this
+            else (known(url) or find(url)).id
+            for url, _, _, _, remark in links
+        ]
+
+    def complete(
+        self, record: UrlRecord, outcome: Verdict, links: Iterable[StoredLink] | None
+    ) -> None:
+        """Take a visit's outcome, and its links if they are at hand."""
+        self.release(record)
+        record.outcome = self.table.shared(outcome)
+        self._set(record, record.outcome)
+        if links is not None:
+            self._is_unread.remove(record)
+            self._judge_links(record, links)
+        self._read_on()
+
+    def settle(self) -> None:
+        """With nothing in flight, give each task that is still queued its reason, or its turn."""
+        while True:
+            if self._meta.unsettled:
+                self._judge_again()
+            self.ready.clear()
+            for record in self.table:
+                if record.verdict.state == "queued":
+                    verdict = self.blocker(record) or record.outcome or WAITING
+                    if verdict is WAITING or verdict != record.verdict:
+                        self._set(record, verdict)
+            if not self._unread:
+                return
+            self._read_on()
+
+    # Judging
+
+    def _judge_seeds(self) -> None:
+        for task, sitemap, remark in list(
+            self._facts.rows("SELECT task, sitemap, remark FROM seeds")
+        ):
+            self._judge_seed(self.table.by_id[task], SITEMAP if sitemap else START, remark)
+
+    def _judge_seed(self, found: UrlRecord, kind: str, remark: str | None) -> None:
+        target = self.target(found, kind)
+        if isinstance(target, Verdict):
+            self._refuse(found, target)
+        elif refused := self.ruling(target).first_refusal(
+            WAIVED_FOR_STARTS if kind == START else ()
+        ):
+            self._refuse(target, refused)
+        else:
+            self._admit(
+                target, None, 0 if kind == START else FAR, 0, 0, LinkAnnotation.load(remark)
+            )
+
+    def _judge_again(self) -> None:
+        """The scope has grown over URLs that it refused before."""
+        self._meta.unsettled = False
+        for record in self.table:
+            record.ruling = None
+            if _is_visited(record):
+                self._read_later(record)
+        self._judge_seeds()
+        self._read_on()
+
+    def _read_later(self, page: UrlRecord) -> None:
+        if page not in self._is_unread:
+            self._is_unread.add(page)
+            heapq.heappush(self._unread, (page.level, page.id))
+
+    def _read_on(self) -> None:
+        while self._unread:
+            page = self.table.by_id[heapq.heappop(self._unread)[1]]
+            if page in self._is_unread:
+                self._is_unread.remove(page)
+                self._judge_links(page, self._facts.links_of(page.id))
+
+    def _judge_links(self, page: UrlRecord, links: Iterable[StoredLink]) -> None:
+        sieve, by_id = self.sieve, self.table.by_id
+        unfollowed = sieve.page_refusal(self.ruling(page), has_spider=bool(self._meta.spider))
+        plain = not (unfollowed or sieve.rewrites or sieve.weighs_links)
+        depth, level = page.depth + 1, page.level + 1
+        for position, (task, kind, rel, remark) in enumerate(links):
+            found = by_id[task]
+            # Nearly every link leads to a page that is already as near as this link could bring it.
+            if (
+                found.level <= level
+                and found.depth <= depth
+                and plain
+                and not (found.hops or kind == REDIRECT)
+                and not (remark and ('"refused"' in remark or '"priority"' in remark))
+            ):
+                continue
+            self._judge_link(
+                page, position, found, kind, rel, LinkAnnotation.load(remark), unfollowed
+            )
+
+    def _judge_link(
+        self,
+        page: UrlRecord,
+        position: int,
+        found: UrlRecord,
+        kind: str,
+        rel: str,
+        remark: LinkAnnotation,
+        unfollowed: Verdict | None,
+    ) -> None:
+        rewritten = self.target(found, kind)
+        target = found if isinstance(rewritten, Verdict) else rewritten
+        uncounted = None
+        # Nutch weighs a redirect after normalizing it, and a link before.
+        if kind == REDIRECT:
+            uncounted = self.sieve.link_refusal(page.url, target.url, kind, rel, remark)
+        elif kind != REQUEST:
+            uncounted = unfollowed or self.sieve.link_refusal(
+                page.url, found.url, kind, rel, remark
+            )
+        if uncounted or target is not found:
+            why = uncounted.reason if uncounted else None
+            self._sink.add_link_verdict(page.id, position, target.id, why)
+
+        hops = page.hops + 1 if kind == REDIRECT else 0
+        refused = uncounted or self.sieve.chain_refusal(hops)
+        if refused is None and isinstance(rewritten, Verdict):
+            refused = rewritten
+        if refused is None:
+            refused = self._url_refusal(page, target, kind, remark)
+        if refused:
+            self._refuse(target, refused)
+        elif kind == REDIRECT:
+            self._admit(target, page, page.depth, page.level, hops, remark)
+            self._close_cycle(page, found, target, remark)
+        else:
+            self._admit(target, page, min(page.depth + 1, FAR), page.level + 1, 0, remark)
+
+    def _url_refusal(
+        self, page: UrlRecord, target: UrlRecord, kind: str, remark: LinkAnnotation
+    ) -> Verdict | None:
+        waived = []
+        if kind == REDIRECT and page.depth == 0:
+            waived.append(Step.INCLUDE)
+            if self.sieve.widen_scope(origin := urls.origin_of(target.url)):
+                self._meta.joined_origins.append(origin)
+                self._meta.unsettled |= self._scope_has_refused
+            target.ruling = None
+        if remark.forced or self.ruling(page).follows:
+            waived.append(Step.SCOPE)
+        if self._meta.spider:
+            waived.append(Step.EXTENSION)  # a LinkExtractor has its own list
+        ruling = self.ruling(target)
+        refused = ruling.first_refusal(waived)
+        if refused or remark.refused != "extension" or (ruling.rule and ruling.rule.should_scan):
+            return refused
+        return refusal(Step.EXTENSION, "extension", remark.detail or "")
+
+    def target(self, found: UrlRecord, kind: str) -> UrlRecord | Verdict:
+        """The task that a link stands for once it is rewritten, or why it stands for none."""
+        if not self.sieve.rewrites:
+            return found
+        key = (found.id, kind)
+        if key not in self._rewritten:
+            if len(self._rewritten) > 200_000:  # only a cache
+                self._rewritten.clear()
+            url = self.sieve.rewrite(self.table.spelling(found), kind)
+            self._rewritten[key] = (
+                url if isinstance(url, Verdict) else self.table.find(url, found.variant)
+            )
+        return self._rewritten[key]
+
+    def _refuse(self, record: UrlRecord, verdict: Verdict) -> None:
+        self._scope_has_refused |= verdict.step == Step.SCOPE
+        # Verdicts compare by step first, and then by their words, so no order of links matters.
+        if record.level == FAR and verdict > record.verdict:
+            self.table.set_verdict(record, self.table.shared(verdict))
+
+    def _admit(
+        self,
+        record: UrlRecord,
+        parent: UrlRecord | None,
+        depth: int,
+        level: int,
+        hops: int,
+        remark: LinkAnnotation,
+    ) -> None:
+        priority = remark.priority
+        if record.level == FAR:
+            record.claim = record.claim or remark.claim
+            record.parent = parent
+            record.priority = parent.priority if parent and hops else self.ruling(record).priority
+            self.admitted.append(record)
+        elif record.verdict.state != "queued" or priority == record.priority:
+            priority = None
+        if depth >= record.depth and level >= record.level and hops >= record.hops and not priority:
+            return
+        if depth < record.depth or (record.depth == FAR and level < record.level):
+            record.parent = parent
+        record.depth = min(depth, record.depth)
+        record.level = min(level, record.level)
+        record.hops = min(hops, record.hops)
+        record.priority = priority or record.priority
+
+        if _is_visited(record):
+            self.table.set_verdict(record, record.verdict)
+            self._read_later(record)
+        elif record.outcome and self.policy.knows(urls.origin_of(record.url)):
+            self._set(record, self.blocker(record) or record.outcome)
+        else:
+            self._set(record, self.policy.too_deep(record.level) or WAITING)
+
+    def _set(self, record: UrlRecord, verdict: Verdict) -> None:
+        self.table.set_verdict(record, verdict)
+        if verdict is WAITING:
+            self.ready.append(record)
+        elif verdict is record.outcome:
+            if verdict.state in REQUESTED:
+                self._spend(record, 1)
+            self._read_later(record)
+
+    # Redirect cycles
+
+    def _close_cycle(
+        self, page: UrlRecord, found: UrlRecord, target: UrlRecord, remark: LinkAnnotation
+    ) -> None:
+        """Go round a cycle once more, as a cookie check needs. A second return is a loop.
+
+        The second round starts at the URL that was found first, whichever hop closed the cycle.
+        """
+        first_round = page
+        if page.variant.endswith(_AGAIN):
+            first_round = self.table.find(page.url, page.variant.removesuffix(_AGAIN))
+        cycle = self._cycle(first_round, (found, target) if page is first_round else None)
+        if not cycle:
+            return
+        head = min(cycle, key=lambda record: record.id)
+        if page is first_round:
+            target, page = head, head
+        elif target is head:
+            # Every hop is marked, since which one was found first depends on the order of visits.
+            for hop in cycle:
+                again = self.table.find(hop.url, hop.variant + _AGAIN)
+                if again.verdict.state == "redirect":
+                    self.table.set_verdict(again, _LOOP)
+            return
+        elif target not in cycle:
+            return
+        location = self.table.spelling(cycle[target])
+        again = self.table.find(target.url, target.variant + _AGAIN, send_as=location)
+        claim = LinkAnnotation(claim=target.claim or remark.claim, priority=page.priority)
+        self._admit(again, page, target.depth, target.level, target.hops, claim)
+
+    def _cycle(
+        self, start: UrlRecord, hop: tuple[UrlRecord, UrlRecord] | None
+    ) -> dict[UrlRecord, UrlRecord]:
+        """Each task on the cycle through `start`, with the Location that leads to it."""
+        cycle: dict[UrlRecord, UrlRecord] = {}
+        hop = hop or self._hop(start)
+        while hop and hop[1] not in cycle:
+            location, target = hop
+            cycle[target] = location
+            if target is start:
+                return cycle
+            hop = self._hop(target)
+        return {}
+
+    def _hop(self, page: UrlRecord) -> tuple[UrlRecord, UrlRecord] | None:
+        """Where a task redirects to: as Location has it, and after rewriting."""
+        if page.verdict.state != "redirect":
+            return None
+        for task, kind, _, _ in self._facts.links_of(page.id):
+            found = self.table.by_id[task]
+            if kind == REDIRECT and isinstance(target := self.target(found, kind), UrlRecord):
+                return found, target
+        return None
+
+    # Counting towards max_pages
+
+    def _budget(self, record: UrlRecord) -> Ruling | None:
+        return self.ruling(record) if self.policy.has_budgets else None
+
+    def _is_paid_for(self, record: UrlRecord) -> bool:
+        """max_pages counts nodes, so a URL's further tasks are free."""
+        for other in self.table.family(record):
+            if other is not record and (other in self.leased or other.verdict.state in REQUESTED):
+                return True
+        return False
+
+    def _spend(self, record: UrlRecord, pages: int) -> None:
+        if not self._is_paid_for(record):
+            self.policy.spend(self._budget(record), pages)
+
+
+def _is_visited(record: UrlRecord) -> bool:
+    return record.verdict is not UNJUDGED and record.verdict in (record.outcome, _LOOP)

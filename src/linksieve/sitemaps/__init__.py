@@ -1,0 +1,1 @@
+"""The extension that reads a site's sitemaps."""

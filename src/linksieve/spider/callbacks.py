@@ -1,0 +1,281 @@
+"""A spider's part in a visit: shaping the request, calling back, and claiming the page's links."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+from linksieve import urls
+from linksieve.fetch import http
+from linksieve.fetch.response import HttpResponse, WantedBodies
+from linksieve.fetch.task import FetchResult, FetchTask
+from linksieve.parse.page import Page, links_were_left
+from linksieve.rules.verdicts import REDIRECT, REQUEST, LinkAnnotation
+from linksieve.settings.model import Settings
+from linksieve.spider import claims, rulebook
+from linksieve.spider.output import CallbackOutput
+from linksieve.spider.ownership import Ownership, all_refused
+from linksieve.spider.requests import Request, Resolved
+from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Response
+from linksieve.spider.runner import EVERY_STATUS, Handlers, SpiderRunner, ignored_meta
+from linksieve.spider.spiders import CloseSpider
+from linksieve.store.records import Extras, FoundLink, PageFacts
+from linksieve.text import describe_error
+
+_LONGEST_REFRESH = 100  # seconds; as in Scrapy, a page that waits longer is a page of its own
+_RENDERED = int(Extras.RENDERED)
+
+
+class SpiderVisit:
+    def __init__(self, runner: SpiderRunner, task: FetchTask, settings: Settings) -> None:
+        self._runner = runner
+        self._task = task
+        self._settings = settings
+        self._claim = self._read_claim()
+        self._request = self._fresh_request()
+        self._handlers = runner.handlers(self._request)
+        self._output = CallbackOutput(self._add_request)
+        self._requests: dict[tuple[str, str], FoundLink] = {}
+        self._repeats: Counter[str] = Counter()
+        self._secrets: dict[str, str] = {}
+
+    def shape(self, plain: http.Request) -> None:
+        """Turn the plain request into the one that the spider made."""
+        request, task = self._request, self._task
+        if self._runner.conduct.sends_referer and (referer := _referer(task.referrer, task.url)):
+            request.headers.setdefault("Referer", referer.encode())
+        plain.method, plain.body = request.method, request.body
+        plain.headers = request.headers.to_unicode_dict()
+        plain.cookies = [*plain.cookies, *self._own_cookies]
+        plain.html_only = self._handlers.callback is None
+        plain.wants_body = WantedBodies(
+            any_type=not plain.html_only,
+            statuses=EVERY_STATUS if self._handlers.errback else self._runner.accepted(request),
+            redirects=self._runner.unfollowed(request),
+        )
+
+    async def finish(self, result: FetchResult, reply: HttpResponse, page: Page | None) -> None:
+        facts, output = result.facts, self._output
+        self._request.meta["depth"] = self._task.depth or 0
+        self._request.headers.setdefault("User-Agent", self._user_agent().encode())
+        if reply.status is not None and self._own_cookies:
+            added, removed = result.cookies or ((), ())
+            result.cookies = [*self._own_cookies, *added], removed
+
+        if move := self._move(result, reply, page):
+            facts.links = self._moved_links(facts.links, *move)
+        elif error := self._error(facts, reply):
+            await self._call_errback(error)
+            facts.links = all_refused(facts.links, LinkAnnotation("not-followed", _NO_REDIRECTS))
+        else:
+            response = self._response(reply, page)
+            facts.links = self._ruled_links(facts.links, response, await self._call_back(response))
+
+        facts.links[:0] = self._requests.values()  # first, so that they win over a rule's claim
+        facts.items = output.items
+        facts.problems += dict.fromkeys([*ignored_meta(self._request), *output.problems])
+        result.secrets = self._secrets
+        result.stop = output.stop or self._count_items(len(output.items))
+
+    # The request
+
+    def _read_claim(self) -> dict[str, Any]:
+        if self._task.claim is not None:
+            return dict(json.loads(self._task.claim))
+        rule = rulebook.first_match(self._runner.rules, self._task.url)  # from a sitemap
+        return {"rule": rule.place, "text": ""} if rule else {}
+
+    def _fresh_request(self) -> Request:
+        url = Resolved(self._task.url)
+        return self._runner.claims.request(self._claim, url, self._task.secrets)
+
+    @cached_property
+    def _own_cookies(self) -> list[str]:
+        """As lines of the jar. One for a domain that this host is not in is left out."""
+        cookies: Any = self._request.cookies
+        lines = []
+        for cookie in cookies:
+            host = urls.host_of(self._task.url).strip("[]")
+            domain = cookie.get("domain", host).lstrip(".").lower()
+            if f".{host}".endswith(f".{domain}"):
+                is_shared = "domain" in cookie and not urls.address_of(host)
+                place = (f".{domain}", "TRUE") if is_shared else (domain, "FALSE")
+                terms = (cookie.get("path", "/"), str("secure" in cookie).upper(), "0")
+                line = "\t".join([*place, *terms, cookie["name"], cookie["value"]])
+                lines.append(line.encode().decode("latin-1"))
+        return lines
+
+    def _user_agent(self) -> str:
+        named = (v for name, v in self._settings.headers.items() if name.lower() == "user-agent")
+        return next(named, self._settings.user_agent)
+
+    # Redirects
+
+    def _move(
+        self, result: FetchResult, reply: HttpResponse, page: Page | None
+    ) -> tuple[str, int | str] | None:
+        """Where the request goes on to, and why."""
+        runner, request = self._runner, self._request
+        if result.location and reply.status:
+            follows = reply.status not in runner.unfollowed(request)
+            return (result.location, reply.status) if follows else None
+        if not (page and page.refresh and runner.conduct.follows_refreshes):
+            return None
+        delay, target = page.refresh
+        is_obeyed = (
+            delay < _LONGEST_REFRESH
+            and urls.identity(target) != urls.identity(page.url)
+            and not request.meta.get("dont_redirect")
+            and page.tree.select_one("meta[http-equiv=refresh i]:not(noscript meta)") is not None
+        )
+        return (target, "meta refresh") if is_obeyed else None
+
+    def _moved_links(self, links: list[FoundLink], target: str, why: int | str) -> list[FoundLink]:
+        moved = claims.redirected(self._fresh_request(), target, why)
+        claimed = self._runner.claim(
+            moved, self._claim.get("repeat", ""), rule=self._claim.get("rule")
+        )
+        self._secrets |= claimed.secrets
+        others = [link for link in links if link[0] != target or link[1] not in _MOVES]
+        return [
+            (target, REDIRECT, "", "", claimed.remark.dump()),
+            *all_refused(others, LinkAnnotation("not-followed", "the page refreshes to another")),
+        ]
+
+    # Calling back
+
+    def _error(self, facts: PageFacts, reply: HttpResponse) -> Exception | None:
+        if facts.state == "skipped":
+            return IgnoreRequest(facts.detail)
+        if reply.status is None or reply.fault or (reply.ok and facts.state == "failed"):
+            detail = facts.detail or "no answer"
+            return (TimeoutError if "timed out" in detail.lower() else ConnectionError)(detail)
+        if reply.ok or reply.status in self._runner.accepted(self._request):
+            return None
+        return HttpError(self._response(reply, None))
+
+    def _response(self, reply: HttpResponse, page: Page | None) -> Response:
+        headers = (
+            (name, value.encode("latin-1"))
+            for name, values in reply.headers.items()
+            for value in values
+        )
+        body = reply.body or b""
+        response = Response(self._task.url, reply.status or 0, headers, body, self._request)
+        if page:
+            response._adopt_page(None if page.utf8 else page.html, page.encoding, page.base)
+            if self._task.extras & _RENDERED:
+                response.body = page.html.encode(response.encoding, "xmlcharrefreplace")
+        return response
+
+    async def _call_back(self, response: Response) -> bool:
+        handlers = self._handlers
+        if handlers.callback is None:
+            return True
+        call = partial(self._runner.answer, handlers, response)
+        return await self._output.gather(_source("callback", handlers.callback), call)
+
+    async def _call_errback(self, error: Exception) -> None:
+        if errback := self._handlers.errback:
+            call = partial(errback, Failure(error, self._request))
+            await self._output.gather(_source("errback", errback), call)
+
+    def _add_request(self, request: Request) -> None:
+        url, remark = self._claimed(request, None)
+        key = (urls.identity(url), remark.variant)
+        self._requests.setdefault(key, (url, REQUEST, "", "", remark.dump()))
+
+    def _claimed(self, request: Request, rule: int | None) -> tuple[str, LinkAnnotation]:
+        tag = ""
+        if request.dont_filter:
+            self._repeats[request.url] += 1
+            here = (self._task.url, self._claim.get("variant"))
+            tag = claims.repeat_tag(*here, request.url, self._repeats[request.url])
+        url, remark, secrets = self._runner.claim(request, tag, rule=rule)
+        self._secrets |= secrets
+        return url, remark
+
+    def _count_items(self, count: int) -> str | None:
+        runner = self._runner
+        runner.items_given += count
+        is_enough = 0 < runner.conduct.item_limit <= runner.items_given
+        return "closespider_itemcount" if is_enough else None
+
+    # The rules
+
+    def _ruled_links(
+        self, links: list[FoundLink], response: Response, went_well: bool
+    ) -> list[FoundLink]:
+        if refusal := self._why_no_rules(self._handlers, went_well):
+            return all_refused(links, refusal)
+        if response._kind != "html":
+            return all_refused(links, LinkAnnotation("not-followed", _NO_REDIRECTS))
+        rules, problems = self._runner.rules, self._output.problems
+        ownership = Ownership(links, self._settings.max_links)
+        added = [link[0] for link in links if link[1] == "plugin"]
+        try:
+            for rule, link, outcome, request in rulebook.decide(rules, response, added):
+                if outcome == "outranked":
+                    ownership.outrank(link.url, rule.place)
+                elif outcome != "taken":
+                    ownership.drop(link.url, f"dropped by the {outcome} of {rule.label}")
+                elif request is None:
+                    ownership.take(link.url, link, rule.place, _plain_remark(rule.place, link.text))
+                else:
+                    url, remark = self._claimed(request, rule.place)
+                    ownership.drop(link.url, f"changed by the process_request of {rule.label}")
+                    said = replace(remark, rule=rule.place).dump()
+                    ownership.take(url, link, rule.place, said, remark.variant)
+        except CloseSpider as closing:
+            self._output.stop = str(closing.reason) or "cancelled"
+        except Exception as error:
+            problems.append(("spider rules", describe_error(error)))
+            failed = LinkAnnotation(
+                "not-followed", "a spider rule raised an exception on the linking page"
+            )
+            return ownership.links(lambda url: failed)
+        if ownership.is_cut:
+            problems.append(links_were_left(self._settings.max_links))
+        return ownership.links(partial(rulebook.why_unclaimed, rules, response))
+
+    def _why_no_rules(self, handlers: Handlers, went_well: bool) -> LinkAnnotation | None:
+        if not self._runner.rules:
+            return LinkAnnotation(
+                "no-rule", "no callback requested it, and the spider has no rules"
+            )
+        if not went_well:
+            return LinkAnnotation("not-followed", "the linking page's callback raised an exception")
+        if self._task.must_follow:
+            return None
+        if not handlers.is_ruled:
+            return LinkAnnotation(
+                "not-followed", "the linking page's request had a callback of its own"
+            )
+        if handlers.rule is None:
+            follows, why = self._settings.follow_links, "follow_links is off"
+        else:
+            follows, why = handlers.rule.follow, f"{handlers.rule.label} does not follow links"
+        return None if follows else LinkAnnotation("not-followed", why)
+
+
+_MOVES = (REDIRECT, "refresh")
+_NO_REDIRECTS = "the spider asked that this redirect not be followed"
+
+
+@lru_cache(maxsize=4096)
+def _plain_remark(rule: int, text: str) -> str:
+    """`Remark.dump` for the commonest case, at a fifth of the cost."""
+    return f'{{"claim": {json.dumps(claims.rule_claim(rule, text))}, "rule": {rule}}}'
+
+
+def _source(role: str, function: Any) -> str:
+    return f"{role} {getattr(function, '__name__', type(function).__name__)}"
+
+
+def _referer(source: str | None, target: str) -> str | None:
+    """As browsers do: other origins learn only the origin, and nothing leaves TLS."""
+    if source is None or (source.startswith("https:") and target.startswith("http:")):
+        return None
+    origin = urls.origin_of(source)
+    return source if origin == urls.origin_of(target) else f"{origin}/"

@@ -1,0 +1,283 @@
+"""Visits on a Dask distributed cluster.
+
+Left to itself, Dask runs a dead worker's tasks again at once, whatever a host's delay says. So each
+batch is pinned to one worker, and what is lost with it goes back to the coordinator, to be paced.
+"""
+
+import asyncio
+import logging
+import pickle
+import sys
+import sysconfig
+import time
+import uuid
+import warnings
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from types import ModuleType
+from typing import Any, Self, TypeVar
+
+import cloudpickle
+
+from linksieve.errors import InputError, LinksieveError, LinksieveWarning, require
+from linksieve.fetch.task import FetchTask, WorkerConfig, lost_result, pack_config
+from linksieve.version import __version__
+from linksieve.workers.cluster_worker import DaskWorkerPlugin, visit_batch
+from linksieve.workers.pools import Done, Sent
+
+distributed = require("distributed", "cluster")
+
+T = TypeVar("T")
+Batch = list[tuple[FetchTask, Done]]
+Answer = asyncio.Future[tuple[str, bytes | None]]
+
+_ROLL_CALL_INTERVAL = 0.5  # seconds
+_CONNECT_TIMEOUT = 10  # seconds
+_PATIENCE = 60  # with a silent scheduler, or with no worker
+_LARGEST_BATCH = 32  # a Dask task costs as much as a dozen visits
+_MOST_LOSSES = 3  # of one page's worker, before the page is blamed
+_DASK_LOGGERS = [logging.getLogger(f"distributed.{name}") for name in ("client", "batched")]
+
+
+@dataclass(eq=False)
+class _Worker:
+    address: str
+    # Known once it has answered. A restarted worker may have the same address, but not the same id.
+    id: str | None = None
+    leased: dict[Answer, Batch] = field(default_factory=dict)
+
+    @property
+    def load(self) -> int:
+        return sum(map(len, self.leased.values()))
+
+
+class ClusterPool:
+    on_failure: Callable[[BaseException], None]
+
+    def __init__(self, client: Any, *, owned: bool) -> None:
+        self._client = client
+        self._owned = owned
+        self._is_lost = False
+        self._plugin = f"linksieve-{uuid.uuid4().hex}"
+        self._loop = asyncio.get_running_loop()
+        self._workers: dict[str, _Worker] = {}
+        self._waiting: list[tuple[FetchTask, Done, bool]] = []  # and whether it must go alone
+        self._losses: Counter[tuple[int, str]] = Counter()
+        self._had_workers_at = time.monotonic()
+        self._roll_call: asyncio.Task[None] | None = None
+
+    @classmethod
+    async def connect(cls, config: WorkerConfig, cluster: Any) -> Self:
+        plugin = DaskWorkerPlugin(_pack_with_own_modules(config), __version__)
+        if isinstance(cluster, str):
+            pool = cls(await _client_for(cluster), owned=True)
+        elif not isinstance(cluster, distributed.Client):
+            raise InputError("cluster should be a scheduler's address, or a Dask Client")
+        elif cluster.status != "running":
+            raise InputError(f"the Dask Client given as cluster is {cluster.status}")
+        else:
+            pool = cls(cluster, owned=False)
+        try:
+            await pool._install(plugin)
+        except BaseException:
+            await pool.close()
+            raise
+        return pool
+
+    def start(self, task: FetchTask, done: Done, sent: Sent) -> None:
+        if not self._waiting:
+            self._loop.call_soon(self._submit)
+        # A paced host must not wait for a batch's slowest page, nor a deadly page take others.
+        self._waiting.append((task, done, task.is_paced or (task.id, task.url) in self._losses))
+
+    def review(self, waiting_pages: int) -> None:
+        if self._client.status != "running":
+            self._lose_scheduler()
+        elif self._roll_call is None:
+            self._roll_call = self._loop.create_task(self._call_roll())
+
+    async def close(self) -> None:
+        if self._roll_call:
+            self._roll_call.cancel()
+        self._waiting.clear()
+        for worker in self._workers.values():
+            _recall(worker)
+        try:
+            if self._client.status == "running" and not self._is_lost:
+                remove = partial(self._client.unregister_worker_plugin, self._plugin)
+                await asyncio.wait_for(self._ask(remove), _CONNECT_TIMEOUT)
+        except Exception as error:
+            message = f"the plugin {self._plugin} may be left on the Dask workers: {error!r}"
+            warnings.warn(message, LinksieveWarning, stacklevel=1)
+        if self._owned:
+            await _hang_up(self._client)
+
+    def _ask(self, call: Callable[[], Awaitable[T]]) -> "asyncio.Future[T]":
+        """On its own loop every Client is asynchronous, a caller's blocking one too."""
+
+        async def answer() -> T:
+            return await call()
+
+        asked = asyncio.run_coroutine_threadsafe(answer(), self._client.loop.asyncio_loop)
+        return asyncio.wrap_future(asked)
+
+    async def _install(self, plugin: DaskWorkerPlugin) -> None:
+        try:
+            await self._ask(partial(self._client.register_plugin, plugin, self._plugin))
+            present = await self._addresses()
+            if present:  # an empty batch, on any worker, shows whether the user's code loads there
+                check = partial(self._client.submit, visit_batch, self._plugin, None, b"")
+                await asyncio.wait_for(self._ask(partial(check, pure=False)), _PATIENCE)
+        except LinksieveError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"the cluster cannot load this crawl ({error!r}); "
+                f"its scheduler and workers need linksieve {__version__}"
+            ) from None
+        if not present:
+            message = f"the cluster has no worker yet; waiting up to {_PATIENCE} s"
+            warnings.warn(message, LinksieveWarning, stacklevel=1)
+
+    async def _addresses(self) -> set[str]:
+        identity: Any = await self._ask(partial(self._client.scheduler.identity, n_workers=-1))
+        return set(identity["workers"])
+
+    async def _call_roll(self) -> None:
+        try:
+            present = await asyncio.wait_for(self._addresses(), _PATIENCE)
+        except Exception:
+            self._lose_scheduler()
+            return
+        for address in self._workers.keys() - present:
+            for batch in _recall(self._workers.pop(address)):
+                self._lose(batch)
+        for address in present - self._workers.keys():
+            self._workers[address] = _Worker(address)
+            self._lease(self._workers[address], [])  # to learn its id
+        if present:
+            self._had_workers_at = time.monotonic()
+        elif time.monotonic() - self._had_workers_at > _PATIENCE:
+            self.on_failure(_ended(f"the cluster has had no worker for {_PATIENCE} s"))
+        await asyncio.sleep(_ROLL_CALL_INTERVAL)
+        self._roll_call = None
+
+    def _submit(self) -> None:
+        workers = [worker for worker in self._workers.values() if worker.id]
+        if not (workers and self._waiting):
+            return
+        waiting, self._waiting = self._waiting, []
+        # Two batches for each worker, so that it has one to work on while the other travels.
+        total = len(waiting) + sum(worker.load for worker in workers)
+        for batch in _batches(waiting, min(_LARGEST_BATCH, -(-total // (2 * len(workers))))):
+            self._lease(min(workers, key=lambda worker: worker.load), batch)
+
+    def _lease(self, worker: _Worker, batch: Batch) -> None:
+        # Packed, so that Dask does not search the values for futures, link by link.
+        arguments = (self._plugin, worker.id, pickle.dumps([task for task, _ in batch]))
+        submit = partial(self._client.submit, pure=False, workers=[worker.address])
+        running: Answer = self._ask(lambda: submit(visit_batch, *arguments))
+        worker.leased[running] = batch
+        running.add_done_callback(partial(self._came_back, worker))
+
+    def _came_back(self, worker: _Worker, running: Answer) -> None:
+        error = None if running.cancelled() else running.exception()
+        if (batch := worker.leased.pop(running, None)) is None:
+            return  # it was recalled
+        if isinstance(error, LinksieveError):
+            self.on_failure(error)
+        elif isinstance(error, OSError) or self._client.status != "running":
+            # Results come through the scheduler, and may fail before the client has noticed why.
+            self._lose_scheduler()
+        elif running.cancelled() or isinstance(error, distributed.KilledWorker):
+            self._lose(batch)
+        elif error:
+            self.on_failure(_ended(f"the Dask cluster failed: {error!r}"))
+        else:
+            worker.id, packed = running.result()
+            if packed is None:
+                self._lose(batch)
+                self._submit()
+                return
+            for (task, done), result in zip(batch, pickle.loads(packed), strict=True):
+                self._losses.pop((task.id, task.url), None)
+                done(result)
+
+    def _lose_scheduler(self) -> None:
+        self._is_lost = True
+        self.on_failure(_ended("the Dask scheduler was lost"))
+
+    def _lose(self, batch: Batch) -> None:
+        for task, done in batch:
+            self._losses[task.id, task.url] += 1
+            result = lost_result(task, f"its Dask worker died {_MOST_LOSSES} times")
+            result.retry = self._losses[task.id, task.url] < _MOST_LOSSES  # even with retries=0
+            done(result)
+
+
+def _recall(worker: _Worker) -> list[Batch]:
+    leased, worker.leased = worker.leased, {}
+    for running in leased:
+        running.cancel()
+    return list(leased.values())
+
+
+def _batches(waiting: list[tuple[FetchTask, Done, bool]], size: int) -> Iterator[Batch]:
+    yield from ([(task, done)] for task, done, alone in waiting if alone)
+    together = [(task, done) for task, done, alone in waiting if not alone]
+    yield from (together[start : start + size] for start in range(0, len(together), size))
+
+
+async def _client_for(address: str) -> Any:
+    client = None
+    for logger in _DASK_LOGGERS:
+        logger.addFilter(_is_news)
+    try:
+        client = distributed.Client(
+            address, timeout=_CONNECT_TIMEOUT, asynchronous=True, set_as_default=False
+        )
+        return await client
+    except BaseException as error:
+        if client is not None:
+            await _hang_up(client)
+        if not isinstance(error, Exception):  # Dask has many for a bad address or certificate
+            raise
+        cause = f"{error} ({error.__cause__})" if error.__cause__ else error
+        raise InputError(f"cannot reach the Dask scheduler at {address}: {cause}") from None
+
+
+async def _hang_up(client: Any) -> None:
+    with suppress(TimeoutError):  # a scheduler that does not answer needs no farewell
+        await client.close(timeout=2)
+    for logger in _DASK_LOGGERS:
+        logger.removeFilter(_is_news)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Dask logs tracebacks as it loses its scheduler, which the crawl's own error explains."""
+    return not (
+        record.exc_info and isinstance(record.exc_info[1], OSError | asyncio.CancelledError)
+    )
+
+
+def _pack_with_own_modules(config: WorkerConfig) -> bytes:
+    """Another machine has the installed packages, but not the modules beside a user's script."""
+    registered = cloudpickle.list_registry_pickle_by_value()
+    installed = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+    with ExitStack() as stack:
+        for name, module in list(sys.modules.items()) if config.has_user_code else ():
+            about = vars(module) if isinstance(module, ModuleType) else {}
+            file = about.get("__file__") or ""
+            own = file.endswith(".py") and not (file.startswith(installed) or "-packages" in file)
+            ours = name.partition(".")[0] == "linksieve"
+            if own and not ours and name == about.get("__name__") and name not in registered:
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return pack_config(config)
+
+
+def _ended(why: str) -> LinksieveError:
+    return LinksieveError(f"{why}; the crawl is saved and can go on")

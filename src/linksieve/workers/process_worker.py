@@ -1,0 +1,54 @@
+"""A worker process. It lives until its coordinator closes the channel, or dies."""
+
+import asyncio
+import pickle
+import socket
+import sys
+from contextlib import ExitStack
+from typing import Any
+
+from linksieve.errors import LinksieveError
+from linksieve.fetch.fetcher import Fetcher
+from linksieve.fetch.task import FetchTask
+from linksieve.plugins.base import in_use
+from linksieve.text import describe_error
+from linksieve.workers.channel import Channel
+from linksieve.workers.tuning import tune_process
+
+
+def main(descriptor: int) -> None:
+    tune_process()
+    asyncio.run(_serve(socket.socket(fileno=descriptor)))
+
+
+async def _serve(end: socket.socket) -> None:
+    inbox: asyncio.Queue[Any] = asyncio.Queue()
+    channel = Channel(end, inbox.put_nowait, lambda: inbox.put_nowait(None))
+    if (greeting := await inbox.get()) is None:
+        return
+    with ExitStack() as stack:
+        sys.path[:], packed_config = greeting
+        try:
+            config = pickle.loads(packed_config)
+            stack.enter_context(in_use(config.plugins))
+        except Exception as error:
+            channel.send(LinksieveError(f"a worker cannot load your code: {describe_error(error)}"))
+            await inbox.get()
+            return
+        fetcher = Fetcher(config)
+        running: set[asyncio.Task[None]] = set()
+
+        async def visit(number: int, task: FetchTask) -> None:
+            try:
+                channel.send((number, await fetcher.visit(task)))
+            except LinksieveError as error:
+                channel.send(error)
+
+        channel.send(None)  # ready
+        while message := await inbox.get():
+            running.add(started := asyncio.create_task(visit(*message)))
+            started.add_done_callback(running.discard)
+        for unfinished in running:
+            unfinished.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
+        await fetcher.close()
