@@ -9,7 +9,7 @@ from loopback import ROOT
 import linksieve
 import linksieve.nutch
 from linksieve.cli import COMMANDS, build_app
-from linksieve.settings.model import UNSTORED, Settings
+from linksieve.settings.model import Settings
 
 SETTINGS_INTRO = """# Settings
 
@@ -21,7 +21,7 @@ Python.
 
 <!-- Written by tests/generated.py from the settings model. -->
 
-| Setting | Default | Stored | Meaning |
+| Setting | Default | In a stored crawl, a new value | Meaning |
 |---|---|---|---|
 """
 
@@ -30,7 +30,7 @@ def settings_reference():
     def row(name, field):
         plain = isinstance(field.default, bool | int | float | str)
         default = f"`{field.default}`" if plain else ""
-        stored = "no" if name in UNSTORED - {"nutch_conf"} else "yes"
+        stored = Settings.traits(name).on_change.value
         meaning = field.description.replace("*", "\\*")
         return f"| `{name}` | {default} | {stored} | {meaning} |\n"
 

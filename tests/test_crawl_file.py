@@ -1,5 +1,6 @@
 """Running again on a file, files that are not ours, and format versions."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -8,7 +9,6 @@ from loopback import Reply, in_turn, page
 
 import linksieve
 from linksieve import CrawlFileError, LinksieveWarning, URLRule
-from linksieve.store import database
 
 
 @pytest.fixture
@@ -97,17 +97,21 @@ def test_other_start_urls_are_refused_and_fresh_spares_a_strangers_file(site, st
     assert store.read_text() == "my notes"
 
 
-def test_a_reader_migrates_a_copy_and_a_writer_the_file(site, store, monkeypatch):
-    linksieve.crawl(site.url(), store=store, max_pages=1).close()
-    version = database.FORMAT_VERSION
-    monkeypatch.setattr(database, "FORMAT_VERSION", version + 1)
-    monkeypatch.setitem(
-        database.MIGRATIONS, version, lambda db: db.execute("UPDATE visits SET title = 'new'")
-    )
+def test_a_copy_without_its_wal_is_not_taken_for_a_strangers_file(store):
+    execute(store, "PRAGMA journal_mode = WAL")
+    with pytest.raises(CrawlFileError, match="copy the -wal file"):
+        linksieve.open_graph(store)
 
-    with linksieve.open_graph(store) as graph:
-        assert graph.nodes["/"].title == "new"
-    assert execute(store, "SELECT title FROM visits") == [("A page",)]
-    linksieve.crawl(site.url(), store=store, max_pages=2).close()
-    assert execute(store, "SELECT title FROM visits") == [("new",), ("A page",)]
-    assert execute(store, "PRAGMA user_version") == [(version + 1,)]
+
+def test_a_finished_crawl_is_one_whole_file_with_a_reader_open(site, store, tmp_path):
+    readers = []
+
+    def open_a_reader(hit):
+        readers.append(linksieve.open_graph(store))
+        return page()
+
+    site.routes["/deep"] = open_a_reader
+    linksieve.crawl(site.url(), store=store).close()
+    copy = shutil.copy(store, tmp_path / "copy.crawl")
+    assert len(linksieve.open_graph(copy)) == len(readers[0]) == 5
+    assert "Nothing is left" in linksieve.summary(readers[0])

@@ -10,6 +10,7 @@ from format_sample import FORMATS, PROXIED, contents, run
 from loopback import page
 
 from linksieve.store.database import FORMAT_VERSION
+from linksieve.store.writer import Writer
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -35,7 +36,27 @@ def test_it_reads_as_it_did_when_it_was_written(sample):
     assert path.read_bytes() == before
 
 
-def test_its_crawl_goes_on(sample, serve, tmp_path):
+def schema_of(path):
+    with closing(sqlite3.connect(path)) as db:
+        names = db.execute("SELECT name FROM sqlite_schema").fetchall()
+        columns = "SELECT name FROM pragma_table_info(?)"
+        found = {name: set(db.execute(columns, name)) for name in names}
+        return db.execute("PRAGMA user_version").fetchone(), found
+
+
+def test_a_migration_is_whole_or_not_at_all(sample, tmp_path):
+    path, expected = sample
+    before = schema_of(path)
+    Writer(path).close()  # with no commit, as after a kill
+    assert schema_of(path) == before
+    for each in (path, tmp_path / "new.crawl"):
+        with closing(Writer(each)) as writer:
+            writer.commit(writer.meta())
+    assert schema_of(path) == schema_of(tmp_path / "new.crawl")
+    assert contents(path) == expected
+
+
+def test_its_crawl_resumes(sample, serve, tmp_path):
     path, expected = sample
     proxy = serve(PROXIED | {"http://sample.test/too-deep": page(title="Deep")})
     run(proxy, tmp_path, "--max-depth", "3")

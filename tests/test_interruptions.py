@@ -64,7 +64,8 @@ def crawling(maze, store, *flags, **options):
 
 def stored_paths(maze, store):
     with linksieve.open_graph(store) as graph:
-        return {maze.site.path(node.url) for node in graph if node.scanned}
+        current = "SELECT url FROM visits JOIN tasks ON id = task WHERE NOT outdated"
+        return {maze.site.path(url) for (url,) in graph._reader.rows(current)}
 
 
 def finish(maze, store, cli):
@@ -95,7 +96,7 @@ def test_a_signal_keeps_all_but_what_was_in_flight(maze, store, cli, number):
     with crawling(maze, store, "--per-domain", "4") as process:
         maze.wait_for_requests(50, process)
         process.send_signal(number)
-        assert "Interrupted. The same command goes on." in process.communicate()[1]
+        assert "Interrupted. Run the same command to resume." in process.communicate()[1]
         assert process.returncode == 130
     assert len(finish(maze, store, cli)) >= 50 - 1 - 4
 
@@ -138,6 +139,7 @@ def test_an_interrupted_update_goes_on_and_asks_for_each_page_once(maze, store, 
     maze.delay = 0.04
     with crawling(maze, store, "--update", "--per-domain", "6") as process:
         maze.wait_for_requests(200, process)
+    assert outline(linksieve.open_graph(store)) == maze.unbroken
     assert 0 < len(finish(maze, store, cli)) <= 210
 
 

@@ -30,9 +30,8 @@ def crawl_beside_a_good_page(serve, reply, **settings):
         (Reply(brotli.compress(b" " * 2_000_000), headers={"Content-Encoding": "br"}), "max_body"),
         (Reply(headers={"X-Long": "x" * 200_000}), "headers are over"),
         (Reply(headers={f"X-{n}": "x" * 1000 for n in range(400)}), "headers are over"),
-        (Reply(status=503, headers={"Retry-After": "86400"}), "max_wait"),
     ],
-    ids=["body", "gzip", "brotli", "header", "headers", "retry-after"],
+    ids=["body", "gzip", "brotli", "header", "headers"],
 )
 def test_a_response_over_a_limit_fails_by_name(serve, reply, named):
     node = crawl_beside_a_good_page(serve, reply, max_body=1_000_000).nodes["/bad"]

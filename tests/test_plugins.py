@@ -96,7 +96,7 @@ def test_a_stopped_crawl_goes_on_only_with_its_plugins(site, tmp_path):
     stopper = plugin("on_after_scan", lambda context: context.request_stop(), url_pattern="/$")
     store = tmp_path / "site.crawl"
     assert linksieve.crawl(site.url(), plugins=[stopper], store=store).get_stats()["queued"] == 3
-    with pytest.raises(CrawlFileError, match="does not go on without: custom on_after_scan"):
+    with pytest.raises(CrawlFileError, match="does not resume without: custom on_after_scan"):
         linksieve.crawl(site.url(), store=store)
     assert linksieve.crawl(site.url(), plugins=[stopper], store=store).get_stats()["fetched"] == 4
 

@@ -12,21 +12,23 @@ from collections.abc import Coroutine, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
-from linksieve.assembly import build_sieve, chosen_nutch, typed_url
+from linksieve.assembly import crawl_into
 from linksieve.diagnose import review, whatif
 from linksieve.diagnose import summary as summaries
 from linksieve.diagnose.check import Checker, CheckResult
+from linksieve.engine.extension import Extension, Listener
 from linksieve.engine.plan import AlreadyFinished, Start
-from linksieve.engine.run import Listener, run_crawl
 from linksieve.errors import LinksieveWarning
 from linksieve.graph.graph import Graph
+from linksieve.nutch_conf import chosen_nutch
 from linksieve.settings.model import Settings
 from linksieve.settings.options import Options
+from linksieve.settings.sieve import build_sieve
 from linksieve.store.reader import Reader
 from linksieve.text import inert
+from linksieve.urls import typed_url
 
 if TYPE_CHECKING:
-    from linksieve.spider.runner import SpiderRunner
     from linksieve.spider.spiders import Spider
 
 T = TypeVar("T")
@@ -48,10 +50,12 @@ def run_spider(
     **settings: Unpack[Options],
 ) -> Graph:
     """Run a spider. `spider_args` go to its constructor, and its items are in `graph.items`."""
+    from linksieve.spider.extension import SpiderExtension
     from linksieve.spider.runner import SpiderRunner
 
     runner = SpiderRunner(spider, spider_args or {})
-    return _blocking(_crawl([], Settings.checked(runner.settings(settings, _warn)), runner))
+    chosen = Settings.checked(runner.settings(settings, _warn))
+    return _blocking(_crawl([], chosen, SpiderExtension(runner)))
 
 
 def open_graph(path: str | os.PathLike[str]) -> Graph:
@@ -88,20 +92,18 @@ def what_if(graph: Graph, **settings: Unpack[Options]) -> whatif.WhatIf:
     return whatif.what_if(graph._crawl, Settings.checked(settings))
 
 
-async def _crawl(
-    starts: list[Start], settings: Settings, spider: "SpiderRunner | None" = None
-) -> Graph:
+async def _crawl(starts: list[Start], settings: Settings, *own: Extension) -> Graph:
     folder = None if settings.store else Path(tempfile.mkdtemp(prefix="linksieve-"))
     path = folder / "site.crawl" if folder else settings.store
     assert path is not None
     try:
-        await run_crawl(starts, settings, path, Listener(_warn), spider)
+        await crawl_into(path, starts, settings, Listener(_warn), own)
     except AlreadyFinished:
         _warn(f"{path} is a finished crawl, returned as stored; use update=True or fresh=True")
         return open_graph(path)
     except BaseException as error:
         if folder and path.exists():
-            note = f"the crawl so far is kept in {path}; give that as store= to go on"
+            note = f"the crawl so far is kept in {path}; give that as store= to resume"
             error.add_note(note)
             _warn(note)
         elif folder:
@@ -114,6 +116,8 @@ async def _crawl(
     nowhere = summaries.why_nowhere(crawl)
     for message in [
         nowhere,
+        summaries.why_stopped(crawl) if crawl.meta.stop_reason == "login" else None,
+        *summaries.outage_lines(crawl),
         *summaries.problem_lines(graph),
         *summaries.starved_spider_rules(crawl),
     ]:

@@ -1,88 +1,64 @@
-"""The one place that builds a sieve from settings, for crawls, replays and checks alike."""
+"""The one place that lists the extensions. Each is imported only by a crawl that uses it."""
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from linksieve import urls
-from linksieve.errors import InputError
-from linksieve.rules.filters import FilterChain
-from linksieve.rules.scope import Scope
-from linksieve.rules.sieve import Sieve
-from linksieve.rules.verdicts import START
+from linksieve.diagnose.review import lint_before
+from linksieve.engine.extension import Extension, Listener
+from linksieve.engine.plan import START_OVER, Plan, Start
+from linksieve.engine.run import run_crawl
+from linksieve.errors import CrawlFileError
 from linksieve.settings.model import Settings
+from linksieve.store.records import Meta
+from linksieve.text import counted
 
-if TYPE_CHECKING:
-    from linksieve.nutch import NutchConf
-
-
-def build_sieve(
-    settings: Settings, start_urls: Iterable[str], filters: FilterChain | None
-) -> Sieve:
-    sieve = Sieve(
-        url_rules=settings.url_rules,
-        include=settings.include,
-        exclude=settings.exclude,
-        scope=Scope.of(settings.allowed_domains, ()),
-        filters=filters,
-        skip_extensions=settings.skip_extensions,
-        drop_params=settings.drop_params,
-        follow_links=settings.follow_links,
-        respect_nofollow=settings.respect_nofollow,
-        max_url_length=settings.max_url_length,
-        max_segment_repeats=settings.max_segment_repeats,
-        max_redirects=settings.max_redirects,
-    )
-    # A normalizer may move a start URL to another host, and the scope moves with it.
-    starts = [(url, sieve.rewrite(url, START)) for url in start_urls]
-    homes = [moved if isinstance(moved, str) else url for url, moved in starts]
-    sieve.scope = Scope.of(settings.allowed_domains, homes)
-    return sieve
+_FAULTS_SHOWN = 8
 
 
-def chosen_nutch(
-    given: Settings, snapshot: Mapping[str, Any] | None = None, folder: str | None = None
-) -> tuple["NutchConf | None", str | None]:
-    """The conf that was given, and its path. Else the stored one, from its folder if possible."""
-    chosen = given.nutch_conf
-    if "nutch_conf" not in given.model_fields_set:
-        if not (folder and os.path.exists(folder)):
-            return stored_nutch(snapshot), folder
-        chosen = folder
-    is_path = bool(chosen) and isinstance(chosen, str | os.PathLike)
-    return _load_nutch(chosen), os.path.abspath(chosen) if is_path else None
+async def crawl_into(
+    path: Path,
+    starts: Sequence[Start],
+    given: Settings,
+    listener: Listener,
+    own: Sequence[Extension] = (),
+) -> None:
+    """`own` are the caller's extensions, such as a spider."""
+    await run_crawl(path, starts, given, listener, partial(_extensions, own))
 
 
-def _load_nutch(given: Any) -> "NutchConf | None":
-    """From the `nutch_conf` setting: a path, a loaded conf, a filter or a list of filters."""
-    if not given:
-        return None
-    from linksieve.nutch import NutchConf, URLFilter
+def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> Iterator[Extension]:
+    """In the order in which their hooks run. The first page hook is the outermost."""
+    yield from own
+    if settings.nutch_conf or stored.nutch:
+        from linksieve.nutch.extension import NutchFilters
 
-    if isinstance(given, NutchConf):
-        return given
-    if isinstance(given, str | os.PathLike):
-        return NutchConf.load(Path(given))
-    filters = list(given) if isinstance(given, list | tuple) else [given]
-    if not all(isinstance(each, URLFilter) for each in filters):
-        raise InputError("nutch_conf should be a folder, a rule file or a list of Nutch filters")
-    return NutchConf.of(filters)
+        yield NutchFilters()
+    if settings.plugins or stored.plugins:
+        from linksieve.plugins.extension import Plugins
 
+        yield Plugins(settings.plugins)
+    if settings.sitemap or stored.settings.get("sitemap"):
+        from linksieve.sitemaps.extension import Sitemaps
 
-def stored_nutch(snapshot: Mapping[str, Any] | None) -> "NutchConf | None":
-    """From a crawl file's copy of the rules. No code of the user's is run."""
-    if snapshot is None:
-        return None
-    from linksieve.nutch import NutchConf
+        yield Sitemaps()
+    if settings.check_links or stored.settings.get("check_links"):
+        from linksieve.linkcheck.extension import LinkChecks
 
-    return NutchConf.from_snapshot(dict(snapshot))
+        yield LinkChecks()
+    yield _Checks()
 
 
-def typed_url(typed: str, where: str = "") -> str:
-    """A URL as a person gave it, with or without its scheme."""
-    url = urls.resolve(urls.complete(typed))
-    if url is None:
-        shown = typed.rpartition("@")[2] if "://" in typed else typed  # never a password
-        raise InputError(f"{where + ': ' if where else ''}'{shown}' is not an http or https URL")
-    return url
+class _Checks(Extension):
+    async def plan(self, plan: Plan) -> None:
+        if not plan.is_new and (spider := plan.stored.spider) != plan.meta.spider:
+            made = f"by the spider '{spider}'" if spider else "without a spider"
+            raise CrawlFileError(f"{plan.path} was made {made}, and resumes only so; {START_OVER}")
+
+    async def check(self, plan: Plan) -> None:
+        faults = lint_before(plan.sieve, plan.settings, plan.meta.start_urls)
+        plan.warnings += faults[:_FAULTS_SHOWN]
+        if more := len(faults[_FAULTS_SHOWN:]):
+            plan.warnings.append(
+                f"the rules have {counted(more, 'more fault')}: see linksieve check"
+            )

@@ -1,11 +1,22 @@
 """What linksieve raises on purpose. Each message is written for the person who ran the crawl."""
 
 import importlib
+import re
 from types import ModuleType
+
+_PASSWORD = re.compile(r"(?<=://)[^/\s@]*:(?!\d+[/?#])\S*@")
+
+
+def without_passwords(text: str) -> str:
+    """For any text that may quote a URL."""
+    return _PASSWORD.sub("", text) if "@" in text else text
 
 
 class LinksieveError(Exception):
     """The base of every error that has a known cause."""
+
+    def __str__(self) -> str:
+        return without_passwords(super().__str__())
 
 
 class InputError(LinksieveError, ValueError):

@@ -3,11 +3,12 @@
 import codecs
 import re
 import sys
+import time
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
-from linksieve.errors import InputError
+from linksieve.errors import InputError, without_passwords
 
 # UTF-32 comes first: its little-endian mark begins with that of UTF-16.
 _MARKS = (
@@ -44,12 +45,16 @@ def read_text(path: Path, errors: str = "strict") -> str:
 
 
 def inert(text: str) -> str:
-    """One line that a terminal shows and does not obey."""
-    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
+    """One line that a terminal shows and does not obey, and that gives away no password."""
+    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], without_passwords(text))
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def moment(timestamp: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(timestamp))
 
 
 def suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:

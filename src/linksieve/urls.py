@@ -11,6 +11,8 @@ from typing import Any
 
 from ada_url import join_url, normalize_url
 
+from linksieve.errors import InputError
+
 # An escape after a stray "%" is left alone: decoding it could spell a new escape.
 # The first branch is hex in lower case, and the second an unreserved character.
 _UNEVEN_ESCAPE = re.compile(
@@ -78,6 +80,15 @@ def complete(typed: str) -> str:
     plain = address_of(host) or "." not in host or is_loopback(host) or port_of(url)
     secure = not plain or re.match(r"[^/?#]*:8?443(?:[/?#]|$)", typed)
     return f"{'https' if secure else 'http'}://{typed}"
+
+
+def typed_url(typed: str, where: str = "") -> str:
+    """A URL as a person gave it, with or without its scheme."""
+    url = resolve(complete(typed))
+    if url is None:
+        shown = typed.rpartition("@")[2]  # never a password
+        raise InputError(f"{where + ': ' if where else ''}'{shown}' is not an http or https URL")
+    return url
 
 
 def codec_of(encoding: str) -> str:

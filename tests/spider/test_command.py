@@ -60,7 +60,7 @@ def read(path):
             {field.tag: field.text for field in item} for item in ElementTree.parse(path).getroot()
         ]
     if path.suffix == ".csv":
-        with path.open(newline="") as file:
+        with path.open(newline="", encoding="utf-8-sig") as file:
             return [{k: v for k, v in row.items() if v} for row in csv.DictReader(file)]
     text = path.read_text()
     return json.loads(text) if path.suffix == ".json" else list(map(json.loads, text.splitlines()))

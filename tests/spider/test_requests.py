@@ -225,7 +225,9 @@ def test_scrapys_settings_become_ours(serve):
     assert {(hit.headers["User-Agent"], hit.headers["Referer"]) for hit in site.log} == {
         ("custom", None)
     }
-    pipelines, own, misspelt = (str(w.message) for w in heard if w.category is LinksieveWarning)
+    said = (str(w.message) for w in heard if w.category is LinksieveWarning)
+    pipelines, own, misspelt, unanswered = said
+    assert "2 URLs got no answer" in unanswered
     assert "ITEM_PIPELINES is not supported" in pipelines
     assert "OWN is not supported" in own
     assert misspelt.endswith("did you mean 'DOWNLOAD_DELAY'?")

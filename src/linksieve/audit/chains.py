@@ -33,7 +33,10 @@ class Chains:
     def __init__(self, site: Site) -> None:
         self._site = site
         rows = site.crawl.reader.rows
-        self._probes = {url: _Answer(*rest) for url, *rest in rows("SELECT * FROM probes")}
+        self._probes = {
+            url: _Answer(*rest)
+            for url, *rest in rows("SELECT url, state, status, location, detail FROM probes")
+        }
         self._silent_origins = dict(
             rows("SELECT origin, detail FROM origins WHERE NOT answered AND reason != 'address'")
         )

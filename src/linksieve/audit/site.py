@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from linksieve import urls
 from linksieve.graph.stored import StoredCrawl
+from linksieve.parse import directives
 from linksieve.rules.verdicts import REDIRECT, SITEMAP, START
 
 _LINKS = f"SELECT source, target, anchor_text FROM url_links WHERE kind != '{REDIRECT}'"
@@ -25,8 +25,6 @@ _REDIRECTS = f"""
 _RARE_LINKS = (
     "SELECT source, target, kind FROM url_links WHERE kind IN ('refresh', 'frame', 'iframe')"
 )
-# "none" alone means noindex too, but "max-image-preview: none" does not.
-_NOINDEX = re.compile(r"(?<![\w-])(noindex|(?<!preview:)(?<!preview: )none)(?![\w-])")
 
 Referrers = dict[str, str]  # the anchor text on each page
 
@@ -51,7 +49,7 @@ class Page(NamedTuple):
 
     @property
     def is_noindex(self) -> bool:
-        return bool(self.robots and _NOINDEX.search(self.robots))
+        return directives.says(self.robots, "noindex", directives.SEARCH_ENGINES)
 
 
 class Site:

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import typer
 
 from linksieve import urls
-from linksieve.assembly import build_sieve, chosen_nutch, typed_url
 from linksieve.cli.flags import AsJson, ConfigFile, chosen_settings, standard_input, with_settings
 from linksieve.cli.output import say, show, show_json
 from linksieve.diagnose.check import Checker, CheckResult
@@ -17,10 +16,13 @@ from linksieve.diagnose.review import hit_lines, lint_before, review_rules
 from linksieve.diagnose.whatif import WhatIf, rules_over, what_if
 from linksieve.errors import InputError
 from linksieve.graph.graph import Graph
+from linksieve.nutch_conf import chosen_nutch
 from linksieve.settings.config import Config
 from linksieve.settings.model import Settings
+from linksieve.settings.sieve import build_sieve
 from linksieve.store.reader import Reader
 from linksieve.text import counted
+from linksieve.urls import typed_url
 
 _OF_JUDGING = (
     *("include", "exclude", "nutch_conf", "allowed_domains", "follow_links", "respect_nofollow"),

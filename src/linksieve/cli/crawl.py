@@ -6,10 +6,18 @@ import typer
 
 from linksieve import urls
 from linksieve.cli import running
-from linksieve.cli.flags import ConfigFile, Quiet, chosen_settings, standard_input, with_settings
+from linksieve.cli.flags import (
+    ConfigFile,
+    Quiet,
+    Verbose,
+    chosen_settings,
+    standard_input,
+    with_settings,
+)
 from linksieve.engine.plan import Start
 from linksieve.errors import InputError
 from linksieve.settings.model import Settings
+from linksieve.text import read_text
 
 
 @with_settings()
@@ -23,8 +31,12 @@ def command(
         typer.Option(
             "--urls",
             metavar="PATH",
-            help="Start URLs, one a line: a file, a Nutch seed folder, or - for standard input.",
+            help="Start URLs: a list, a CSV table, a Nutch seed folder, or - for standard input.",
         ),
+    ] = None,
+    url_column: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The heading or number of the column that --urls means."),
     ] = None,
     config: ConfigFile = None,
     fail_on: Annotated[
@@ -32,12 +44,13 @@ def command(
         typer.Option(metavar="KINDS", help="Exit 1 on these audit findings, such as 'broken'."),
     ] = None,
     quiet: Quiet = False,
+    verbose: Verbose = 0,
     **flags: Any,
 ) -> None:
-    """Crawl a site into a crawl file, by default HOST.crawl. The same command goes on from it."""
+    """Crawl a site into a crawl file, by default HOST.crawl. Run it again to resume."""
     chosen, file = chosen_settings(config, flags)
     settings = Settings.checked(chosen)
-    starts = [Start(typed) for typed in start_urls or ()] + _listed_starts(url_list)
+    starts = [Start(typed) for typed in start_urls or ()] + _listed_starts(url_list, url_column)
     starts = starts or [Start(typed, str(config)) for typed in file.start_urls]
     if not (starts or settings.store):
         raise InputError("no start URL was given; try: linksieve crawl example.com")
@@ -51,15 +64,26 @@ def command(
     raise typer.Exit(running.run(starts, settings, path, quiet=quiet) or status_for(path, kinds))
 
 
-def _listed_starts(path: Path | None) -> list[Start]:
+def _listed_starts(path: Path | None, column: str | None) -> list[Start]:
     if path is None:
         return []
     from linksieve.nutch.seeds import parse_seeds, read_seeds
+    from linksieve.settings.url_table import urls_in_table
 
-    seeds = (
-        parse_seeds(standard_input(), "standard input") if str(path) == "-" else read_seeds(path)
-    )
-    starts = [Start(seed.url, seed.where, seed.metadata) for seed in seeds]
+    if path.is_dir():
+        starts = [Start(seed.url, seed.where, seed.metadata) for seed in read_seeds(path)]
+    else:
+        is_piped = str(path) == "-"
+        name = "standard input" if is_piped else path.name
+        text = standard_input() if is_piped else read_text(path, "replace")
+        if (cells := urls_in_table(text, name, column)) is None:
+            starts = [
+                Start(seed.url, seed.where, seed.metadata) for seed in parse_seeds(text, name)
+            ]
+        else:
+            starts = [Start(cell.url, cell.where) for cell in cells]
+    if garbled := next((start for start in starts if "\ufffd" in start.typed), None):
+        raise InputError(f"{garbled.where}: not UTF-8 text; save the file as UTF-8")
     if not starts:
         raise InputError(f"{path} holds no URL")
     return starts

@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar, get_args
 
 import typer
 
+from linksieve.cli.output import say_log
 from linksieve.errors import InputError
 from linksieve.settings.config import Config
 from linksieve.settings.model import Settings
@@ -18,25 +19,21 @@ Command = TypeVar("Command", bound=Callable[..., None])
 CrawlFile = Annotated[Path, typer.Argument(metavar="FILE", help="A crawl file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
+Verbose = Annotated[
+    int,
+    typer.Option(
+        *("--verbose", "-v"),
+        count=True,
+        callback=say_log,
+        metavar="",
+        show_default=False,
+        help="Show each request; with -vv, each verdict too.",
+    ),
+]
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="A TOML file. Flags beat it.")
 ]
 
-_NO_FLAG = ("url_rules", "edge_rules", "plugins")
-_COMMA_SEPARATED = ("allowed_domains", "drop_params", "skip_extensions")
-_ONLY_ON = ("fresh", "update", "retry_failed")
-_METAVARS = {
-    **dict.fromkeys(("include", "exclude"), "REGEX"),
-    **dict.fromkeys(("ca_file", "store"), "FILE"),
-    **dict.fromkeys(("proxy", "cluster"), "URL"),
-    **dict.fromkeys(_COMMA_SEPARATED, "A,B"),
-    "nutch_conf": "PATH",
-    "html_check": "stream|head",
-    "user_agent": "TEXT",
-    "headers": "'NAME: VALUE'",
-    "sitemap": "[URL]",
-}
-_REPEATABLE = ("include", "exclude", "headers", *_COMMA_SEPARATED)
 _FROM_ROBOTS = "robots.txt"
 
 
@@ -46,8 +43,8 @@ def with_settings(only: Collection[str] | None = None) -> Callable[[Command], Co
     def decorate(command: Command) -> Command:
         signature = inspect.signature(command)
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        names = [n for n in Settings.model_fields if n not in _NO_FLAG and (not only or n in only)]
-        flags = [_flag(name) for name in names]
+        names = [name for name in Settings.model_fields if not only or name in only]
+        flags = [_flag(name) for name in names if Settings.traits(name).has_flag]
         command.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
         command.__annotations__ = {p.name: p.annotation for p in (*own, *flags)}
         return command
@@ -89,13 +86,13 @@ def _flag(name: str) -> inspect.Parameter:
     spelled, help_text = name.replace("_", "-"), field.description or ""
     types = set(get_args(field.annotation) or [field.annotation])
     kind: Any = str
-    names, metavar = [f"--{spelled}"], _METAVARS.get(name)
-    if name in _REPEATABLE:
+    traits = Settings.traits(name)
+    names, metavar = [f"--{spelled}", *traits.aliases], traits.metavar
+    if _is_repeatable(name):
         kind = list[str]
-        names += ["--header", "-H"] if name == "headers" else []
     elif types == {bool}:
         kind = bool
-        names = names if name in _ONLY_ON else [f"--{spelled}/--no-{spelled}"]
+        names = names if not traits.is_stored else [f"--{spelled}/--no-{spelled}"]
     elif types & {int, float}:
         # Read as text, so that "none" can lift a stored limit.
         metavar = "N" if int in types else "SECONDS"
@@ -110,14 +107,19 @@ def _flag(name: str) -> inspect.Parameter:
     )
 
 
+def _is_repeatable(name: str) -> bool:
+    is_list = Settings.traits(name).metavar == "A,B"
+    return is_list or isinstance(Settings.model_fields[name].default, tuple | dict)
+
+
 def _value(name: str, value: Any) -> Any:
-    if name in _COMMA_SEPARATED:
+    if Settings.traits(name).metavar == "A,B":
         return [part.strip() for each in value for part in each.split(",") if part.strip()]
     if name == "headers":
         if not all(":" in line for line in value):
             raise InputError("--headers takes 'Name: value'")
         return {n.strip(): v.strip() for n, _, v in (line.partition(":") for line in value)}
-    if name in _REPEATABLE:
+    if _is_repeatable(name):
         return [pattern for pattern in value if pattern]
     if name == "sitemap":
         return value == _FROM_ROBOTS or value or False

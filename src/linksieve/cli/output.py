@@ -1,15 +1,36 @@
 """Data goes to standard output and messages to standard error, both safe for a terminal."""
 
 import json
+import logging
 import os
 import sys
+from typing import TextIO
 
 from linksieve.text import inert
 
 
 def say(*lines: str) -> None:
-    for line in lines:
-        print(inert(line), file=sys.stderr)
+    try:
+        for line in lines:
+            print(inert(line), file=sys.stderr)
+    except BrokenPipeError:  # nobody reads the messages, which is no reason to stop the work
+        discard_output(sys.stderr)
+
+
+class SaidLines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            say(*self.format(record).split("\n"))
+        except (TypeError, ValueError):  # a message that does not fit its arguments
+            self.handleError(record)
+
+
+def say_log(verbosity: int) -> None:
+    if verbosity:
+        logger = logging.getLogger("linksieve")
+        logger.setLevel(logging.INFO if verbosity == 1 else logging.DEBUG)
+        logger.addHandler(SaidLines())
+        logger.propagate = False
 
 
 def show(*lines: str) -> None:
@@ -21,6 +42,6 @@ def show_json(value: object) -> None:
     print(json.dumps(value))
 
 
-def discard_output() -> None:
+def discard_output(stream: TextIO | None = None) -> None:
     """The reader has closed the pipe. Python would complain again when it flushes at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    os.dup2(os.open(os.devnull, os.O_WRONLY), (stream or sys.stdout).fileno())

@@ -9,11 +9,11 @@ from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING
 
+from linksieve.assembly import crawl_into
 from linksieve.cli.output import say
 from linksieve.diagnose import summary
-from linksieve.engine.coordinator import Progress
+from linksieve.engine.extension import Extension, Listener, Progress
 from linksieve.engine.plan import Start
-from linksieve.engine.run import Listener, run_crawl
 from linksieve.graph.graph import Graph
 from linksieve.rules.verdicts import REQUESTED
 from linksieve.settings.model import Settings
@@ -24,7 +24,6 @@ from linksieve.workers.tuning import tune_process
 if TYPE_CHECKING:
     from rich.live import Live
 
-    from linksieve.spider.runner import SpiderRunner
 
 INTERRUPTED = 130
 _PLAIN_INTERVAL = 10.0  # seconds between progress lines in a log
@@ -90,7 +89,7 @@ def run(
     path: Path,
     *,
     quiet: bool,
-    spider: "SpiderRunner | None" = None,
+    own: Sequence[Extension] = (),
     is_temporary: bool = False,
 ) -> int:
     """Crawl into `path`, say what came of it, and give the exit status."""
@@ -106,7 +105,7 @@ def run(
 
         _on_signals(interrupt)
         listener = Listener(lambda warning: say(f"warning: {warning}"), display.update)
-        await run_crawl(starts, settings, path, listener, spider)
+        await crawl_into(path, starts, settings, listener, own)
 
     try:
         with _Display(quiet=quiet) as display:
@@ -129,10 +128,14 @@ def _report(graph: Graph, progress: Progress, store: str | None, *, quiet: bool)
     nowhere = summary.why_nowhere(crawl)
     if quiet:
         warnings = [*summary.problem_lines(graph), *summary.starved_spider_rules(crawl)]
-        if crawl.meta.stop_reason in ("blocked", "interrupted"):
+        if crawl.meta.stop_reason in ("blocked", "interrupted", "login"):
             warnings.append(summary.why_stopped(crawl, is_kept=store is not None))
+        warnings += summary.outage_lines(crawl)
         say(*([nowhere] if nowhere else []), *(f"warning: {warning}" for warning in warnings))
     else:
         effort = f"{counted(progress.requests, 'request')} in {progress.seconds:,.1f} s"
         say(*summary.summary_lines(graph, store=store, effort=effort))
-    return INTERRUPTED if crawl.meta.stop_reason == "interrupted" else 1 if nowhere else 0
+    meta = crawl.meta
+    if meta.stop_reason == "interrupted":
+        return INTERRUPTED
+    return int(bool(nowhere or meta.reached_nothing or meta.stop_reason == "login"))

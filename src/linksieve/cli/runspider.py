@@ -10,8 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from linksieve.cli import running
-from linksieve.cli.flags import ConfigFile, Quiet, chosen_settings, with_settings
-from linksieve.cli.output import say
+from linksieve.cli.flags import ConfigFile, Quiet, Verbose, chosen_settings, with_settings
+from linksieve.cli.output import SaidLines, say
 from linksieve.engine.plan import AlreadyFinished
 from linksieve.errors import InputError
 from linksieve.export.feeds import Feed
@@ -19,6 +19,7 @@ from linksieve.export.formats import Row
 from linksieve.graph.graph import Graph
 from linksieve.graph.values import Rows
 from linksieve.settings.model import Settings
+from linksieve.spider.extension import SpiderExtension
 from linksieve.spider.loading import load_spider
 from linksieve.spider.options import READ_BY_COMMAND, SpiderSettings
 from linksieve.spider.runner import SpiderRunner
@@ -55,6 +56,7 @@ def command(
     ] = None,
     config: ConfigFile = None,
     quiet: Quiet = False,
+    verbose: Verbose = 0,
     **flags: Any,
 ) -> None:
     """Run a Scrapy-style spider. With no -O, -o or --store, its items go to standard output."""
@@ -81,8 +83,9 @@ def _run(runner: SpiderRunner, settings: Settings, feeds: list[Feed], *, quiet: 
     is_worth_keeping = True
     try:
         try:
+            own = [SpiderExtension(runner)]
             status = running.run(
-                [], settings, path, quiet=quiet, spider=runner, is_temporary=is_temporary
+                [], settings, path, quiet=quiet, own=own, is_temporary=is_temporary
             )
         except AlreadyFinished:
             # The last run may have been killed between its last page and its feeds.
@@ -141,18 +144,10 @@ def _warn(message: str) -> None:
     say(f"warning: {message}")
 
 
-class _SaidLines(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        try:
-            say(*self.format(record).split("\n"))
-        except (TypeError, ValueError):  # a message that does not fit its arguments
-            self.handleError(record)
-
-
 def _show_logs(runner: SpiderRunner, *, quiet: bool) -> None:
     level = str(runner.spider.settings.get("LOG_LEVEL", "WARNING" if quiet else "INFO")).upper()
     levels = logging.getLevelNamesMapping()
     if not (level.isdecimal() or level in levels):
         raise InputError("LOG_LEVEL should be DEBUG, INFO, WARNING, ERROR or CRITICAL")
-    logging.basicConfig(format="[%(name)s] %(levelname)s: %(message)s", handlers=[_SaidLines()])
+    logging.basicConfig(format="[%(name)s] %(levelname)s: %(message)s", handlers=[SaidLines()])
     runner.spider.logger.setLevel(levels[level] if level in levels else int(level))

@@ -63,7 +63,7 @@ class Checker:
             steps.append(StepOpinion("robots", "not checked", "it needs the network"))
         accepted = [step.detail for step in steps if step.step == "nutch"]
         detail = ruling.label or "; ".join(accepted) or "no rule refuses it"
-        follows = self._sieve.page_refusal(ruling, has_spider=False) is None
+        follows = self._sieve.page_refusal(ruling) is None
         return CheckResult(
             url, True, None, detail, steps, ruling.priority, follows, self._edge(target)
         )

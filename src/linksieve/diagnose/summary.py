@@ -3,6 +3,7 @@
 import itertools
 import json
 import shlex
+import time
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from linksieve import urls
 from linksieve.diagnose.review import hit_lines, review_rules
 from linksieve.graph.graph import Graph
 from linksieve.graph.stored import StoredCrawl
-from linksieve.text import counted
+from linksieve.text import counted, moment
 
 _SHOWN = 5  # rows of any one list
 _STATE_WORDS = {
@@ -23,14 +24,16 @@ _STATE_WORDS = {
     "skipped": "skipped",
 }
 _STOPS = {
-    None: "It is still running, or was killed. The same command goes on.",
+    None: "It is still running, or was killed. Run the same command to resume.",
     "done": "Nothing is left to crawl.",
-    "max-pages": "Stopped at max_pages. Run again with a higher limit to go on.",
-    "max-depth": "Stopped at max_depth. Run again with a higher limit to go on.",
-    "time-limit": "Stopped at time_limit. The same command goes on.",
-    "blocked": "Stopped: some hosts cannot be crawled now. The same command tries them again.",
-    "stopped": "Stopped by your code ({detail}). The same command goes on.",
-    "interrupted": "Interrupted. The same command goes on.",
+    "max-pages": "Stopped at max_pages. Run again with a higher limit to resume.",
+    "max-depth": "Stopped at max_depth. Run again with a higher limit to resume.",
+    "time-limit": "Stopped at time_limit. Run the same command to resume.",
+    "blocked": "Stopped: some hosts cannot be crawled now. Run the same command to try them again.",
+    "stopped": "Stopped by your code ({detail}). Run the same command to resume.",
+    "interrupted": "Interrupted. Run the same command to resume.",
+    "login": "Stopped: the site asks for a login. Log in again, renew {credentials} and resume; "
+    "or use --exclude for pages that this account may not see.",
 }
 
 
@@ -57,7 +60,32 @@ def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
     words = _STOPS[crawl.meta.stop_reason]
     if not is_kept:
         words = words[: words.index(".") + 1]
-    return words.format(detail=crawl.meta.stop_detail)
+    meta = crawl.meta
+    if meta.stop_reason == "done" and meta.unanswered:
+        return "The queue is empty."
+    return words.format(detail=meta.stop_detail, credentials=" and ".join(meta.credentials))
+
+
+def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
+    """What got no answer, and is not to be taken for the state of the site."""
+    meta = crawl.meta
+    if meta.reached_nothing:
+        yield "The update reached no page, so the stored pages are as they were."
+    if stale := crawl.stale_pages():
+        yield (
+            f"{counted(stale, 'page is', 'pages are')} stale: there was no answer, "
+            "so the last good copy is kept."
+        )
+    if meta.unanswered:
+        yield (
+            f"{counted(meta.unanswered, 'URL')} got no answer, perhaps in an outage. "
+            "Run the same command to ask again."
+        )
+    pauses = sorted(
+        (until, host) for host, until in meta.retry_after.items() if until > time.time()
+    )
+    for until, host in pauses[:_SHOWN] if not meta.finished else ():
+        yield f"{host} sent Retry-After: come back after {moment(until)}."
 
 
 def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Iterator[str]:
@@ -70,6 +98,7 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
     states = [f"{counts[s]:,} {w}" for s, w in _STATE_WORDS.items() if counts[s] or s == "fetched"]
     yield ", ".join(states) + (f" ({effort})" if effort else "")
     yield why_stopped(crawl, is_kept=store is not None)
+    yield from outage_lines(crawl)
     yield from _section("Since the last crawl", _changes(crawl))
     for state, heading in (
         ("failed", "Failed"),

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from linksieve import urls
-from linksieve.assembly import build_sieve, chosen_nutch
 from linksieve.frontier.state import CrawlState
 from linksieve.frontier.table import UNJUDGED, UrlRecord
 from linksieve.graph.stored import StoredCrawl
+from linksieve.nutch_conf import chosen_nutch
 from linksieve.rules.edges import EdgeJudge
 from linksieve.rules.sieve import Sieve
 from linksieve.rules.verdicts import WAITING
 from linksieve.settings.model import Settings
+from linksieve.settings.sieve import sieve_of_crawl
 from linksieve.text import counted
 
 
@@ -36,15 +37,17 @@ class _Before(NamedTuple):
 
 
 class _Nowhere:
-    """A book that keeps nothing."""
+    """A sink that keeps nothing."""
 
     def add_task(self, *row: object) -> None: ...
+    def set_node(self, *row: object) -> None: ...
     def add_verdict(self, *row: object) -> None: ...
     def add_link_verdict(self, *row: object) -> None: ...
 
 
 def dry_run(crawl: StoredCrawl, sieve: Sieve, settings: Settings) -> CrawlState:
     state = CrawlState(crawl.reader, _Nowhere(), sieve, settings, replace(crawl.meta))
+    state.recall(with_copies=crawl.meta.refreshing)
     state.replay()
     state.settle()
     state.table.save()
@@ -60,7 +63,7 @@ def rules_over(crawl: StoredCrawl, given: Settings) -> tuple[Settings, Sieve, li
     left_out = [
         f"the Python filter {name} is left out" for name in (nutch.left_out if nutch else ())
     ]
-    return settings, build_sieve(settings, meta.start_urls, nutch), left_out
+    return settings, sieve_of_crawl(settings, meta, nutch), left_out
 
 
 def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:

@@ -4,14 +4,17 @@ import asyncio
 import base64
 import socket
 import ssl
+import time
 from collections.abc import Sequence
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from linksieve import urls
-from linksieve.engine.plan import Plan, Start
+from linksieve.engine.open_files import fit_connections
+from linksieve.engine.plan import Plan
 from linksieve.errors import InputError
-from linksieve.fetch.http import proxy_for
-from linksieve.fetch.task import WorkerConfig
+from linksieve.fetch.config import WorkerConfig
+from linksieve.fetch.cookies import Cookie, read_cookie_file
+from linksieve.fetch.proxies import proxy_for
 from linksieve.rules.addresses import AddressGuard
 from linksieve.settings.model import Settings
 
@@ -24,11 +27,34 @@ async def make_config(plan: Plan) -> WorkerConfig:
     _check_network_settings(settings)
     origins = list(dict.fromkeys(map(urls.origin_of, plan.meta.start_urls)))
     guard = AddressGuard.open() if settings.allow_private else await _guard(origins, settings)
-    # What cannot leave this process stays out of what workers are sent.
-    portable = settings.model_copy(update={"plugins": (), "nutch_conf": None, "cluster": None})
+    hosts = frozenset(map(urls.host_of, origins)) if settings.insecure else frozenset()
+    if hosts:
+        plan.warnings.append("insecure: the start hosts' certificates are not checked")
+    connections = fit_connections(settings.concurrency)
+    if connections.limit:
+        plan.settings = settings.model_copy(update={"concurrency": connections.in_flight})
+        plan.warnings.append(
+            f"the limit on open files is {connections.limit}, so concurrency is "
+            f"{connections.in_flight} and not {settings.concurrency}; ulimit -n raises the limit"
+        )
     return WorkerConfig(
-        portable, guard, _headers(origins, plan.starts, settings), plan.plugins, plan.spider
+        plan.settings.portable(),
+        guard,
+        _headers(origins, plan),
+        [extension.page_hook for extension in plan.extensions if extension.page_hook],
+        logged_in=bool(plan.meta.credentials),
+        unverified_hosts=hosts,
+        kept_connections=connections.kept,
     )
+
+
+def given_cookies(plan: Plan) -> list[Cookie]:
+    if (path := plan.settings.cookies) is None:
+        return []
+    cookies, hosts = read_cookie_file(path), set(map(urls.host_of, plan.meta.start_urls))
+    if not any(cookie.is_for(host, time.time()) for cookie in cookies for host in hosts):
+        plan.warnings.append(f"no cookie in {path} is for a start host and has yet to expire")
+    return cookies
 
 
 def _check_network_settings(settings: Settings) -> None:
@@ -68,18 +94,12 @@ async def _guard(origins: Sequence[str], settings: Settings) -> AddressGuard:
     return AddressGuard.for_starts(dict(await asyncio.gather(*map(addresses, origins))))
 
 
-def _headers(
-    origins: Sequence[str], starts: Sequence[Start], settings: Settings
-) -> dict[str, dict[str, str]]:
-    by_origin = {origin: dict(settings.headers) for origin in origins}
-    for start in starts:
-        if "@" in start.typed:
-            typed = urlsplit(urls.join(urls.complete(start.typed)) or "")
-            if typed.username:
-                pair = base64.b64encode(
-                    unquote_to_bytes(f"{typed.username}:{typed.password or ''}")
-                )
-                by_origin[urls.origin_of(start.url)]["Authorization"] = f"Basic {pair.decode()}"
+def _headers(origins: Sequence[str], plan: Plan) -> dict[str, dict[str, str]]:
+    by_origin = {origin: dict(plan.settings.headers) for origin in origins}
+    for url in plan.with_passwords():
+        typed, origin = urlsplit(url), urls.origin_of(urls.typed_url(url))
+        pair = base64.b64encode(unquote_to_bytes(f"{typed.username}:{typed.password or ''}"))
+        by_origin.setdefault(origin, {})["Authorization"] = f"Basic {pair.decode()}"
     # Moving to TLS on the same host is safe. Moving from it, or to another port, is not.
     secure = {
         origin.replace("http:", "https:", 1): headers

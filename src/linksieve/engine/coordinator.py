@@ -1,129 +1,179 @@
 """The crawl's one loop: record what came back, start what may start, commit."""
 
+import asyncio
 import math
 import time
-from collections.abc import Callable, Coroutine, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from linksieve import urls
 from linksieve.engine.dispatcher import Dispatcher
-from linksieve.engine.origins import Origins
+from linksieve.engine.extension import Extension, Listener, Progress
+from linksieve.engine.hosts import Hosts
+from linksieve.engine.logins import Logins
 from linksieve.engine.plan import Plan
-from linksieve.fetch.cookies import CookieStore
-from linksieve.fetch.task import FetchResult, FetchTask
-from linksieve.frontier.queues import DomainQueue, Frontier, Job, id_at, sort_key_of
+from linksieve.engine.recorder import Recorder
+from linksieve.fetch.session import SessionStore
+from linksieve.fetch.task import FetchResult, FetchTask, Validators
+from linksieve.frontier.health import Diagnosis, may_be_outage
+from linksieve.frontier.queues import DomainQueue, Frontier, Job, id_at, is_current
 from linksieve.frontier.state import CrawlState
 from linksieve.frontier.table import UrlRecord
-from linksieve.plugins.base import NodePluginType, Pipeline, PluginRun
-from linksieve.rules.verdicts import WAITING, Step, Verdict
-from linksieve.store.records import Extras, PageFacts
+from linksieve.parse.facts import Extras, PageFacts
+from linksieve.rules.verdicts import WAITING, Verdict, hold
 from linksieve.store.writer import Writer
 from linksieve.workers.pools import Pool
 
 COMMIT_INTERVAL = 0.5  # seconds
 _FLUSH_AT = 8000  # values; small writes keep the loop answering
+_MOST_OUTAGES = 3  # that one page waits out in a run
+_WALLED = hold("login", "the site asks for a login")
 
 
-class Progress(NamedTuple):
-    counts: Mapping[str, int]  # by state
-    requests: int  # in this run
-    seconds: float
+class Stop(NamedTuple):
+    """Why a run is ending early, and who said so."""
+
+    reason: str
+    detail: str | None = None
 
 
 class Coordinator:
+    """Extensions use what has no underscore."""
+
     def __init__(
         self,
         plan: Plan,
         writer: Writer,
         state: CrawlState,
         pool: Pool,
-        cookies: CookieStore,
-        on_progress: Callable[[Progress], None],
+        session: SessionStore,
+        listener: Listener,
     ) -> None:
         settings = plan.settings
+        self.plan, self.writer, self.session, self.listener = plan, writer, session, listener
         self.frontier = Frontier(settings)
-        self.dispatcher = Dispatcher(self.frontier, pool, cookies, settings)
-        self.origins = Origins(state.policy, self.dispatcher, self.frontier, writer, settings)
-        # Why the run is ending early, and who said so.
-        self.stop: tuple[str, str | None] | None = None
-        self._plan = plan
-        self._writer = writer
-        self._state = state
+        self.dispatcher = Dispatcher(self.frontier, pool, session, settings)
+        self.hosts = Hosts(plan, state.policy, self.dispatcher, self.frontier, writer)
+        self.recorder = Recorder(state, writer, plan.meta, self._having(Extension.recorded))
+        self.stopping: Stop | None = None
         self._pool = pool
-        self._cookies = cookies
-        self._on_progress = on_progress
-        self._pipeline = Pipeline(plan.plugins)
+        self._logins = Logins(self.dispatcher, plan.meta.start_urls, partial(self.stop, "login"))
+        self._greeters = self._having(Extension.admitted)
+        self._rankers = self._having(Extension.rank)
+        self._refusers = self._having(Extension.refusal)
+        self._preparers = self._having(Extension.prepare)
         self._began = self._committed = time.monotonic()
         self._deadline = self._began + (settings.time_limit or math.inf)
+        self.use(state)
+        for extension in plan.extensions:
+            extension.crawl = self
+        for url in plan.meta.start_urls:
+            if (start := state.table.by_key.get(url)) and start.verdict.state == "fetched":
+                self.hosts.health[urls.origin_of(url)].good_url = url
+
+    def use(self, state: CrawlState) -> None:
+        self.state = self.recorder.state = state
+        self.hosts.policy = state.policy
+
+    def stop(self, reason: str, detail: str | None = None) -> None:
+        """End the run once the requests in flight are done. It can be resumed."""
+        self.stopping = self.stopping or Stop(reason, detail)
 
     async def crawl(self) -> None:
-        """Visit pages until none may be requested."""
-        while not self.stop:
-            await self._run(with_pages=True)
-            if not self.stop:
-                self._state.settle()
-                if not (self._state.ready or self._state.admitted):
+        """Until no page may be requested, and no background task is left."""
+        while not self.stopping:
+            await self._run()
+            if self.stopping or self.hosts.diagnose_the_rest():
+                continue
+            if self._logins.walled:
+                self.dispatcher.spawn(self._logins.decide(partial(self._record, is_walled=True)))
+                continue
+            for extension in self.plan.extensions:
+                await extension.drained()
+            if self.dispatcher.is_idle:
+                self.state.settle()
+                if not (self.state.ready or self.state.admitted):
                     return
 
-    async def do(self, background: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        """Run a chore's errands, such as reading sitemaps, and no pages."""
-        if not self.stop:
-            self.dispatcher.spawn(background())
-            await self._run(with_pages=False)
+    async def finish_background(self) -> None:
+        if not (self.stopping or self.dispatcher.is_idle):
+            await self._run()
 
     def commit(self) -> None:
-        self._state.table.save()
-        self._cookies.save()
-        self._writer.commit(self._plan.meta)
+        self.state.table.save()
+        self.session.save()
+        self.writer.commit(self.plan.meta)
         self._committed = now = time.monotonic()
-        counts = self._state.table.counts
-        self._on_progress(Progress(counts, self.dispatcher.requests, now - self._began))
+        counts = self.state.table.counts
+        self.listener.on_progress(Progress(counts, self.dispatcher.requests, now - self._began))
 
-    async def _run(self, *, with_pages: bool) -> None:
-        dispatcher = self.dispatcher
+    async def commit_if_due(self) -> None:
+        if time.monotonic() - self._committed >= COMMIT_INTERVAL:
+            self.commit()
+            for extension in self.plan.extensions:
+                await extension.committed()
+            await asyncio.sleep(0)
+        elif self.writer.backlog >= _FLUSH_AT:
+            self.state.table.save()
+            self.writer.flush()
+
+    async def _run(self) -> None:
+        dispatcher, state = self.dispatcher, self.state
         while True:
             for job, result in dispatcher.finished_pages():
-                self._record(job, result)
-            while self._state.admitted or (with_pages and self._state.ready):
-                await self._greet_new_nodes()
-                if with_pages:
-                    self._line_up_pages()
+                self._take_result(job, result)
+            while (state.admitted or state.ready) and await self._announce():
+                self._queue_pages()
             if time.monotonic() >= self._deadline:
-                self.stop = ("time-limit", None)
+                self.stopping = Stop("time-limit")
                 return
-            if not self.stop:
+            if not self.stopping:
                 self._start_what_may()
             elif not dispatcher.in_flight:
                 return
             self._pool.review(self.frontier.pages)
-            if time.monotonic() - self._committed >= COMMIT_INTERVAL:
-                self.commit()
-            elif self._writer.backlog >= _FLUSH_AT:
-                self._state.table.save()
-                self._writer.flush()
-            if self._state.admitted or (with_pages and self._state.ready):
+            await self.commit_if_due()
+            if state.admitted or state.ready:
                 await dispatcher.wait(until=0)
             elif dispatcher.is_idle and not self.frontier.pages:
                 return
             else:
                 await dispatcher.wait(min(self._committed + COMMIT_INTERVAL, self._deadline))
 
-    def _line_up_pages(self) -> None:
-        state = self._state
+    async def _announce(self) -> bool:
+        """Extensions hear of each URL before it can be requested. False if the time is up."""
+        state = self.state
+        while state.admitted and self._greeters:
+            admitted, state.admitted = state.admitted, []
+            deadline = None if self._deadline == math.inf else self._deadline
+            try:
+                async with asyncio.timeout_at(deadline):
+                    for extension in self._greeters:
+                        await extension.admitted(admitted)
+            except TimeoutError:
+                self._deadline = -math.inf
+                return False
+        state.admitted = []
+        return True
+
+    def _queue_pages(self) -> None:
+        state = self.state
         ready, state.ready = state.ready, []
-        if state.policy.exhausted:  # what is left waits for a later run, not for its lane's delay
+        if state.policy.exhausted:  # what is left waits for a later run, not for its host's delay
             ready = [record for record in ready if not state.blocker(record)]
         for record in ready:
-            self.frontier.add_page(record)
+            rank = sum(each.rank(record) for each in self._rankers) if self._rankers else 0
+            self.frontier.add_page(record, rank)
+
+    # Starting requests
 
     def _start_what_may(self) -> None:
         # One at a time, the order is exact, so no page overtakes one that waits for robots.txt.
-        in_order = self._plan.settings.concurrency == 1
-        while self.dispatcher.has_room and not self._state.admitted:
-            side_requests_only = in_order and bool(self.origins.checks)
-            if not (
-                popped := self.frontier.pop(time.monotonic(), side_requests_only=side_requests_only)
-            ):
+        in_order = self.plan.settings.concurrency == 1
+        while self.dispatcher.has_room and not self.state.admitted:
+            side_requests_only = in_order and bool(self.hosts.checks)
+            popped = self.frontier.pop(time.monotonic(), side_requests_only=side_requests_only)
+            if popped is None:
                 return
             queue, next_up = popped
             if isinstance(next_up, Job):
@@ -133,101 +183,95 @@ class Coordinator:
             self.frontier.reschedule(queue)
 
     def _start_job(self, job: Job) -> None:
-        closed = job.record and self._state.policy.closed.get(urls.origin_of(job.record.url))
-        if job.record and closed:
-            self.dispatcher.abandon(job)
-            self._state.release(job.record)
-            self._state.conclude(job.record, closed)
-        else:
+        closure = self.state.policy.closure(urls.origin_of(job.task.url))
+        if closure is None:
             self.dispatcher.start(job)
+        else:
+            self.dispatcher.abandon(job, PageFacts("failed", "no-answer", closure.detail))
+            if job.record:
+                self.state.release(job.record)
+                self.state.conclude(job.record, closure)
 
     def _take_turn(self, queue: DomainQueue, sort_key: int) -> None:
-        state = self._state
+        state = self.state
         record = state.table.by_id[id_at(sort_key)]
         if (
             record.verdict is not WAITING
-            or sort_key != sort_key_of(record)
             or record in state.leased
+            or not is_current(sort_key, record)
         ):
-            return  # it has moved up the line since
+            return
+        # An old robots.txt is read again before it refuses a URL, as before it allows one.
         blocker = state.blocker(record)
-        if blocker is None and not self.origins.is_known(urls.origin_of(record.url)):
-            self.frontier.add_page(record)
-        elif (verdict := blocker or record.outcome) and not self._errback_awaits(record, verdict):
-            state.conclude(record, verdict)
-        else:
-            had_room = not state.policy.exhausted
-            state.lease(record)
-            self.dispatcher.start(Job(self._task_for(record, blocker), queue, record))
-            if had_room and state.policy.exhausted:
-                self.frontier.drop_pages()
+        needs_robots = blocker is None or (blocker.reason == "robots" and not record.outcome)
+        if needs_robots and not self.hosts.is_known(urls.origin_of(record.url)):
+            self.frontier.put_back(queue, sort_key)
+            return
+        for extension in () if record.outcome else self._refusers:
+            blocker = blocker or extension.refusal(record)
+        if (verdict := blocker or record.outcome) and not self._is_heard(record, verdict):
+            state.conclude(record, state.table.shared(verdict))
+            return
+        had_room = not state.policy.exhausted
+        state.lease(record)
+        self.dispatcher.start(Job(self._task_for(record, blocker), queue, record))
+        if had_room and state.policy.exhausted:
+            self.frontier.drop_pages()
 
-    def _errback_awaits(self, record: UrlRecord, verdict: Verdict) -> bool:
-        spider = self._plan.spider
+    def _is_heard(self, record: UrlRecord, verdict: Verdict) -> bool:
         refused_now = verdict.state == "skipped" and record.outcome is None
-        return bool(spider and refused_now and spider.has_errback(record.claim))
+        return refused_now and any(each.hears_refusal(record) for each in self.plan.extensions)
 
     def _task_for(self, record: UrlRecord, refusal: Verdict | None) -> FetchTask:
-        plan, ruling = self._plan, self._state.ruling(record)
-        by_head = plan.settings.html_check == "head" and not plan.spider
-        task = FetchTask(
-            self._state.table.spelling(record), "head" if by_head else "page", record.id
-        )
-        task.depth = record.click_depth
-        task.extras = plan.extras_for(ruling)
-        if plan.spider:
-            task.must_follow, task.claim = bool(ruling.follows), record.claim
-            task.secrets = self._cookies.secrets.get(plan.spider.secrets_key(record.claim))
-            task.referrer = record.parent.url if record.parent else None
-            task.refusal = refusal and (refusal.reason or "", refusal.detail or "")
-        # A callback needs the body, and a script may fetch something new into the same page.
-        elif plan.meta.updating and not task.extras & Extras.RENDERED:
-            task.validators = self._writer.validators_of(record.id)
-            if any(task.validators):
-                task.purpose = "page"
-        if plan.plugins or plan.has_seed_notes:
-            task.notes = self._writer.notes_of(record.id)
+        plan, url = self.plan, self.state.table.request_url(record)
+        if plan.meta.credentials:
+            url = self.session.secrets.get(url, url)  # with its token, if a rule forces it
+        purpose: Any = "head" if plan.settings.html_check == "head" else "page"
+        extras = plan.extras_for(self.state.ruling(record))
+        task = FetchTask(url, purpose, record.id, record.click_depth, extras, refusal=refusal)
+        copy = self.recorder.copy_of(record)
+        is_cacheable = copy and copy.state == "fetched" and (copy.etag or copy.last_modified)
+        # A script may fetch something new into the same page.
+        if copy and is_cacheable and not extras & Extras.RENDERED:
+            task.purpose = "page"
+            task.validators = Validators(copy.etag, copy.last_modified, copy.headers)
+        for extension in self._preparers:
+            extension.prepare(record, task)
         return task
 
-    def _record(self, job: Job, result: FetchResult) -> None:
+    # Taking results
+
+    def _take_result(self, job: Job, result: FetchResult) -> None:
         assert job.record is not None
-        if result.unchanged:
-            self._writer.keep_visit(job.record.id)
-            self._state.complete(job.record, Verdict(Step.TURN, "fetched"), None)
-        else:
-            self._store(job.record, result.facts)
-        if result.secrets:
-            self._cookies.add_secrets(result.secrets)
         if result.stop:
-            self.stop = self.stop or ("stopped", result.stop)
+            self.stop("stopped", result.stop)
+        if may_be_outage(result.facts):
+            self.hosts.diagnose(job.task.url, partial(self._failed, job, result), at_once=False)
+        elif self.plan.meta.credentials and self._logins.holds_back(job, result):
+            self.state.conclude(job.record, _WALLED)
+        else:
+            self._record(job, result)
 
-    def _store(self, record: UrlRecord, facts: PageFacts) -> None:
-        targets = self._state.targets(facts.links)
-        self._writer.add_visit(record.id, record.url, facts, targets)
-        links = [
-            (target, kind, rel, remark)
-            for target, (_, kind, _, rel, remark) in zip(targets, facts.links, strict=True)
-        ]
-        self._state.complete(
-            record, Verdict(Step.TURN, facts.state, facts.reason, facts.detail), links
-        )
+    def _failed(self, job: Job, result: FetchResult, diagnosis: Diagnosis) -> None:
+        if not self.hosts.has_ever_answered(urls.origin_of(job.task.url)):
+            self._record(job, result, is_unreached=True)
+        elif diagnosis is Diagnosis.HOST_DOWN or (
+            diagnosis is Diagnosis.RECOVERED and job.outages < _MOST_OUTAGES
+        ):
+            self.dispatcher.start_over(job, result)  # if its host is closed, it stays queued
+        else:
+            self._record(job, result, is_doubtful=diagnosis is not Diagnosis.OWN_FAULT)
 
-    async def _greet_new_nodes(self) -> None:
-        """Plugins see each node once, before it can be requested."""
-        admitted, self._state.admitted = self._state.admitted, []
-        if not self._pipeline.has(NodePluginType.ON_NODE_CREATED):
-            return
-        for record in admitted:
-            if record.outcome or self._writer.was_greeted(record.id):
-                continue
-            run = PluginRun.begin(record.url, record.click_depth, self._writer.notes_of(record.id))
-            await self._pipeline.run(NodePluginType.ON_NODE_CREATED, run)
-            self._writer.set_notes(record.id, run.notes(), greeted=True)
-            if not run.context.should_scan:
-                self._store(record, PageFacts("skipped", "plugin", f"vetoed by {run.vetoed_by}"))
-            for source, message in run.problems:
-                self._writer.add_problem(record.url, source, message, record.id)
-            if run.stop:
-                self.stop = self.stop or ("stopped", run.stop)
-            if time.monotonic() - self._committed >= COMMIT_INTERVAL:
-                self.commit()
+    def _record(self, job: Job, result: FetchResult, **circumstances: bool) -> None:
+        assert job.record is not None
+        if result.secrets:
+            self.session.add_secrets(result.secrets)
+        if result.token_urls:
+            ruling = self.plan.sieve.ruling
+            urls_to_use = {k: url for k, url in result.token_urls.items() if ruling(k).is_forced}
+            self.session.add_secrets(urls_to_use)
+        self.recorder.record(job.record, result, **circumstances)
+
+    def _having(self, hook: Any) -> list[Extension]:
+        """The extensions that have their own version of a hook which is called for every URL."""
+        return [e for e in self.plan.extensions if getattr(type(e), hook.__name__) is not hook]

@@ -1,6 +1,7 @@
 """Making requests politely: pacing, cookies, retries with backoff, and slowing down when told."""
 
 import asyncio
+import logging
 import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterator
@@ -8,34 +9,36 @@ from functools import partial
 from typing import Any
 
 from linksieve import urls
-from linksieve.fetch.cookies import CookieStore
-from linksieve.fetch.task import FetchResult, FetchTask, Purpose
+from linksieve.fetch.session import SessionStore
+from linksieve.fetch.task import FetchResult, FetchTask
 from linksieve.frontier.queues import Frontier, Job
+from linksieve.parse.facts import PageFacts
+from linksieve.rules.actions import redacted
 from linksieve.settings.model import Settings
-from linksieve.store.records import Notes
 from linksieve.workers.pools import Pool
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 60.0  # seconds; it doubles with each try
 _SLOW_DOWN = (429, 503)
-_AFTER_HEAD: dict[Purpose, Purpose] = {"head": "page", "probe": "probe-get"}
+
+_log = logging.getLogger("linksieve.requests")
 
 
 class Dispatcher:
     def __init__(
-        self, frontier: Frontier, pool: Pool, cookies: CookieStore, settings: Settings
+        self, frontier: Frontier, pool: Pool, session: SessionStore, settings: Settings
     ) -> None:
         self.in_flight = 0
         self.requests = 0
         # Told of every answer, and of every lack of one.
-        self.on_attempt: Callable[[Job, FetchResult], None] = lambda job, visit: None
+        self.on_attempt: Callable[[Job, FetchResult], None] = lambda job, result: None
         self._frontier = frontier
         self._pool = pool
-        self._cookies = cookies
+        self._session = session
         self._settings = settings
         self._loop = asyncio.get_running_loop()
         self._open_jobs = 0
         self._returned: deque[tuple[Job, FetchResult]] = deque()
-        self._background: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[Any]] = set()
         self._failure: BaseException | None = None
         self._news = asyncio.Event()
         pool.on_failure = self.fail
@@ -50,30 +53,40 @@ class Dispatcher:
 
     def start(self, job: Job) -> None:
         queue, task = job.queue, job.task
-        self._open_jobs += not job.started
+        self._open_jobs += not (job.started or job.answer)
         self.in_flight += 1
         queue.in_flight += 1
         job.started = time.monotonic()
         job.unsent = task.is_paced = queue.is_paced
         queue.unsent += job.unsent
-        task.cookies = self._cookies.cookies(queue.domain)
+        task.cookies = self._session.cookies(queue.domain)
         task.last_try = job.tries >= self._settings.retries
         on_send = partial(self._sent, job) if job.unsent else None
         self._pool.start(task, partial(self._came_back, job), on_send)
 
-    def abandon(self, job: Job) -> None:
-        """Drop a page's job that was waiting for another try."""
+    def abandon(self, job: Job, instead: PageFacts) -> None:
+        """Drop a job that was waiting for its turn."""
         self._open_jobs -= 1
+        if job.answer:
+            job.answer.set_result(FetchResult(instead))
 
-    async def ask(self, task: FetchTask) -> FetchResult:
-        """Run an errand, ahead of the pages in its lane but as politely."""
+    def start_over(self, job: Job, last: FetchResult) -> None:
+        """Give a page that has had all its tries as many again."""
+        job.tries, job.outages = 0, job.outages + 1
+        job.task.contexts |= last.contexts or {}
+        self._open_jobs += 1
+        self._line_up(job)
+
+    async def ask(self, task: FetchTask, *, is_control: bool = False) -> FetchResult:
+        """Make a side request, as politely as a page's."""
         queue = self._frontier.queue(urls.origin_of(task.url))
         answer: asyncio.Future[FetchResult] = self._loop.create_future()
-        self._line_up(Job(task, queue, answer=answer))
+        self._open_jobs += 1
+        self._line_up(Job(task, queue, answer=answer, is_control=is_control))
         return await answer
 
-    def spawn(self, background: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Run a coroutine that makes errands. The crawl lasts until it ends, and fails with it."""
+    def spawn(self, background: Coroutine[Any, Any, object]) -> asyncio.Task[Any]:
+        """Run a background task. The crawl lasts until it ends, and fails with it."""
         task = self._loop.create_task(background)
         self._background.add(task)
         task.add_done_callback(self._background_ended)
@@ -84,7 +97,7 @@ class Dispatcher:
         while self._returned:
             job, result = self._returned.popleft()
             self._account(job, result)
-            if result.retry or result.inconclusive:
+            if result.retry or result.ask_as:
                 self._try_again(job, result)
                 continue
             self._open_jobs -= 1
@@ -94,7 +107,7 @@ class Dispatcher:
                 job.answer.set_result(result)
 
     async def wait(self, until: float) -> None:
-        """Sleep until something comes back, a lane's delay ends, or the given time."""
+        """Sleep until something comes back, a domain's delay ends, or the given time."""
         if self.has_room:
             until = min(until, self._frontier.next_wake)
         timer = self._loop.call_later(until - time.monotonic(), self._news.set)
@@ -140,9 +153,13 @@ class Dispatcher:
         if result.facts.reason in ("no-answer", "tls"):  # an attempt to connect is paced too
             queue.last_sent = max(queue.last_sent, job.started)
         if result.cookies:
-            self._cookies.change_cookies(queue.domain, *result.cookies)
-        if result.facts.status in _SLOW_DOWN:
-            queue.slow_down(job.started, time.monotonic(), result.retry_after or 0.0)
+            self._session.change_cookies(queue.domain, result.cookies)
+        if result.sent_ago is not None or result.facts.state == "failed":
+            _log_request(job.task, result.facts)
+        if result.facts.status in _SLOW_DOWN or result.retry_after:
+            wait = result.retry_after or 0.0
+            # A longer wait than max_wait is left to a later run.
+            queue.slow_down(job.started, time.monotonic(), wait * (wait <= self._settings.max_wait))
         elif queue.penalty and result.facts.status:
             queue.speed_up(job.started)
         self.on_attempt(job, result)
@@ -150,22 +167,28 @@ class Dispatcher:
 
     def _try_again(self, job: Job, result: FetchResult) -> None:
         task, wait = job.task, 0.0
-        task.screened, task.notes = True, Notes(result.facts.user_data, result.facts.metadata)
-        task.problems = result.facts.problems
-        if result.inconclusive:
-            task.purpose = _AFTER_HEAD[task.purpose]
+        task.contexts |= result.contexts or {}
+        if result.ask_as:
+            task.purpose, task.validators = result.ask_as, None
         else:
             wait = min(FIRST_BACKOFF * 2.0 ** min(job.tries, 16), LONGEST_BACKOFF)
             job.tries += 1
-        self._loop.call_later(max(wait, result.retry_after or 0.0), self._line_up, job)
+        self._loop.call_later(wait, self._line_up, job)
 
     def _line_up(self, job: Job) -> None:
         (job.queue.side_requests if job.answer else job.queue.retries).append(job)
         self._frontier.reschedule(job.queue)
         self._news.set()
 
-    def _background_ended(self, task: asyncio.Task[None]) -> None:
+    def _background_ended(self, task: asyncio.Task[Any]) -> None:
         self._background.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self.fail(error)
         self._news.set()
+
+
+def _log_request(task: FetchTask, facts: PageFacts) -> None:
+    if _log.isEnabledFor(logging.INFO):
+        milliseconds = 1000 * (facts.elapsed or 0)
+        outcome = facts.status or facts.detail
+        _log.info("%s %s (%.0f ms)", outcome, redacted(task.url), milliseconds)

@@ -1,28 +1,28 @@
 """Deciding what a run is to do, from what was asked and what the crawl file already holds."""
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from linksieve import urls
-from linksieve.assembly import build_sieve, chosen_nutch, typed_url
+from linksieve.engine.extension import Extension
 from linksieve.errors import CrawlFileError, InputError
-from linksieve.plugins.base import BaseNodePlugin, checked_plugins
+from linksieve.parse.facts import FACTS, Extras
+from linksieve.rules.filters import FilterChain
 from linksieve.rules.sieve import Ruling, Sieve
-from linksieve.settings.model import SECRETS, Settings
-from linksieve.store.records import Extras, Meta
+from linksieve.rules.verdicts import LinkAnnotation
+from linksieve.settings.declaring import OnChange
+from linksieve.settings.model import Settings
+from linksieve.settings.sieve import sieve_of_crawl
+from linksieve.store.records import Meta
 from linksieve.text import counted
 
-if TYPE_CHECKING:
-    from linksieve.spider.runner import SpiderRunner
-
-# Settings that change how requests are made, and no judgement of what is already stored.
-_OF_PACE = frozenset(
-    {"delay", "per_domain", "concurrency", "request_timeout", "retries", "time_limit"}
-    | {"html_check", "ca_file", "max_body", "max_links", "max_wait"}
-)
-_LIMITS = ("max_pages", "max_depth")
+ExtensionsFor = Callable[[Settings, Meta], Iterable[Extension]]
+START_OVER = "use another store, or --fresh to discard it"
 
 
 class Start(NamedTuple):
@@ -31,11 +31,11 @@ class Start(NamedTuple):
     typed: str
     where: str = ""
     metadata: Mapping[str, str] = {}
-    remark: str | None = None  # a spider's
+    annotation: LinkAnnotation | None = None
 
     @property
     def url(self) -> str:
-        return typed_url(self.typed, self.where)
+        return urls.typed_url(self.typed, self.where)
 
 
 class AlreadyFinished(CrawlFileError):
@@ -44,123 +44,134 @@ class AlreadyFinished(CrawlFileError):
 
 @dataclass
 class Plan:
+    path: Path
     settings: Settings
-    starts: Sequence[Start]
+    stored: Meta  # an empty one for a new crawl
+    extensions: Sequence[Extension]
+
+    # An extension's `plan` may add to these.
+    starts: list[Start]
     meta: Meta
-    sieve: Sieve
-    plugins: Sequence[BaseNodePlugin]
-    spider: "SpiderRunner | None"
-    is_new: bool
     warnings: list[str] = field(default_factory=list)
+    filters: FilterChain | None = None
+    typed_urls: list[str] = field(
+        default_factory=list
+    )  # beside the starts; they may have passwords
+    secrets: dict[str, str] = field(default_factory=dict)
+    rules_changed: bool = False  # so the stored links are judged again
+    restarts_update: bool = False  # if one is asked for, and another is unfinished
+
     changed: set[str] = field(default_factory=set)  # the names of settings
     begins_update: bool = False
-    needs_replay: bool = False
 
-    def __post_init__(self) -> None:
-        chosen = self.settings
-        self.has_seed_notes = any(start.metadata for start in self.starts)
-        self._extras = int(
-            Extras.HTML * chosen.keep_html
-            | Extras.TEXT * chosen.keep_text
-            | Extras.REFERENCES * chosen.check_links
-        )
-        self._rendered_extras = int(self._extras | Extras.RENDERED)
+    @property
+    def is_new(self) -> bool:
+        return not self.stored.start_urls
 
     @property
     def renders(self) -> bool:
         return self.settings.render or any(rule.render for rule in self.settings.url_rules)
 
+    @cached_property
+    def sieve(self) -> Sieve:
+        return sieve_of_crawl(self.settings, self.meta, self.filters)
+
+    @cached_property
+    def extras(self) -> int:
+        chosen = self.settings
+        return int(
+            Extras.HTML * chosen.keep_html
+            | Extras.TEXT * chosen.keep_text
+            | Extras.REFERENCES * chosen.check_links
+        )
+
     def extras_for(self, ruling: Ruling) -> int:
         by_rule = ruling.rule.render if ruling.rule else None
         rendered = self.settings.render if by_rule is None else by_rule
-        return self._rendered_extras if rendered else self._extras
+        return int(self.extras | Extras.RENDERED) if rendered else self.extras
+
+    def with_passwords(self) -> list[str]:
+        typed = (*(start.typed for start in self.starts), *self.typed_urls)
+        joined = (urls.join(urls.complete(each)) for each in typed if "@" in each)
+        return [url for url in joined if url and urlsplit(url).username]
+
+    def changes(self, *on_change: OnChange) -> set[str]:
+        return self.changed & Settings.named(*on_change)
 
 
-def make_plan(
+async def make_plan(
+    path: Path,
     starts: Sequence[Start],
     given: Settings,
-    stored: Meta | None,
-    spider: "SpiderRunner | None",
-    path: Path,
+    stored: Meta,
+    extensions_for: ExtensionsFor,
 ) -> Plan:
-    settings = given.over(stored.settings) if stored else given
-    start_urls = list(dict.fromkeys(start.url for start in starts))
-    if not start_urls and not stored:
+    settings = given.over(stored.settings) if stored.start_urls else given
+    extensions = list(extensions_for(settings, stored))
+    secrets = sorted(name for name in Settings.named(OnChange.SECRET) if getattr(settings, name))
+    meta = Meta(settings=settings.stored(), secrets=secrets, credentials=settings.credentials)
+    plan = Plan(path, settings, stored, extensions, list(starts), meta)
+    for extension in extensions:
+        await extension.plan(plan)
+    meta.start_urls = list(dict.fromkeys(start.url for start in plan.starts)) or stored.start_urls
+    if not meta.start_urls:
         raise InputError("no start URL was given")
-    plugins = checked_plugins(settings.plugins)
-    nutch, nutch_path = chosen_nutch(given, *((stored.nutch, stored.nutch_path) if stored else ()))
-    meta = Meta(
-        start_urls=start_urls or (stored.start_urls if stored else []),
-        settings=settings.stored(),
-        secrets=sorted(name for name in SECRETS if getattr(settings, name)),
-        nutch=nutch.snapshot() if nutch else None,
-        nutch_path=nutch_path,
-        plugins=sorted({plugin.name for plugin in plugins}),
-        spider=spider.name if spider else None,
-        spider_rules=spider.rule_labels if spider else [],
-    )
-    if nutch and nutch.left_out:
-        missing = ", ".join(nutch.left_out)
-        raise CrawlFileError(
-            f"{path} was crawled with the filters {missing}: give nutch_conf again"
-        )
-    sieve = build_sieve(settings, meta.start_urls, nutch)
-    plan = Plan(settings, starts, meta, sieve, plugins, spider, is_new=stored is None)
-    plan.warnings += nutch.warnings if nutch else ()
-    if stored:
-        _refuse_another_crawl(meta, stored, settings, path)
-        _carry_on(plan, stored, path)
+    meta.credentials += ["the password in the URL"] * bool(plan.with_passwords())
+    meta.facts = [name for name, fact in FACTS.items() if not fact.needs & ~plan.extras]
+    if not plan.is_new:
+        _refuse_other_starts(plan)
+        _compare(plan)
+        _carry_over(plan)
+    for extension in extensions:
+        await extension.check(plan)
     return plan
 
 
-def _refuse_another_crawl(meta: Meta, stored: Meta, settings: Settings, path: Path) -> None:
-    instead = "use another store, or --fresh to discard it"
-    if set(map(urls.identity, meta.start_urls)) != set(map(urls.identity, stored.start_urls)):
-        first, *others = stored.start_urls
-        more = f" and {counted(len(others), 'other URL')}" if others else ""
-        raise CrawlFileError(f"{path} has other start URLs ({first}{more}); {instead}")
-    if meta.spider != stored.spider:
-        made = f"by the spider '{stored.spider}'" if stored.spider else "without a spider"
-        raise CrawlFileError(f"{path} was made {made}, and goes on only so; {instead}")
-    if meta.spider_rules != stored.spider_rules and not settings.update:
-        raise CrawlFileError(f"the spider's rules are not those of {path}; use --update or --fresh")
-    if missing := sorted(set(stored.plugins) - set(meta.plugins)):
-        names = ", ".join(missing)
-        raise CrawlFileError(f"{path} was made with plugins and does not go on without: {names}")
+def _refuse_other_starts(plan: Plan) -> None:
+    new, old = plan.meta.start_urls, plan.stored.start_urls
+    if set(map(urls.identity, new)) != set(map(urls.identity, old)):
+        more = f" and {counted(len(old) - 1, 'other URL')}" if old[1:] else ""
+        raise CrawlFileError(f"{plan.path} has other start URLs ({old[0]}{more}); {START_OVER}")
 
 
-def _carry_on(plan: Plan, stored: Meta, path: Path) -> None:
-    meta, settings = plan.meta, plan.settings
-    plan.changed = {
-        name
-        for name in meta.settings.keys() | stored.settings.keys()
-        if meta.settings.get(name) != stored.settings.get(name)
-    } - _OF_PACE
-    if meta.nutch != stored.nutch:
-        plan.changed.add("nutch_conf")
-    if stored.finished and not (plan.changed or settings.update or settings.retry_failed):
-        failed = "--update to crawl it again for changes, or --fresh to start over"
-        raise AlreadyFinished(f"{path} is a finished crawl with these settings; use {failed}")
-
-    rules_changed = meta.spider_rules != stored.spider_rules
-    plan.begins_update = settings.update and (not stored.updating or rules_changed)
+def _compare(plan: Plan) -> None:
+    meta, stored, settings = plan.meta, plan.stored, plan.settings
+    names = meta.settings.keys() | stored.settings.keys()
+    plan.changed = {name for name in names if meta.settings.get(name) != stored.settings.get(name)}
+    before = Settings.checked(stored.settings)
     raised = {
-        name for name in _LIMITS if _is_raised(stored.settings.get(name), meta.settings.get(name))
+        name
+        for name in plan.changes(OnChange.JUDGE_IF_LOWERED, OnChange.FETCH_IF_RAISED)
+        if _is_raised(getattr(before, name), getattr(settings, name))
     }
-    plan.needs_replay = bool(
-        plan.begins_update or settings.retry_failed or plan.changed - raised - {"edge_rules"}
+    plan.changed -= plan.changes(OnChange.NOTHING) | plan.changes(OnChange.FETCH_IF_RAISED) - raised
+    plan.rules_changed |= bool(
+        plan.changed - raised - plan.changes(OnChange.READ_AGAIN)
+        or (meta.credentials and not stored.credentials and not stored.secrets)
+        or (stored.updating and not stored.refreshing)  # format 1 hid the pages of an update
     )
-    meta.updating = stored.updating or plan.begins_update
-    meta.joined_origins, meta.unsettled = stored.joined_origins, stored.unsettled
-    meta.sitemaps_read = stored.sitemaps_read and not (
-        plan.begins_update or "sitemap" in plan.changed
-    )
-    if meta.plugins != stored.plugins:
-        plan.changed.add("plugins")
-        if not plan.begins_update:
-            plan.warnings.append("the new plugins will not see stored pages without --update")
+    has_work = plan.changed or plan.rules_changed or settings.update or settings.retry_failed
+    if stored.finished and not has_work:
+        instead = "--update to crawl it again for changes, or --fresh to start over"
+        raise AlreadyFinished(f"{plan.path} is a finished crawl with these settings; use {instead}")
+    if stored.credentials and not meta.credentials:
+        raise InputError(
+            f"{plan.path} was crawled logged in, and credentials are never stored: "
+            f"give {' and '.join(stored.credentials)} again, or --fresh to start over without"
+        )
     for name in sorted(set(stored.secrets) - set(meta.secrets)):
         plan.warnings.append(f"the last run had '{name}', which is never stored; this one has none")
+
+
+def _carry_over(plan: Plan) -> None:
+    meta, stored = plan.meta, plan.stored
+    plan.begins_update = plan.settings.update and (not stored.updating or plan.restarts_update)
+    meta.updating = stored.updating or plan.begins_update
+    meta.refreshing = stored.refreshing or meta.updating
+    meta.joined_origins, meta.unsettled = stored.joined_origins, stored.unsettled
+    meta.retry_after = {h: until for h, until in stored.retry_after.items() if until > time.time()}
+    if not plan.begins_update:  # which fetches in full what lacks a fact
+        meta.facts = [name for name in meta.facts if name in stored.facts or FACTS[name].needs]
 
 
 def _is_raised(old: int | None, new: int | None) -> bool:

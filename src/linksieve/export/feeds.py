@@ -88,7 +88,9 @@ class Feed:
             raise InputError(f"cannot append to {self.path}: it is not UTF-8 text") from None
 
     def _write(self, out: TextIO, items: Iterable[Row], fields: Sequence[str], held: str) -> None:
-        if held.startswith("\ufeff"):
+        # Excel reads UTF-8 only after a byte-order mark.
+        is_new_csv = self.format == "csv" and self.path and not held
+        if is_new_csv or held.startswith("\ufeff"):
             out.write("\ufeff")
         held = held.lstrip("\ufeff") if held.strip("\ufeff \t\r\n") else ""
         if self.format == "csv":
@@ -177,4 +179,4 @@ def _not_yet_written(
             yield Rows(lambda: itertools.compress(items, is_fresh)), sum(is_fresh)
             db.execute(settle, (name,))
         finally:
-            database.close_after_writing(db)
+            database.close_after_writing(db, store)

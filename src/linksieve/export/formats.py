@@ -20,6 +20,8 @@ JSON_LINES_NAMES = dict.fromkeys(("jsonl", "jsonlines", "jl", "ndjson"), "jsonl"
 
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# Where lists are separated by semicolons, Excel starts a new cell after one.
+_INNER_FORMULA = re.compile(r"(?<=[;\t])(?=[\s\"]*(?:[=@]|[+-](?![0-9.,]+(?:;|$))))")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 _TERMINAL_CODES = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _C1_CODES = re.compile("[\x7f-\x9f]")  # JSON escapes only the lower controls by itself
@@ -99,7 +101,7 @@ def csv_cell(value: object) -> str:
         value = json_text(value)
     if not isinstance(value, str):
         return "" if value is None else str(value)
-    text = _TERMINAL_CODES.sub("\ufffd", value)
+    text = _INNER_FORMULA.sub("'", _TERMINAL_CODES.sub("\ufffd", value))
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 

@@ -1,74 +1,84 @@
-"""Cookies, and the credentials in a spider's requests.
+"""Cookies, and the Netscape format in which libcurl, curl and browsers' extensions write them."""
 
-They must outlive a crash, and must not be in the crawl file, which people pass around. So they are
-kept in a private file beside it, until the crawl has nothing left to request.
-"""
-
-import json
-import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple, Self
 
-from linksieve.fetch.response import cookie_key
-from linksieve.store.database import beside
+from linksieve import urls
+from linksieve.errors import InputError
+from linksieve.text import read_text
 
-_COOKIES_PER_DOMAIN = 180  # as in Chromium; the oldest gives way
+_HTTP_ONLY = "#HttpOnly_"
+_LINE = re.compile(
+    rf"({_HTTP_ONLY})?([^\s#]+?)(?::\d+)?\s+(TRUE|FALSE)\s+(/[^\t]*?)\s+(TRUE|FALSE)"
+    r"(?:\t| +)(-?\d*)(?:\.\d*)?(?:\t| +)([^\s]*)(?:(?:\t| +)([^\t]*))?\t*",
+    re.IGNORECASE | re.ASCII,
+)
 
 
-class CookieStore:
-    """Cookies are lines of the Netscape format, which libcurl reads, matches and expires."""
+class Cookie(NamedTuple):
+    """libcurl matches and expires it. Bytes that are not UTF-8 are kept as lone surrogates."""
 
-    def __init__(self, store: Path) -> None:
-        self.secrets: dict[str, str] = {}
-        self._path = beside(store, "-session")
-        self._jars: dict[str, dict[tuple[str, ...], str]] = {}
-        self._unsaved: dict[tuple[str, str], object] = {}
-        if self._path.exists():
-            self._load()
+    domain: str
+    name: str
+    value: str
+    path: str = "/"
+    for_subdomains: bool = False
+    secure: bool = False
+    http_only: bool = False
+    expires: int = 0  # for the session
 
-    def cookies(self, domain: str) -> Sequence[str]:
-        jar = self._jars.get(domain)
-        return list(jar.values()) if jar else ()
+    @classmethod
+    def parse(cls, line: str) -> Self | None:
+        if (found := _LINE.fullmatch(line)) is None:
+            return None
+        mark, domain, for_subdomains, path, secure, expires, name, value = found.groups()
+        return cls(
+            *(domain.lower().lstrip("."), name, value or "", path),
+            *(for_subdomains.upper() == "TRUE", secure.upper() == "TRUE", bool(mark)),
+            max(0, int(expires.rstrip("-") or 0)),
+        )
 
-    def change_cookies(self, domain: str, added: Sequence[str], removed: Sequence[str]) -> None:
-        if not (added or removed):
-            return
-        jar = self._jars.setdefault(domain, {})
-        for line in removed:
-            if jar.get(cookie_key(line)) == line:  # unless another visit has since replaced it
-                del jar[cookie_key(line)]
-        jar |= {cookie_key(line): line for line in added}
-        for key in list(jar)[:-_COOKIES_PER_DOMAIN]:
-            del jar[key]
-        self._unsaved["cookies", domain] = list(jar.values())
+    @property
+    def line(self) -> str:
+        domain = _HTTP_ONLY * self.http_only + "." * self.for_subdomains + self.domain
+        subdomains, secure = str(self.for_subdomains).upper(), str(self.secure).upper()
+        fields = (domain, subdomains, self.path, secure, str(self.expires), self.name, self.value)
+        return "\t".join(fields)
 
-    def add_secrets(self, secrets: dict[str, str]) -> None:
-        for key, secret in secrets.items():
-            if self.secrets.get(key) != secret:  # a start request's may differ from the last run's
-                self.secrets[key] = self._unsaved["secret", key] = secret
+    @property
+    def key(self) -> tuple[str, bool, str, str]:
+        """A cookie replaces the one that has the same key."""
+        return self.domain, self.for_subdomains, self.path, self.name
 
-    def save(self) -> None:
-        if self._unsaved:
-            # Each line starts afresh, since a kill may have cut the last one short.
-            lines = [f"\n{json.dumps([*key, value])}" for key, value in self._unsaved.items()]
-            with open(
-                self._path, "a", opener=lambda path, flags: os.open(path, flags, 0o600)
-            ) as file:
-                file.writelines(lines)
-            self._unsaved.clear()
+    @property
+    def site(self) -> str:
+        return urls.domain_of(f"[{self.domain}]" if ":" in self.domain else self.domain)
 
-    def end(self) -> None:
-        self._unsaved.clear()
-        self._path.unlink(missing_ok=True)
+    def is_for(self, host: str, now: float) -> bool:
+        host = host.strip("[]")
+        matches = host == self.domain or (self.for_subdomains and host.endswith(f".{self.domain}"))
+        return matches and not 0 < self.expires < now
 
-    def _load(self) -> None:
-        with self._path.open(errors="replace") as file:
-            for line in file:
-                try:
-                    kind, key, value = json.loads(line)
-                except ValueError:  # cut short, so the pages that it came with were not committed
-                    continue
-                if kind == "secret":
-                    self.secrets[key] = value
-                else:
-                    self._jars[key] = {cookie_key(cookie): cookie for cookie in value}
+
+class CookieChanges(NamedTuple):
+    added: Sequence[Cookie] = ()
+    removed: Sequence[Cookie] = ()
+
+
+def read_cookie_file(path: Path) -> list[Cookie]:
+    """An error never quotes a line, which would put a login in a log."""
+    cookies = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        line = line.strip(" ")
+        if cookie := Cookie.parse(line):
+            cookies.append(cookie)
+        elif line.strip() and (line.startswith(_HTTP_ONLY) or not line.startswith("#")):
+            raise InputError(
+                f"{path}, line {number}: not a cookie in the Netscape format (cookies.txt), whose "
+                "fields are domain, subdomains, path, secure, expiry, name and value"
+            )
+    if not cookies:
+        raise InputError(f"{path} holds no cookie")
+    return cookies

@@ -1,27 +1,30 @@
 """One HTTP exchange through libcurl. It follows no redirect: every hop goes through the sieve."""
 
+import errno
 import os
 import socket
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pycurl
 
 from linksieve import urls
+from linksieve.errors import without_passwords
+from linksieve.fetch.config import WorkerConfig
+from linksieve.fetch.cookies import Cookie, CookieChanges
+from linksieve.fetch.proxies import proxy_for
 from linksieve.fetch.response import (
     SNIFF_LENGTH,
     BodyError,
     FetchError,
+    HttpRequest,
     HttpResponse,
     decompress,
     starts_like_html,
     too_large,
 )
-from linksieve.fetch.task import WorkerConfig
-from linksieve.store.records import Portable
 
 _BASE_HEADERS = {
     "accept": "Accept: text/html,application/xhtml+xml,*/*;q=0.8",
@@ -32,6 +35,8 @@ _BASE_HEADERS = {
 _WORTH_DRAINING = 16 * 1024
 _HEADER_LIMIT = "the headers are over 100 KB a line or 300 KB in all"  # libcurl's own limits
 _E_TOO_LARGE = 100
+_E_HTTP2 = (16, 92)  # of the connection, and of one stream
+_TLS_ADVICE = "trust it with --ca-file, or skip the check for the start hosts with --insecure"
 _NOT_RETRIED = {
     pycurl.E_URL_MALFORMAT: "no-answer",
     pycurl.E_PEER_FAILED_VERIFICATION: "tls",
@@ -39,19 +44,9 @@ _NOT_RETRIED = {
 }
 
 
-@dataclass(slots=True)
-class Request(Portable):
-    url: str
-    # Asked once the headers are in. An unwanted body is not downloaded.
-    wants_body: Callable[[HttpResponse], bool]
-    method: str = "GET"
-    headers: Mapping[str, str] = field(default_factory=dict)
-    body: bytes = b""
-    cookies: Sequence[str] = ()
-    html_only: bool = False  # drop an untyped body as soon as it shows that it is not HTML
-    cut_at: int | None = None  # keep the start of a longer body, rather than refuse it
-    on_send: Callable[[], None] | None = None
-    is_paced: bool = False  # so it may be sent again only as a retry, after the host's delay
+class _CurlError(NamedTuple):
+    code: int
+    message: str
 
 
 class _Socket(socket.socket):
@@ -68,41 +63,37 @@ class _Route(NamedTuple):
     proxy: str
     headers: dict[str, str]
     refusal: str | None
-
-
-def proxy_for(origin: str, chosen: str | None) -> str:
-    """The proxy to use, or the empty string."""
-    if chosen is not None:
-        return chosen
-    if not any(name.lower().endswith("_proxy") for name in os.environ):
-        return ""
-    from urllib import request
-
-    proxies = request.getproxies_environment()
-    scheme, _, authority = origin.partition("://")
-    if request.proxy_bypass_environment(authority, proxies):  # type: ignore[attr-defined]
-        return ""
-    return proxies.get(scheme) or proxies.get("all", "")
+    verifies: bool
 
 
 class Client:
     def __init__(self, config: WorkerConfig) -> None:
         self._config = config
         self._multi = pycurl.AsyncCurlMulti()
-        self._multi.setopt(pycurl.M_MAXCONNECTS, max(128, 2 * config.settings.concurrency))
+        self._multi.setopt(pycurl.M_MAXCONNECTS, config.kept_connections)
+        self._without_http2: set[str] = set()
         self._idle: list[_Handle] = []
         self._route = lru_cache(maxsize=4096)(self._plan_route)
 
-    async def fetch(self, request: Request) -> HttpResponse:
-        route = self._route(urls.origin_of(request.url))
+    async def fetch(self, request: HttpRequest) -> HttpResponse:
+        origin = urls.origin_of(request.url)
+        route = self._route(origin)
         if route.refusal:
             return HttpResponse(fault=FetchError("address", route.refusal))
         handle = self._idle.pop() if self._idle else _Handle(self._config)
-        error = await self._perform(handle, request, route, fresh=False)
-        if handle.sends > 1 and request.method in ("GET", "HEAD") and not request.is_paced:
+        is_safe = request.method in ("GET", "HEAD")
+        for fresh in (False, True, True):
+            http2 = origin.startswith("https") and origin not in self._without_http2
+            handle.begin(request, route, fresh=fresh, http2=http2)
+            error = await self._perform(handle)
+            if falls_back := http2 and handle.failed_in_http2(error):
+                self._without_http2.add(origin)
             # A kept-alive connection died unanswered. libcurl would try every other idle one.
-            error = await self._perform(handle, request, route, fresh=True)
+            died = handle.sends > 1 and not fresh
+            if request.is_paced or not (is_safe and (falls_back or died)):
+                break
         response = handle.finish(error)
+        response.needs_http1 = falls_back and is_safe
         self._idle.append(handle)
         return response
 
@@ -111,15 +102,11 @@ class Client:
         for handle in self._idle:
             handle.curl.close()
 
-    async def _perform(
-        self, handle: "_Handle", request: Request, route: _Route, *, fresh: bool
-    ) -> tuple[int, str] | None:
-        handle.begin(request, route, fresh)
+    async def _perform(self, handle: "_Handle") -> _CurlError | None:
         try:
             await self._multi.add_handle(handle.curl)
         except pycurl.error as error:
-            details: Any = error.args
-            return details[0], details[1]
+            return _CurlError(*error.args)
         return None
 
     def _plan_route(self, origin: str) -> _Route:
@@ -132,6 +119,7 @@ class Client:
             proxy_for(origin, config.settings.proxy),
             _BASE_HEADERS | extra,
             config.guard.refuses(host, str(spelled)) if spelled else None,
+            host not in config.unverified_hosts,
         )
 
 
@@ -164,26 +152,34 @@ class _Handle:
             curl.setopt(pycurl.CAINFO, os.fsencode(ca_file))
             curl.setopt(pycurl.PROXY_CAINFO, os.fsencode(ca_file))
 
-    def begin(self, request: Request, route: _Route, fresh: bool) -> None:
+        if not settings.ca_file and (folder := os.environ.get("SSL_CERT_DIR")):
+            curl.setopt(pycurl.CAPATH, os.fsencode(folder))
+            curl.setopt(pycurl.PROXY_CAPATH, os.fsencode(folder))
+
+    def begin(self, request: HttpRequest, route: _Route, *, fresh: bool, http2: bool) -> None:
         self._request, self._route = request, route
         self._response = HttpResponse()
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
         self._size = self.sends = self._status = 0
         self._limit = request.cut_at or self._max_body
-        self._wanted = self._sniffing = self._connected = False
-        self._refusal: str | None = None
+        self._wanted = self._sniffing = self._connected = self._is_new_connection = False
+        self._unconnected: FetchError | None = None  # why we opened no socket
         self._began = time.monotonic()
 
         headers = route.headers | _header_lines(request.headers)
         # As an option, a Cookie header is merged with the jar's cookies rather than sent twice.
         cookie = headers.pop("cookie", "").partition(":")[2].strip()
         self.curl.setopt(pycurl.URL, request.url)
-        self._set(pycurl.HTTPHEADER, [line.encode() for line in headers.values()])
+        self._set(pycurl.HTTPHEADER, [_raw(line) for line in headers.values()])
         self._set(pycurl.COOKIE, cookie.encode() or None)
         self._set(pycurl.PROXY, route.proxy)
         self._set(pycurl.FRESH_CONNECT, fresh)
-        self._set(pycurl.PIPEWAIT, request.url.startswith("https"))  # share one HTTP/2 connection
+        version = pycurl.CURL_HTTP_VERSION_2TLS if http2 else pycurl.CURL_HTTP_VERSION_1_1
+        self._set(pycurl.HTTP_VERSION, version)
+        self._set(pycurl.PIPEWAIT, http2)  # share one connection
+        self._set(pycurl.SSL_VERIFYPEER, route.verifies)
+        self._set(pycurl.SSL_VERIFYHOST, 2 * route.verifies)
         is_implied = request.method == "HEAD" or (request.method == "GET" and not request.body)
         self._set(pycurl.CUSTOMREQUEST, None if is_implied else request.method)
         self.curl.setopt(pycurl.HTTPGET, 1)
@@ -194,10 +190,15 @@ class _Handle:
         if self._has_cookies:
             self.curl.setopt(pycurl.COOKIELIST, "ALL")
         self._has_cookies = bool(request.cookies)
-        for line in request.cookies:
-            self.curl.setopt(pycurl.COOKIELIST, line.encode("latin-1"))
+        for each in request.cookies:
+            self.curl.setopt(pycurl.COOKIELIST, _raw(each.line))
 
-    def finish(self, error: tuple[int, str] | None) -> HttpResponse:
+    def failed_in_http2(self, error: _CurlError | None) -> bool:
+        """libcurl sends twice on a new connection only when the server asks for HTTP/1.1."""
+        is_told = self.sends > 1 and self._is_new_connection
+        return is_told or (error is not None and error.code in _E_HTTP2)
+
+    def finish(self, error: _CurlError | None) -> HttpResponse:
         response, chunks = self._response, self._chunks
         self._chunks = []
         response.elapsed = time.monotonic() - self._began
@@ -206,11 +207,17 @@ class _Handle:
         if response.status is None:
             response.fault = self._fault(*error or (pycurl.E_GOT_NOTHING, "no complete headers"))
         elif self._wanted and not response.fault:
-            if error and not response.cut:
+            if error and not response.cut and not self._ended_at_close(error):
                 response.fault = self._fault(*error)
             else:
                 self._take_body(b"".join(chunks))
         return response
+
+    def _ended_at_close(self, error: _CurlError) -> bool:
+        """A body of no stated length ends at a close, and browsers need no TLS close_notify."""
+        is_framed = self._response.headers.keys() & {"content-length", "transfer-encoding"}
+        is_http1 = self.curl.getinfo(pycurl.INFO_HTTP_VERSION) <= pycurl.CURL_HTTP_VERSION_1_1
+        return is_http1 and not is_framed and "unexpected eof" in error.message.lower()
 
     def _set(self, option: int, value: Any) -> None:
         if self._options.get(option) != value:
@@ -232,23 +239,27 @@ class _Handle:
             response.body = body[: self._limit]
 
     def _fault(self, code: int, message: str) -> FetchError:
-        if self._refusal and not self._connected:
-            return FetchError("address", self._refusal)
+        if self._unconnected and not self._connected:
+            return self._unconnected
         if code == _E_TOO_LARGE or "Too large response headers" in message:
             return FetchError("limit", _HEADER_LIMIT)
         if self.sends > 1:
             message = "the connection was closed with no answer"
         if self._route.proxy:
             message = message.replace(self._route.proxy, "the proxy")  # it may hold a password
+        if code == pycurl.E_PEER_FAILED_VERIFICATION:
+            message = f"{message}; if the certificate is your own, {_TLS_ADVICE}"
         reason = _NOT_RETRIED.get(code)
         kind = "body" if self._response.status else "no-answer"
-        return FetchError(reason or kind, message or f"libcurl error {code}", retry=not reason)
+        detail = without_passwords(message) or f"libcurl error {code}"
+        return FetchError(reason or kind, detail, retry=not reason)
 
-    def _cookie_changes(self) -> tuple[list[str], list[str]]:
+    def _cookie_changes(self) -> CookieChanges:
         self._has_cookies = True
-        raw: Any = self.curl.getinfo_raw(pycurl.INFO_COOKIELIST)
-        now, before = [line.decode("latin-1") for line in raw], set(self._request.cookies)
-        return [line for line in now if line not in before], list(before.difference(now))
+        lines: Any = self.curl.getinfo_raw(pycurl.INFO_COOKIELIST)
+        parsed = (Cookie.parse(line.decode(errors="surrogateescape")) for line in lines)
+        now, before = list(filter(None, parsed)), set(self._request.cookies)
+        return CookieChanges([each for each in now if each not in before], list(before - {*now}))
 
     # libcurl's callbacks. A count other than the length given ends the transfer.
 
@@ -256,19 +267,24 @@ class _Handle:
         if not self._route.proxy:
             refusal = self._guard.refuses(self._route.host, address.addr[0])
             if refusal:
-                self._refusal = refusal
+                self._unconnected = FetchError("address", refusal)
                 return pycurl.SOCKET_BAD
-        self._connected = True
         try:
-            return _Socket(address.family, address.socktype, address.protocol)
-        except OSError:  # libcurl goes on to the next address, or reports that none worked
+            opened = _Socket(address.family, address.socktype, address.protocol)
+        except OSError as error:  # libcurl goes on to the next address, or reports that none worked
+            if error.errno in (errno.EMFILE, errno.ENFILE):
+                self._unconnected = FetchError(
+                    "error", "this process has too many open files", True
+                )
             return pycurl.SOCKET_BAD
+        self._connected = True
+        return opened
 
     def _on_send(self, *_addresses: object) -> int:
         self.sends += 1
         if self.sends > 1:
             return pycurl.PREREQFUNC_ABORT
-        self._response.sent_at = time.monotonic()
+        self._response.sent_at, self._is_new_connection = time.monotonic(), self._connected
         if self._request.on_send:
             self._request.on_send()
         return pycurl.PREREQFUNC_OK
@@ -317,6 +333,10 @@ class _Handle:
             self._wanted = starts_like_html(b"".join(self._chunks))
         self._response.cut = self._size > self._limit
         return None if self._wanted and not self._response.cut else 0
+
+
+def _raw(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
 def _header_lines(headers: Mapping[str, str]) -> dict[str, str]:

@@ -1,14 +1,19 @@
-"""What a reply means for its task, before its body is read. No I/O."""
+"""What a response means for its task, before its body is read. No I/O."""
 
+import json
 import time
 from http import HTTPStatus
 
 from linksieve.fetch.response import HttpResponse
 from linksieve.fetch.task import FetchResult, FetchTask
+from linksieve.parse.facts import PageFacts
+from linksieve.parse.records import FoundLink, Links
 from linksieve.rules.verdicts import REDIRECT
-from linksieve.store.records import PageFacts
 
 _STATUS_NAMES = {status.value: f" {status.phrase}" for status in HTTPStatus}
+# Facts and links are read from these, so a 304 that changes one is not enough.
+_PARSED_HEADERS = ("x-robots-tag", "refresh", "link")
+_KEPT_HEADERS = frozenset({*_PARSED_HEADERS, "cache-control", "content-language"})
 
 
 def judge(task: FetchTask, response: HttpResponse, max_wait: float) -> FetchResult:
@@ -21,6 +26,14 @@ def judge(task: FetchTask, response: HttpResponse, max_wait: float) -> FetchResu
             facts.state = "skipped"
     elif response.ok and response.is_html:
         facts.state = "fetched"
+        _keep_headers(facts, response)
+    elif response.status == 304 and task.validators:
+        _keep_headers(facts, response)
+        old, new = (json.loads(kept or "{}") for kept in (task.validators.headers, facts.headers))
+        result.unchanged = all(
+            old.get(name) == new[name] for name in _PARSED_HEADERS if name in new
+        )
+        result.ask_as = None if result.unchanged else "page"
     elif response.ok:
         facts.state, facts.reason = "not_html", "content-type"
         facts.detail = (
@@ -29,7 +42,7 @@ def judge(task: FetchTask, response: HttpResponse, max_wait: float) -> FetchResu
     elif response.is_redirect:
         facts.state, result.location = "redirect", response.location(task.url)
         if result.location:
-            facts.links = [(result.location, REDIRECT, "", "", None)]
+            facts.links = Links.of([FoundLink(result.location, REDIRECT)])
         else:
             facts.state, facts.reason = "failed", "status"
             facts.detail = (
@@ -38,18 +51,23 @@ def judge(task: FetchTask, response: HttpResponse, max_wait: float) -> FetchResu
     else:
         facts.reason = "status"
         facts.detail = f"HTTP {response.status}{_STATUS_NAMES.get(response.status or 0, '')}"
-        result.unchanged = response.status == 304 and any(task.validators)
 
     result.retry = response.worth_retrying and not task.last_try
     if response.worth_retrying and (wait := response.retry_after()) is not None:
-        if wait <= max_wait:
-            result.retry_after = wait
-        else:
-            limit = f"max_wait ({max_wait:g} s)"
-            facts.reason, result.retry = "limit", False
-            facts.detail = f"{facts.detail}, with Retry-After {wait:.0f} s, over {limit}"
-    if task.purpose == "head" and facts.state != "skipped":
-        result.inconclusive = facts.state != "not_html" or response.media_type is None
-    elif task.purpose == "probe":
-        result.inconclusive = facts.state == "failed"
+        result.retry_after = wait
+        result.retry |= wait > max_wait  # it waits for a later run
+    if response.needs_http1:
+        result.ask_as = task.purpose
+    elif task.purpose == "head" and facts.state != "skipped":
+        result.ask_as = "page" if facts.state != "not_html" or not response.media_type else None
+    elif task.purpose == "probe" and facts.state == "failed":
+        result.ask_as = "probe-get"
     return result
+
+
+def _keep_headers(facts: PageFacts, response: HttpResponse) -> None:
+    facts.etag, facts.last_modified = response.header("etag"), response.header("last-modified")
+    if names := _KEPT_HEADERS.intersection(response.headers):
+        facts.headers = json.dumps(
+            {name: ", ".join(response.headers[name]) for name in sorted(names)}
+        )

@@ -1,17 +1,17 @@
-"""What a server said, and what it means. No I/O."""
+"""A request, what the server said, and what that means. No I/O."""
 
 import re
 import time
 import zlib
-from collections.abc import Container
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote_from_bytes
 
 from linksieve import urls
-from linksieve.store.records import Portable
+from linksieve.fetch.cookies import Cookie, CookieChanges
+from linksieve.portable import Portable
 
 XHTML = "application/xhtml+xml"
-HTTP_ONLY = "#HttpOnly_"  # begins such a cookie's line in the Netscape format
 SNIFF_LENGTH = 1445  # the resource header of the WHATWG MIME Sniffing standard
 
 _UNKNOWN_TYPES = frozenset({"unknown/unknown", "application/unknown", "*/*"})
@@ -58,7 +58,8 @@ class HttpResponse(Portable):
     fault: FetchError | None = None
     sent_at: float | None = None
     elapsed: float = 0.0
-    cookies: tuple[list[str], list[str]] | None = None
+    cookies: CookieChanges | None = None
+    needs_http1: bool = False  # HTTP/2 failed, and the next request will do without
 
     def read_head(self, status: int, lines: list[bytes]) -> None:
         self.status = status
@@ -135,10 +136,19 @@ class WantedBodies(Portable):
         return is_final and response.status in self.statuses
 
 
-def cookie_key(line: str) -> tuple[str, ...]:
-    """What makes two lines of the Netscape format the same cookie."""
-    domain, _, path, _, _, name, *_ = line.removeprefix(HTTP_ONLY).split("\t")
-    return domain, path, name
+@dataclass(slots=True)
+class HttpRequest(Portable):
+    url: str
+    # Asked once the headers are in. An unwanted body is not downloaded.
+    wants_body: Callable[[HttpResponse], bool]
+    method: str = "GET"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes = b""
+    cookies: Sequence[Cookie] = ()
+    html_only: bool = False  # drop an untyped body as soon as it shows that it is not HTML
+    cut_at: int | None = None  # keep the start of a longer body, rather than refuse it
+    on_send: Callable[[], None] | None = None
+    is_paced: bool = False  # so it may be sent again only after the host's delay
 
 
 def starts_like_html(body: bytes) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from linksieve import urls
-from linksieve.fetch.http import Client, Request
-from linksieve.fetch.response import HttpResponse
+from linksieve.fetch.cookies import Cookie
+from linksieve.fetch.http import Client
+from linksieve.fetch.response import HttpRequest, HttpResponse
 
 # Chromium's names for the kinds of request. "Other" takes in the script of a web worker.
 _SHARED_KINDS = ("Script", "Stylesheet")
@@ -50,13 +51,13 @@ class Subresources:
         if shared and key in self._kept:
             return self._kept[key]
         parts = asked.get("postDataEntries", ())
-        request = Request(
+        request = HttpRequest(
             url,
             lambda reply: not (reply.media_type or "").startswith(("image/", "audio/", "video/")),
             asked["method"],
             {name: value for name, value in headers.items() if name not in _LEFT_TO_THE_CLIENT},
             b"".join(base64.b64decode(part.get("bytes", "")) for part in parts),
-            _cookie_lines(url, headers.get("cookie", "")),
+            _as_jar(url, headers.get("cookie", "")),
         )
         reply = await self._client.fetch(request)
         if shared and key not in self._kept and is_reusable(reply):
@@ -71,8 +72,8 @@ def _weight(reply: HttpResponse) -> int:
     return len(reply.body or b"") + 2000  # and its headers
 
 
-def _cookie_lines(url: str, header: str) -> list[str]:
+def _as_jar(url: str, header: str) -> list[Cookie]:
     """The cookies that Chromium chose, as a jar: a header would displace the user's own."""
-    pairs = (pair.partition("=") for pair in header.encode().decode("latin-1").split("; ") if pair)
+    pairs = (pair.partition("=") for pair in header.split("; ") if pair)
     host = urls.host_of(url).strip("[]")
-    return [f"{host}\tFALSE\t/\tFALSE\t0\t{name}\t{value}" for name, _, value in pairs]
+    return [Cookie(host, name, value) for name, _, value in pairs]

@@ -14,10 +14,12 @@ from typing import Any
 from playwright.async_api import Browser, BrowserContext, CDPSession, Error
 
 from linksieve import urls
-from linksieve.fetch.response import HTTP_ONLY, XHTML, HttpResponse, cookie_key
+from linksieve.fetch.cookies import Cookie, CookieChanges
+from linksieve.fetch.response import XHTML, HttpResponse
 from linksieve.fetch.subresources import Subresources, is_loaded
 from linksieve.fetch.task import FetchResult, FetchTask
 from linksieve.parse import markup
+from linksieve.parse.records import PageProblem
 from linksieve.settings.model import Settings
 
 _QUIET_MS = 500  # with no request, after which a page counts as settled
@@ -119,8 +121,8 @@ class Tab:
     async def _load(self) -> tuple[str, list[str]]:
         patience = _SHARE_FOR_SETTLING * self._settings.request_timeout
         deadline = asyncio.get_running_loop().time() + patience
-        added, removed = self._visit.cookies or ((), ())
-        jar = [line for line in (*self._task.cookies, *added) if line not in removed]
+        added, removed = self._visit.cookies or CookieChanges()
+        jar = [cookie for cookie in (*self._task.cookies, *added) if cookie not in removed]
         await asyncio.gather(*map(self._set_cookie, jar))
         cookies_before = await self._cookies()
         opened = await self._session.send("Page.navigate", {"url": self._task.url})
@@ -134,11 +136,11 @@ class Tab:
             self._report("limit", f"the page was still loading after {patience:g} s, and was read")
 
         cookies = await self._cookies()
-        changed = [line for key, line in cookies.items() if line != cookies_before.get(key)]
-        gone = [line for line in jar if cookie_key(line) in cookies_before.keys() - cookies.keys()]
+        changed = [cookie for key, cookie in cookies.items() if cookie != cookies_before.get(key)]
+        gone = [cookie for cookie in jar if cookie.key in cookies_before.keys() - cookies.keys()]
         if changed or gone:
-            kept = [line for line in added if line not in gone]
-            self._visit.cookies = ([*kept, *changed], [*removed, *gone])
+            kept = [cookie for cookie in added if cookie not in gone]
+            self._visit.cookies = CookieChanges([*kept, *changed], [*removed, *gone])
         # The parser finds these in the HTML, and gives them their own kinds.
         known = {self._task.url, *self._refreshes, *map(urls.resolve, frames)}
         return html, [url for url in self._navigations if url not in known]
@@ -235,43 +237,48 @@ class Tab:
 
     def _report(self, source: str, message: str) -> None:
         if (source, message) not in self._visit.facts.problems:
-            self._visit.facts.problems.append((source, message))
+            self._visit.facts.problems.append(PageProblem(source, message))
 
-    # Cookies, which the crawl keeps as Netscape lines with one character for each byte.
+    # Cookies
 
-    async def _set_cookie(self, line: str) -> None:
-        text = line.removeprefix(HTTP_ONLY).encode("latin-1").decode(errors="replace")
-        domain, _, path, secure, expires, name, value = text.split("\t", 6)
-        cookie: dict[str, Any] = {"domain": domain, "path": path, "name": name, "value": value}
-        cookie |= {"secure": secure == "TRUE", "httpOnly": line.startswith(HTTP_ONLY)}
+    async def _set_cookie(self, cookie: Cookie) -> None:
+        name, value = (
+            text.encode(errors="surrogateescape").decode(errors="replace")
+            for text in (cookie.name, cookie.value)
+        )
+        told = {
+            "domain": "." * cookie.for_subdomains + cookie.domain,
+            "path": cookie.path,
+            "name": name,
+            "value": value,
+            "secure": cookie.secure,
+            "httpOnly": cookie.http_only,
+            "expires": cookie.expires or -1,
+        }
         try:
-            await self._session.send("Network.setCookie", cookie | {"expires": int(expires) or -1})
+            await self._session.send("Network.setCookie", told)
         except Error:
             self._report("render", f"the browser refused the cookie '{name:.100}'")
 
-    async def _cookies(self) -> dict[tuple[str, ...], str]:
+    async def _cookies(self) -> dict[object, Cookie]:
         """Those of the page's own domain. A third party's last as long as the tab."""
         assert self._context is not None
         own = urls.domain_of(urls.host_of(self._task.url))
-        lines = [
-            _cookie_line(cookie)
-            for cookie in await self._context.cookies()
-            if urls.domain_of(cookie["domain"].lstrip(".")) == own
-        ]
-        return {cookie_key(line): line for line in lines}
+        cookies = map(_from_chromium, await self._context.cookies())
+        return {cookie.key: cookie for cookie in cookies if cookie.site == own}
 
 
-def _cookie_line(cookie: Any) -> str:
-    fields = (
-        (HTTP_ONLY if cookie["httpOnly"] else "") + cookie["domain"],
-        str(cookie["domain"].startswith(".")).upper(),
-        cookie["path"],
-        str(cookie["secure"]).upper(),
-        str(max(0, int(cookie["expires"]))),
-        cookie["name"],
-        cookie["value"],
+def _from_chromium(told: Any) -> Cookie:
+    return Cookie(
+        told["domain"].strip(".[]"),
+        told["name"],
+        told["value"].encode(errors="replace").decode(),
+        told["path"],
+        for_subdomains=told["domain"].startswith("."),
+        secure=told["secure"],
+        http_only=told["httpOnly"],
+        expires=max(0, int(told["expires"])),
     )
-    return "\t".join(fields).encode(errors="replace").decode("latin-1")
 
 
 def _response(reply: HttpResponse) -> dict[str, Any]:

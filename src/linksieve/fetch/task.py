@@ -1,41 +1,27 @@
-"""The seam: the plain values that go out to a visit and come back from it."""
+"""The plain values that go out to a fetch and come back from it."""
 
-import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal, NamedTuple
 
-from linksieve.errors import InputError
-from linksieve.rules.addresses import AddressGuard
-from linksieve.settings.model import Settings
-from linksieve.store.records import Notes, PageFacts, Portable
-
-if TYPE_CHECKING:
-    from linksieve.fetch.http import Request
-    from linksieve.fetch.response import HttpResponse
-    from linksieve.parse.page import Page
-    from linksieve.plugins.base import BaseNodePlugin
-    from linksieve.spider.runner import SpiderRunner
+from linksieve.fetch.cookies import Cookie, CookieChanges
+from linksieve.fetch.response import HttpRequest, HttpResponse
+from linksieve.parse.facts import PageFacts
+from linksieve.parse.page import Page
+from linksieve.portable import Portable
+from linksieve.rules.verdicts import Verdict
 
 # page: fetch and parse. head: ask whether a page is HTML. file: fetch any body, unparsed.
 # probe and probe-get: learn the status alone.
 Purpose = Literal["page", "head", "file", "probe", "probe-get"]
 
 
-@dataclass(frozen=True)
-class WorkerConfig:
-    """What every visit of one run has in common. It is sent to each worker once."""
+class Validators(NamedTuple):
+    """What a conditional request needs of the stored copy."""
 
-    settings: Settings
-    guard: AddressGuard
-    # Extra headers for each start origin, and for no other.
-    headers: Mapping[str, Mapping[str, str]]
-    plugins: Sequence["BaseNodePlugin"] = ()
-    spider: "SpiderRunner | None" = None
-
-    @property
-    def has_user_code(self) -> bool:
-        return bool(self.plugins or self.spider)
+    etag: str | None
+    last_modified: str | None
+    headers: str | None  # as in `PageFacts`
 
 
 @dataclass(slots=True)
@@ -45,23 +31,17 @@ class FetchTask(Portable):
     id: int = 0
     depth: int | None = None
     extras: int = 0
-    # A URL rule says that this page's links are followed, whatever a spider's rule says.
-    must_follow: bool = False
-    claim: str | None = None
-    secrets: str | None = None  # the part of the claim that the crawl file must not hold
-    referrer: str | None = None  # the page that led here, for a spider's Referer
-    cookies: Sequence[str] = ()
-    validators: tuple[str | None, str | None] = (None, None)  # ETag and Last-Modified
-    notes: Notes = field(default_factory=Notes)
-    problems: Sequence[tuple[str, str]] = ()  # from earlier tries
-    screened: bool = False  # the plugins have had their chance to veto it
+    cookies: Sequence[Cookie] = ()
+    validators: Validators | None = None
     last_try: bool = True
     is_paced: bool = False  # its host has a delay
     max_size: int | None = None  # a file is cut here
-    # Make no request, and only tell the spider of this refusal: its reason and detail.
-    refusal: tuple[str, str] | None = None
-    # User code stays with the sender: only make this request, and give back the reply and page.
-    request: "Request | None" = None
+    # A value for each page hook that needs one, under the value's own class.
+    contexts: dict[type, Any] = field(default_factory=dict)
+    # Make no request, and only tell the page hooks of this.
+    refusal: Verdict | None = None
+    # User code stays with the sender: only make this request, and give back the response and page.
+    request: HttpRequest | None = None
 
 
 @dataclass(slots=True)
@@ -71,33 +51,26 @@ class FetchResult(Portable):
     sent_ago: float | None = None
     retry: bool = False
     retry_after: float | None = None
-    inconclusive: bool = False  # a HEAD that settles nothing
+    # The response settles nothing: ask again in this way, which is no retry.
+    ask_as: Purpose | None = None
     unchanged: bool = False  # 304
     location: str | None = None
     body: bytes = b""  # of a file
-    cookies: tuple[Sequence[str], Sequence[str]] | None = None  # those set, and those removed
-    secrets: dict[str, str] | None = None  # of the claims that this page's links carry
+    cookies: CookieChanges | None = None
+    secrets: dict[str, str] | None = None  # what the page's requests carry, and no crawl file may
+    token_urls: dict[str, str] | None = None  # the real URL of each link that was redacted
     stop: str | None = None  # user code asks to end the crawl
-    material: "tuple[HttpResponse, Page | None] | None" = (
-        None  # for a task that came with its request
-    )
+    contexts: dict[type, Any] | None = None  # they replace the task's, for the next try
+    # For a task that came with its request.
+    response: HttpResponse | None = None
+    page: Page | None = None
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it is to be stored, and so shown to user code."""
+        return not (self.retry or self.ask_as or self.unchanged)
 
 
 def lost_result(task: FetchTask, why: str) -> FetchResult:
-    """Stands in for a visit whose worker went away. Its request may have just been sent."""
+    """Stands in for a fetch whose worker went away. Its request may have just been sent."""
     return FetchResult(PageFacts("failed", "error", why), sent_ago=0.0, retry=not task.last_try)
-
-
-def pack_config(config: WorkerConfig) -> bytes:
-    """User code travels by value, so it may come from a script or a notebook."""
-    if not config.has_user_code:
-        return pickle.dumps(config)
-    import cloudpickle
-
-    try:
-        packed: bytes = cloudpickle.dumps(config)
-    except Exception as error:
-        raise InputError(
-            f"the plugins or the spider cannot be sent to other processes: {error}"
-        ) from None
-    return packed

@@ -8,6 +8,7 @@ from linksieve.rules.sieve import Ruling
 from linksieve.rules.verdicts import Step, Verdict, hold, refusal
 from linksieve.settings.model import Settings
 from linksieve.store.records import OriginFacts
+from linksieve.text import moment
 
 
 class FetchPolicy:
@@ -16,6 +17,8 @@ class FetchPolicy:
         self.robots: dict[str, Robots] = {}
         # Origins where nothing is requested in this run.
         self.closed: dict[str, Verdict] = {}
+        # Hosts that asked for a longer pause than max_wait.
+        self.paused: dict[str, Verdict] = {}
         self.requested = 0
         self.has_budgets = any(rule.max_pages is not None for rule in settings.url_rules)
         self._settings = settings
@@ -35,8 +38,20 @@ class FetchPolicy:
             limit = f"max_wait ({self._settings.max_wait:g} s)"
             self.closed[origin] = hold("robots", f"Crawl-delay {delay:g} is over {limit}")
 
+    def pause(self, host: str, until: float, now: float) -> bool:
+        """Take in a Retry-After. False if it is short enough to wait for."""
+        if is_long := until - now > self._settings.max_wait:
+            detail = f"{host} asked for no requests before {moment(until)}, beyond max_wait"
+            self.paused[host] = hold("retry-after", detail)
+        return is_long
+
     def knows(self, origin: str) -> bool:
-        return origin in self.origins or not self._settings.respect_robots
+        return origin in self.robots or origin in self.closed or not self._settings.respect_robots
+
+    def closure(self, origin: str) -> Verdict | None:
+        """Why nothing is requested there in this run."""
+        paused = self.paused.get(urls.host_of(origin)) if self.paused else None
+        return paused or self.closed.get(origin)
 
     def crawl_delay(self, origin: str) -> float:
         robots = self.robots.get(origin) if self._settings.respect_robots else None
@@ -47,7 +62,7 @@ class FetchPolicy:
         robots = self.robots.get(origin) if self._settings.respect_robots else None
         if robots and (line := robots.refuses(url)):
             return refusal(Step.TURN, "robots", line)
-        return self.closed.get(origin) if needs_request else None
+        return self.closure(origin) if needs_request else None
 
     def too_deep(self, level: int) -> Verdict | None:
         limit = self._settings.max_depth

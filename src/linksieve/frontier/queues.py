@@ -1,4 +1,4 @@
-"""What to request next. Each domain has a lane of its own, so a domain waits and others go on."""
+"""What to request next. Each domain has a queue of its own, so a domain waits and others go on."""
 
 import asyncio
 import heapq
@@ -12,8 +12,9 @@ from linksieve.fetch.task import FetchResult, FetchTask
 from linksieve.frontier.table import UrlRecord
 from linksieve.settings.model import Settings
 
-# A page's place in line is one integer: priority, then depth, then the order of finding.
-_ID_BITS, _LEVEL_BITS = 32, 24
+# A page's sort key is one integer: priority, rank, depth, and then the order of finding.
+_ID_BITS, _LEVEL_BITS, _RANK_BITS = 32, 24, 24
+_RANK_MASK = ((1 << _RANK_BITS) - 1) << _LEVEL_BITS + _ID_BITS
 _SIDE_REQUEST, _RETRY, _ASLEEP = -2, -1, -3
 
 # Requests do not all take equally long to reach the server, so a delay is kept with a margin.
@@ -21,8 +22,14 @@ _MARGIN, _LEAST_MARGIN = 1.005, 0.003
 _FIRST_PENALTY = 0.25
 
 
-def sort_key_of(record: UrlRecord) -> int:
-    return ((10 - record.priority) << _LEVEL_BITS | record.level) << _ID_BITS | record.id
+def sort_key_of(record: UrlRecord, rank: int = 0) -> int:
+    urgency = (10 - record.priority) << _RANK_BITS | min(rank, (1 << _RANK_BITS) - 1)
+    return (urgency << _LEVEL_BITS | record.level) << _ID_BITS | record.id
+
+
+def is_current(sort_key: int, record: UrlRecord) -> bool:
+    """False if the page has since been queued again, further ahead."""
+    return sort_key & ~_RANK_MASK == sort_key_of(record)
 
 
 def id_at(sort_key: int) -> int:
@@ -31,13 +38,15 @@ def id_at(sort_key: int) -> int:
 
 @dataclass(slots=True)
 class Job:
-    """A task on its way: a page's, which has an entry, or an errand, which someone awaits."""
+    """A task on its way: a page's, which has a record, or a side request, which is awaited."""
 
     task: FetchTask
     queue: "DomainQueue"
     record: UrlRecord | None = None
     answer: asyncio.Future[FetchResult] | None = None
+    is_control: bool = False  # its answer tells whether the host is up
     tries: int = 0
+    outages: int = 0  # that it has waited out in this run
     started: float = 0.0
     unsent: bool = False
 
@@ -60,6 +69,8 @@ class DomainQueue:
     penalty: float = 0.0
     penalised_at: float = -math.inf
     scheduled_as: int | None = None
+    # Side requests and pages take turns, so that neither waits for all the others.
+    is_page_due: bool = False
 
     @property
     def is_paced(self) -> bool:
@@ -72,14 +83,15 @@ class DomainQueue:
 
     @property
     def head(self) -> int | None:
-        """The place of what would start next, time aside."""
+        """The sort key of what would start next, time aside."""
         if self.in_flight >= self.max_in_flight or self.unsent:
             return None
-        if self.side_requests:
+        page = None
+        if not self.checks:
+            page = _RETRY if self.retries else self.sort_keys[0] if self.sort_keys else None
+        if self.side_requests and (page is None or not self.is_page_due):
             return _SIDE_REQUEST
-        if self.checks:
-            return None
-        return _RETRY if self.retries else self.sort_keys[0] if self.sort_keys else None
+        return page
 
     def slow_down(self, started: float, now: float, wait: float) -> None:
         """The server is overloaded. Requests that were already under way count as one sign."""
@@ -100,7 +112,7 @@ class Frontier:
         self._settings = settings
         self._by_origin: dict[str, DomainQueue] = {}
         self._by_domain: dict[str, DomainQueue] = {}
-        # Heaps of lanes. An item is void once its lane has been filed anew.
+        # Heaps of queues. An item is void once its queue has been rescheduled.
         self._ready: list[tuple[int, int, DomainQueue]] = []
         self._asleep: list[tuple[float, int, DomainQueue]] = []
         self._ticket = itertools.count()
@@ -120,8 +132,10 @@ class Frontier:
             )
         return self._by_origin.setdefault(origin, self._by_domain[domain])
 
-    def add_page(self, record: UrlRecord) -> None:
-        queue, sort_key = self.queue(urls.origin_of(record.url)), sort_key_of(record)
+    def add_page(self, record: UrlRecord, rank: int = 0) -> None:
+        self.put_back(self.queue(urls.origin_of(record.url)), sort_key_of(record, rank))
+
+    def put_back(self, queue: DomainQueue, sort_key: int) -> None:
         heapq.heappush(queue.sort_keys, sort_key)
         self.pages += 1
         if queue.sort_keys[0] == sort_key:
@@ -134,7 +148,7 @@ class Frontier:
             self.reschedule(queue)
 
     def reschedule(self, queue: DomainQueue) -> None:
-        """Call after any change that may let a lane start something."""
+        """Call after any change that may let a queue start something."""
         head = queue.head
         if head != queue.scheduled_as and queue.scheduled_as != _ASLEEP:
             queue.scheduled_as = head
@@ -144,7 +158,7 @@ class Frontier:
     def pop(
         self, now: float, *, side_requests_only: bool = False
     ) -> tuple[DomainQueue, Job | int] | None:
-        """The best job or page that may start now. The caller files its lane again."""
+        """The best job or page that may start now. The caller reschedules its queue."""
         while self._asleep and self._asleep[0][0] <= now:
             queue = heapq.heappop(self._asleep)[2]
             queue.scheduled_as = None
@@ -159,11 +173,11 @@ class Frontier:
             elif (wakes_at := queue.wakes_at) > now:
                 queue.scheduled_as = _ASLEEP
                 heapq.heappush(self._asleep, (wakes_at, next(self._ticket), queue))
-            elif head < 0:
-                return queue, (
-                    queue.side_requests if head == _SIDE_REQUEST else queue.retries
-                ).popleft()
             else:
+                queue.is_page_due = head == _SIDE_REQUEST
+                if head < 0:
+                    jobs = queue.side_requests if head == _SIDE_REQUEST else queue.retries
+                    return queue, jobs.popleft()
                 self.pages -= 1
                 return queue, heapq.heappop(queue.sort_keys)
         return None

@@ -1,17 +1,18 @@
-"""The ledger turns facts into judgements: the state, reason and depth of every URL.
+"""Turning facts into verdicts: the state, reason and depth of every URL.
 
-A live crawl hands it each visit as it ends, and a replay lets it draw them from the file. Both
-reach the same graph in any order, because a judgement only ever moves one way: refusals give way
-to later steps or to admission, distances fall, and a page whose distance fell is read again.
+A live crawl hands in each result as it comes, and a replay draws them from the file. Both reach the
+same graph in any order, because a verdict only ever moves one way: refusals give way to later steps
+or to admission, distances fall, and a page whose distance fell is read again.
 """
 
 import heapq
+import time
 from collections import Counter
-from collections.abc import Iterable
 
 from linksieve import urls
 from linksieve.frontier.policy import FetchPolicy
 from linksieve.frontier.table import FAR, UNJUDGED, UrlRecord, UrlTable, VerdictSink
+from linksieve.parse.records import Links
 from linksieve.rules.sieve import WAIVED_FOR_STARTS, Ruling, Sieve
 from linksieve.rules.verdicts import (
     REDIRECT,
@@ -19,6 +20,7 @@ from linksieve.rules.verdicts import (
     REQUESTED,
     SITEMAP,
     START,
+    UNANNOTATED,
     WAITING,
     LinkAnnotation,
     Step,
@@ -27,12 +29,10 @@ from linksieve.rules.verdicts import (
 )
 from linksieve.settings.model import Settings
 from linksieve.store.reader import Reader
-from linksieve.store.records import FoundLink, Meta
+from linksieve.store.records import Meta, Seed, StoredLinks
 
 _AGAIN = "+again"  # ends the variant of a second request for a URL on a redirect cycle
 _LOOP = Verdict(Step.TURN + 1, "redirect", "trap", "a redirect loop")
-
-StoredLink = tuple[int, str, str, str | None]  # target, kind, rel, remark
 
 
 class CrawlState:
@@ -45,7 +45,7 @@ class CrawlState:
         # For the engine to take: tasks that now wait for their turn, and those just admitted.
         self.ready: list[UrlRecord] = []
         self.admitted: list[UrlRecord] = []
-        # Tasks being visited. One that is never reported simply stays queued.
+        # Tasks being fetched. One that is never reported simply stays queued.
         self.leased: set[UrlRecord] = set()
         self._facts = facts
         self._sink = sink
@@ -54,16 +54,21 @@ class CrawlState:
         self._is_unread: set[UrlRecord] = set()
         self._rewritten: dict[tuple[int, str], UrlRecord | Verdict] = {}
         self._scope_has_refused = False
+        self._copies: set[UrlRecord] = set()
+        self._counts_outdated_seeds = True
         self.table.shared(WAITING)
         self.table.load_facts(facts)
         for origin, known in facts.origins().items():
             self.policy.learn(origin, known)
 
+        for host, until in meta.retry_after.items():
+            self.policy.pause(host, until, time.time())
+
     # Starting
 
     def resume(self) -> None:
-        """Take up the stored judgements, which hold while the rules are the same."""
-        self.table.load_judgements(self._facts)
+        """Take up the stored verdicts, which hold while the rules are the same."""
+        self.table.load_verdicts(self._facts)
         self.sieve.widen_scope(*self._meta.joined_origins)
         for record in self.table:
             if record.verdict is WAITING:
@@ -73,14 +78,25 @@ class CrawlState:
         for budget, pages in Counter(map(self._budget, self.table.requested())).items():
             self.policy.spend(budget, pages)
 
+    def recall(self, *, with_copies: bool) -> None:
+        """Before a replay, and before the stored verdicts are cleared for it.
+
+        Outdated copies may stand in for the pages that have yet to be fetched again.
+        """
+        if with_copies:
+            self._copies = self.table.load_copies(self._facts)
+        self._counts_outdated_seeds = with_copies or not self._meta.refreshing
+        self.table.load_claims(self._facts)
+
     def replay(self) -> None:
         """Judge the stored facts from the start."""
         self._meta.joined_origins = []
+        self.sieve.narrow_scope()
         self._judge_seeds()
         self._read_on()
 
-    def add_sitemap_entry(self, found: UrlRecord) -> None:
-        self._judge_seed(found, SITEMAP, None)
+    def add_seed(self, seed: Seed) -> None:
+        self._judge_seed(seed)
         self._read_on()
 
     # A task's turn
@@ -96,15 +112,19 @@ class CrawlState:
             return record.outcome
         policy = self.policy
         return (
-            policy.forbids(self.table.spelling(record), needs_request=record.outcome is None)
+            policy.forbids(self.table.request_url(record), needs_request=record.outcome is None)
             or policy.too_deep(record.level)
             or (None if self._is_paid_for(record) else policy.over_budget(self._budget(record)))
         )
 
     def conclude(self, record: UrlRecord, verdict: Verdict) -> None:
-        """Settle a task without a request: by its barrier, or by the visit that it already has."""
+        """Settle a task without a request: by what blocks it, or by the outcome that it has."""
         self._set(record, verdict)
         self._read_on()
+
+    def reopen(self, record: UrlRecord) -> None:
+        """Queue a task again that was refused at its turn."""
+        self._set(record, WAITING)
 
     def lease(self, record: UrlRecord) -> None:
         self._spend(record, 1)
@@ -115,19 +135,15 @@ class CrawlState:
             self.leased.remove(record)
             self._spend(record, -1)
 
-    def targets(self, links: Iterable[FoundLink]) -> list[int]:
+    def targets(self, links: Links) -> list[int]:
         known, find = self.table.by_key.get, self.table.find
         return [
-            find(url, LinkAnnotation.load(remark).variant).id
-            if remark and '"variant"' in remark  # a spider's every link has a remark; few have this
-            else (known(url) or find(url)).id
-            for url, _, _, _, remark in links
+            (find(url, said.variant) if said and said.variant else known(url) or find(url)).id
+            for url, said in zip(links.urls, links.annotations, strict=True)
         ]
 
-    def complete(
-        self, record: UrlRecord, outcome: Verdict, links: Iterable[StoredLink] | None
-    ) -> None:
-        """Take a visit's outcome, and its links if they are at hand."""
+    def complete(self, record: UrlRecord, outcome: Verdict, links: StoredLinks | None) -> None:
+        """Take a request's outcome, and the page's links if they are at hand."""
         self.release(record)
         record.outcome = self.table.shared(outcome)
         self._set(record, record.outcome)
@@ -154,12 +170,12 @@ class CrawlState:
     # Judging
 
     def _judge_seeds(self) -> None:
-        for task, sitemap, remark in list(
-            self._facts.rows("SELECT task, sitemap, remark FROM seeds")
-        ):
-            self._judge_seed(self.table.by_id[task], SITEMAP if sitemap else START, remark)
+        outdated = self._facts.seeds(outdated=True) if self._counts_outdated_seeds else []
+        for seed in (*self._facts.seeds(outdated=False), *outdated):
+            self._judge_seed(seed)
 
-    def _judge_seed(self, found: UrlRecord, kind: str, remark: str | None) -> None:
+    def _judge_seed(self, seed: Seed) -> None:
+        found, kind = self.table.by_id[seed.task], SITEMAP if seed.sitemap else START
         target = self.target(found, kind)
         if isinstance(target, Verdict):
             self._refuse(found, target)
@@ -169,7 +185,7 @@ class CrawlState:
             self._refuse(target, refused)
         else:
             self._admit(
-                target, None, 0 if kind == START else FAR, 0, 0, LinkAnnotation.load(remark)
+                target, None, 0 if kind == START else FAR, 0, 0, seed.annotation or UNANNOTATED
             )
 
     def _judge_again(self) -> None:
@@ -194,12 +210,12 @@ class CrawlState:
                 self._is_unread.remove(page)
                 self._judge_links(page, self._facts.links_of(page.id))
 
-    def _judge_links(self, page: UrlRecord, links: Iterable[StoredLink]) -> None:
+    def _judge_links(self, page: UrlRecord, links: StoredLinks) -> None:
         sieve, by_id = self.sieve, self.table.by_id
-        unfollowed = sieve.page_refusal(self.ruling(page), has_spider=bool(self._meta.spider))
+        unfollowed = sieve.page_refusal(self.ruling(page))
         plain = not (unfollowed or sieve.rewrites or sieve.weighs_links)
         depth, level = page.depth + 1, page.level + 1
-        for position, (task, kind, rel, remark) in enumerate(links):
+        for position, (task, kind, rel, said) in enumerate(zip(*links, strict=True)):
             found = by_id[task]
             # Nearly every link leads to a page that is already as near as this link could bring it.
             if (
@@ -207,12 +223,10 @@ class CrawlState:
                 and found.depth <= depth
                 and plain
                 and not (found.hops or kind == REDIRECT)
-                and not (remark and ('"refused"' in remark or '"priority"' in remark))
+                and not (said and (said.refused or said.priority))
             ):
                 continue
-            self._judge_link(
-                page, position, found, kind, rel, LinkAnnotation.load(remark), unfollowed
-            )
+            self._judge_link(page, position, found, kind, rel, said or UNANNOTATED, unfollowed)
 
     def _judge_link(
         self,
@@ -221,7 +235,7 @@ class CrawlState:
         found: UrlRecord,
         kind: str,
         rel: str,
-        remark: LinkAnnotation,
+        annotation: LinkAnnotation,
         unfollowed: Verdict | None,
     ) -> None:
         rewritten = self.target(found, kind)
@@ -229,10 +243,10 @@ class CrawlState:
         uncounted = None
         # Nutch weighs a redirect after normalizing it, and a link before.
         if kind == REDIRECT:
-            uncounted = self.sieve.link_refusal(page.url, target.url, kind, rel, remark)
+            uncounted = self.sieve.link_refusal(page.url, target.url, kind, rel, annotation)
         elif kind != REQUEST:
             uncounted = unfollowed or self.sieve.link_refusal(
-                page.url, found.url, kind, rel, remark
+                page.url, found.url, kind, rel, annotation
             )
         if uncounted or target is not found:
             why = uncounted.reason if uncounted else None
@@ -243,17 +257,17 @@ class CrawlState:
         if refused is None and isinstance(rewritten, Verdict):
             refused = rewritten
         if refused is None:
-            refused = self._url_refusal(page, target, kind, remark)
+            refused = self._url_refusal(page, target, kind, annotation)
         if refused:
             self._refuse(target, refused)
         elif kind == REDIRECT:
-            self._admit(target, page, page.depth, page.level, hops, remark)
-            self._close_cycle(page, found, target, remark)
+            self._admit(target, page, page.depth, page.level, hops, annotation)
+            self._close_cycle(page, found, target, annotation)
         else:
-            self._admit(target, page, min(page.depth + 1, FAR), page.level + 1, 0, remark)
+            self._admit(target, page, min(page.depth + 1, FAR), page.level + 1, 0, annotation)
 
     def _url_refusal(
-        self, page: UrlRecord, target: UrlRecord, kind: str, remark: LinkAnnotation
+        self, page: UrlRecord, target: UrlRecord, kind: str, annotation: LinkAnnotation
     ) -> Verdict | None:
         waived = []
         if kind == REDIRECT and page.depth == 0:
@@ -262,15 +276,17 @@ class CrawlState:
                 self._meta.joined_origins.append(origin)
                 self._meta.unsettled |= self._scope_has_refused
             target.ruling = None
-        if remark.forced or self.ruling(page).follows:
+        if annotation.forced or self.ruling(page).follows:
             waived.append(Step.SCOPE)
-        if self._meta.spider:
-            waived.append(Step.EXTENSION)  # a LinkExtractor has its own list
+        if self.sieve.links_are_chosen:
+            waived.append(Step.EXTENSION)
+        if kind == REQUEST:
+            waived.append(Step.LINK)  # user code may mean to take an action
         ruling = self.ruling(target)
         refused = ruling.first_refusal(waived)
-        if refused or remark.refused != "extension" or (ruling.rule and ruling.rule.should_scan):
+        if refused or annotation.refused != "extension" or ruling.is_forced:
             return refused
-        return refusal(Step.EXTENSION, "extension", remark.detail or "")
+        return refusal(Step.EXTENSION, "extension", annotation.detail or "")
 
     def target(self, found: UrlRecord, kind: str) -> UrlRecord | Verdict:
         """The task that a link stands for once it is rewritten, or why it stands for none."""
@@ -280,7 +296,7 @@ class CrawlState:
         if key not in self._rewritten:
             if len(self._rewritten) > 200_000:  # only a cache
                 self._rewritten.clear()
-            url = self.sieve.rewrite(self.table.spelling(found), kind)
+            url = self.sieve.rewrite(self.table.request_url(found), kind)
             self._rewritten[key] = (
                 url if isinstance(url, Verdict) else self.table.find(url, found.variant)
             )
@@ -299,11 +315,11 @@ class CrawlState:
         depth: int,
         level: int,
         hops: int,
-        remark: LinkAnnotation,
+        annotation: LinkAnnotation,
     ) -> None:
-        priority = remark.priority
+        priority = annotation.priority
         if record.level == FAR:
-            record.claim = record.claim or remark.claim
+            record.claim = record.claim or annotation.claim
             record.parent = parent
             record.priority = parent.priority if parent and hops else self.ruling(record).priority
             self.admitted.append(record)
@@ -338,7 +354,7 @@ class CrawlState:
     # Redirect cycles
 
     def _close_cycle(
-        self, page: UrlRecord, found: UrlRecord, target: UrlRecord, remark: LinkAnnotation
+        self, page: UrlRecord, found: UrlRecord, target: UrlRecord, annotation: LinkAnnotation
     ) -> None:
         """Go round a cycle once more, as a cookie check needs. A second return is a loop.
 
@@ -362,9 +378,9 @@ class CrawlState:
             return
         elif target not in cycle:
             return
-        location = self.table.spelling(cycle[target])
+        location = self.table.request_url(cycle[target])
         again = self.table.find(target.url, target.variant + _AGAIN, send_as=location)
-        claim = LinkAnnotation(claim=target.claim or remark.claim, priority=page.priority)
+        claim = LinkAnnotation(claim=target.claim or annotation.claim, priority=page.priority)
         self._admit(again, page, target.depth, target.level, target.hops, claim)
 
     def _cycle(
@@ -385,7 +401,8 @@ class CrawlState:
         """Where a task redirects to: as Location has it, and after rewriting."""
         if page.verdict.state != "redirect":
             return None
-        for task, kind, _, _ in self._facts.links_of(page.id):
+        links = self._facts.links_of(page.id)
+        for task, kind in zip(links.targets, links.kinds, strict=True):
             found = self.table.by_id[task]
             if kind == REDIRECT and isinstance(target := self.target(found, kind), UrlRecord):
                 return found, target
@@ -397,7 +414,9 @@ class CrawlState:
         return self.ruling(record) if self.policy.has_budgets else None
 
     def _is_paid_for(self, record: UrlRecord) -> bool:
-        """max_pages counts nodes, so a URL's further tasks are free."""
+        """max_pages counts nodes, so a URL's further tasks are free. So are outdated copies."""
+        if record in self._copies:
+            return True
         for other in self.table.family(record):
             if other is not record and (other in self.leased or other.verdict.state in REQUESTED):
                 return True

@@ -1,20 +1,20 @@
 """Every task of a crawl, held in memory exactly, and written back when its verdict changes."""
 
 import itertools
-import json
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from typing import Protocol
 
 from linksieve import urls
 from linksieve.rules.sieve import Ruling
-from linksieve.rules.verdicts import DEFAULT_PRIORITY, REQUESTED, Step, Verdict
+from linksieve.rules.verdicts import DEFAULT_PRIORITY, REQUESTED, State, Step, Verdict
 from linksieve.store.reader import Reader
 
 FAR = 1 << 24  # the distance to what no admitted link leads to
 UNJUDGED = Verdict(Step.NONE, "skipped")
-_CLAIMS = "SELECT task, claim FROM verdicts WHERE claim NOT NULL"
+
+_log = logging.getLogger("linksieve.verdicts")
 
 # Of several tasks for one URL, the one that learnt most stands for it in the graph.
 _RANK = {"fetched": 0, "not_html": 1, "failed": 2, "redirect": 3, "queued": 4, "skipped": 5}
@@ -23,8 +23,9 @@ _RANK = {"fetched": 0, "not_html": 1, "failed": 2, "redirect": 3, "queued": 4, "
 class VerdictSink(Protocol):
     """Where judgements go: a crawl file, or nowhere in a dry run."""
 
-    def add_task(self, task: int, url: str, variant: str, spelling: str | None) -> None: ...
+    def add_task(self, task: int, url: str, variant: str, request_url: str | None) -> None: ...
     def add_verdict(self, *row: object) -> None: ...
+    def set_node(self, task: int, node: int) -> None: ...
     def add_link_verdict(
         self, source: int, position: int, target: int, why: str | None
     ) -> None: ...
@@ -42,7 +43,7 @@ class UrlRecord:
         self.id = id
         self.url = url
         self.variant = variant
-        # What its visit found, if it has one that is not outdated. Becomes the verdict if admitted.
+        # What came of its request, unless that is outdated. Becomes the verdict if it is admitted.
         self.outcome: Verdict | None = None
         self.ruling: Ruling | None = None
         self.verdict = UNJUDGED
@@ -63,8 +64,12 @@ class UrlTable:
         self.by_id = [UrlRecord(0, "", "")]  # ids start at 1
         self.by_key: dict[str, UrlRecord] = {}
         self.counts: Counter[str] = Counter()
+        # While stored pages are fetched again: the state in which readers see each of them. That
+        # stays until the site says otherwise, however the task stands meanwhile.
+        self.shown: dict[int, State] = {}
+        self._is_logged = _log.isEnabledFor(logging.DEBUG)
         self._sink = sink
-        self._spellings: dict[int, str] = {}
+        self._request_urls: dict[int, str] = {}
         self._families: dict[str, list[UrlRecord]] = {}  # only URLs that have a variant
         self._heads: dict[str, UrlRecord] = {}
         self._changed: dict[UrlRecord, None] = {}
@@ -75,21 +80,21 @@ class UrlTable:
         next(table)
         return table
 
-    def find(self, spelled: str, variant: str = "", *, send_as: str | None = None) -> UrlRecord:
+    def find(self, resolved: str, variant: str = "", *, send_as: str | None = None) -> UrlRecord:
         """The task for a resolved URL, made if it is new."""
-        url = urls.identity(spelled)
+        url = urls.identity(resolved)
         record = self.by_key.get(_key(url, variant))
         if record is None:
-            spelling = send_as or spelled
-            record = self._add(url, variant, None if spelling == url else spelling)
-            self._sink.add_task(record.id, url, variant, self._spellings.get(record.id))
+            request_url = send_as or resolved
+            record = self._add(url, variant, None if request_url == url else request_url)
+            self._sink.add_task(record.id, url, variant, self._request_urls.get(record.id))
         return record
 
-    def spelling(self, record: UrlRecord) -> str:
-        return self._spellings.get(record.id, record.url)
+    def request_url(self, record: UrlRecord) -> str:
+        return self._request_urls.get(record.id, record.url)
 
     def family(self, record: UrlRecord) -> Sequence[UrlRecord]:
-        """All the tasks for this entry's URL, or none if it is the only one."""
+        """All the tasks for this record's URL, or none if it is the only one."""
         return self._families.get(record.url, ())
 
     def requested(self) -> Iterable[UrlRecord]:
@@ -97,12 +102,12 @@ class UrlTable:
         for record in self:
             if record.verdict.state in REQUESTED and (
                 record.url not in self._families
-                or record is min(self.family(record), key=_standing)
+                or record is min(self.family(record), key=self._order)
             ):
                 yield record
 
     def node(self, record: UrlRecord) -> UrlRecord:
-        """The task that stands for this entry's URL, as of the last `save`."""
+        """The task that stands for this record's URL, as of the last `save`."""
         return self._heads.get(record.url, record)
 
     def shared(self, verdict: Verdict) -> Verdict:
@@ -114,16 +119,29 @@ class UrlTable:
         self.counts[verdict.state] += 1
         record.verdict = verdict
         self._changed[record] = None
+        if self.shown and (verdict.step >= Step.TURN and verdict.state != "queued"):
+            self.shown.pop(record.id, None)
+        if self._is_logged:
+            why = f" ({verdict.reason}: {verdict.detail})" if verdict.reason else ""
+            _log.debug("%s %s%s", verdict.state, record.url, why)
 
     def save(self) -> None:
         changed, self._changed = self._changed, {}
         for url in {record.url for record in changed} & self._families.keys():
-            judged = [record for record in self._families[url] if record.verdict is not UNJUDGED]
-            head = min(judged, key=_standing)
+            family = self._families[url]
+            judged = [
+                each for each in family if each.verdict is not UNJUDGED or each.id in self.shown
+            ]
+            head = min(judged, key=self._order)
             if self._heads.get(url) is not head:
                 self._heads[url] = head
                 changed |= dict.fromkeys(judged)
+                for record in family:
+                    if record.verdict is UNJUDGED or record.id in self.shown:
+                        self._sink.set_node(record.id, head.id)
         for record in changed:
+            if record.id in self.shown:
+                continue
             self._sink.add_verdict(
                 record.id,
                 self.node(record).id,
@@ -137,20 +155,15 @@ class UrlTable:
                 record.claim,
             )
 
-    # These two are most of the time that it takes to go on with a large crawl. Each column of a
-    # row costs, so the few unusual rows are asked for apart.
-
     def load_facts(self, reader: Reader) -> None:
         self.by_id += map(UrlRecord, itertools.count(1), reader.task_urls())
-        for task, variant, spelling in reader.rows(
-            "SELECT id, variant, spelling FROM tasks WHERE variant != '' OR spelling NOT NULL"
-        ):
+        for task, variant, request_url in reader.unusual_tasks():
             record = self.by_id[task]
             record.variant = variant
             if variant:
                 self._families[record.url] = []
-            if spelling:
-                self._spellings[task] = spelling
+            if request_url:
+                self._request_urls[task] = request_url
         for record in self:
             if record.url in self._families:
                 self._families[record.url].append(record)
@@ -158,46 +171,48 @@ class UrlTable:
             else:
                 self.by_key[record.url] = record
 
-        fetched = self.shared(Verdict(Step.TURN, "fetched"))
-        current = "FROM visits WHERE NOT outdated AND (state = 'fetched' AND reason IS NULL) = ?"
-        for (task,) in reader.rows(f"SELECT task {current}", True):
-            self.by_id[task].outcome = fetched
-        for task, *said in reader.rows(f"SELECT task, state, reason, detail {current}", False):
-            self.by_id[task].outcome = self.shared(Verdict(Step.TURN, *said))
-        # Which claim a page was visited under is a fact too, whatever order a replay takes.
-        for task, claim in reader.rows(_CLAIMS):
+        for task, outcome in reader.outcomes(outdated=False):
+            self.by_id[task].outcome = self.shared(outcome)
+
+    def load_copies(self, reader: Reader) -> set[UrlRecord]:
+        """Let outdated facts count too, and give the tasks that have them."""
+        copies = set()
+        for task, outcome in reader.outcomes(outdated=True):
+            if outcome.state in REQUESTED:
+                self.by_id[task].outcome = self.shared(outcome)
+                copies.add(self.by_id[task])
+        return copies
+
+    def load_claims(self, reader: Reader) -> None:
+        """How a page was requested is a fact too, whatever order a replay takes."""
+        for task, claim in reader.claims():
             if self.by_id[task].outcome:
                 self.by_id[task].claim = claim
 
-    def load_judgements(self, reader: Reader) -> None:
-        @cache
-        def unpacked(packed: str) -> tuple[int, int, int, int, Verdict]:
-            depth, level, hops, priority, *verdict = json.loads(packed)
-            depth, level = (FAR if each is None else each for each in (depth, level))
-            return depth, level, hops, priority, self.shared(Verdict(*verdict))
-
-        by_id = self.by_id
-        for task, parent, packed in reader.rows(
-            "SELECT task, parent,"
-            " json_array(depth, level, hops, priority, step, state, reason, detail) FROM verdicts"
-        ):
+    def load_verdicts(self, reader: Reader) -> None:
+        by_id, shared = self.by_id, self.shared
+        for task, parent, (verdict, depth, level, hops, priority) in reader.standings():
             record = by_id[task]
-            record.depth, record.level, record.hops, record.priority, record.verdict = unpacked(
-                packed
-            )
-            record.parent = parent and by_id[parent]
-        for task, claim in reader.rows(_CLAIMS):
+            record.verdict, record.hops, record.priority = shared(verdict), hops, priority
+            record.depth = FAR if depth is None else depth
+            record.level = FAR if level is None else level
+            record.parent = by_id[parent] if parent else None
+        for task, claim in reader.claims():
             by_id[task].claim = claim
         self.counts.update(
             record.verdict.state for record in self if record.verdict is not UNJUDGED
         )
 
-    def _add(self, url: str, variant: str, spelling: str | None) -> UrlRecord:
+    def _order(self, record: UrlRecord) -> tuple[int, int, int, int]:
+        state = self.shown.get(record.id, record.verdict.state)
+        return _RANK[state], record.depth, -record.verdict.step, record.id
+
+    def _add(self, url: str, variant: str, request_url: str | None) -> UrlRecord:
         record = UrlRecord(len(self.by_id), url, variant)
         self.by_id.append(record)
         self.by_key[_key(url, variant)] = record
-        if spelling:
-            self._spellings[record.id] = spelling
+        if request_url:
+            self._request_urls[record.id] = request_url
         if variant and url not in self._families:
             self._families[url] = [plain] if (plain := self.by_key.get(url)) else []
         if url in self._families:
@@ -207,7 +222,3 @@ class UrlTable:
 
 def _key(url: str, variant: str) -> str:
     return f"{url} {variant}" if variant else url
-
-
-def _standing(record: UrlRecord) -> tuple[int, int, int, int]:
-    return _RANK[record.verdict.state], record.depth, -record.verdict.step, record.id

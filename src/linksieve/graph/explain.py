@@ -7,6 +7,7 @@ from linksieve import urls
 from linksieve.errors import InputError
 from linksieve.graph.stored import StoredCrawl
 from linksieve.rules.verdicts import REDIRECT
+from linksieve.text import moment
 
 _MOST_NEAREST = 5
 _COLUMNS = "id, state, reason, detail, depth, status"
@@ -73,6 +74,9 @@ def _path_to(crawl: StoredCrawl, task: int) -> list[str]:
 def _story(crawl: StoredCrawl, url: str, state: str, detail: str | None) -> str:
     """For a node: what came of it, and what let it in."""
     parts = [detail] if detail else []
+    failure, since = crawl.url_row(url, "stale, stale_since")
+    if failure:
+        parts.append(f"stale: an earlier copy, kept since {moment(since)} after {failure}")
     if state == "redirect":
         parts += [
             f"redirects to {link[1]}" for link in crawl.links_from(url) if link[2] == REDIRECT

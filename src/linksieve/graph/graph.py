@@ -173,7 +173,7 @@ class _Nodes(Mapping[str, Node]):
 
 
 def _nodes(reader: Reader, condition: str) -> Iterator[Node]:
-    sql = f"SELECT {NODE_COLUMNS} FROM urls WHERE {condition}"
+    sql = f"SELECT {NODE_COLUMNS} FROM pages WHERE {condition}"
     return (node_from(reader, row) for row in reader.rows(sql))
 
 

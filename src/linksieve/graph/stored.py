@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from linksieve import urls
-from linksieve.assembly import build_sieve, stored_nutch
+from linksieve.nutch_conf import stored_nutch
 from linksieve.rules.edges import EdgeJudge
 from linksieve.rules.sieve import Sieve
 from linksieve.settings.model import Settings
+from linksieve.settings.sieve import sieve_of_crawl
 from linksieve.store.reader import Reader
 from linksieve.store.records import Meta
 
@@ -36,12 +37,18 @@ _TASKS_OF_URL = "(SELECT id FROM tasks WHERE url = ?1)"
 class StoredCrawl:
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
+        self._meta_version, self._meta = reader.version(), reader.meta()
         self._referrer_queries = 0
         self._indexed_version: int | None = None
 
-    @cached_property
+    @property
     def meta(self) -> Meta:
-        return self.reader.meta()
+        """As it is now: a crawl may have written to the file since it was opened."""
+        if (version := self.reader.version()) not in (None, self._meta_version):
+            self._meta, self._meta_version = self.reader.meta(), version
+            for name in ("settings", "sieve", "edge_judge", "links_by_spider_rule"):
+                vars(self).pop(name, None)
+        return self._meta
 
     @cached_property
     def settings(self) -> Settings:
@@ -49,8 +56,9 @@ class StoredCrawl:
 
     @cached_property
     def sieve(self) -> Sieve:
-        sieve = build_sieve(self.settings, self.meta.start_urls, stored_nutch(self.meta.nutch))
-        sieve.widen_scope(*self.meta.joined_origins)
+        meta = self.meta
+        sieve = sieve_of_crawl(self.settings, meta, stored_nutch(meta.nutch))
+        sieve.widen_scope(*meta.joined_origins)
         return sieve
 
     @cached_property
@@ -75,8 +83,12 @@ class StoredCrawl:
         sql = "SELECT state, count(*) FROM verdicts WHERE node = task GROUP BY 1"
         return Counter(dict(self.reader.rows(sql)))
 
+    def stale_pages(self) -> int:
+        sql = "SELECT count(*) FROM visits JOIN visited USING (task) WHERE stale NOT NULL"
+        return int(self.reader.value(sql))
+
     def url_row(self, url: str, columns: str) -> Any:
-        return self.reader.row(f"SELECT {columns} FROM urls WHERE url = ?", url)
+        return self.reader.row(f"SELECT {columns} FROM pages WHERE url = ?", url)
 
     def links(self) -> Iterator[Any]:
         """One row of `_LINKS` for each source, target and kind."""

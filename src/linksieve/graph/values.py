@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 _METADATA = (
     *("title", "description", "h1", "canonical_url", "language", "robots"),
-    *("size", "elapsed", "content_hash"),
+    *("size", "elapsed", "content_hash", "stale", "stale_since"),
 )
 NODE_COLUMNS = (
     "id, url, state, depth, status, content_type, reason, detail, user_data, metadata, "
@@ -83,15 +83,27 @@ class Rows(Sequence[T]):
 
     def __init__(self, read: Callable[[], Iterator[T]]) -> None:
         self._read = read
+        self._unstarted: list[T] | None = None
 
     def __iter__(self) -> Iterator[T]:
-        return self._read()
+        def rows() -> Iterator[T]:
+            self._unstarted = None
+            yield from counted or self._read()
+
+        counted: list[T] = []
+        self._unstarted = counted
+        return rows()
 
     def __reversed__(self) -> Iterator[T]:
         return reversed(list(self._read()))
 
     def __len__(self) -> int:
-        return sum(1 for _ in self._read())
+        counted, self._unstarted = self._unstarted, None
+        if counted is None:
+            return sum(1 for _ in self._read())
+        # `list` makes an iterator and then asks for the length, so that iterator gets these rows.
+        counted += self._read()
+        return len(counted)
 
     def __bool__(self) -> bool:
         return any(True for _ in self._read())

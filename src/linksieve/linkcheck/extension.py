@@ -1,72 +1,77 @@
 """Checking links: asking for the status of what the crawl itself does not request."""
 
+import asyncio
 from collections import defaultdict, deque
 
 from linksieve import urls
-from linksieve.engine.coordinator import Coordinator
+from linksieve.engine.extension import Extension
 from linksieve.engine.plan import Plan
-from linksieve.fetch.task import FetchTask
+from linksieve.fetch.task import FetchResult, FetchTask
+from linksieve.frontier.health import Diagnosis, got_no_answer, is_unanswered, may_be_outage
 from linksieve.frontier.queues import DomainQueue
-from linksieve.frontier.state import CrawlState
-from linksieve.rules.verdicts import REQUESTED, Step
-from linksieve.store.records import PageFacts
+from linksieve.rules.actions import redacted
+from linksieve.rules.verdicts import REQUESTED, Step, Verdict
+from linksieve.store import probes
+from linksieve.store.records import Probe
 from linksieve.store.writer import Writer
 
-# Later steps than these are robots.txt, the address guard and a plugin's veto, which all hold.
-_UNFOLLOWED = f"""
-    SELECT url FROM verdicts JOIN tasks ON id = task
-    WHERE state = 'skipped' AND step < {Step.TURN} AND node = task
-    UNION SELECT url FROM assets WHERE source IN (SELECT task FROM visited)
-    UNION SELECT canonical_url FROM urls WHERE canonical_url != url
-    UNION SELECT location FROM probes WHERE location IS NOT NULL
-"""
+_NEVER_CHECKED = (Step.LINK, Step.TRAP, Step.URL_RULE)
+_MOST_OUTAGES = 3  # that one link waits out in a run
 
 
-class Prober:
-    def __init__(
-        self, plan: Plan, coordinator: Coordinator, state: CrawlState, writer: Writer
-    ) -> None:
-        self._plan = plan
-        self._coordinator = coordinator
-        self._state = state
-        self._writer = writer
+class LinkChecks(Extension):
+    def outdate(self, plan: Plan, writer: Writer) -> None:
+        probes.outdate_probes(writer, None if plan.begins_update else "skipped")
+        if plan.settings.retry_failed or (plan.meta.credentials and not plan.stored.credentials):
+            probes.outdate_probes(writer, "failed")
+
+    async def after_pages(self) -> None:
+        if self.crawl.plan.settings.check_links:
+            self.crawl.dispatcher.spawn(self._check_all())
+
+    async def _check_all(self) -> None:
+        crawl = self.crawl
+        crawl.commit()
+        self._stored = probes.stored_probes(crawl.writer)
         # Every URL probed or being probed, and where it redirects, as its Location spells that.
-        self._locations: dict[str, str | None] = {}
-
-    async def probe_all(self) -> None:
-        self._coordinator.commit()
-        self._locations = dict(self._writer.rows("SELECT url, location FROM probes"))
+        self._locations = {url: p.location for url, p in self._stored.items() if not p.outdated}
         by_queue: defaultdict[DomainQueue, deque[str]] = defaultdict(deque)
-        for (url,) in self._writer.rows(_UNFOLLOWED):
+        for url in probes.unrequested_urls(crawl.writer):
             if self._is_due(url):
-                by_queue[self._coordinator.frontier.queue(urls.origin_of(url))].append(url)
+                by_queue[crawl.frontier.queue(urls.origin_of(url))].append(url)
+        await asyncio.gather(
+            *(
+                crawl.dispatcher.spawn(self._check_each(waiting))
+                for queue, waiting in by_queue.items()
+                for _ in range(min(queue.max_in_flight, len(waiting)))
+            )
+        )
+        probes.forget_probes(crawl.writer, self._stored.keys() - self._locations.keys())
 
-        async def work_off(waiting: deque[str]) -> None:
-            while waiting:
-                if self._is_due(url := waiting.popleft()):  # a redirect may have led there since
-                    record = self._state.table.by_key.get(url)
-                    await self._follow(self._state.table.spelling(record) if record else url)
-
-        for queue, waiting in by_queue.items():
-            for _ in range(min(queue.max_in_flight, len(waiting))):
-                self._coordinator.dispatcher.spawn(work_off(waiting))
+    async def _check_each(self, waiting: deque[str]) -> None:
+        table = self.crawl.state.table
+        while waiting:
+            if self._is_due(url := waiting.popleft()):  # a redirect may have led there since
+                record = table.by_key.get(url)
+                await self._follow(table.request_url(record) if record else url)
 
     def _is_due(self, url: str) -> bool:
         if url in self._locations:
             return False
-        record = self._state.table.by_key.get(url)
-        verdict = record and self._state.table.node(record).verdict
-        if verdict and (verdict.state in REQUESTED or verdict.reason == "plugin"):
+        table = self.crawl.state.table
+        record = table.by_key.get(url)
+        verdict = record and table.node(record).verdict
+        if verdict and (verdict.state in REQUESTED or verdict.reason in ("plugin", "action")):
             return False
-        refusals = self._plan.sieve.ruling(url).refusals
-        return not any(refused.step in (Step.TRAP, Step.URL_RULE) for refused in refusals)
+        refusals = self.crawl.plan.sieve.ruling(url).refusals
+        return not any(refused.step in _NEVER_CHECKED for refused in refusals)
 
-    async def _follow(self, spelled: str) -> None:
+    async def _follow(self, request_url: str) -> None:
         """Probe a URL and each hop of its redirects. A cycle gets a second round."""
         second_round: set[str] = set()
         has_gone_round = False
-        for _ in range(self._plan.settings.max_redirects + 1):
-            url = urls.identity(spelled)
+        for _ in range(self.crawl.plan.settings.max_redirects + 1):
+            url = urls.identity(request_url)
             if not has_gone_round and (second_round := self._cycle_through(url)):
                 has_gone_round = True  # a cookie check answers differently this time
             if url in second_round:
@@ -74,12 +79,13 @@ class Prober:
             elif not self._is_due(url):
                 return
             self._locations[url] = None
-            location = self._locations[url] = await self._probe(spelled)
+            location = self._locations[url] = await self._probe(request_url)
             if location is None:
                 return
-            spelled = location
-        if self._is_due(url := urls.identity(spelled)):
-            self._writer.add_probe(url, PageFacts("skipped", detail="over max_redirects"), None)
+            request_url = location
+        if self._is_due(url := urls.identity(request_url)):
+            self._locations[url] = None
+            probes.add_probe(self.crawl.writer, Probe(url, "skipped", detail="over max_redirects"))
 
     def _cycle_through(self, start: str) -> set[str]:
         passed: set[str] = set()
@@ -89,20 +95,53 @@ class Prober:
             url = urls.identity(location)
         return passed if url == start else set()
 
-    async def _probe(self, spelled: str) -> str | None:
+    async def _probe(self, request_url: str) -> str | None:
         """Record one URL's answer, and give the URL that it redirects to."""
-        url = urls.identity(spelled)
-        if refused := await self._coordinator.origins.forbids(spelled):
-            # A host that does not even answer for robots.txt is as broken as its links.
-            origin = self._state.policy.origins[urls.origin_of(url)]
-            is_dead = refused.state == "queued" and not origin.answered
-            facts = PageFacts("failed" if is_dead else "skipped", detail=refused.detail)
-            self._writer.add_probe(url, facts, None)
+        url, diagnosis = urls.identity(request_url), None
+        for _ in range(_MOST_OUTAGES + 1):
+            if refused := await self.crawl.hosts.forbids(request_url):
+                return self._record_refusal(url, refused)
+            result = await self.crawl.dispatcher.ask(FetchTask(request_url, "probe"))
+            diagnosis = await self._diagnosis(request_url, result)
+            if diagnosis not in (Diagnosis.HOST_DOWN, Diagnosis.RECOVERED):
+                break
+        facts, location = result.facts, result.location
+        if location and self.crawl.plan.meta.credentials:
+            location = redacted(location)
+        detail = None if facts.state == "not_html" else facts.detail
+        probe = Probe(url, facts.state, facts.status, location and urls.identity(location), detail)
+        if got_no_answer(facts):
+            # One more run settles a doubt.
+            is_doubtful = diagnosis is not Diagnosis.OWN_FAULT and url not in self._stored
+            return self._record_failure(probe, asks_again=is_doubtful)
+        probes.add_probe(self.crawl.writer, probe)
+        return location
+
+    async def _diagnosis(self, url: str, result: FetchResult) -> Diagnosis | None:
+        if not may_be_outage(result.facts):
             return None
-        result = await self._coordinator.dispatcher.ask(FetchTask(spelled, "probe"))
-        if result.facts.state == "not_html":
-            result.facts.detail = None
-        self._writer.add_probe(
-            url, result.facts, result.location and urls.identity(result.location)
-        )
-        return result.location
+        told: asyncio.Queue[Diagnosis] = asyncio.Queue()
+        self.crawl.hosts.diagnose(url, told.put_nowait, at_once=True)
+        return await told.get()
+
+    def _record_refusal(self, url: str, refused: Verdict) -> str | None:
+        origin = urls.origin_of(url)
+        facts = self.crawl.hosts.policy.origins.get(origin)
+        if refused.state == "skipped" or (
+            refused.reason == "robots" and facts and not facts.reason
+        ):
+            probes.add_probe(self.crawl.writer, Probe(url, "skipped", detail=refused.detail))
+            return None
+        # A host that has never answered is as broken as its links. One that went down is not.
+        is_dead = refused.reason != "retry-after" and not self.crawl.hosts.has_ever_answered(origin)
+        probe = Probe(url, "failed" if is_dead else "skipped", detail=refused.detail)
+        return self._record_failure(probe, asks_again=True)
+
+    def _record_failure(self, probe: Probe, *, asks_again: bool) -> str | None:
+        """An earlier run's answer stands."""
+        old = self._stored.get(probe.url)
+        if old and old.status and not is_unanswered(old.state, "status", old.status):
+            probe, asks_again = old, True
+        probes.add_probe(self.crawl.writer, probe._replace(outdated=asks_again))
+        self.crawl.plan.meta.unanswered += asks_again
+        return probe.location

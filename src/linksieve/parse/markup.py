@@ -7,26 +7,10 @@ import time
 from functools import lru_cache
 
 import turbohtml
-import turbohtml.detect  # registers the "whatwg-" codecs
+import turbohtml.detect
 from turbohtml import Document, TokenType
 
-_MARKS = (
-    (codecs.BOM_UTF8, "UTF-8"),
-    (codecs.BOM_UTF16_LE, "UTF-16LE"),
-    (codecs.BOM_UTF16_BE, "UTF-16BE"),
-)
-_PRESCAN = 1024
-_LATE_PRESCAN = 65536  # browsers start again when they meet a late <meta charset>
-_ONLY_ASCII = bytes(range(128)) + b"?" * 128
-# How most pages begin. Nothing before the declaration can hide it or outrank it.
-_PLAINLY_UTF8 = re.compile(
-    rb"""(?:\s*<\?xml[^<>]*>)?"""
-    rb"""(?:\s*<(?:!doctype|html|head)(?:\s[\w\s=:/.-]*+(?:"[^"<>]*"[\w\s=:/.-]*+)*+)?>){0,3}"""
-    rb"""\s*<meta (?:charset=(?:"utf-8"|'utf-8'|utf-8[ >])"""
-    rb"""|http-equiv="content-type" content="text/html; ?charset=utf-8"\s*/?>)""",
-    re.IGNORECASE,
-)
-_XML_ENCODING = re.compile(rb"<\?xml[^>]{0,100}?encoding\s*=\s*[\"']([\w.:-]+)")
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _EMPTY_XML_ELEMENT = re.compile(
     r"<(script|style|title|textarea|iframe|noscript|template|a)\b([^<>]{0,4096})/>"
 )
@@ -48,16 +32,13 @@ class TooComplex(Exception):
     """The page's tree would cost far more than its size warrants."""
 
 
-def decode(body: bytes, charset: str | None, *, xhtml: bool = False) -> tuple[str, str]:
+def decode(body: bytes, charset: str | None) -> tuple[str, str]:
     """The page's text, and the WHATWG name of its encoding."""
-    for mark, name in _MARKS:
-        if body.startswith(mark):
-            return _decoded(body[len(mark) :], name), name
-    encoding = _named(charset) if charset else None
-    if not encoding and xhtml:
-        encoding = _declared_in_xml(body) or "UTF-8"
-    encoding = encoding or _declared_in_meta(body) or _declared_in_xml(body) or _guessed(body)
-    return _decoded(body, encoding), encoding
+    name = charset and not body.startswith(_MARKS) and _named(charset)
+    name = name or turbohtml.detect.detect(body).encoding or "UTF-8"
+    name = name.removesuffix("-SIG")
+    codec = "utf-8" if name == "UTF-8" else f"whatwg-{name.lower()}"
+    return body.decode(codec, "replace").removeprefix("\ufeff"), name
 
 
 def is_plain_utf8(body: bytes, text: str, encoding: str) -> bool:
@@ -126,42 +107,9 @@ def _memory_in_use() -> int:
     return psutil.Process().memory_info().rss
 
 
-def _decoded(body: bytes, encoding: str) -> str:
-    return body.decode("utf-8" if encoding == "UTF-8" else f"whatwg-{encoding.lower()}", "replace")
-
-
 @lru_cache(maxsize=256)
 def _named(label: str) -> str | None:
     try:
         return turbohtml.parse(b"", encoding=label).encoding
     except (LookupError, ValueError):
         return None
-
-
-def _declared_in_meta(body: bytes) -> str | None:
-    """The parser does not say whether it read or guessed, so it is offered two opposite guesses."""
-    if _PLAINLY_UTF8.match(body, 0, _PRESCAN):
-        return "UTF-8"
-    for length in (_PRESCAN, _LATE_PRESCAN):
-        head = body[:length].translate(_ONLY_ASCII)
-        if (last := head.lower().rfind(b"charset")) < 0:
-            continue
-        head = head[: last + 200]
-        encoding = turbohtml.parse(head + b"\xff", positions=False).encoding
-        if encoding != "windows-1252" or turbohtml.parse(head + b"\xc3\xa9").encoding == encoding:
-            return encoding
-    return None
-
-
-def _declared_in_xml(body: bytes) -> str | None:
-    match = _XML_ENCODING.match(body)
-    encoding = _named(match[1].decode()) if match else None
-    return "UTF-8" if encoding and encoding.startswith("UTF-16") else encoding
-
-
-def _guessed(body: bytes) -> str:
-    """UTF-8 unless most non-ASCII text is invalid in it: one bad byte must not spoil a page."""
-    text = body.decode("utf-8", "replace")
-    invalid = text.count("\ufffd")
-    valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
-    return "UTF-8" if valid >= invalid else "windows-1252"

@@ -1,76 +1,72 @@
-"""Reading a page: its links, and the facts that an audit or an index needs."""
+"""A parsed page: its links, and the ways to ask it for a fact."""
 
-import json
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from turbohtml import Document, Element, Namespace, PlainText
 
 from linksieve import urls
-from linksieve.parse import markup
+from linksieve.parse import directives, markup
+from linksieve.parse.records import FoundLink, Links, PageProblem, links_were_left
 from linksieve.parse.resolver import Resolver
 from linksieve.rules.verdicts import LinkAnnotation
-from linksieve.store.records import FoundLink, PageFacts
 
 MAX_ANCHOR_TEXT = 500
 MAX_FIELD = 4000  # a title, a description, a heading
 
-_ANCHORS = ("a", "area")
+# Gathered in one pass over the tree.
 _LANDMARKS = ("base", "meta", "link", "title", "h1", "iframe", "frame", "area", "template")
-_ASSET_KINDS = {
-    **dict.fromkeys(("img", "input"), "image"),
-    **dict.fromkeys(("source", "video", "audio", "track", "embed", "object"), "media"),
-    "script": "script",
-    "link": "style",
-}
-_ASSET_RELS = {"stylesheet": "style", "icon": "image", "apple-touch-icon": "image"}
-_SRCSET_URL = re.compile(r"(?:^|,)\s*([^\s,]\S*?)(?=,?\s|,?$)")
 # The HTML standard's "shared declarative refresh steps".
 _REFRESH = re.compile(
     r"\s*(?P<delay>[0-9.]+)(?=[;,\s])\s*[;,]?\s*(?:url\s*=\s*)?"
     r"(?:'(?P<a>[^']*)|\"(?P<b>[^\"]*)|(?P<c>.+))",
     re.IGNORECASE | re.DOTALL,
 )
-_SHELL_TEXT = 200  # characters; a page with less, no links and a script is probably built by it
-_NOFOLLOW_PAGE = LinkAnnotation(nofollow=True).dump()
-_PORTABLE = ("utf8", "url", "encoding", "facts", "base", "refresh", "_is_flat")
+_NOFOLLOW_PAGE = LinkAnnotation(nofollow=True)
+_PORTABLE = ("utf8", "url", "encoding", "base", "refresh", "_is_flat")
 _PLAIN_TEXT = PlainText(layout="strict", bullet="")
+
+_LinkRows = dict[tuple[str, str], tuple[str, str, str, str, LinkAnnotation | None]]
+
+
+class Refresh(NamedTuple):
+    delay: float
+    url: str
 
 
 class Page:
-    """A parsed page. Making one fills in `facts`."""
-
     def __init__(
         self,
         html: str,
         url: str,
         encoding: str,
-        facts: PageFacts,
+        headers: Mapping[str, Sequence[str]],
         *,
         max_links: int,
-        headers: dict[str, list[str]],
+        robot: str,
     ) -> None:
         self.html = html
-        self.utf8: bytes | None = None  # the reply's body, if that is just `html` encoded
+        self.utf8: bytes | None = None  # the response's body, if that is just `html` encoded
         self.url = url
         self.encoding = encoding
-        self.facts = facts
-        self._max_links = max_links
-        self._headers = headers
+        self.headers = headers
+        self.max_links = max_links
+        self.problems: list[PageProblem] = []
         self._is_flat = False
         try:
             self.tree = markup.parse_whole(html)
-            self._read()
+            self._read(robot)
         except markup.TooComplex:
-            facts.problems.append(
-                ("limit", "the markup is too complex: it was read without nesting")
-            )
+            message = "the markup is too complex: it was read without nesting"
+            self.problems.append(PageProblem("limit", message))
             self.tree, self._is_flat = markup.parse_flat(html), True
-            self._read()
+            self._read(robot)
 
     def __getstate__(self) -> dict[str, object]:
-        """What was read travels to another process. The rest is made again if it is needed."""
+        """A page travels to another process without its tree, which is built again if needed."""
         names = _PORTABLE if self.utf8 else (*_PORTABLE, "html")
         return {name: getattr(self, name) for name in names}
 
@@ -87,105 +83,97 @@ class Page:
     def text(self) -> str:
         return self.tree.to_text(_PLAIN_TEXT)
 
-    def read_references(self) -> None:
-        """What checking links needs: every asset, the links that name a fragment, the anchors."""
-        self._read_assets("http")
-        for element in self._elements(_ANCHORS):
-            href, _, fragment = (element.attr("href") or "").partition("#")
-            if fragment and len(self.facts.fragment_links) < self._max_links:
-                url = self._resolver.resolve(href)
-                key = (urls.identity(url or ""), fragment.strip()[:MAX_FIELD])
-                if url and key not in self.facts.fragment_links:
-                    self.facts.fragment_links[key] = _anchor_text(element.text, element)
-        names = self.tree.xpath("//@id | //a/@name")
-        assert isinstance(names, list)
-        self.facts.anchors = json.dumps(list(dict.fromkeys(names)))
+    @property
+    def language(self) -> str | None:
+        root = self.tree.root
+        return tidy((root and (root.attr("lang") or root.attr("xml:lang"))) or "", 50) or None
 
-    def _read(self) -> None:
-        self._has_areas = False
+    def elements(self, *tags: str) -> Iterator[Element]:
+        """Those that are part of the page, which a template's content is not."""
+        elements = self.tree.iter_elements(tags)
+        if self._inert:
+            return (element for element in elements if element not in self._inert)
+        return elements
+
+    def text_of(self, tag: str) -> str | None:
+        """The text of the first such HTML element."""
+        for element in self._landmarks[tag] if tag in _LANDMARKS else self.elements(tag):
+            if element.namespace is Namespace.HTML:
+                return tidy(element.text, MAX_FIELD)
+        return None
+
+    def meta(self, name: str) -> str | None:
+        """The content of the first meta element with this name."""
+        found = self._metas.get(name)
+        return tidy(found[0], MAX_FIELD) if found else None
+
+    def link(self, rel: str) -> str | None:
+        """The URL of the first link element with this relation."""
+        for element in self._landmarks["link"]:
+            if rel in words(element.attr("rel")) and (href := element.attr("href")) is not None:
+                url = href and self.resolve(href)
+                return urls.identity(url) if url else None
+        return None
+
+    def _read(self, robot: str) -> None:
+        self._gather_landmarks()
+        bases = (element.attr("href") for element in self._landmarks["base"])
+        href = next((href for href in bases if href is not None), None)
+        base = None if href is None else urls.join(href, self.url, self.encoding)
+        is_usable = base and not base.startswith(("data:", "javascript:"))
+        self.base = base.partition("#")[0] if base and is_usable else self.url
+        self.resolve = Resolver(self.base, self.encoding).resolve
+
+        said = [*self.headers.get("x-robots-tag", ()), *self._metas["robots"], *self._metas[robot]]
+        self.robots: str | None = tidy(directives.merged(said, robot), MAX_FIELD) or None
+        refreshes = list(self._refreshes())
+        self.refresh = refreshes[0] if refreshes else None
+
+        rows = self._anchors()
+        for link in (*self._frames(), *(FoundLink(each.url, "refresh") for each in refreshes)):
+            rows.setdefault((urls.identity(link.url), link.kind), link)
+        self.links = Links.of(list(rows.values())[: self.max_links])
+        if len(rows) > self.max_links:
+            self.problems.append(links_were_left(self.max_links))
+        if self.robots and directives.says(self.robots, "nofollow"):
+            self.links.annotations = [_NOFOLLOW_PAGE] * len(self.links)
+
+    def _gather_landmarks(self) -> None:
         self._inert: set[Element] = set()
-        self.refresh: tuple[float, str] | None = None
-        self.base = self.url
-        facts = self.facts
-        facts.title = facts.description = facts.h1 = None
-        others = self._read_landmarks()
-        links = self._read_anchors()
-        for kind, href in others:
-            if url := self._resolver.resolve(href):
-                links.setdefault((urls.identity(url), kind), (url, kind, "", "", None))
-        facts.links = list(links.values())
-        if len(facts.links) > self._max_links:
-            del facts.links[self._max_links :]
-            facts.problems.append(links_were_left(self._max_links))
-        if facts.robots and {"nofollow", "none"} & set(re.split(r"[\s,]+", facts.robots)):
-            facts.links = [(*link[:4], _NOFOLLOW_PAGE) for link in facts.links]
-        if self.url.startswith("https:"):
-            self._read_assets("http:")  # mixed content
-        if len(facts.links) < 2 and all(link[0] == self.url for link in facts.links):
-            has_script = self.tree.find("script") is not None
-            facts.script_shell = has_script and len(self.text.strip()) < _SHELL_TEXT
-
-    def _read_landmarks(self) -> list[tuple[str, str]]:
-        """Take the page's own facts, and give the kind and href of links that are not anchors."""
-        facts = self.facts
-        others: list[tuple[str, str]] = []
-        base = canonical = None
-        robots = list(self._headers.get("x-robots-tag", ()))
-        refreshes = list(self._headers.get("refresh", ()))
+        self._landmarks: defaultdict[str, list[Element]] = defaultdict(list)
+        self._metas: defaultdict[str, list[str]] = defaultdict(list)  # contents, by name
         for element in self.tree.iter_elements(_LANDMARKS):
             if self._inert and element in self._inert:
                 continue
-            match element.tag:
-                case "link":
-                    if canonical is None and "canonical" in _words(element.attr("rel")):
-                        canonical = element.attr("href")
-                case "meta":
-                    name, content = (element.attr("name") or "").lower(), element.attr("content")
-                    if name == "description" and facts.description is None:
-                        facts.description = _tidy(content or "", MAX_FIELD)
-                    elif name == "robots" and content:
-                        robots.append(content)
-                    elif content and _words(element.attr("http-equiv")) == ["refresh"]:
-                        refreshes.append(content)
-                case "title" if facts.title is None and element.namespace is Namespace.HTML:
-                    facts.title = _tidy(element.text, MAX_FIELD)
-                case "h1" if facts.h1 is None:
-                    facts.h1 = _tidy(element.text, MAX_FIELD)
-                case "base" if base is None:
-                    base = element.attr("href")
-                case "iframe" | "frame":
-                    if (src := element.attr("src") or "").strip():
-                        others.append((element.tag, src))
-                case "area":
-                    self._has_areas = True
-                case "template" if element.attr("data-shadowrootmode") is None:
-                    self._inert.update(element.iter_elements())
-        joined = None if base is None else urls.join(base, self.url, self.encoding)
-        if joined and not joined.startswith(("data:", "javascript:")):
-            self.base = joined.partition("#")[0]
-        self._resolver = Resolver(self.base, self.encoding)
-        if canonical and (url := self._resolver.resolve(canonical)):
-            facts.canonical_url = urls.identity(url)
-        facts.robots = _tidy(", ".join(robots).lower(), MAX_FIELD) or None
-        root = self.tree.root
-        facts.language = (
-            _tidy((root and (root.attr("lang") or root.attr("xml:lang"))) or "", 50) or None
-        )
-        for found in filter(None, map(_REFRESH.match, refreshes)):
-            href = found["a"] or found["b"] or found["c"] or ""
-            others.append(("refresh", href))
-            if self.refresh is None and (url := self._resolver.resolve(href)):
-                self.refresh = float(found["delay"].partition(".")[0][:9] or 0), url
-        return others
+            tag = element.tag
+            self._landmarks[tag].append(element)
+            if tag == "meta" and (name := element.attr("name")):
+                self._metas[name.lower()].append(element.attr("content") or "")
+            elif tag == "template" and element.attr("data-shadowrootmode") is None:
+                self._inert.update(element.iter_elements())
 
-    def _read_anchors(self) -> dict[tuple[str, str], FoundLink]:
+    def _refreshes(self) -> Iterator[Refresh]:
+        said = list(self.headers.get("refresh", ()))
+        for element in self._landmarks["meta"]:
+            if (kind := element.attr("http-equiv")) and words(kind) == ["refresh"]:
+                said.append(element.attr("content") or "")
+        for found in filter(None, map(_REFRESH.match, said)):
+            if url := self.resolve(found["a"] or found["b"] or found["c"] or ""):
+                yield Refresh(float(found["delay"].partition(".")[0][:9] or 0), url)
+
+    def _frames(self) -> Iterator[FoundLink]:
+        for element in (*self._landmarks["iframe"], *self._landmarks["frame"]):
+            if (src := element.attr("src") or "").strip() and (url := self.resolve(src)):
+                yield FoundLink(url, element.tag)
+
+    def _anchors(self) -> _LinkRows:
         """One link for each target: with the first text there is, followable if any of them is."""
-        links: dict[tuple[str, str], FoundLink] = {}
+        links: _LinkRows = {}
         settled: set[str] = set()
-        resolve, has_areas = self._resolver.resolve, self._has_areas
+        resolve, has_areas = self.resolve, bool(self._landmarks["area"])
         # Misnested markup can repeat one attribute or text in thousands of elements.
         allowance = 4 * len(self.html) + 100_000
-        for element in self._elements(_ANCHORS):
+        for element in self.elements("a", "area"):
             href = element.attr("href")
             if href is None and (href := element.attr("xlink:href")) is None:
                 continue
@@ -202,55 +190,30 @@ class Page:
             kind, text = element.tag if has_areas else "a", element.text
             allowance -= len(text) + len(url) // 16
             is_short = len(text) <= MAX_ANCHOR_TEXT
-            text = (is_short and " ".join(text.split())) or _anchor_text(text, element)
+            text = (is_short and " ".join(text.split())) or anchor_text(element)
             if rel := element.attr("rel") or "":
                 allowance -= len(rel)
-                rel = _tidy(rel.lower(), MAX_ANCHOR_TEXT)
+                rel = tidy(rel.lower(), MAX_ANCHOR_TEXT)
             key = (urls.identity(url) if "%" in url else url, kind)
-            if earlier := links.get(key):
-                url, text = earlier[0], earlier[2] or text
-                rel = rel if "nofollow" in earlier[3] else earlier[3]
-            elif len(links) > self._max_links:
+            if key in links:
+                url, _, earlier_text, earlier_rel, _ = links[key]
+                text, rel = earlier_text or text, rel if "nofollow" in earlier_rel else earlier_rel
+            elif len(links) > self.max_links:
                 break
             links[key] = (url, kind, text, rel, None)
             if text and "nofollow" not in rel and not has_areas:
                 settled.add(address)
         return links
 
-    def _read_assets(self, prefix: str) -> None:
-        assets = self.facts.assets
-        for element in self._elements(tuple(_ASSET_KINDS)):
-            kind: str | None = _ASSET_KINDS[element.tag]
-            hrefs = [element.attr(name) for name in ("src", "poster", "data")]
-            hrefs += _SRCSET_URL.findall(element.attr("srcset") or "")
-            if element.tag == "link":
-                kind = next(filter(None, map(_ASSET_RELS.get, _words(element.attr("rel")))), None)
-                hrefs = [element.attr("href")]
-            for href in hrefs:
-                url = self._resolver.resolve(href) if href and href.strip() else None
-                if kind and url and url.startswith(prefix) and len(assets) < self._max_links:
-                    assets.setdefault(urls.identity(url), kind)
 
-    def _elements(self, tags: tuple[str, ...]) -> Iterator[Element]:
-        elements = self.tree.iter_elements(tags)
-        if self._inert:
-            return (element for element in elements if element not in self._inert)
-        return elements
-
-
-def links_were_left(max_links: int) -> tuple[str, str]:
-    """The problem to record for a page that has too many."""
-    return "limit", f"links past max_links ({max_links:,}) were left"
-
-
-def _anchor_text(raw_text: str, element: Element) -> str:
-    if text := _tidy(raw_text, MAX_ANCHOR_TEXT):
+def anchor_text(element: Element) -> str:
+    if text := tidy(element.text, MAX_ANCHOR_TEXT):
         return text
     described = element if element.tag == "area" else element.find("img")
-    return _tidy(described.attr("alt") or "", MAX_ANCHOR_TEXT) if described else ""
+    return tidy(described.attr("alt") or "", MAX_ANCHOR_TEXT) if described else ""
 
 
-def _tidy(text: str, limit: int) -> str:
+def tidy(text: str, limit: int) -> str:
     """One line, and an ellipsis where it was cut."""
     if len(text) <= limit:
         return " ".join(text.split())
@@ -258,5 +221,5 @@ def _tidy(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def _words(value: str | None) -> list[str]:
+def words(value: str | None) -> list[str]:
     return value.lower().split() if value else []

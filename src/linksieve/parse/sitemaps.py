@@ -1,93 +1,124 @@
-"""Reading a sitemap piece by piece: XML, an index, a feed or plain text, gzipped or not."""
+"""Reading a sitemap: XML, an index, a feed or plain text, gzipped or not, with its usual slips."""
 
 import codecs
-import itertools
+import gzip
+import io
+import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 from xml.parsers import expat
 
 MAX_SIZE = 50 << 20  # unpacked; the limit of the sitemaps.org protocol
 _PIECE = 1 << 16
 _MAX_NESTING = 100
-# Where a URL stands, by the names of its element and of that element's parent.
-_PLACES = {("url", "loc"): False, ("item", "link"): False, ("sitemap", "loc"): True}
-_ROOTS = ("urlset", "sitemapindex", "rss", "RDF", "feed")
+_MAX_GZIP_LAYERS = 3
+# The element of an entry, and the child that holds its URL.
+_ENTRIES = {"url": "loc", "sitemap": "loc", "item": "link", "entry": "link"}
+_ROOTS = ("urlset", "sitemapindex", "rss", "rdf", "feed")
+# Blank lines and a script's notices may stand before this.
+_XML_START = re.compile(
+    rb"<(?:\?xml\s|!DOCTYPE (?!html)|(?:\w+:)?(?:urlset|sitemapindex|rss|feed|rdf)\b)", re.I
+)
+_HTML_START = re.compile(rb"\s*<(?:!doctype html|html)", re.IGNORECASE)
+_BARE_AMPERSAND = re.compile(
+    rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)", re.DOTALL
+)
+_CONTROLS = bytes({*range(32)} - {*b"\t\n\r"})
 
 
 class SitemapError(Exception):
     """The rest of the file cannot be read. What came before it stands."""
 
 
-class Listed(NamedTuple):
-    url: str
+class SitemapEntry(NamedTuple):
+    url: str  # empty if the entry has none
     is_sitemap: bool
 
 
-def read_sitemap(content: bytes) -> Iterator[Listed]:
-    pieces = _unpacked(content)
-    first = next(pieces, b"").removeprefix(codecs.BOM_UTF8).lstrip()
-    if first[:14].lower().startswith((b"<!doctype html", b"<html")):
+def read_sitemap(content: bytes) -> Iterator[SitemapEntry]:
+    fault = None
+    for _ in range(_MAX_GZIP_LAYERS):
+        if not fault and content.startswith(b"\x1f\x8b"):
+            content, fault = _gunzipped(content)
+    try:
+        yield from _entries(content.removeprefix(codecs.BOM_UTF8))
+    except SitemapError as error:
+        raise fault or error from None
+    if fault:
+        raise fault
+
+
+def whole_entries(content: bytes) -> bytes:
+    """The start of a file that was cut short. Half a line of a plain list would pass for a URL."""
+    return content[: max(map(content.rfind, (b"\n", b">"))) + 1]
+
+
+def _gunzipped(content: bytes) -> tuple[bytes, SitemapError | None]:
+    unpacked = bytearray()
+    try:
+        with gzip.open(io.BytesIO(content)) as file:
+            while piece := file.read1(_PIECE):
+                unpacked += piece
+                if len(unpacked) > MAX_SIZE:
+                    raise SitemapError(f"it unpacks to over {MAX_SIZE >> 20} MiB")
+        return bytes(unpacked), None
+    except SitemapError as error:
+        fault = error
+    except EOFError:
+        fault = SitemapError("its gzip is cut short")
+    except (gzip.BadGzipFile, zlib.error) as error:
+        fault = SitemapError(f"its gzip is corrupt: {error}")
+    return whole_entries(bytes(unpacked)), fault
+
+
+def _entries(content: bytes) -> Iterator[SitemapEntry]:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _from_xml(content)
+    if _HTML_START.match(content):
         raise SitemapError("it is an HTML page")
-    is_xml = first.startswith((b"<", b"\xff\xfe<", b"\xfe\xff\0<"))
-    return (_from_xml if is_xml else _from_text)(itertools.chain([first], pieces))
+    if start := _XML_START.search(content, 0, _PIECE):
+        xml = content[start.start() :].translate(None, _CONTROLS)
+        return _from_xml(_BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", xml))
+    return (_from_xml if content.lstrip().startswith(b"<") else _from_text)(content)
 
 
-def _unpacked(content: bytes) -> Iterator[bytes]:
-    if not content.startswith(b"\x1f\x8b"):
-        yield from (content[start : start + _PIECE] for start in range(0, len(content), _PIECE))
-        return
-    stream, size = zlib.decompressobj(31), 0
-    for start in range(0, len(content), _PIECE):
-        packed = content[start : start + _PIECE]
-        while packed:
-            if stream.eof:  # a gzip file may have several members, and then padding
-                if not (packed := packed.lstrip(b"\0")):
-                    break
-                stream = zlib.decompressobj(31)
-            try:
-                piece = stream.decompress(packed, _PIECE)
-            except zlib.error as error:
-                raise SitemapError(f"its gzip is corrupt: {error}") from None
-            if (size := size + len(piece)) > MAX_SIZE:
-                raise SitemapError(f"it unpacks to over {MAX_SIZE >> 20} MiB")
-            yield piece
-            packed = stream.unused_data if stream.eof else stream.unconsumed_tail
-    yield stream.flush()
-    if not stream.eof:
-        raise SitemapError("its gzip is cut short")
-
-
-def _from_text(pieces: Iterable[bytes]) -> Iterator[Listed]:
-    rest = b""
-    for piece in itertools.chain(pieces, [b"\n"]):
-        *lines, rest = (rest + piece).replace(b"\r", b"\n").split(b"\n")
-        if len(rest) > _PIECE:
+def _from_text(content: bytes) -> Iterator[SitemapEntry]:
+    for line in content.splitlines():
+        if len(line) > _PIECE or b"\0" in line:
             raise SitemapError("it is neither XML nor a list of URLs")
-        yield from (Listed(line.decode(errors="replace"), False) for line in lines if line.strip())
+        if line.strip():
+            yield SitemapEntry(line.decode(errors="replace"), False)
 
 
-def _from_xml(pieces: Iterable[bytes]) -> Iterator[Listed]:
-    found: list[Listed] = []
+def _from_xml(content: bytes) -> Iterator[SitemapEntry]:
+    found: list[SitemapEntry] = []
     path: list[str] = []
     text: list[str] = []
+    url, has_ended = "", False
 
     def start(name: str, attributes: dict[str, str]) -> None:
-        path.append(name.rpartition(":")[2])
+        nonlocal url
+        path.append(name.rpartition(":")[2].lower())
         text.clear()
         if path[0] not in _ROOTS:
             raise SitemapError(f"its root element is '{name:.50}', which no sitemap has")
         if len(path) > _MAX_NESTING:
             raise SitemapError(f"its elements are nested over {_MAX_NESTING} deep")
         if path[-2:] == ["entry", "link"] and attributes.get("rel", "alternate") == "alternate":
-            found.append(Listed(attributes.get("href", ""), False))
+            url = url or attributes.get("href", "")
 
-    def end(name: str) -> None:
-        if len(path) > 1 and (url := "".join(text).strip()):
-            is_sitemap = _PLACES.get((path[-2], path[-1]))
-            if is_sitemap is not None:
-                found.append(Listed(url, is_sitemap))
-        path.pop()
+    def end(_: str) -> None:
+        nonlocal url, has_ended
+        name, own_text = path.pop(), "".join(text).strip()
+        text.clear()
+        if not path:
+            has_ended = True
+        elif _ENTRIES.get(path[-1]) == name:
+            url = url or own_text
+        elif len(path) == 1 if path[0] in ("urlset", "sitemapindex") else name in ("item", "entry"):
+            found.append(SitemapEntry(url or own_text, name == "sitemap"))
+            url = ""
 
     def refuse_entity(name: str, *_: object) -> None:
         raise SitemapError(f"it declares the entity '{name}', and entities are never expanded")
@@ -98,15 +129,15 @@ def _from_xml(pieces: Iterable[bytes]) -> Iterator[Listed]:
     parser.CharacterDataHandler = text.append
     parser.EntityDeclHandler = refuse_entity
     try:
-        for piece in pieces:
-            parser.Parse(piece)
+        for at in range(0, len(content), _PIECE):
+            parser.Parse(content[at : at + _PIECE], at + _PIECE >= len(content))
             yield from found
             found.clear()
-        parser.Parse(b"", True)
     except (expat.ExpatError, ValueError, LookupError) as error:
         yield from found
-        raise SitemapError(f"it is not well-formed XML: {error}") from None
+        # Caches and scripts leave remarks after the end, which hide nothing unless they are XML.
+        if not has_ended or _XML_START.search(content, parser.ErrorByteIndex):
+            raise SitemapError(f"it is not well-formed XML: {error}") from None
     except SitemapError:
         yield from found
         raise
-    yield from found

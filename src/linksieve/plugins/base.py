@@ -12,6 +12,7 @@ from typing import Any
 
 from linksieve import urls
 from linksieve.errors import InputError
+from linksieve.parse.records import PageProblem
 from linksieve.rules.scope import Scope
 from linksieve.store.records import Notes
 from linksieve.text import describe_error, to_json
@@ -105,7 +106,7 @@ def checked_plugins(given: Iterable[Any]) -> list[BaseNodePlugin]:
 
 
 @contextmanager
-def in_use(plugins: Sequence[BaseNodePlugin]) -> Iterator[None]:
+def set_up(plugins: Sequence[BaseNodePlugin]) -> Iterator[None]:
     with ExitStack() as stack:
         for plugin in plugins:
             plugin.setup()
@@ -118,7 +119,7 @@ class PluginRun:
     """One URL's way through the plugins."""
 
     context: NodePluginContext
-    problems: list[tuple[str, str]] = field(default_factory=list)
+    problems: list[PageProblem] = field(default_factory=list)
     vetoed_by: str | None = None
     removed_by: dict[str, str] = field(default_factory=dict)  # the plugin that removed each link
 
@@ -139,7 +140,7 @@ class PluginRun:
             try:
                 members.append(f"{to_json(str(key))}: {to_json(value)}")
             except ValueError as error:
-                self.problems.append(("plugin", f"'{key}' was not stored: {error}"))
+                self.problems.append(PageProblem("plugin", f"'{key}' was not stored: {error}"))
         return f"{{{', '.join(members)}}}" if members else None
 
 
@@ -166,7 +167,7 @@ class Pipeline:
                 run.context = context = _checked(context if answer is None else answer)
             except Exception as error:
                 run.context = NodePluginContext(**{k: before[k] for k in _CONTEXT_FIELDS})
-                run.problems.append((f"plugin {plugin.name}", describe_error(error)))
+                run.problems.append(PageProblem(f"plugin {plugin.name}", describe_error(error)))
                 continue
             if before["should_scan"] and not context.should_scan:
                 run.vetoed_by = plugin.name

@@ -1,24 +1,23 @@
 """Showing a parsed page to the plugins, and turning what they did into facts."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 from linksieve import urls
+from linksieve.parse.facts import PageFacts
 from linksieve.parse.page import Page
+from linksieve.parse.records import FoundLink, Links, PageProblem
 from linksieve.plugins.base import NodePluginType, Pipeline, PluginRun
-from linksieve.rules.verdicts import LinkAnnotation
-from linksieve.store.records import FoundLink
 from linksieve.text import inert
 
 PAGE_STAGES = (NodePluginType.ON_HTML_PARSED, NodePluginType.ON_AFTER_SCAN)
 _METADATA = ("title", "description", "h1", "canonical_url", "language", "robots")
 
 
-async def show_page(pipeline: Pipeline, run: PluginRun, page: Page) -> None:
-    facts, context = page.facts, run.context
+async def show_page(pipeline: Pipeline, run: PluginRun, page: Page, facts: PageFacts) -> None:
+    context = run.context
     context.html, context.html_tree, context.response_status = page.html, page.tree, facts.status
-    context.extracted_links = list(dict.fromkeys(link[0] for link in facts.links))
+    context.extracted_links = list(dict.fromkeys(facts.links.urls))
     context.user_data["text_content"] = page.text
     context.metadata |= {n: value for n in _METADATA if (value := getattr(facts, n)) is not None}
     for stage in PAGE_STAGES:
@@ -30,29 +29,30 @@ async def show_page(pipeline: Pipeline, run: PluginRun, page: Page) -> None:
             del context.metadata[name]
             if value != getattr(facts, name):
                 setattr(facts, name, inert(value))
-    facts.links = _steered_links(run, page)
+    facts.links = _steered_links(run, page, facts.links)
 
 
-def _steered_links(run: PluginRun, page: Page) -> list[FoundLink]:
+def _steered_links(run: PluginRun, page: Page, found: Links) -> Links:
     def by_identity(said: dict[str, Any]) -> dict[str, Any]:
         resolved = ((urls.resolve(href, page.base), value) for href, value in said.items())
         return {urls.identity(url): value for url, value in resolved if url}
 
-    context, links = run.context, page.facts.links
-    known = {link[0] for link in links}
+    context, known = run.context, set(found.urls)
     kept = [
         href if href in known else urls.resolve(href, page.base) for href in context.extracted_links
     ]
     places = {url: place for place, url in enumerate(dict.fromkeys(filter(None, kept)))}
-    links = links + [(url, "plugin", "", "", None) for url in places if url not in known]
-    links.sort(key=lambda link: places.get(link[0], len(places)))
+    links = [*found, *(FoundLink(url, "plugin") for url in places if url not in known)]
+    links.sort(key=lambda link: places.get(link.url, len(places)))
     priorities = by_identity(context.user_data.get("child_priorities") or {})
     decisions = by_identity(dict(context.user_data.get("explicit_scan_decisions") or {}))
     if not all(1 <= priority <= 10 for priority in priorities.values()):
-        run.problems.append(("plugin", "child_priorities outside 1 to 10 were taken as 1 or 10"))
+        message = "child_priorities outside 1 to 10 were taken as 1 or 10"
+        run.problems.append(PageProblem("plugin", message))
 
     steered = []
-    for url, kind, text, rel, said in links:
+    for link in links:
+        url = link.url
         changes: dict[str, Any] = {}
         decision = decisions.get(identity := urls.identity(url))
         if url not in places:
@@ -63,6 +63,5 @@ def _steered_links(run: PluginRun, page: Page) -> list[FoundLink]:
             changes["forced"] = True
         if identity in priorities and not math.isnan(priorities[identity]):
             changes["priority"] = round(min(10, max(1, priorities[identity])))
-        remark = replace(LinkAnnotation.load(said), **changes).dump() if changes else said
-        steered.append((url, kind, text, rel, remark))
-    return steered
+        steered.append(link.annotated(**changes) if changes else link)
+    return Links.of(steered)

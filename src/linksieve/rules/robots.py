@@ -11,12 +11,20 @@ from linksieve import urls
 MAX_SIZE = 512 * 1024  # section 2.5 asks for at least 500 KiB
 
 _PARTIAL_MARK = re.compile(rb"\xef(?:\xbb\xbf?)?")
-_RECORD = re.compile(rb"[ \t]*([A-Za-z-]+)(?:[ \t]*:|[ \t]+(?=\S+[ \t]*$))[ \t]*(.*)", re.DOTALL)
+_RECORD = re.compile(
+    rb"[ \t]*(user agent|[a-z-]+)(?:[ \t]*:|[ \t]+(?=\S+[ \t]*$))[ \t]*(.*)", re.DOTALL | re.I
+)
+# Those that Google's parser and crawler-commons obey.
+_MISSPELLINGS = {
+    **dict.fromkeys(("dissallow", "dissalow", "disalow", "diasllow", "disallaw"), "disallow"),
+    **dict.fromkeys(("useragent", "user agent", "useg-agent", "ser-agent"), "user-agent"),
+    "site-map": "sitemap",
+}
 _TOKEN = re.compile(r"[A-Za-z0-9_-]*")
 _COMPATIBLE = re.compile(r"compatible; *([A-Za-z0-9_-]+)")
 # Everything else is escaped before comparing, so that either spelling matches the other.
 _PLAIN = "/?&=%:@;,+!()[]"
-_NEEDS_EVENING = re.compile(r"[^A-Za-z0-9/?&=:@;,+!()._~-]")
+_NEEDS_ESCAPING = re.compile(r"[^A-Za-z0-9/?&=:@;,+!()._~-]")
 _MEANINGLESS_IN_QUERY = {"%3A": ":", "%2F": "/", "%40": "@", "%3F": "?"}
 
 
@@ -77,10 +85,9 @@ class Robots:
         """The line that disallows the URL, if one does."""
         if not self._rules or (target := urls.target_of(url)) == "/robots.txt":
             return None
-        if _NEEDS_EVENING.search(target):
-            target = _evened(target.encode())
+        spellings = _spellings(target)
         for rule in self._rules:
-            if target.startswith(rule.pieces[0]) and rule.matches(target):
+            if any(each.startswith(rule.pieces[0]) and rule.matches(each) for each in spellings):
                 return None if rule.allows else rule.source
         return None
 
@@ -103,17 +110,28 @@ def _records(content: bytes) -> Iterator[tuple[int, str, bytes]]:
         content = content[mark.end() :]
     for number, line in enumerate(content.splitlines(), 1):
         if record := _RECORD.match(line.partition(b"#")[0].strip()):
-            yield number, record[1].decode().lower(), record[2]
+            key = record[1].decode().lower()
+            yield number, _MISSPELLINGS.get(key, key), record[2]
 
 
 def _rule(key: str, path: bytes, number: int) -> _Rule:
     anchored = path.endswith(b"$")
-    pattern = _evened(path.removesuffix(b"$"), also_plain="*")
+    pattern = _normalized(path.removesuffix(b"$"), also_plain="*")
     source = f"robots.txt line {number}: {key.capitalize()}: {path.decode(errors='replace')}"
     return _Rule(len(pattern) + anchored, key == "allow", pattern.split("*"), anchored, source)
 
 
-def _evened(target: bytes, also_plain: str = "") -> str:
+def _spellings(target: str) -> set[str]:
+    """A query's reserved characters match escaped or not, and a wildcard may reach into one."""
+    if "?" not in target and not _NEEDS_ESCAPING.search(target):
+        return {target}
+    path, mark, query = (plain := _normalized(target.encode())).partition("?")
+    for escape, char in _MEANINGLESS_IN_QUERY.items():
+        query = query.replace(char, escape)
+    return {plain, path + mark + query, urls.identity(quote_from_bytes(target.encode(), _PLAIN))}
+
+
+def _normalized(target: bytes, also_plain: str = "") -> str:
     path, mark, query = urls.identity(quote_from_bytes(target, _PLAIN + also_plain)).partition("?")
     for escape, char in _MEANINGLESS_IN_QUERY.items():
         query = query.replace(escape, char)

@@ -48,6 +48,10 @@ class Scope:
             host = host.partition(".")[2]
         return False
 
+    def leave_joined(self) -> None:
+        self.joined.clear()
+        self._joined_places.clear()
+
     def join(self, origin: str) -> None:
         self.joined.add(origin)
         self._joined_places.add((urls.host_of(origin).rstrip("."), urls.port_of(origin)))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from linksieve import urls
+from linksieve.rules.actions import why_action
 from linksieve.rules.filters import FilterChain, RewriteScope, RuleList
 from linksieve.rules.models import URLRule, url_rule_label
 from linksieve.rules.patterns import PatternSet, PatternTimeout
@@ -25,7 +26,7 @@ from linksieve.rules.verdicts import (
     refusal,
 )
 
-WAIVED_FOR_STARTS = frozenset({Step.INCLUDE, Step.SCOPE, Step.EXTENSION})
+WAIVED_FOR_STARTS = frozenset({Step.LINK, Step.INCLUDE, Step.SCOPE, Step.EXTENSION})
 
 _REWRITE_SCOPES: dict[str, RewriteScope] = {START: "inject", SITEMAP: "inject", REDIRECT: "fetcher"}
 _NOFOLLOW_LINK = refusal(Step.LINK, "nofollow", "the link has rel=nofollow")
@@ -45,6 +46,11 @@ class Ruling(NamedTuple):
     @property
     def priority(self) -> int:
         return self.rule.priority if self.rule else DEFAULT_PRIORITY
+
+    @property
+    def is_forced(self) -> bool:
+        """Whether a rule's `should_scan` admits the URL, whatever later steps would say."""
+        return bool(self.rule and self.rule.should_scan)
 
     @property
     def follows(self) -> bool | None:
@@ -77,6 +83,10 @@ class Sieve:
     max_url_length: int
     max_segment_repeats: int
     max_redirects: int
+    guards_actions: bool
+    # User code chooses the links, each with its own reason, in place of `follow_links` and
+    # `skip_extensions`.
+    links_are_chosen: bool = False
     _rulings: dict[tuple[int | None, tuple[Verdict, ...]], Ruling] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -87,7 +97,7 @@ class Sieve:
         self._dropped = re.compile("|".join(map(fnmatch.translate, self.drop_params)))
         self._outside = lru_cache(maxsize=4096)(self._scope_refusal)
         self.rewrites = bool(self.drop_params or (self.filters and self.filters.rewrites))
-        # Whether two links to one URL can fare differently, remarks aside.
+        # Whether two links to one URL can fare differently, annotations aside.
         self.weighs_links = bool(
             self.respect_nofollow or (self.filters and self.filters.ignores_links)
         )
@@ -106,28 +116,37 @@ class Sieve:
             url = resolved
         if self.drop_params and "?" in url:
             address, _, query = url.partition("?")
-            pairs = query.split("&")
-            kept = [p for p in pairs if not self._dropped.match(unquote_plus(p.partition("=")[0]))]
-            url = f"{address}?{'&'.join(kept)}" if kept else address
+            # Each parameter with the separator before it, which older CGI programs write as ";".
+            kept = "".join(
+                pair
+                for pair in re.findall("[&;][^&;]*", f"&{query}")
+                if not self._dropped.match(unquote_plus(pair[1:].partition("=")[0]))
+            )
+            url = f"{address}?{kept[1:]}" if kept else address
         return url
 
-    def page_refusal(self, page: Ruling, *, has_spider: bool) -> Verdict | None:
-        """Why none of a page's links are followed. A spider says so itself, link by link."""
+    def page_refusal(self, page: Ruling) -> Verdict | None:
+        """Why none of a page's links are followed."""
         if page.follows is False:
             return refusal(Step.FOLLOW, "not-followed", f"{page.label} does not follow links")
-        return None if page.follows or has_spider or self.follow_links else _NOT_FOLLOWED
+        return None if page.follows or self.links_are_chosen or self.follow_links else _NOT_FOLLOWED
 
     def link_refusal(
-        self, source: str, target: str, kind: str, rel: str, remark: LinkAnnotation
+        self, source: str, target: str, kind: str, rel: str, annotation: LinkAnnotation
     ) -> Verdict | None:
         """Why this one link does not count."""
-        if remark.refused and remark.refused != "extension":  # that one waits for its own step
-            step = Step.FOLLOW if remark.refused == "not-followed" else Step.LINK
-            return refusal(step, remark.refused, remark.detail or "")
+        if annotation.refused == "action":
+            if not self.ruling(target).is_forced:
+                return refusal(Step.LINK, "action", annotation.detail or "")
+        elif (
+            annotation.refused and annotation.refused != "extension"
+        ):  # that one waits for its own step
+            step = Step.FOLLOW if annotation.refused == "not-followed" else Step.LINK
+            return refusal(step, annotation.refused, annotation.detail or "")
         if self.respect_nofollow:
             if "nofollow" in rel.split():
                 return _NOFOLLOW_LINK
-            if remark.nofollow:
+            if annotation.nofollow:
                 return _NOFOLLOW_PAGE
         if self.filters and self.filters.ignores_links:
             why = self.filters.ignore_link(source, target, redirect=kind == REDIRECT)
@@ -163,6 +182,11 @@ class Sieve:
                 self._outside.cache_clear()
                 is_wider = True
         return is_wider
+
+    def narrow_scope(self) -> None:
+        """Undo every widening."""
+        self.scope.leave_joined()
+        self._outside.cache_clear()
 
     def rule_lists(self) -> list[RuleList]:
         labels = [url_rule_label(*numbered) for numbered in enumerate(self.url_rules)]
@@ -206,6 +230,8 @@ class Sieve:
         return index, refusal(Step.URL_RULE, "url-rule", url_rule_label(index, rule))
 
     def _later_refusals(self, url: str) -> Iterator[Verdict]:
+        if self.guards_actions and (evidence := why_action(url)):
+            yield refusal(Step.LINK, "action", evidence)
         try:
             if self.include and self._included.first(url) is None:
                 yield _NOT_INCLUDED

@@ -1,10 +1,9 @@
 """The one kind of answer that every rule gives, and the vocabulary that it is given in."""
 
 import json
-from dataclasses import dataclass, fields
 from enum import IntEnum
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple
 
 State = Literal["queued", "fetched", "redirect", "not_html", "failed", "skipped"]
 # The states of a URL that was requested.
@@ -50,8 +49,7 @@ def hold(reason: str, detail: str) -> Verdict:
     return Verdict(Step.TURN, "queued", reason, detail)
 
 
-@dataclass(frozen=True, slots=True)
-class LinkAnnotation:
+class LinkAnnotation(NamedTuple):
     """What a page or user code said about one link. It is stored, and replayed as it was said."""
 
     # A reason code, if the link was dropped.
@@ -59,27 +57,28 @@ class LinkAnnotation:
     detail: str | None = None
     # The page as a whole asked that its links not be followed.
     nofollow: bool = False
-    # A plugin admitted the link past the scope.
+    # User code admitted the link past the scope.
     forced: bool = False
     priority: int | None = None
     # Tells apart the tasks for one URL: a POST, a deliberate repeat. Empty for a plain GET.
     variant: str = ""
-    # A spider's request, as JSON that only the spider's runner reads.
+    # How to make the request, as JSON that only the extension that wrote it reads.
     claim: str | None = None
-    # The spider rule that owns the link, and the later ones that would have taken it.
+    # The link rule that owns the link, and the later ones that would have taken it.
     rule: int | None = None
     outranked: tuple[int, ...] = ()
 
+    @lru_cache(maxsize=4096)  # noqa: B019  # a site repeats most of its links
     def dump(self) -> str | None:
-        said: dict[str, Any] = {
-            field.name: value
-            for field in fields(self)
-            if (value := getattr(self, field.name)) != field.default
-        }
+        defaults = self._field_defaults
+        said = {name: value for name, value in self._asdict().items() if value != defaults[name]}
         return json.dumps(said) if said else None
 
-    @classmethod
-    @lru_cache(maxsize=1024)
-    def load(cls, text: str | None) -> Self:
-        said = json.loads(text or "{}")
-        return cls(**said | {"outranked": tuple(said.get("outranked", ()))})
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def load(text: str) -> "LinkAnnotation":
+        said = json.loads(text)
+        return LinkAnnotation(**said | {"outranked": tuple(said.get("outranked", ()))})
+
+
+UNANNOTATED = LinkAnnotation()

@@ -10,7 +10,6 @@ from linksieve.settings.model import Settings
 from linksieve.text import read_text, suggestion
 
 _URL_LISTS = ("start_urls", "must_crawl", "must_skip")
-_PATHS = ("nutch_conf", "ca_file", "store")
 _HINTS = {
     "Unescaped '\\'": "put a pattern in single quotes, where a backslash is plain",
     "Cannot declare": "each rule starts with double brackets, as in [[url_rules]]",
@@ -39,8 +38,8 @@ class Config:
             if name.endswith("_rules"):
                 _check_rule_tables(path, name, value, known)
         lists = {name: _urls(path, name, table.pop(name, [])) for name in _URL_LISTS}
-        for name in _PATHS:
-            if isinstance(table.get(name), str):
+        for name, value in table.items():
+            if isinstance(value, str) and Settings.traits(name).metavar in ("FILE", "PATH"):
                 table[name] = path.parent / table[name]
         return cls(Settings.checked(table, str(path)).given(), **lists)
 

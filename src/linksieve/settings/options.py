@@ -36,8 +36,10 @@ class Options(TypedDict, total=False):
     request_timeout: float
     retries: int
     headers: Mapping[str, str]
+    cookies: str | PathLike[str] | None
     proxy: str | None
     ca_file: str | PathLike[str] | None
+    insecure: bool
     allow_private: bool
     max_body: int
     max_links: int

@@ -1,87 +1,131 @@
-"""Finding and fetching a site's sitemaps, and passing their URLs through the sieve."""
+"""Finding and reading a site's sitemaps, beside its pages.
+
+What each sitemap led to is stored as it is read, so a later run asks only for the rest.
+"""
 
 import asyncio
+import json
 import re
 
 from linksieve import urls
-from linksieve.engine.coordinator import Coordinator
+from linksieve.engine.extension import Extension
 from linksieve.engine.plan import Plan
+from linksieve.errors import without_passwords
 from linksieve.fetch.task import FetchTask
-from linksieve.frontier.state import CrawlState
-from linksieve.parse.sitemaps import MAX_SIZE, SitemapError, read_sitemap
+from linksieve.frontier.health import got_no_answer
+from linksieve.parse.sitemaps import MAX_SIZE, SitemapError, read_sitemap, whole_entries
+from linksieve.store import refresh
+from linksieve.store.records import Seed
 from linksieve.store.writer import Writer
 from linksieve.text import counted
 
 MAX_INDEX_DEPTH = 4  # the protocol allows one index above a sitemap, and some sites use two
 MAX_SITEMAPS = 50_000  # as many as the protocol lets one index list
+_NAME = "sitemap"  # of its problems, and of its stored state
 # Typed with no scheme, "sitemap.xml" and "maps/a.xml" are paths, and "example.com/a.xml" is not.
 _RELATIVE = re.compile(r"[^/:]*\.(xml|gz|txt)(\?|$)|(?!localhost/)[^/:.]*(/|$)", re.IGNORECASE)
 
 
-class SitemapReader:
-    def __init__(
-        self, plan: Plan, coordinator: Coordinator, state: CrawlState, writer: Writer
-    ) -> None:
-        self._plan = plan
-        self._coordinator = coordinator
-        self._state = state
-        self._writer = writer
-        self._seen: set[str] = set()
-        self._was_put_off = False
+class _Unanswered(SitemapError):
+    """It is asked for again by the next run."""
 
-    async def read_all(self) -> None:
-        chosen, starts = self._plan.settings.sitemap, self._plan.meta.start_urls
+
+class Sitemaps(Extension):
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+        self._unanswered = 0
+
+    async def plan(self, plan: Plan) -> None:
+        if isinstance(plan.settings.sitemap, str):
+            plan.typed_urls.append(plan.settings.sitemap)
+
+    def outdate(self, plan: Plan, writer: Writer) -> None:
+        meta, stored = plan.meta, plan.stored
+        is_now_logged_in = meta.credentials and not stored.credentials
+        starts_over = plan.begins_update or "sitemap" in plan.changed or is_now_logged_in
+        meta.sitemaps_read = stored.sitemaps_read and not starts_over
+        if starts_over:
+            writer.forget_extension_state(_NAME)
+            writer.forget_problems(_NAME)
+            refresh.outdate_sitemap_entries(writer)
+        if not plan.settings.sitemap:
+            refresh.forget_outdated_entries(writer)
+
+    async def opened(self) -> None:
+        plan = self.crawl.plan
+        if plan.settings.sitemap and not plan.meta.sitemaps_read:
+            # For each sitemap that was read, a JSON list of those that it names.
+            self._read_before = self.crawl.writer.extension_state(_NAME)
+            self.crawl.dispatcher.spawn(self._read_all())
+
+    async def _read_all(self) -> None:
+        crawl, writer, meta = self.crawl, self.crawl.writer, self.crawl.plan.meta
+        chosen, starts = crawl.plan.settings.sitemap, meta.start_urls
         if isinstance(chosen, str):
             href = chosen if _RELATIVE.match(chosen) else urls.complete(chosen)
-            await self._read(urls.resolve(href, starts[0]) or chosen, 0)
+            await self._read(urls.resolve(href, starts[0]) or without_passwords(chosen), 0)
         else:
             await asyncio.gather(*map(self._read_site, dict.fromkeys(map(urls.origin_of, starts))))
-        self._plan.meta.sitemaps_read = not self._was_put_off
+        meta.sitemaps_read = not self._unanswered
+        meta.unanswered += self._unanswered
+        # The old entries of a sitemap that did not answer stand.
+        replaced = writer.extension_state(_NAME) if self._unanswered else None
+        meta.refreshing |= refresh.forget_outdated_entries(writer, replaced)
+        for seed in writer.seeds(outdated=True):
+            crawl.state.add_seed(seed)
 
     async def _read_site(self, origin: str) -> None:
-        named = await self._coordinator.origins.sitemaps_of(origin)
-        for href in named or ["/sitemap.xml"]:
-            await self._read(urls.resolve(href, f"{origin}/") or href, 0)
+        robots = await self.crawl.hosts.robots_of(origin)
+        for href in (robots.sitemaps if robots else None) or ["/sitemap.xml"]:
+            await self._read(urls.resolve(href, f"{origin}/") or without_passwords(href), 0)
 
     async def _read(self, url: str, depth: int) -> None:
         if url in self._seen:
             return
         self._seen.add(url)
+        before = self._read_before.get(url)
+        for child in json.loads(before) if before else await self._read_anew(url, depth):
+            if len(self._seen) >= MAX_SITEMAPS:
+                self._report(url, f"those past {MAX_SITEMAPS:,} were left")
+                break
+            await self._read(child, depth + 1)
+
+    async def _read_anew(self, url: str, depth: int) -> list[str]:
+        writer = self.crawl.writer
         nested: list[str] = []
+        writer.forget_problems(_NAME, url)
         try:
             if depth > MAX_INDEX_DEPTH:
                 raise SitemapError(f"it is over {MAX_INDEX_DEPTH} indexes deep")
-            await self._take_entries(*await self._fetch(url), nested)
+            found_at, content = await self._fetch(url)
+            await self._take_entries(found_at, content, nested)
         except SitemapError as error:
-            self._writer.add_problem(url, "sitemap", str(error))
-        for child in nested:
-            if len(self._seen) >= MAX_SITEMAPS:
-                self._writer.add_problem(url, "sitemap", f"those past {MAX_SITEMAPS:,} were left")
-                break
-            await self._read(child, depth + 1)
+            self._report(url, str(error))
+            if isinstance(error, _Unanswered):
+                self._unanswered += 1
+                return []
+        writer.set_extension_state(_NAME, url, json.dumps(nested))
+        return nested
 
     async def _fetch(self, url: str) -> tuple[str, bytes]:
         if urls.resolve(url) != url:
             raise SitemapError("it is not an http or https URL")
-        for _ in range(self._plan.settings.max_redirects + 1):
-            if refused := await self._coordinator.origins.forbids(url):
-                self._was_put_off |= refused.state == "queued"
-                raise SitemapError(f"not requested: {refused.detail}")
-            result = await self._coordinator.dispatcher.ask(
-                FetchTask(url, "file", max_size=MAX_SIZE)
-            )
+        for _ in range(self.crawl.plan.settings.max_redirects + 1):
+            if refused := await self.crawl.hosts.forbids(url):
+                error = _Unanswered if refused.state == "queued" else SitemapError
+                raise error(f"not requested: {refused.detail}")
+            result = await self.crawl.dispatcher.ask(FetchTask(url, "file", max_size=MAX_SIZE))
+            facts = result.facts
             if result.location:
                 url = result.location
-            elif result.facts.state in ("failed", "skipped"):
-                # What may work another time is asked for again by the next run.
-                status = result.facts.status or 0
-                self._was_put_off |= not 400 <= status < 500 or status in (408, 429)
-                raise SitemapError(result.facts.detail)
-            elif result.facts.reason == "limit":
-                message = f"only its first {MAX_SIZE >> 20} MiB were read"
-                self._writer.add_problem(url, "sitemap", message)
-                # Half a line of a plain list would pass for a URL.
-                return url, result.body[: max(map(result.body.rfind, (b"\n", b">"))) + 1]
+            elif facts.state in ("failed", "skipped"):
+                needs_login = facts.status == 401 and self.crawl.plan.meta.credentials
+                raise (_Unanswered if needs_login or got_no_answer(facts) else SitemapError)(
+                    facts.detail
+                )
+            elif facts.reason == "limit":
+                self._report(url, f"only its first {MAX_SIZE >> 20} MiB were read")
+                return url, whole_entries(result.body)
             else:
                 return url, result.body
         raise SitemapError("it redirects more often than max_redirects")
@@ -94,13 +138,13 @@ class SitemapReader:
             if url is None:
                 unusable += 1
             elif not listed.is_sitemap:
-                found = self._state.table.find(url)
-                self._writer.add_seed(found.id, sitemap, None)
-                self._state.add_sitemap_entry(found)
+                seed = Seed(self.crawl.state.table.find(url).id, sitemap)
+                self.crawl.writer.add_seed(seed)
+                self.crawl.state.add_seed(seed)
             elif self._may_list(sitemap, url):
                 nested.append(url)
             else:
-                self._writer.add_problem(url, "sitemap", "not requested: it is out of scope")
+                self._report(url, "not requested: it is out of scope")
             if count % 5000 == 0:
                 await asyncio.sleep(0)
         if unusable:
@@ -108,4 +152,7 @@ class SitemapReader:
 
     def _may_list(self, index: str, sitemap: str) -> bool:
         origin = urls.origin_of(sitemap)
-        return origin == urls.origin_of(index) or self._plan.sieve.scope.covers(origin)
+        return origin == urls.origin_of(index) or self.crawl.plan.sieve.scope.covers(origin)
+
+    def _report(self, url: str, message: str) -> None:
+        self.crawl.writer.add_problem(url, _NAME, message)

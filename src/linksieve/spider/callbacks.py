@@ -1,16 +1,17 @@
-"""A spider's part in a visit: shaping the request, calling back, and claiming the page's links."""
+"""A spider's part in a fetch: shaping the request, calling back, and claiming the page's links."""
 
 import json
 from collections import Counter
-from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from linksieve import urls
-from linksieve.fetch import http
-from linksieve.fetch.response import HttpResponse, WantedBodies
+from linksieve.fetch.cookies import Cookie, CookieChanges
+from linksieve.fetch.response import HttpRequest, HttpResponse, WantedBodies
 from linksieve.fetch.task import FetchResult, FetchTask
-from linksieve.parse.page import Page, links_were_left
+from linksieve.parse.facts import Extras, PageFacts
+from linksieve.parse.page import Page
+from linksieve.parse.records import FoundLink, Links, PageProblem, links_were_left
 from linksieve.rules.verdicts import REDIRECT, REQUEST, LinkAnnotation
 from linksieve.settings.model import Settings
 from linksieve.spider import claims, rulebook
@@ -20,17 +21,24 @@ from linksieve.spider.requests import Request, Resolved
 from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Response
 from linksieve.spider.runner import EVERY_STATUS, Handlers, SpiderRunner, ignored_meta
 from linksieve.spider.spiders import CloseSpider
-from linksieve.store.records import Extras, FoundLink, PageFacts
 from linksieve.text import describe_error
 
 _LONGEST_REFRESH = 100  # seconds; as in Scrapy, a page that waits longer is a page of its own
 _RENDERED = int(Extras.RENDERED)
 
 
-class SpiderVisit:
+class SpiderTask(NamedTuple):
+    claim: str | None
+    secrets: str | None  # the part of the request that the crawl file must not hold
+    referrer: str | None
+    must_follow: bool  # a URL rule says so, whatever the spider's rule says
+
+
+class SpiderFetch:
     def __init__(self, runner: SpiderRunner, task: FetchTask, settings: Settings) -> None:
         self._runner = runner
         self._task = task
+        self._given: SpiderTask = task.contexts[SpiderTask]
         self._settings = settings
         self._claim = self._read_claim()
         self._request = self._fresh_request()
@@ -40,10 +48,12 @@ class SpiderVisit:
         self._repeats: Counter[str] = Counter()
         self._secrets: dict[str, str] = {}
 
-    def shape(self, plain: http.Request) -> None:
+    def shape(self, plain: HttpRequest) -> None:
         """Turn the plain request into the one that the spider made."""
         request, task = self._request, self._task
-        if self._runner.conduct.sends_referer and (referer := _referer(task.referrer, task.url)):
+        if self._runner.conduct.sends_referer and (
+            referer := _referer(self._given.referrer, task.url)
+        ):
             request.headers.setdefault("Referer", referer.encode())
         plain.method, plain.body = request.method, request.body
         plain.headers = request.headers.to_unicode_dict()
@@ -60,8 +70,8 @@ class SpiderVisit:
         self._request.meta["depth"] = self._task.depth or 0
         self._request.headers.setdefault("User-Agent", self._user_agent().encode())
         if reply.status is not None and self._own_cookies:
-            added, removed = result.cookies or ((), ())
-            result.cookies = [*self._own_cookies, *added], removed
+            added, removed = result.cookies or CookieChanges()
+            result.cookies = CookieChanges([*self._own_cookies, *added], removed)
 
         if move := self._move(result, reply, page):
             facts.links = self._moved_links(facts.links, *move)
@@ -72,39 +82,38 @@ class SpiderVisit:
             response = self._response(reply, page)
             facts.links = self._ruled_links(facts.links, response, await self._call_back(response))
 
-        facts.links[:0] = self._requests.values()  # first, so that they win over a rule's claim
+        if self._requests:  # first, so that they win over a rule's claim
+            facts.links = Links.of([*self._requests.values(), *facts.links])
         facts.items = output.items
         facts.problems += dict.fromkeys([*ignored_meta(self._request), *output.problems])
         result.secrets = self._secrets
-        result.stop = output.stop or self._count_items(len(output.items))
+        result.stop = output.stop or self._count_items(len(output.items)) or result.stop
 
     # The request
 
     def _read_claim(self) -> dict[str, Any]:
-        if self._task.claim is not None:
-            return dict(json.loads(self._task.claim))
+        if self._given.claim is not None:
+            return dict(json.loads(self._given.claim))
         rule = rulebook.first_match(self._runner.rules, self._task.url)  # from a sitemap
         return {"rule": rule.place, "text": ""} if rule else {}
 
     def _fresh_request(self) -> Request:
         url = Resolved(self._task.url)
-        return self._runner.claims.request(self._claim, url, self._task.secrets)
+        return self._runner.claims.request(self._claim, url, self._given.secrets)
 
     @cached_property
-    def _own_cookies(self) -> list[str]:
-        """As lines of the jar. One for a domain that this host is not in is left out."""
-        cookies: Any = self._request.cookies
-        lines = []
-        for cookie in cookies:
+    def _own_cookies(self) -> list[Cookie]:
+        """One for a domain that this host is not in is left out."""
+        given: Any = self._request.cookies
+        cookies = []
+        for each in given:
             host = urls.host_of(self._task.url).strip("[]")
-            domain = cookie.get("domain", host).lstrip(".").lower()
+            domain = each.get("domain", host).lstrip(".").lower()
             if f".{host}".endswith(f".{domain}"):
-                is_shared = "domain" in cookie and not urls.address_of(host)
-                place = (f".{domain}", "TRUE") if is_shared else (domain, "FALSE")
-                terms = (cookie.get("path", "/"), str("secure" in cookie).upper(), "0")
-                line = "\t".join([*place, *terms, cookie["name"], cookie["value"]])
-                lines.append(line.encode().decode("latin-1"))
-        return lines
+                is_shared = "domain" in each and not urls.address_of(host)
+                name, value, path = each["name"], each["value"], each.get("path", "/")
+                cookies.append(Cookie(domain, name, value, path, is_shared, "secure" in each))
+        return cookies
 
     def _user_agent(self) -> str:
         named = (v for name, v in self._settings.headers.items() if name.lower() == "user-agent")
@@ -131,17 +140,17 @@ class SpiderVisit:
         )
         return (target, "meta refresh") if is_obeyed else None
 
-    def _moved_links(self, links: list[FoundLink], target: str, why: int | str) -> list[FoundLink]:
+    def _moved_links(self, links: Links, target: str, why: int | str) -> Links:
         moved = claims.redirected(self._fresh_request(), target, why)
         claimed = self._runner.claim(
             moved, self._claim.get("repeat", ""), rule=self._claim.get("rule")
         )
         self._secrets |= claimed.secrets
-        others = [link for link in links if link[0] != target or link[1] not in _MOVES]
-        return [
-            (target, REDIRECT, "", "", claimed.remark.dump()),
-            *all_refused(others, LinkAnnotation("not-followed", "the page refreshes to another")),
-        ]
+        others = Links.of(link for link in links if link.url != target or link.kind not in _MOVES)
+        others = all_refused(
+            others, LinkAnnotation("not-followed", "the page refreshes to another")
+        )
+        return Links.of([FoundLink(target, REDIRECT, annotation=claimed.remark), *others])
 
     # Calling back
 
@@ -184,7 +193,7 @@ class SpiderVisit:
     def _add_request(self, request: Request) -> None:
         url, remark = self._claimed(request, None)
         key = (urls.identity(url), remark.variant)
-        self._requests.setdefault(key, (url, REQUEST, "", "", remark.dump()))
+        self._requests.setdefault(key, FoundLink(url, REQUEST, annotation=remark))
 
     def _claimed(self, request: Request, rule: int | None) -> tuple[str, LinkAnnotation]:
         tag = ""
@@ -204,16 +213,14 @@ class SpiderVisit:
 
     # The rules
 
-    def _ruled_links(
-        self, links: list[FoundLink], response: Response, went_well: bool
-    ) -> list[FoundLink]:
+    def _ruled_links(self, links: Links, response: Response, went_well: bool) -> Links:
         if refusal := self._why_no_rules(self._handlers, went_well):
             return all_refused(links, refusal)
         if response._kind != "html":
             return all_refused(links, LinkAnnotation("not-followed", _NO_REDIRECTS))
         rules, problems = self._runner.rules, self._output.problems
         ownership = Ownership(links, self._settings.max_links)
-        added = [link[0] for link in links if link[1] == "plugin"]
+        added = [url for url, kind in zip(links.urls, links.kinds, strict=True) if kind == "plugin"]
         try:
             for rule, link, outcome, request in rulebook.decide(rules, response, added):
                 if outcome == "outranked":
@@ -221,16 +228,15 @@ class SpiderVisit:
                 elif outcome != "taken":
                     ownership.drop(link.url, f"dropped by the {outcome} of {rule.label}")
                 elif request is None:
-                    ownership.take(link.url, link, rule.place, _plain_remark(rule.place, link.text))
+                    ownership.take(link.url, link, rule.place, _taken_by(rule.place, link.text))
                 else:
                     url, remark = self._claimed(request, rule.place)
                     ownership.drop(link.url, f"changed by the process_request of {rule.label}")
-                    said = replace(remark, rule=rule.place).dump()
-                    ownership.take(url, link, rule.place, said, remark.variant)
+                    ownership.take(url, link, rule.place, remark._replace(rule=rule.place))
         except CloseSpider as closing:
             self._output.stop = str(closing.reason) or "cancelled"
         except Exception as error:
-            problems.append(("spider rules", describe_error(error)))
+            problems.append(PageProblem("spider rules", describe_error(error)))
             failed = LinkAnnotation(
                 "not-followed", "a spider rule raised an exception on the linking page"
             )
@@ -246,7 +252,7 @@ class SpiderVisit:
             )
         if not went_well:
             return LinkAnnotation("not-followed", "the linking page's callback raised an exception")
-        if self._task.must_follow:
+        if self._given.must_follow:
             return None
         if not handlers.is_ruled:
             return LinkAnnotation(
@@ -264,9 +270,8 @@ _NO_REDIRECTS = "the spider asked that this redirect not be followed"
 
 
 @lru_cache(maxsize=4096)
-def _plain_remark(rule: int, text: str) -> str:
-    """`Remark.dump` for the commonest case, at a fifth of the cost."""
-    return f'{{"claim": {json.dumps(claims.rule_claim(rule, text))}, "rule": {rule}}}'
+def _taken_by(rule: int, text: str) -> LinkAnnotation:
+    return LinkAnnotation(claim=claims.rule_claim(rule, text), rule=rule)
 
 
 def _source(role: str, function: Any) -> str:

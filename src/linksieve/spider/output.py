@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from linksieve.parse.records import PageProblem
 from linksieve.spider.requests import Request
 from linksieve.spider.spiders import CloseSpider
 from linksieve.spider.values import fields_of
@@ -27,11 +28,11 @@ async def results_of(given: Any) -> AsyncIterator[Any]:
 
 
 class CallbackOutput:
-    """What came of one visit. A bad item or request is a problem, and spoils none of the others."""
+    """What came of one response. A bad item or request is a problem, and spoils no other."""
 
     def __init__(self, on_request: Callable[[Request], None]) -> None:
         self.items: list[str] = []  # JSON
-        self.problems: list[tuple[str, str]] = []
+        self.problems: list[PageProblem] = []
         self.stop: str | None = None
         self._on_request = on_request
 
@@ -42,11 +43,11 @@ class CallbackOutput:
                 try:
                     self._take(result)
                 except (TypeError, ValueError, RecursionError) as error:
-                    self.problems.append((source, f"{error!s:.1000}"))
+                    self.problems.append(PageProblem(source, f"{error!s:.1000}"))
         except CloseSpider as closing:
             self.stop = str(closing.reason) or "cancelled"
         except Exception as error:
-            self.problems.append((source, describe_error(error)))
+            self.problems.append(PageProblem(source, describe_error(error)))
             return False
         return True
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from linksieve import urls
 from linksieve.errors import InputError
+from linksieve.parse.records import PageProblem
 from linksieve.spider import options, rulebook
 from linksieve.spider.claims import BY_RULE, Claimed, Claims, repeat_tag
 from linksieve.spider.output import results_of
@@ -24,6 +25,7 @@ EVERY_STATUS = range(1000)
 _SETTINGS_AS_ATTRIBUTES = ("download_delay", "download_timeout", "download_maxsize", "user_agent")
 # What `closed` is told, in Scrapy's words.
 _CLOSE_REASONS = {
+    "interrupted": "shutdown",
     "done": "finished",
     "max-depth": "finished",
     "max-pages": "closespider_pagecount",
@@ -87,11 +89,10 @@ class SpiderRunner:
                 warn("CLOSESPIDER_ITEMCOUNT is counted in each worker on its own")
         return chosen
 
-    async def start(self) -> tuple[list[tuple[str, str | None]], dict[str, str]]:
-        """The start requests, as URLs with their remarks, and their secrets."""
+    async def start(self) -> list[Claimed]:
+        """The start requests, with their URLs as the spider gave them."""
         spider, starts = self.spider, []  # `-a start=URL` may hide the method on the instance
         domains = _domains_of(spider)
-        secrets: dict[str, str] = {}
         times: Counter[str] = Counter()
         try:
             async for request in results_of(type(spider).start(spider)):
@@ -100,9 +101,7 @@ class SpiderRunner:
                 url = urls.resolve(request.url) or request.url
                 times[url] += 1
                 tag = repeat_tag("start", url, times[url])
-                claimed = self.claim(request, tag, filed_as=tag)
-                starts.append((request.url, claimed.remark.dump()))
-                secrets |= claimed.secrets
+                starts.append(self.claim(request, tag, filed_as=tag)._replace(url=request.url))
         except CloseSpider as closing:
             raise InputError(f"{self.name} closed before it began: {closing.reason}") from None
         except Exception as error:
@@ -112,7 +111,7 @@ class SpiderRunner:
         if _domains_of(spider) != domains:
             raise InputError(f"{self.name} changes allowed_domains in start; set it in __init__")
         self.claims.values.end_of_starts()
-        return starts, secrets
+        return starts
 
     def claim(
         self, request: Request, tag: str, *, rule: int | None = None, filed_as: str = ""
@@ -185,14 +184,14 @@ class SpiderRunner:
         return "errback" in said
 
     def secrets_key(self, claim: str | None) -> str:
-        return str(json.loads(claim).get("secrets", "")) if claim and '"secrets"' in claim else ""
+        return str(json.loads(claim).get("secrets", "")) if claim else ""
 
     async def close(self, stop_reason: str, detail: str | None) -> str | None:
         """Call the spider's `closed`, and give the problem if it raises."""
         closed = getattr(self.spider, "closed", None)
         try:
             if callable(closed):
-                given = closed(detail or _CLOSE_REASONS.get(stop_reason, stop_reason))
+                given = closed(_CLOSE_REASONS.get(stop_reason) or detail or stop_reason)
                 if inspect.isawaitable(given):
                     await given
         except Exception as error:
@@ -208,10 +207,12 @@ class SpiderRunner:
         return self.rules[index]
 
 
-def ignored_meta(request: Request) -> list[tuple[str, str]]:
+def ignored_meta(request: Request) -> list[PageProblem]:
     """A problem for each of Scrapy's meta keys that this request has in vain."""
     keys = sorted(IGNORED_META.intersection(request.meta))
-    return [("request", f"meta['{key}'] is not supported, and had no effect") for key in keys]
+    return [
+        PageProblem("request", f"meta['{key}'] is not supported, and had no effect") for key in keys
+    ]
 
 
 def _instance(spider: Any, arguments: Mapping[str, Any]) -> Spider:

@@ -1,17 +1,17 @@
 """Opening a crawl file: telling it from other files, migrations, and the write lock."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from linksieve.errors import CrawlFileError
+from linksieve.errors import CrawlFileError, LinksieveWarning
+from linksieve.store import schema
+from linksieve.store.schema import FORMAT_VERSION
 
 APPLICATION_ID = int.from_bytes(b"LSiv")
-FORMAT_VERSION = 1
-# MIGRATIONS[n] takes a file of format n to n + 1, inside a transaction that it must not end.
-MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {}
 
 Occasion = Literal["reading", "before writing", "after writing"]
 
@@ -33,7 +33,7 @@ def explained(path: Path) -> Iterator[None]:
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            message = f"cannot be written ({error}); with room on the disk, the crawl can go on"
+            message = f"cannot be written ({error}); with room on the disk, the crawl can resume"
         elif code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "no such" in str(error):
             message = f"is damaged: {error}"
         elif code == sqlite3.SQLITE_BUSY:
@@ -54,27 +54,22 @@ def holds_crawl(path: Path) -> bool:
 
 
 def open_for_reading(path: Path, occasion: Occasion = "reading") -> sqlite3.Connection:
-    """A connection that cannot change the file. An older format is migrated in a private copy."""
+    """A connection that cannot change the file. An older format reads like the current one."""
     if not path.exists():
         raise CrawlFileError(f"{path} does not exist")
     with explained(path):
         db = _connect_as_it_is(path)
         try:
-            version = _verified_version(db, path, occasion)
+            _verify(db, path, occasion)
+            schema.present_as_current(db)
         except BaseException:
             db.close()
             raise
-        if version == FORMAT_VERSION:
-            return db
-        copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
-        with closing(db):
-            db.backup(copy)
-        _migrate(copy)
-        return copy
+        return db
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
-    """Open a verified or new file. A new one's schema commits with the first transaction."""
+    """Open a verified or new file. Its schema or migration commits with the first transaction."""
     with explained(path):
         db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         # In WAL mode readers work during a crawl, and a power cut loses commits but not the file.
@@ -83,21 +78,28 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
         db.execute("PRAGMA cache_size = -32000")
         db.execute("PRAGMA wal_autocheckpoint = 8000")
         if _pragma(db, "schema_version"):
-            _migrate(db)
             db.execute("BEGIN IMMEDIATE")
+            schema.migrate(db)
         else:
             db.executescript(
                 f"BEGIN IMMEDIATE; PRAGMA application_id = {APPLICATION_ID};"
-                f"PRAGMA user_version = {FORMAT_VERSION};"
-                + Path(__file__).with_name("schema.sql").read_text()
+                f"PRAGMA user_version = {FORMAT_VERSION}; {schema.script()}"
             )
         return db
 
 
-def close_after_writing(db: sqlite3.Connection) -> None:
-    """Leave one self-contained file. If a reader or a full disk prevents it, the WAL stays."""
-    with closing(db), suppress(sqlite3.OperationalError):
+def close_after_writing(db: sqlite3.Connection, path: Path) -> None:
+    """Leave one whole file. An open reader keeps the WAL from going away, but not from emptying."""
+    with closing(db), suppress(sqlite3.OperationalError):  # on a full disk the WAL stays
         db.rollback()
+        db.execute("PRAGMA busy_timeout = 2000")
+        _, frames, copied = db.execute("PRAGMA wal_checkpoint(FULL)").fetchone()
+        if copied < frames:
+            message = (
+                f"another program is in the middle of reading {path}, so the last pages are in "
+                f"{path.name}-wal: keep the two files together"
+            )
+            warnings.warn(message, LinksieveWarning, stacklevel=1)
         db.execute("PRAGMA busy_timeout = 0")
         db.execute("PRAGMA journal_mode = DELETE")
 
@@ -163,8 +165,13 @@ def starts_like_sqlite(path: Path) -> bool:
         return file.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
 
 
-def _verified_version(db: sqlite3.Connection, path: Path, occasion: Occasion) -> int:
+def _verify(db: sqlite3.Connection, path: Path, occasion: Occasion) -> None:
     version = _pragma(db, "user_version")
+    if path.stat().st_size and not _pragma(db, "schema_version"):
+        raise CrawlFileError(
+            f"{path} is empty. If it is a copy of a crawl that was killed or is running, "
+            "copy the -wal file beside that one too"
+        )
     if _pragma(db, "application_id") != APPLICATION_ID or version < 1:
         raise CrawlFileError(f"{path} is not a crawl file")
     if version > FORMAT_VERSION:
@@ -176,15 +183,6 @@ def _verified_version(db: sqlite3.Connection, path: Path, occasion: Occasion) ->
         (finding,) = db.execute("PRAGMA quick_check(1)").fetchone()
         if finding != "ok":
             raise CrawlFileError(f"{path} is damaged: {finding.splitlines()[-1]}")
-    return version
-
-
-def _migrate(db: sqlite3.Connection) -> None:
-    for version in range(_pragma(db, "user_version"), FORMAT_VERSION):
-        db.execute("BEGIN IMMEDIATE")
-        with db:
-            MIGRATIONS[version](db)
-            db.execute(f"PRAGMA user_version = {version + 1}")
 
 
 def _pragma(db: sqlite3.Connection, name: str) -> int:

@@ -3,16 +3,28 @@
 import itertools
 import json
 import sqlite3
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from linksieve.errors import CrawlFileError
+from linksieve.rules.verdicts import LinkAnnotation, State, Step, Verdict
 from linksieve.store import database
-from linksieve.store.records import Meta, Notes, OriginFacts
+from linksieve.store.records import (
+    Meta,
+    Notes,
+    OriginFacts,
+    Seed,
+    Standing,
+    StoredCopy,
+    StoredLinks,
+    UnusualTask,
+)
 
 _URLS_AT_ONCE = 5000
 
@@ -56,6 +68,13 @@ class Reader:
         finally:
             self.row("RELEASE snapshot")
 
+    def version(self) -> int | None:
+        """It changes whenever another connection commits. None once this one is closed."""
+        try:
+            return int(self.value("PRAGMA data_version"))
+        except sqlite3.ProgrammingError:
+            return None
+
     def meta(self) -> Meta:
         known = {field.name for field in fields(Meta)}
         rows = self.rows("SELECT key, value FROM meta")
@@ -65,7 +84,15 @@ class Reader:
             raise CrawlFileError(f"{self.path} is damaged: its settings: {error}") from None
 
     def origins(self) -> dict[str, OriginFacts]:
-        return {row[0]: OriginFacts(*row[1:]) for row in self.rows("SELECT * FROM origins")}
+        rows = self.rows(f"SELECT origin, {', '.join(OriginFacts._fields)} FROM origins")
+        return {origin: OriginFacts(*facts) for origin, *facts in rows}
+
+    def extension_state(self, extension: str) -> dict[str, str]:
+        sql = "SELECT key, value FROM extension_state WHERE extension = ?"
+        return dict(self.rows(sql, extension))
+
+    # These are most of the time that it takes to resume a large crawl. Each column of a row costs,
+    # so the few unusual rows are asked for apart.
 
     def task_urls(self) -> Iterator[str]:
         """In the order of their ids. Many to a row is four times as fast, and no URL has a tab."""
@@ -76,10 +103,53 @@ class Reader:
                 return
             yield from joined.split("\t")
 
-    def links_of(self, task: int) -> list[tuple[int, str, str, str | None]]:
-        """Target, kind, rel and remark of each link, in the page's order."""
+    def unusual_tasks(self) -> Iterator[UnusualTask]:
+        sql = "SELECT id, variant, spelling FROM tasks WHERE variant != '' OR spelling NOT NULL"
+        return map(UnusualTask._make, self.rows(sql))
+
+    def outcomes(self, *, outdated: bool) -> Iterator[tuple[int, Verdict]]:
+        """What came of each task that was requested."""
+        fetched = Verdict(Step.TURN, "fetched")
+        visits = "FROM visits WHERE outdated = ? AND (state = 'fetched' AND reason IS NULL) = ?"
+        for (task,) in self.rows(f"SELECT task {visits}", outdated, True):
+            yield task, fetched
+        for task, *said in self.rows(
+            f"SELECT task, state, reason, detail {visits}", outdated, False
+        ):
+            yield task, Verdict(Step.TURN, *said)
+
+    def claims(self) -> Iterator[tuple[int, str]]:
+        return self.rows("SELECT task, claim FROM verdicts WHERE claim NOT NULL")
+
+    def standings(self) -> Iterator[tuple[int, int | None, Standing]]:
+        """Each judged task, the one that led to it, and how it stands."""
+
+        @cache
+        def unpacked(packed: str) -> Standing:
+            step, state, reason, detail, *distances = json.loads(packed)
+            return Standing(Verdict(step, state, reason, detail), *distances)
+
+        packed = "json_array(step, state, reason, detail, depth, level, hops, priority)"
+        for task, parent, text in self.rows(f"SELECT task, parent, {packed} FROM verdicts"):
+            yield task, parent, unpacked(text)
+
+    def shown_states(self) -> dict[int, State]:
+        """The tasks whose response readers see."""
+        sql = "SELECT task, state FROM visited JOIN verdicts USING (task) WHERE state != 'skipped'"
+        return {task: cast(State, sys.intern(state)) for task, state in self.rows(sql)}
+
+    def seeds(self, *, outdated: bool) -> list[Seed]:
+        sql = "SELECT task, sitemap, remark FROM seeds WHERE outdated = ?"
+        return [
+            Seed(task, sitemap, _loaded(text)) for task, sitemap, text in self.rows(sql, outdated)
+        ]
+
+    def links_of(self, task: int) -> StoredLinks:
         sql = "SELECT target, kind, rel, remark FROM links WHERE source = ? ORDER BY position"
-        return self.db.execute(sql, (task,)).fetchall()
+        if not (rows := self.db.execute(sql, (task,)).fetchall()):
+            return StoredLinks()
+        targets, kinds, rels, texts = zip(*rows, strict=True)
+        return StoredLinks(targets, kinds, rels, list(map(_loaded, texts)) if any(texts) else texts)
 
     def html_of(self, task: int) -> str | None:
         packed = self.value("SELECT html FROM bodies WHERE task = ?", task)
@@ -88,11 +158,14 @@ class Reader:
     def notes_of(self, task: int) -> Notes:
         return Notes(*self.row("SELECT user_data, metadata FROM notes WHERE task = ?", task) or ())
 
-    def was_greeted(self, task: int) -> bool:
-        """Whether plugins have been shown this node."""
+    def was_announced(self, task: int) -> bool:
+        """Whether user code has been told of this node."""
         return bool(self.value("SELECT greeted FROM notes WHERE task = ?", task))
 
-    def validators_of(self, task: int) -> tuple[str | None, str | None]:
-        """The ETag and Last-Modified of an outdated page."""
-        sql = "SELECT etag, last_modified FROM visits WHERE task = ? AND state = 'fetched'"
-        return self.row(sql, task) or (None, None)
+    def copy_of(self, task: int) -> StoredCopy | None:
+        row = self.row(f"SELECT {', '.join(StoredCopy._fields)} FROM visits WHERE task = ?", task)
+        return StoredCopy._make(row) if row else None
+
+
+def _loaded(text: str | None) -> LinkAnnotation | None:
+    return LinkAnnotation.load(text) if text else None

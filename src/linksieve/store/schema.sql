@@ -1,3 +1,5 @@
+-- schema.py fills in what stands in braces, from `PageFacts`.
+
 -- Facts: what was met and what came back. No change of rules alters them.
 
 CREATE TABLE meta (
@@ -18,34 +20,18 @@ CREATE TABLE seeds (
     id INTEGER PRIMARY KEY,
     task INTEGER NOT NULL,
     sitemap TEXT,  -- NULL for a start URL
-    remark TEXT
+    remark TEXT,
+    outdated INTEGER NOT NULL DEFAULT 0  -- its sitemap is being read again
 );
 
 CREATE TABLE visits (
     task INTEGER PRIMARY KEY,
-    state TEXT NOT NULL,
-    reason TEXT,
-    detail TEXT,
-    status INTEGER,
-    content_type TEXT,
-    size INTEGER,
-    elapsed REAL,
-    fetched_at REAL,
-    content_hash TEXT,
-    title TEXT,
-    description TEXT,
-    h1 TEXT,
-    canonical_url TEXT,
-    language TEXT,
-    robots TEXT,
-    script_shell INTEGER NOT NULL,
-    etag TEXT,
-    last_modified TEXT,
-    extras INTEGER NOT NULL,
-    user_data TEXT,
-    metadata TEXT,
-    outdated INTEGER NOT NULL DEFAULT 0,
-    change TEXT
+    {visit_columns},
+    outdated INTEGER NOT NULL DEFAULT 0,  -- it is to be fetched again
+    change TEXT,
+    stale TEXT,  -- the failure because of which this older copy is kept
+    stale_since REAL,
+    ask_again INTEGER NOT NULL DEFAULT 0  -- it may have failed in an outage
 );
 
 CREATE TABLE bodies (
@@ -129,7 +115,16 @@ CREATE TABLE probes (
     state TEXT NOT NULL,
     status INTEGER,
     location TEXT,
-    detail TEXT
+    detail TEXT,
+    outdated INTEGER NOT NULL DEFAULT 0
+) WITHOUT ROWID;
+
+-- What an extension keeps from one run to the next.
+CREATE TABLE extension_state (
+    extension TEXT NOT NULL,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (extension, key)
 ) WITHOUT ROWID;
 
 -- Judgements: what the rules make of the facts. A replay rebuilds both tables.
@@ -164,12 +159,14 @@ CREATE TABLE link_verdicts (
 CREATE VIEW visited AS
 SELECT j.task, j.node
 FROM verdicts j CROSS JOIN visits v ON v.task = j.task
-WHERE v.state = j.state AND NOT v.outdated;
+WHERE v.state = j.state;
 
-CREATE VIEW urls AS
+-- Every URL that was met, with all its facts. A later release may add columns.
+CREATE VIEW pages AS
 SELECT t.id, t.url, j.state, j.reason, j.detail, j.depth, j.priority, j.parent, j.claim,
-       v.status, v.content_type, v.size, v.elapsed, v.fetched_at, v.content_hash, v.title,
-       v.description, v.h1, v.canonical_url, v.language, v.robots, v.script_shell, v.change,
+       v.status, v.content_type, v.size, v.elapsed, v.fetched_at, v.content_hash, v.headers,
+       {facts},
+       v.change, v.stale, v.stale_since,
        coalesce(v.user_data, n.user_data) AS user_data,
        coalesce(v.metadata, n.metadata) AS metadata
 FROM verdicts j
@@ -177,6 +174,12 @@ CROSS JOIN tasks t ON t.id = j.task
 LEFT JOIN visits v ON v.task = j.task AND v.state = j.state
 LEFT JOIN notes n ON n.task = j.task
 WHERE j.node = j.task;
+
+CREATE VIEW urls AS
+SELECT id, url, state, reason, detail, depth, priority, parent, claim,
+       status, content_type, size, elapsed, fetched_at, content_hash, title,
+       description, h1, canonical_url, language, robots, script_shell, change, user_data, metadata
+FROM pages;
 
 -- `source` and `target` are ids in `urls`.
 CREATE VIEW url_links AS

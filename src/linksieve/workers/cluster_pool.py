@@ -23,7 +23,8 @@ from typing import Any, Self, TypeVar
 import cloudpickle
 
 from linksieve.errors import InputError, LinksieveError, LinksieveWarning, require
-from linksieve.fetch.task import FetchTask, WorkerConfig, lost_result, pack_config
+from linksieve.fetch.config import WorkerConfig, pack_config
+from linksieve.fetch.task import FetchTask, lost_result
 from linksieve.version import __version__
 from linksieve.workers.cluster_worker import DaskWorkerPlugin, visit_batch
 from linksieve.workers.pools import Done, Sent

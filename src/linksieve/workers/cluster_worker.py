@@ -9,8 +9,8 @@ from typing import Any
 
 from linksieve.errors import InputError, require
 from linksieve.fetch.fetcher import Fetcher
+from linksieve.fetch.hooks import in_use
 from linksieve.fetch.task import FetchResult, FetchTask
-from linksieve.plugins.base import in_use
 from linksieve.text import describe_error
 from linksieve.version import __version__
 
@@ -69,7 +69,7 @@ class DaskWorkerPlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, 
             try:
                 if self._version == __version__:
                     config = pickle.loads(self._packed_config)
-                    stack.enter_context(in_use(config.plugins))
+                    stack.enter_context(in_use(config.hooks))
                     self._fetcher = Fetcher(config)
                 else:
                     self._fault = f"it has linksieve {__version__}, not {self._version}"

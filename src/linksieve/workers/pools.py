@@ -9,10 +9,9 @@ from functools import partial
 from typing import Protocol
 
 from linksieve.errors import InputError
+from linksieve.fetch.config import WorkerConfig
 from linksieve.fetch.fetcher import Fetcher
-from linksieve.fetch.task import FetchResult, FetchTask, WorkerConfig
-from linksieve.plugins.base import Pipeline
-from linksieve.plugins.steering import PAGE_STAGES
+from linksieve.fetch.task import FetchResult, FetchTask
 from linksieve.settings.model import Settings
 from linksieve.workers.processes import can_fork
 
@@ -56,7 +55,7 @@ async def open_pool(config: WorkerConfig, settings: Settings) -> Pool:
         await pool.wait_until_ready()
         return pool
     # A tree cannot travel, and building it twice would cost all that a worker saves.
-    needs_trees = Pipeline(config.plugins).has(*PAGE_STAGES)
+    needs_trees = config.has_user_code and any(hook.needs_tree for hook in config.hooks)
     if settings.workers == 0 or needs_trees or usable_cores() < 2 or os.name != "posix":
         return LocalPool(config)
     return GrowingPool(config)
@@ -109,7 +108,7 @@ class GrowingPool(LocalPool):
     def __init__(self, config: WorkerConfig) -> None:
         super().__init__(config)
         self._has_user_code = config.has_user_code
-        self._workers_config = replace(config, plugins=(), spider=None)
+        self._workers_config = replace(config, hooks=()) if config.has_user_code else config
         self._workers: Pool | None = None
         self._workers_visit = False
         self._places_in_turn = asyncio.Semaphore(_PAGES_IN_TURN)

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from linksieve.errors import InputError, LinksieveError
-from linksieve.fetch.task import FetchTask, WorkerConfig, lost_result, pack_config
+from linksieve.fetch.config import WorkerConfig, pack_config
+from linksieve.fetch.task import FetchTask, lost_result
 from linksieve.workers.channel import Channel
 from linksieve.workers.pools import Done, Sent
 from linksieve.workers.processes import start_worker

@@ -9,8 +9,8 @@ from typing import Any
 
 from linksieve.errors import LinksieveError
 from linksieve.fetch.fetcher import Fetcher
+from linksieve.fetch.hooks import in_use
 from linksieve.fetch.task import FetchTask
-from linksieve.plugins.base import in_use
 from linksieve.text import describe_error
 from linksieve.workers.channel import Channel
 from linksieve.workers.tuning import tune_process
@@ -30,7 +30,7 @@ async def _serve(end: socket.socket) -> None:
         sys.path[:], packed_config = greeting
         try:
             config = pickle.loads(packed_config)
-            stack.enter_context(in_use(config.plugins))
+            stack.enter_context(in_use(config.hooks))
         except Exception as error:
             channel.send(LinksieveError(f"a worker cannot load your code: {describe_error(error)}"))
             await inbox.get()

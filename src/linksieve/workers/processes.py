@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn, TypeAlias
 
-from linksieve.fetch.task import WorkerConfig
+from linksieve.fetch.config import WorkerConfig
 from linksieve.workers import process_worker as worker
 
 _LARGEST_FORK = 120_000  # kB; a fork keeps its own copy of whatever this process then changes

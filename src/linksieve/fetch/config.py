@@ -1,0 +1,39 @@
+"""What every fetch of one run has in common. It is sent to each worker once."""
+
+import pickle
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from linksieve.errors import InputError
+from linksieve.fetch.hooks import PageHook
+from linksieve.rules.addresses import AddressGuard
+from linksieve.settings.model import Settings
+
+
+@dataclass(frozen=True)
+class WorkerConfig:
+    settings: Settings
+    guard: AddressGuard
+    # Extra headers for each start origin, and for no other.
+    headers: Mapping[str, Mapping[str, str]]
+    hooks: Sequence[PageHook] = ()
+    logged_in: bool = False
+    unverified_hosts: Collection[str] = ()
+    kept_connections: int = 128
+
+    @property
+    def has_user_code(self) -> bool:
+        return any(hook.is_user_code for hook in self.hooks)
+
+
+def pack_config(config: WorkerConfig) -> bytes:
+    """User code travels by value, so it may come from a script or a notebook."""
+    if not config.has_user_code:
+        return pickle.dumps(config)
+    import cloudpickle
+
+    try:
+        packed: bytes = cloudpickle.dumps(config)
+    except Exception as error:
+        raise InputError(f"your code cannot be sent to other processes: {error}") from None
+    return packed

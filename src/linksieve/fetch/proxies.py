@@ -1,0 +1,32 @@
+"""Which proxy a request goes through."""
+
+import ipaddress
+import os
+from contextlib import suppress
+
+from linksieve import urls
+
+
+def proxy_for(origin: str, chosen: str | None) -> str:
+    """The proxy to use, or the empty string."""
+    if chosen is not None:
+        return chosen
+    if not any(name.lower().endswith("_proxy") for name in os.environ):
+        return ""
+    from urllib import request
+
+    proxies = request.getproxies_environment()
+    scheme, _, authority = origin.partition("://")
+    is_exempt = request.proxy_bypass_environment(authority, proxies)  # type: ignore[attr-defined]
+    if is_exempt or _is_in_a_range(urls.host_of(origin), proxies.get("no", "")):
+        return ""
+    return proxies.get(scheme) or proxies.get("all", "")
+
+
+def _is_in_a_range(host: str, no_proxy: str) -> bool:
+    if address := urls.address_of(host):
+        for entry in no_proxy.split(","):
+            with suppress(ValueError):  # it is a name
+                if address in ipaddress.ip_network(entry.strip(), strict=False):
+                    return True
+    return False

@@ -1,0 +1,96 @@
+"""No answer is not an answer: which failures say nothing of a page, and whose failures they are."""
+
+import re
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from urllib.parse import unquote
+
+from linksieve import urls
+from linksieve.parse.facts import PageFacts
+
+# Fewer failing URLs in a row than this are checked against robots.txt, and more against a page
+# too, since a web server may go on serving files while its application is down.
+FEW = 3
+_BUSY = (429, 503)
+_LOGIN_WORD = re.compile(
+    r"(?<![a-z])(?:user)?(?:log[-_]?[io]n|sign[-_]?[io]n|sso|o?auth2?|authori[sz]e|authenticate"
+    r"|sessions?/new|anmelden|anmeldung|connexion)(?![a-z])"
+)
+
+
+def is_unanswered(state: str, reason: str | None, status: int | None) -> bool:
+    """The one rule, for pages, robots.txt, sitemaps and link checks. 407 is a proxy's refusal."""
+    if state != "failed":
+        return False
+    if reason == "status":
+        return status in (407, 408, 429) or (status or 0) >= 500
+    return reason in ("no-answer", "tls", "body", "error")
+
+
+def got_no_answer(facts: PageFacts) -> bool:
+    return is_unanswered(facts.state, facts.reason, facts.status)
+
+
+def may_be_outage(facts: PageFacts) -> bool:
+    """An `error` is this side's: user code, the browser or a worker."""
+    return got_no_answer(facts) and facts.reason != "error"
+
+
+def is_login_wall(url: str, status: int | None, location: str | None) -> bool:
+    """Whether a response asks for a login: a 401, or a redirect to a page for logging in."""
+    if location is None:
+        return status == 401
+    source, target = unquote(urls.target_of(url)).lower(), unquote(urls.target_of(location)).lower()
+    leads_back = len(source) > 1 and source in target.partition("?")[2]
+    names_login = _LOGIN_WORD.search(target) or _LOGIN_WORD.match(urls.host_of(location))
+    return bool(leads_back or names_login) and not _LOGIN_WORD.search(source)
+
+
+class Diagnosis(Enum):
+    """Why a URL got no answer in any of its tries."""
+
+    OWN_FAULT = auto()  # the host answers other requests
+    DOUBTFUL = auto()  # it does now, but it was failing or busy then
+    RECOVERED = auto()  # it was down, and is back
+    HOST_DOWN = auto()
+
+
+@dataclass(slots=True)
+class Streak:
+    """The requests to one origin that got no answer, with no answer between them."""
+
+    since: float
+    urls: set[str] = field(default_factory=set)
+    failures: int = 0
+    was_busy: bool = False
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        """For its URLs, once the host has answered."""
+        return Diagnosis.DOUBTFUL if self.was_busy or len(self.urls) > 1 else Diagnosis.OWN_FAULT
+
+
+@dataclass(slots=True)
+class HostHealth:
+    """How one origin has been answering in this run."""
+
+    good_url: str | None = None
+    has_answered: bool = False
+    streak: Streak | None = None
+    control_failed: bool = False
+
+    def answered(self, started: float, good_url: str | None) -> None:
+        self.has_answered, self.good_url = True, good_url or self.good_url
+        if self.streak and started >= self.streak.since:  # or it may predate an outage
+            self.streak = None
+
+    def failed(self, url: str, status: int | None, now: float) -> Streak:
+        self.streak = streak = self.streak or Streak(now)
+        streak.urls.add(url)
+        streak.failures += 1
+        streak.was_busy |= status in _BUSY
+        return streak
+
+    @property
+    def has_many_failing(self) -> bool:
+        return self.streak is not None and len(self.streak.urls) >= FEW

@@ -1,0 +1,50 @@
+"""Finding a crawl's Nutch conf. The `nutch` package is slow to import, so that waits for a conf."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from linksieve.errors import InputError
+from linksieve.settings.model import Settings
+
+if TYPE_CHECKING:
+    from linksieve.nutch import NutchConf
+
+
+def chosen_nutch(
+    given: Settings, snapshot: Mapping[str, Any] | None = None, folder: str | None = None
+) -> tuple["NutchConf | None", str | None]:
+    """The conf that was given, and its path. Else the stored one, from its folder if possible."""
+    chosen = given.nutch_conf
+    if "nutch_conf" not in given.model_fields_set:
+        if not (folder and os.path.exists(folder)):
+            return stored_nutch(snapshot), folder
+        chosen = folder
+    is_path = bool(chosen) and isinstance(chosen, str | os.PathLike)
+    return _load_nutch(chosen), os.path.abspath(chosen) if is_path else None
+
+
+def _load_nutch(given: Any) -> "NutchConf | None":
+    """From the `nutch_conf` setting: a path, a loaded conf, a filter or a list of filters."""
+    if not given:
+        return None
+    from linksieve.nutch import NutchConf, URLFilter
+
+    if isinstance(given, NutchConf):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return NutchConf.load(Path(given))
+    filters = list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(each, URLFilter) for each in filters):
+        raise InputError("nutch_conf should be a folder, a rule file or a list of Nutch filters")
+    return NutchConf.of(filters)
+
+
+def stored_nutch(snapshot: Mapping[str, Any] | None) -> "NutchConf | None":
+    """From a crawl file's copy of the rules. No code of the user's is run."""
+    if snapshot is None:
+        return None
+    from linksieve.nutch import NutchConf
+
+    return NutchConf.from_snapshot(dict(snapshot))

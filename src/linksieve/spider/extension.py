@@ -1,0 +1,73 @@
+"""A spider as the crawl sees it: its start requests, and its callbacks around each fetch."""
+
+import json
+
+from linksieve.engine.extension import Extension
+from linksieve.engine.plan import Plan, Start
+from linksieve.errors import CrawlFileError
+from linksieve.fetch.hooks import Exchange, PageHook, Proceed
+from linksieve.fetch.response import HttpRequest
+from linksieve.fetch.task import FetchTask
+from linksieve.frontier.table import UrlRecord
+from linksieve.settings.model import Settings
+from linksieve.spider.callbacks import SpiderFetch, SpiderTask
+from linksieve.spider.runner import SpiderRunner
+
+
+class SpiderExtension(Extension):
+    def __init__(self, runner: SpiderRunner) -> None:
+        self._runner = runner
+
+    async def plan(self, plan: Plan) -> None:
+        runner, meta = self._runner, plan.meta
+        for url, annotation, secrets in await runner.start():
+            plan.starts.append(Start(url, annotation=annotation))
+            plan.secrets |= secrets
+        if any(map(_logs_in, plan.secrets.values())):
+            meta.credentials.append("the cookies or headers of the start requests")
+        meta.spider, meta.spider_rules = runner.name, runner.rule_labels
+        if plan.stored.spider == meta.spider and meta.spider_rules != plan.stored.spider_rules:
+            plan.restarts_update = True
+            if not plan.settings.update:
+                raise CrawlFileError(
+                    f"the spider's rules are not those of {plan.path}; use --update or --fresh"
+                )
+        self.page_hook = _SpiderHook(runner, plan.settings)
+
+    def hears_refusal(self, record: UrlRecord) -> bool:
+        return self._runner.has_errback(record.claim)
+
+    def prepare(self, record: UrlRecord, task: FetchTask) -> None:
+        task.purpose, task.validators = "page", None  # a callback needs the body
+        task.contexts[SpiderTask] = SpiderTask(
+            record.claim,
+            self.crawl.session.secrets.get(self._runner.secrets_key(record.claim)),
+            record.parent.url if record.parent else None,
+            bool(self.crawl.state.ruling(record).follows),
+        )
+
+    async def closed(self) -> None:
+        meta = self.crawl.plan.meta
+        if problem := await self._runner.close(meta.stop_reason or "", meta.stop_detail):
+            self.crawl.writer.add_problem(meta.start_urls[0], "closed()", problem)
+
+
+class _SpiderHook(PageHook):
+    is_user_code = True
+
+    def __init__(self, runner: SpiderRunner, settings: Settings) -> None:
+        self._runner = runner
+        self._settings = settings.portable()
+
+    async def handle(self, task: FetchTask, request: HttpRequest, proceed: Proceed) -> Exchange:
+        fetch = SpiderFetch(self._runner, task, self._settings)
+        fetch.shape(request)
+        exchange = await proceed()
+        if exchange.result.is_final and exchange.result.facts.reason != "plugin":
+            await fetch.finish(exchange.result, exchange.response, exchange.page)
+        return exchange
+
+
+def _logs_in(secrets: str) -> bool:
+    hidden = json.loads(secrets)
+    return bool(hidden["cookies"] or hidden["headers"].keys() & {"Authorization", "Cookie"})

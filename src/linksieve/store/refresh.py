@@ -1,0 +1,120 @@
+"""Marking what a run has to learn again. Nothing is deleted until the site has answered anew."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from linksieve.store.writer import Writer
+
+# The next request is unconditional, since a 304 would bring nothing.
+_IN_FULL = "UPDATE visits SET outdated = 1, etag = NULL, last_modified = NULL"
+
+
+class FetchedPage(NamedTuple):
+    task: int
+    url: str
+    extras: int
+
+
+def begin_run(writer: Writer) -> None:
+    """Forget what held only for the last run: its limits, and the hosts that it gave up on."""
+    writer.run(
+        "UPDATE verdicts SET step = 0, reason = NULL, detail = NULL"
+        " WHERE state = 'queued' AND reason IS NOT NULL"
+    )
+    writer.run(
+        "UPDATE origins SET reason = NULL, detail = NULL, fetched_at = 0 WHERE reason != 'address'"
+    )
+
+
+def outdate_all(writer: Writer) -> None:
+    writer.run("UPDATE visits SET outdated = 1, change = NULL, ask_again = 0")
+    writer.run("UPDATE origins SET reason = NULL, detail = NULL, fetched_at = 0")
+
+
+def outdate(writer: Writer, tasks: Iterable[int]) -> None:
+    writer.db.executemany(f"{_IN_FULL} WHERE task = ?", [(task,) for task in tasks])
+
+
+def outdate_unanswered(writer: Writer) -> None:
+    writer.run("UPDATE visits SET outdated = 1, ask_again = 0 WHERE ask_again")
+
+
+def outdate_failed(writer: Writer) -> None:
+    writer.run("UPDATE visits SET outdated = 1 WHERE state = 'failed' OR stale NOT NULL")
+
+
+def outdate_cut_by(writer: Writer, limit: str) -> None:
+    """The pages that a limit cut short. Its messages name it."""
+    writer.run(
+        f"""{_IN_FULL} WHERE reason = 'limit' AND instr(detail, ?1) OR task IN (
+            SELECT task FROM problems WHERE source IN ('limit', 'render') AND instr(message, ?1)
+        )""",
+        limit,
+    )
+
+
+def outdate_refusals(writer: Writer) -> None:
+    """What robots.txt and the address guard refused."""
+    writer.run(f"{_IN_FULL} WHERE reason IN ('robots', 'address')")
+    writer.run("DELETE FROM origins WHERE reason IS NOT NULL")
+
+
+def outdate_denied(writer: Writer) -> None:
+    """What was denied for want of credentials."""
+    writer.run("UPDATE visits SET outdated = 1 WHERE status IN (401, 403, 407)")
+
+
+def expire_absent_robots(writer: Writer) -> None:
+    """An empty robots.txt may stand for a 401."""
+    writer.run("UPDATE origins SET fetched_at = 0 WHERE length(robots) = 0")
+
+
+def fetched_pages(writer: Writer) -> Iterator[FetchedPage]:
+    sql = "SELECT id, url, extras FROM visits JOIN tasks ON id = task WHERE state = 'fetched'"
+    return map(FetchedPage._make, writer.rows(sql))
+
+
+def shows_outdated(writer: Writer) -> bool:
+    """Whether readers see a copy that is still to be fetched again."""
+    writer.flush()
+    return bool(writer.value("SELECT 1 FROM visits JOIN visited USING (task) WHERE outdated"))
+
+
+def has_outdated(writer: Writer) -> bool:
+    return bool(writer.value("SELECT 1 FROM visits WHERE outdated"))
+
+
+def mark_stale(writer: Writer, origin: str, failure: str) -> None:
+    """The copies of an origin that could not be asked. They stay outdated."""
+    writer.flush()
+    writer.run(
+        """UPDATE visits SET stale = ?2, stale_since = coalesce(stale_since, ?3)
+           WHERE outdated AND state NOT IN ('skipped', 'failed')
+           AND task IN (SELECT id FROM tasks WHERE url >= ?1 || '/' AND url < ?1 || '0')""",
+        *(origin, failure, time.time()),
+    )
+
+
+def forget_start_urls(writer: Writer) -> None:
+    writer.run("DELETE FROM seeds WHERE sitemap IS NULL")
+
+
+def forget_notes(writer: Writer, *, of_start_urls: bool) -> None:
+    """A seed list's metadata is kept, unless the start URLs are given again."""
+    starts = "SELECT task FROM seeds WHERE sitemap IS NULL"
+    writer.run(f"DELETE FROM notes WHERE ? OR task NOT IN ({starts})", of_start_urls)
+    writer.run("UPDATE notes SET greeted = 0, user_data = NULL")
+
+
+def outdate_sitemap_entries(writer: Writer) -> None:
+    writer.run("UPDATE seeds SET outdated = 1 WHERE sitemap IS NOT NULL")
+
+
+def forget_outdated_entries(writer: Writer, sitemaps: Iterable[str] | None = None) -> bool:
+    """Those of the sitemaps that were read anew, or all. False if there were none."""
+    sql = """DELETE FROM seeds WHERE outdated
+             AND (?1 IS NULL OR sitemap IN (SELECT value FROM json_each(?1)))"""
+    listed = None if sitemaps is None else json.dumps(list(sitemaps))
+    return writer.db.execute(sql, [listed]).rowcount > 0
