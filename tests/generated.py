@@ -1,4 +1,4 @@
-"""The two files that are made from the code. Run this module to write them again."""
+"""The files that are made from the code. Run this module to write them again."""
 
 import enum
 import inspect
@@ -8,6 +8,7 @@ from loopback import ROOT
 
 import linksieve
 import linksieve.nutch
+from linksieve.audit.checks import CHECKS
 from linksieve.cli import COMMANDS, build_app
 from linksieve.settings.model import Settings
 
@@ -35,6 +36,24 @@ def settings_reference():
         return f"| `{name}` | {default} | {stored} | {meaning} |\n"
 
     return SETTINGS_INTRO + "".join(row(*item) for item in Settings.model_fields.items())
+
+
+CHECKS_INTRO = """# Audit checks
+
+Each row is a `kind` of [finding](audit.md#findings). "Found when" begins with what its `url` is.
+
+<!-- Written by tests/generated.py from the declarations in audit/checks/. -->
+
+| `kind` | Severity | Found when |
+|---|---|---|
+"""
+
+
+def checks_reference():
+    def row(check):
+        return f"| `{check.kind}` | {check.severity} | {' '.join(check.find.__doc__.split())} |\n"
+
+    return CHECKS_INTRO + "".join(map(row, CHECKS.values()))
 
 
 def signature(function):
@@ -93,7 +112,11 @@ def surface():
     return "\n".join(lines).replace("Ellipsis", "...") + "\n"
 
 
-FILES = {ROOT / "docs/settings.md": settings_reference, ROOT / "tests/surface.txt": surface}
+FILES = {
+    ROOT / "docs/checks.md": checks_reference,
+    ROOT / "docs/settings.md": settings_reference,
+    ROOT / "tests/surface.txt": surface,
+}
 
 if __name__ == "__main__":
     for path, write in FILES.items():

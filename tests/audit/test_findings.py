@@ -14,7 +14,8 @@ from loopback import Reply, doc_site, files_of, page, redirect, unused_port
 
 import linksieve
 from linksieve import EdgeRule, URLRule
-from linksieve.audit.kinds import KINDS
+from linksieve.audit.check import Defect, check
+from linksieve.audit.checks import CHECKS
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
 
@@ -35,7 +36,9 @@ def audit(site, **settings):
 
 
 def found(site, result, *kinds):
-    return sorted((f.kind, site.path(f.url)) for f in result.findings if f.kind in (kinds or KINDS))
+    return sorted(
+        (f.kind, site.path(f.url)) for f in result.findings if f.kind in (kinds or CHECKS)
+    )
 
 
 @pytest.fixture
@@ -121,7 +124,7 @@ def test_every_planted_fault_is_found_and_nothing_else(serve, secure):
             ("dead-end", "/dead-end"),
         ]
     )
-    assert list(result.counts) == list(KINDS)
+    assert list(result.counts) == list(CHECKS)
     assert (result.partial, result.notes) == ([], [])
     related = {site.path(f.url): [*map(site.path, f.related)] for f in result.findings}
     assert related["/chain"] == ["/chain2", "/fine"]
@@ -296,3 +299,18 @@ def test_python_docs_agree_with_the_files_on_disk_and_with_networkx(serve, tmp_p
     assert result.pagerank == pytest.approx(expected, rel=1e-6)
     network.remove_edges_from(list(networkx.selfloop_edges(network)))
     assert result.in_degree == dict(network.in_degree)
+
+
+def test_a_check_reads_any_fact_by_name_and_is_not_run_on_a_crawl_that_lacks_it(serve, monkeypatch):
+    @check("german", "notice", "German pages", "Translate them.", needs=["language"])
+    def german(site):
+        pages = site.fact("language", site.content)
+        return (Defect(each.url, "in German") for each, language in pages if language == "de")
+
+    monkeypatch.setitem(CHECKS, german.kind, german)
+    site = serve({"/": "<html lang=en>" + page("/a"), "/a": "<html lang=de>"})
+    assert found(site, audit(site), "german") == [("german", "/a")]
+    monkeypatch.setitem(CHECKS, german.kind, german._replace(needs=["dialect"]))
+    result = audit(site)
+    assert found(site, result, "german") == []
+    assert result.notes[0] == "Not checked, because the crawl lacks their page facts: german."

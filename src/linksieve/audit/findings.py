@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from linksieve.audit import link_checks as links
-from linksieve.audit import page_checks as pages
-from linksieve.audit.chains import Chains, is_our_failure
-from linksieve.audit.kinds import KINDS, Finding
-from linksieve.audit.site import Site
+from linksieve.audit.check import AuditCheck
+from linksieve.audit.checks import CHECKS
+from linksieve.audit.finding import Finding
+from linksieve.audit.report import write_report
+from linksieve.audit.site import Site, is_our_failure
 from linksieve.graph.graph import Graph
 from linksieve.text import counted
 
@@ -35,22 +35,11 @@ class Audit:
     """
 
     def __init__(self, site: Site) -> None:
-        chains = Chains(site)
-        found = [
-            *links.link_faults(site, chains),
-            *links.fragment_faults(site, chains),
-            *links.sitemap_faults(site, chains),
-            *links.canonical_faults(site, chains),
-            *links.mixed_content(site),
-            *pages.content_faults(site),
-            *pages.place_faults(site),
-        ]
-        order = {kind: place for place, kind in enumerate(KINDS)}
-        self.findings: Sequence[Finding] = sorted(
-            found, key=lambda f: (order[f.kind], -len(f.referrers), f.url)
-        )
+        lacking = [check.kind for check in CHECKS.values() if {*check.needs} - {*site.meta.facts}]
+        checks = [check for check in CHECKS.values() if check.kind not in lacking]
+        self.findings: Sequence[Finding] = [each for c in checks for each in _findings(site, c)]
         self.partial: Sequence[str] = list(_gaps(site))
-        self.notes: Sequence[str] = list(_unchecked(site, chains))
+        self.notes: Sequence[str] = list(_unchecked(site, lacking))
         self._site = site
 
     def __repr__(self) -> str:
@@ -73,8 +62,6 @@ class Audit:
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one file that needs no network."""
-        from linksieve.audit.report import write_report
-
         write_report(self._site, self.findings, self.partial, self.notes, Path(path))
 
 
@@ -84,43 +71,46 @@ def audit_graph(graph: Graph) -> Audit:
         return Audit(Site(graph._crawl))
 
 
+def _findings(site: Site, check: AuditCheck) -> list[Finding]:
+    findings = []
+    for url, detail, referrers, related, status in check.find(site):
+        sources = sorted(referrers)
+        texts = [referrers[source] for source in sources]
+        findings.append(Finding(check.kind, url, detail, sources, texts, list(related), status))
+    return sorted(findings, key=lambda finding: (-len(finding.referrers), finding.url))
+
+
 def _gaps(site: Site) -> Iterator[str]:
-    reader, meta = site.crawl.reader, site.crawl.meta
-    if meta.stop_reason != "done":
+    if site.meta.stop_reason != "done":
         queued = sum(page.state == "queued" for page in site.nodes)
         left = f" Not requested: {counted(queued, 'URL')}." if queued else ""
-        yield _UNFINISHED[meta.stop_reason] + left
+        yield _UNFINISHED[site.meta.stop_reason] + left
     if trapped := sum(page.reason == "trap" for page in site.pages.values() if not page.status):
         yield f"Refused by the trap guards: {counted(trapped, 'URL')}."
     if unread := [page for page in site.nodes if is_our_failure(page)]:
         first = unread[0]
         yield f"Not read: {counted(len(unread), 'page')}, such as {first.url} ({first.detail})."
     for source, what in (("limit", "page"), ("sitemap", "sitemap")):
-        count, url, message = reader.row(
-            """SELECT count(DISTINCT url), min(url), message FROM problems WHERE source = ?
-               AND (task IS NULL OR task IN (SELECT task FROM visited))""",
-            source,
-        )
-        if count:
-            yield f"Not read in full: {counted(count, what)}, such as {url} ({message})."
+        if problems := site.queries.problems(source):
+            count, url = len(problems), min(problems)
+            yield f"Not read in full: {counted(count, what)}, such as {url} ({problems[url]})."
 
 
-def _unchecked(site: Site, chains: Chains) -> Iterator[str]:
-    settings = site.crawl.settings
+def _unchecked(site: Site, lacking: Sequence[str]) -> Iterator[str]:
+    if lacking:
+        yield f"Not checked, because the crawl lacks their page facts: {', '.join(lacking)}."
     skipped = [page for page in site.pages.values() if page.state == "skipped"]
-    if not settings.check_links:
-        canonicals = links.canonical_chains(site, chains)
-        unknown = len({url for _, url, chain in canonicals if chain.outcome == "unknown"})
+    if not site.settings.check_links:
+        unknown = len({url for _, url, chain in site.canonicals() if chain.outcome == "unknown"})
         left = [counted(len(skipped), "skipped URL")] if skipped else []
         left += [counted(unknown, "canonical URL")] if unknown else []
         listed = ", ".join([*left, "images, scripts, styles and #fragments"])
         yield f"Not checked: {listed}. Crawl with --check-links for those."
     else:
-        probes = site.crawl.reader.rows("SELECT url FROM probes WHERE state = 'skipped'")
-        barred = {url for (url,) in probes}
+        barred = {url for url, probe in site.probes.items() if probe.state == "skipped"}
         barred.update(page.url for page in skipped if page.reason in ("robots", "address"))
         if barred:
             causes = "robots.txt, the address guard or max_redirects"
             yield f"Not checked, because of {causes}: {counted(len(barred), 'link')}."
-    if not settings.sitemap:
+    if not site.settings.sitemap:
         yield "No sitemap was read, so orphans cannot be found. Crawl with --sitemap for those."

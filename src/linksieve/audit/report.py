@@ -19,9 +19,11 @@ from string import Template
 from typing import Any
 
 from linksieve import urls
-from linksieve.audit.kinds import KINDS, Finding
-from linksieve.audit.site import Page, Site
+from linksieve.audit.checks import CHECKS
+from linksieve.audit.finding import Finding
+from linksieve.audit.site import Site
 from linksieve.export.formats import text_output
+from linksieve.store.audit import SiteUrl
 from linksieve.text import inert
 from linksieve.version import __version__
 
@@ -75,12 +77,15 @@ def _describe(
     # The start URL may have redirected to where the site really is.
     home = min(site.fetched, key=lambda page: (page.depth != 0, page.id), default=None)
     return {
-        "origin": urls.origin_of(home.url if home else site.crawl.meta.start_urls[0]),
+        "origin": urls.origin_of(home.url if home else site.meta.start_urls[0]),
         "title": home and home.title,
         "crawledAt": site.crawled_at,
         "partial": partial,
         "notes": notes,
-        "kinds": {name: kind._asdict() for name, kind in KINDS.items()},
+        "kinds": {
+            c.kind: {"severity": c.severity, "heading": c.heading, "advice": c.advice}
+            for c in CHECKS.values()
+        },
         "pages": {
             **{
                 name: [getattr(page, name) for page in pages]
@@ -105,7 +110,9 @@ def _describe(
     }
 
 
-def _links(site: Site, pages: list[Page], place_of: dict[int, int]) -> tuple[list[list[int]], int]:
+def _links(
+    site: Site, pages: list[SiteUrl], place_of: dict[int, int]
+) -> tuple[list[list[int]], int]:
     """Each page's targets, as steps from one place to the next, and how many links were left."""
     steps: list[list[int]] = [[] for _ in pages]
     room, left_out = MOST_LINKS, 0
@@ -119,17 +126,17 @@ def _links(site: Site, pages: list[Page], place_of: dict[int, int]) -> tuple[lis
     return steps, left_out
 
 
-def _out_degree(site: Site, page: Page) -> int:
+def _out_degree(site: Site, page: SiteUrl) -> int:
     targets = site.targets.get(page.id, ())
     return len(targets) - (page.id in targets)
 
 
-def _admission(site: Site, page: Page) -> str:
+def _admission(site: Site, page: SiteUrl) -> str:
     """What let a node into the crawl, where there is more to say than that nothing refused it."""
     parts = ["a start URL"] if page.id in site.starts else []
     parts += [f"listed in {sitemap}" for sitemap in site.sitemaps_of.get(page.id, ())]
-    if page.state != "skipped" and site.crawl.settings.url_rules:
-        ruling = site.crawl.sieve.ruling(page.url)
+    if page.state != "skipped" and site.settings.url_rules:
+        ruling = site.sieve.ruling(page.url)
         if ruling.rule:
             parts.append(
                 f"{'admitted by' if ruling.rule.should_scan else 'matches'} {ruling.label}"
@@ -142,7 +149,7 @@ def _without_scripts(findings: Sequence[Finding], caveats: Sequence[str]) -> Ite
     yield from (f"<p>{_text(caveat)}</p>" for caveat in caveats)
     counts = Counter(finding.kind for finding in findings)
     for name, group in itertools.groupby(findings, attrgetter("kind")):
-        yield f"<h2>{KINDS[name].heading}: {counts[name]:,}</h2><ul>"
+        yield f"<h2>{CHECKS[name].heading}: {counts[name]:,}</h2><ul>"
         for finding in itertools.islice(group, _LISTED_WITHOUT_SCRIPTS):
             yield f"<li>{_text(finding.url)}: {_text(finding.detail)}</li>"
         if (more := counts[name] - _LISTED_WITHOUT_SCRIPTS) > 0:

@@ -9,8 +9,9 @@ from typing import Annotated
 
 import typer
 
+from linksieve.audit.checks import CHECKS
+from linksieve.audit.finding import Finding
 from linksieve.audit.findings import Audit, audit_graph
-from linksieve.audit.kinds import KINDS, Finding
 from linksieve.cli.flags import AsJson, CrawlFile
 from linksieve.cli.output import discard_output, say, show, show_json
 from linksieve.errors import InputError
@@ -23,11 +24,11 @@ _FINDINGS_SHOWN = {"error": 50, "warning": 10, "notice": 5}
 _URLS_SHOWN = 5
 _JSON_FIELDS = ("kind", "severity", *(field.name for field in fields(Finding)))
 _GROUPS = {
-    **{kind: {kind} for kind in KINDS},
+    **{kind: {kind} for kind in CHECKS},
     "broken": {"broken", "redirect-loop"},  # a link into a loop does not work either
-    "error": {name for name, kind in KINDS.items() if kind.severity == "error"},
-    "warning": {name for name, kind in KINDS.items() if kind.severity != "notice"},
-    "any": set(KINDS),
+    "error": {name for name, kind in CHECKS.items() if kind.severity == "error"},
+    "warning": {name for name, kind in CHECKS.items() if kind.severity != "notice"},
+    "any": set(CHECKS),
 }
 
 
@@ -109,7 +110,7 @@ def _totals(audit: Audit) -> Iterator[str]:
 
 def _finding_lines(findings: Iterable[Finding]) -> Iterator[str]:
     for name, group in itertools.groupby(findings, attrgetter("kind")):
-        alike, kind = list(group), KINDS[name]
+        alike, kind = list(group), CHECKS[name]
         shown = alike[: _FINDINGS_SHOWN[kind.severity]]
         yield from ("", f"{kind.heading}: {len(alike):,} ({kind.severity}, {name})")
         for finding in shown:

@@ -4,18 +4,13 @@ import heapq
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, Literal
 
 from linksieve.graph.stored import StoredCrawl
+from linksieve.store.diff import failed_urls, page_versions, pages_that_load
 
 _FIELDS = ("status", "title", "content", "location")
-# In URL order, by walking the index of tasks, so two crawls are compared in flat memory.
-_PAGES = """
-    SELECT t.url, u.state, u.status, u.title, u.content_hash, CASE u.state WHEN 'redirect' THEN (
-        SELECT url FROM links JOIN tasks ON id = target WHERE source = t.id AND kind = 'redirect'
-    ) END
-    FROM tasks t CROSS JOIN urls u ON u.id = t.id WHERE u.state != 'skipped' ORDER BY t.url
-"""
 
 
 @dataclass(frozen=True)
@@ -32,27 +27,24 @@ class Change:
 
 
 def differences(old: StoredCrawl, new: StoredCrawl) -> Iterator[Change]:
-    sides = [
-        zip(crawl.reader.rows(_PAGES), itertools.repeat(side))
-        for side, crawl in enumerate((old, new))
-    ]
-    merged = heapq.merge(*sides, key=lambda pair: pair[0][0])
-    for url, pairs in itertools.groupby(merged, key=lambda pair: pair[0][0]):
-        rows = {side: row for row, side in pairs}
-        before, after = rows.get(0), rows.get(1)
-        if before is None:
-            yield Change("added", url)
-        elif after is None:
-            yield Change("removed", url)
-        elif "queued" not in (before[1], after[1]) and before[2:] != after[2:]:
-            compared = zip(_FIELDS, before[2:], after[2:], strict=True)
-            yield Change("changed", url, {name: (a, b) for name, a, b in compared if a != b})
+    merged = heapq.merge(
+        ((page.url, "old", page) for page in page_versions(old.reader)),
+        ((page.url, "new", page) for page in page_versions(new.reader)),
+    )
+    for url, versions in itertools.groupby(merged, itemgetter(0)):
+        pages = {side: page for _, side, page in versions}
+        if len(pages) == 1:
+            yield Change("added" if "new" in pages else "removed", url)
+        elif all(page.state != "queued" for page in pages.values()):
+            values = {n: (getattr(pages["old"], n), getattr(pages["new"], n)) for n in _FIELDS}
+            if changes := {name: (a, b) for name, (a, b) in values.items() if a != b}:
+                yield Change("changed", url, changes)
     yield from _newly_broken(old, new)
 
 
 def _newly_broken(old: StoredCrawl, new: StoredCrawl) -> Iterator[Change]:
-    known = _broken(old)
-    for url in sorted(_broken(new)):
+    known = failed_urls(old.reader)
+    for url in sorted(failed_urls(new.reader)):
         referrers = _referrers(new, url)
         if url in known:
             referrers -= _referrers(old, url)
@@ -60,14 +52,5 @@ def _newly_broken(old: StoredCrawl, new: StoredCrawl) -> Iterator[Change]:
             yield Change("broken", url, referrers=sorted(referrers))
 
 
-def _broken(crawl: StoredCrawl) -> set[str]:
-    sql = """SELECT url FROM urls WHERE state = 'failed'
-             UNION SELECT url FROM probes WHERE state = 'failed'"""
-    return {url for (url,) in crawl.reader.rows(sql)}
-
-
 def _referrers(crawl: StoredCrawl, url: str) -> set[str]:
-    sql = """SELECT t.url FROM assets a JOIN visited v ON v.task = source
-             JOIN tasks t ON id = source WHERE a.url = ?"""
-    embedding = {page for (page,) in crawl.reader.rows(sql, url)}
-    return embedding | {link[0] for link in crawl.links_to(url)}
+    return pages_that_load(crawl.reader, url) | {link[0] for link in crawl.links_to(url)}
