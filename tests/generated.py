@@ -2,6 +2,7 @@
 
 import enum
 import inspect
+import re
 
 import typer
 from loopback import ROOT
@@ -10,6 +11,7 @@ import linksieve
 import linksieve.nutch
 from linksieve.audit.checks import CHECKS
 from linksieve.cli import COMMANDS, build_app
+from linksieve.export.targets import EXPORTS, formats_of
 from linksieve.settings.model import Settings
 
 SETTINGS_INTRO = """# Settings
@@ -54,6 +56,16 @@ def checks_reference():
         return f"| `{check.kind}` | {check.severity} | {' '.join(check.find.__doc__.split())} |\n"
 
     return CHECKS_INTRO + "".join(map(row, CHECKS.values()))
+
+
+def exports_reference():
+    """The page is written by hand, but for the formats of each export."""
+    page = (ROOT / "docs/exports.md").read_text()
+    for what in EXPORTS:
+        names = ", ".join(f"`{name}`" for name in formats_of(what))
+        page, rows = re.subn(rf"(?m)^(\| `{what}` \|[^|\n]*\|)[^|\n]*\|$", rf"\1 {names} |", page)
+        assert rows == 1, f"docs/exports.md needs a row for {what}"
+    return page
 
 
 def signature(function):
@@ -114,6 +126,7 @@ def surface():
 
 FILES = {
     ROOT / "docs/checks.md": checks_reference,
+    ROOT / "docs/exports.md": exports_reference,
     ROOT / "docs/settings.md": settings_reference,
     ROOT / "tests/surface.txt": surface,
 }

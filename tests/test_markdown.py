@@ -1,4 +1,3 @@
-import json
 import re
 import unicodedata
 
@@ -8,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linksieve.errors import InputError
-from linksieve.export.markdown import StoredPage, file_name, rows, write_folder
+from linksieve.export.markdown import file_name, row, write_folder
 from linksieve.urls import resolve
 
 
 def page(url="https://a.com/docs/x", title="X"):
-    return StoredPage(url, title, "0123", "<h1>Hi</h1><a href=y>y</a>")
+    return row(url, title, "0123", "<h1>Hi</h1><a href=y>y</a>")
 
 
 def front_matter(path):
@@ -72,7 +71,7 @@ def test_names_are_portable_and_never_collide(urls):
 def test_each_page_gets_its_own_file(tmp_path):
     urls = [f"https://a.com/{path}" for path in [*AWKWARD, "x" * 999, "d/" * 999]]
     for _ in range(2):
-        assert write_folder(map(page, urls), tmp_path / "new" / "out") == len(urls)
+        write_folder(map(page, urls), tmp_path / "new" / "out")
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert sorted(front_matter(path)[0]["url"] for path in files) == sorted(urls)
 
@@ -130,15 +129,3 @@ def test_a_file_in_the_way_is_named(tmp_path):
     (tmp_path / "out").touch()
     with pytest.raises(InputError, match=r"cannot write .*out"):
         write_folder([page()], tmp_path / "out")
-
-
-def test_rows_stream_and_encode():
-    pages = iter([StoredPage("https://a.com/", "\ud800", "ff", "<p>a\udfff"), page()])
-    row = next(rows(pages))
-    assert json.loads(json.dumps(row, ensure_ascii=False).encode()) == {
-        "url": "https://a.com/",
-        "title": "\ufffd",
-        "hash": "ff",
-        "markdown": "a\ufffd\n",
-    }
-    assert next(pages) == page()

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from linksieve.graph.diff import Change
     from linksieve.graph.explain import Explanation
     from linksieve.graph.graph import Graph
-    from linksieve.graph.values import Edge, Node, Problem
+    from linksieve.graph.values import Edge
     from linksieve.plugins.base import BaseNodePlugin, NodePluginContext, NodePluginType
     from linksieve.rules.models import EdgeRule, URLRule
     from linksieve.settings.options import Options
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from linksieve.spider.requests import FormRequest, Request
     from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Response
     from linksieve.spider.spiders import CloseSpider, CrawlSpider, Rule, Spider
+    from linksieve.store.nodes import Node, Problem
     from linksieve.version import __version__
 
 __all__ = [
@@ -93,7 +94,8 @@ _HOMES = {
     "graph.diff": "Change",
     "graph.explain": "Explanation",
     "graph.graph": "Graph",
-    "graph.values": "Edge Node Problem",
+    "graph.values": "Edge",
+    "store.nodes": "Node Problem",
     "diagnose.check": "CheckResult StepOpinion",
     "diagnose.review": "RuleHits RuleReview",
     "diagnose.whatif": "WhatIf",

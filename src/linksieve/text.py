@@ -1,6 +1,7 @@
 """Text from outside: reading files as people save them, and showing strangers' text safely."""
 
 import codecs
+import json
 import re
 import sys
 import time
@@ -78,6 +79,12 @@ def describe_error(error: BaseException) -> str:
     frame = next(reversed(own or theirs), None)
     place = f" ({Path(frame.filename).name}, line {frame.lineno})" if frame else ""
     return inert(f"{type(error).__name__}: {error}"[:1000]) + place
+
+
+def json_text(value: object) -> str:
+    """JSON that a terminal does not obey. By itself, JSON escapes only the lower controls."""
+    text = json.dumps(value, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def to_json(value: object) -> str:

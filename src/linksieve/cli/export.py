@@ -5,14 +5,14 @@ import typer
 
 from linksieve.cli.flags import CrawlFile
 from linksieve.cli.output import say
-from linksieve.export.targets import FORMATS, choose_format, export
+from linksieve.export.targets import EXPORTS, FORMATS, choose_format, export
 from linksieve.graph.graph import Graph
 from linksieve.store.reader import Reader
 
 
 def command(
     file: CrawlFile,
-    what: Annotated[str, typer.Argument(metavar="WHAT", help=f"One of {', '.join(FORMATS)}.")],
+    what: Annotated[str, typer.Argument(metavar="WHAT", help=f"One of {', '.join(EXPORTS)}.")],
     out: Annotated[
         Path | None,
         typer.Option(
@@ -28,8 +28,7 @@ def command(
         typer.Option(
             "--format",
             metavar="FORMAT",
-            help="jsonl (the default), json, csv or parquet; graphml or dot for graph; "
-            "xml for items.",
+            help=f"One of {', '.join(dict.fromkeys(each.names[0] for each in FORMATS))}.",
         ),
     ] = None,
 ) -> None:

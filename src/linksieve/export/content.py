@@ -18,7 +18,7 @@ _NEVER_READ = "script, style, template, svg, canvas, datalist, input, dialog:not
 _MAIN = "main, [role=main]"
 _STORY = f"{_MAIN}, article"
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
-_ALWAYS_FURNITURE = (
+_ALWAYS_BOILERPLATE = (
     "nav, search, [role=navigation], [role=search], [role=menu], [role=menubar], [role=toolbar], "
     "[role=dialog], [role=alertdialog], [role=contentinfo]"
 )
@@ -52,22 +52,22 @@ _DEEPEST = 40
 def to_markdown(html: str, url: str) -> str:
     """The page without its navigation and footers, with absolute links."""
     document = parse(html)
-    content = _content(document, keep_furniture=False)
+    content = _content(document, keep_boilerplate=False)
     headings = sum(map(_letters, content.select(_HEADINGS))) if content.select_one(_MAIN) else 0
     if _letters(content) <= headings and not content.select_one("img"):
         # On a site map or an index, the navigation is the content.
-        content = _content(parse(html), keep_furniture=True)
+        content = _content(parse(html), keep_boilerplate=True)
     return render(content, url, document.base_url(url))
 
 
-def _content(document: Document, *, keep_furniture: bool) -> Element:
+def _content(document: Document, *, keep_boilerplate: bool) -> Element:
     body = document.select_one("body")
     if body is None:  # a frameset
         return Element("div")
     body.remove(_NEVER_READ)
     _drop_fallbacks(body)
-    if not keep_furniture:
-        _drop_furniture(body)
+    if not keep_boilerplate:
+        _drop_boilerplate(body)
     title = document.select_one("head > title")
     return _main_region(body, title.text if title else "")
 
@@ -80,29 +80,29 @@ def _drop_fallbacks(body: Element) -> None:
             fallback.extract()
 
 
-def _drop_furniture(body: Element) -> None:
+def _drop_boilerplate(body: Element) -> None:
     whole = _prose(body)
     has_main = body.select_one(_MAIN) is not None
-    for element in body.select(f"{_ALWAYS_FURNITURE}, {_BLOCKS}"):
+    for element in body.select(f"{_ALWAYS_BOILERPLATE}, {_BLOCKS}"):
         if body not in islice(element.ancestors, _DEEPEST):  # too deep, or gone with an ancestor
             continue
-        if not _is_furniture(element) or element.matches(_MAIN) or element.select_one(_MAIN):
+        if not _is_boilerplate(element) or element.matches(_MAIN) or element.select_one(_MAIN):
             continue
         # An unclosed <nav>, or a wrapper named after its sidebar, holds the page's own text.
         holds_page = _prose(element) > max(whole / 2, _LABEL) and not _is_mostly_links(element)
         if not holds_page or (has_main and not element.closest(_MAIN)):
             element.extract()
     if not has_main:
-        for element in list(_unnamed_furniture(body)):
+        for element in list(_unnamed_boilerplate(body)):
             element.extract()
 
 
-def _is_furniture(element: Element) -> bool:
-    if element.matches(_ALWAYS_FURNITURE):
+def _is_boilerplate(element: Element) -> bool:
+    if element.matches(_ALWAYS_BOILERPLATE):
         return True
     names = _names(element)
     if _ANY_NAME.search(names):
-        if _is_named_furniture(element, names):
+        if _is_named_boilerplate(element, names):
             return True
         if part := _PAGE_PART.search(names):
             return _is_page_part(element, part["part"])
@@ -113,7 +113,7 @@ def _is_furniture(element: Element) -> bool:
     return element.tag == "footer" and _is_page_part(element, "footer")
 
 
-def _is_named_furniture(element: Element, names: str) -> bool:
+def _is_named_boilerplate(element: Element, names: str) -> bool:
     if element.select_one("h1, pre") or element.closest("pre, td, th"):
         return False
     prose = _prose(element)
@@ -141,7 +141,7 @@ def _is_page_part(element: Element, part: str) -> bool:
     return not element.closest("section") or element.tag != "footer"
 
 
-def _unnamed_furniture(body: Element) -> Iterator[Element]:
+def _unnamed_boilerplate(body: Element) -> Iterator[Element]:
     """On a page with no landmarks: rows of links above the title, and a closing copyright line."""
     title = next((heading for heading in body.select("h1") if _prose(heading)), None)
     for ancestor in (title, *title.ancestors) if title else ():

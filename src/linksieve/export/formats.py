@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import os
 import re
 import sys
@@ -13,6 +12,7 @@ from typing import Any, BinaryIO, TextIO
 
 from linksieve.errors import InputError
 from linksieve.store.database import starts_like_sqlite
+from linksieve.text import json_text
 
 Row = Mapping[str, Any]
 
@@ -24,7 +24,6 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _INNER_FORMULA = re.compile(r"(?<=[;\t])(?=[\s\"]*(?:[=@]|[+-](?![0-9.,]+(?:;|$))))")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 _TERMINAL_CODES = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-_C1_CODES = re.compile("[\x7f-\x9f]")  # JSON escapes only the lower controls by itself
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _XML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\r": "&#13;"})
 _XML_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
@@ -62,11 +61,6 @@ def text_output(path: Path | None, *, for_excel: bool = False) -> Iterator[TextI
         text = io.TextIOWrapper(file, encoding, errors="backslashreplace", newline="")
         yield text
         text.detach()
-
-
-def json_text(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return _C1_CODES.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def write_jsonl(rows: Iterable[Row], out: TextIO) -> None:

@@ -5,14 +5,17 @@ import hashlib
 import json
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from linksieve import urls
-from linksieve.errors import InputError
-from linksieve.export.content import to_markdown
+from linksieve.errors import InputError, LinksieveWarning
+from linksieve.graph.graph import Graph
+from linksieve.graph.tables import Row, Table
+from linksieve.store import nodes
+from linksieve.text import counted
 
 # In bytes. With the tag, a name stays near 200, which leaves room in Windows' 260 for the folder.
 _LONGEST_PART = 60
@@ -21,34 +24,42 @@ _TAG_LENGTH = 20  # 100 bits of SHA-256: too many to collide, even on purpose
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")
 # What JSON leaves bare, and YAML refuses or reads as a line break.
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class StoredPage(NamedTuple):
-    url: str
-    title: str | None
-    content_hash: str
-    html: str
+def table(graph: Graph) -> Table:
+    pages, kept = graph._crawl.counts()["fetched"], nodes.count_pages_with_html(graph._reader)
+    if pages and not kept:
+        raise InputError(f"{graph.path} holds no HTML; run its crawl again with --keep-html")
+    if kept < pages:
+        message = f"left out: {counted(pages - kept, 'page')} crawled without --keep-html"
+        warnings.warn(message, LinksieveWarning, stacklevel=1)
+
+    def rows() -> Iterator[Row]:
+        for node in graph:
+            if (html := node.html) is not None:
+                yield row(node.url, node.title, node.metadata["content_hash"], html)
+
+    return Table(rows, lambda: dict.fromkeys(("url", "title", "hash", "markdown"), str), rows)
 
 
-def rows(pages: Iterable[StoredPage]) -> Iterator[dict[str, str | None]]:
-    for page in pages:
-        yield {**_facts(page), "markdown": _markdown(page)}
+def row(url: str, title: str | None, content_hash: str, html: str) -> Row:
+    from linksieve.export.content import to_markdown  # slow to import, for the other exports
+
+    return {"url": url, "title": title, "hash": content_hash, "markdown": to_markdown(html, url)}
 
 
-def write_folder(pages: Iterable[StoredPage], folder: Path) -> int:
-    """Write a file for each page, replacing that of an earlier export, and say how many."""
-    written = 0
+def write_folder(rows: Iterable[Row], folder: Path | None) -> None:
+    """Write a file for each page, replacing that of an earlier export."""
+    if folder is None:
+        raise InputError("md cannot be printed; say where it goes with -o")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         root = folder.resolve()
-        for page in pages:
-            fields = "".join(f"{key}: {_yaml(value)}\n" for key, value in _facts(page).items())
-            _write(root, file_name(page.url), f"---\n{fields}---\n\n{_markdown(page)}")
-            written += 1
+        for page in rows:
+            fields = "".join(f"{key}: {_yaml(page[key])}\n" for key in page if key != "markdown")
+            _write(root, file_name(page["url"]), f"---\n{fields}---\n\n{page['markdown']}")
     except OSError as error:
         raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
-    return written
 
 
 def file_name(url: str) -> PurePosixPath:
@@ -98,15 +109,6 @@ def _write(root: Path, name: PurePosixPath, text: str) -> None:
     (place / name.name).unlink(missing_ok=True)
     with (place / name.name).open("x", encoding="utf-8", newline="\n") as file:
         file.write(text)
-
-
-def _facts(page: StoredPage) -> dict[str, str | None]:
-    title = page.title and _SURROGATE.sub("\ufffd", page.title)
-    return {"url": page.url, "title": title, "hash": page.content_hash}
-
-
-def _markdown(page: StoredPage) -> str:
-    return to_markdown(_SURROGATE.sub("\ufffd", page.html), page.url)
 
 
 def _yaml(value: str | None) -> str:

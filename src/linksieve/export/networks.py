@@ -5,9 +5,9 @@ from typing import TextIO
 
 from linksieve import urls
 from linksieve.export import formats
-from linksieve.export.formats import Row, xml_text
+from linksieve.export.formats import xml_text
 from linksieve.graph.graph import Graph
-from linksieve.graph.tables import NODE_COLUMNS, flat
+from linksieve.graph.tables import NODE_COLUMNS, Row, flat
 from linksieve.text import inert
 
 _GRAPHML_TYPES = {str: "string", int: "long", float: "double", bool: "boolean"}

@@ -1,16 +1,17 @@
 """A crawl in the types of other libraries: networkx, pandas and Arrow. Each is optional."""
 
 import itertools
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, BinaryIO
 
 from linksieve.errors import require
-from linksieve.graph.tables import Table, column_values, flat, table_of
+from linksieve.graph.tables import Table, column_values, flat
+from linksieve.graph.values import Edge
+from linksieve.store.nodes import Node
 
 if TYPE_CHECKING:
     import networkx
     import pandas
-
-    from linksieve.graph.graph import Graph
 
 # These types hold a missing value, so a column of depths stays whole numbers.
 _PANDAS_TYPES = {str: "string", int: "Int64", float: "Float64", bool: "boolean"}
@@ -18,24 +19,22 @@ _ARROW_TYPES = {str: "string", int: "int64", float: "float64", bool: "bool"}
 _ROW_GROUP = 10_000  # rows held in memory at once
 
 
-def to_networkx(graph: "Graph") -> "networkx.DiGraph[str]":
+def to_networkx(nodes: Iterable[Node], edges: Iterable[Edge]) -> "networkx.DiGraph[str]":
     """An attribute with no value is left out, since networkx's own writers refuse None."""
     network: networkx.DiGraph[str] = require("networkx", "networkx").DiGraph()
-    with graph._reader.snapshot():
-        for node in graph:
-            known = {name: value for name, value in flat(node).items() if value is not None}
-            network.add_node(node.url, **known)
-        network.add_edges_from(
-            (source, target, {"kind": kind, "anchor_text": text, "rel": rel})
-            for source, target, kind, text, rel in graph.edges
-        )
+    for node in nodes:
+        known = {name: value for name, value in flat(node).items() if value is not None}
+        network.add_node(node.url, **known)
+    network.add_edges_from(
+        (source, target, {"kind": kind, "anchor_text": text, "rel": rel})
+        for source, target, kind, text, rel in edges
+    )
     return network
 
 
-def to_pandas(graph: "Graph", table: str) -> "pandas.DataFrame":
-    chosen, library = table_of(graph, table), require("pandas", "pandas")
-    with graph._reader.snapshot():
-        rows, columns = list(chosen.flat_rows()), chosen.columns()
+def to_pandas(table: Table) -> "pandas.DataFrame":
+    library = require("pandas", "pandas")
+    rows, columns = list(table.flat_rows()), table.columns()
     frame: pandas.DataFrame = library.DataFrame(
         {
             name: library.array(column_values(rows, name, kind), dtype=_PANDAS_TYPES[kind])

@@ -1,18 +1,22 @@
 """The Graph: a crawl file, read lazily."""
 
-import json
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, get_args
 
+from linksieve.errors import InputError
+from linksieve.graph import frames, tables
 from linksieve.graph.diff import Change, differences
 from linksieve.graph.explain import Explanation, explain
 from linksieve.graph.stored import StoredCrawl
-from linksieve.graph.values import NODE_COLUMNS, Edge, Node, Problem, Rows, node_from
+from linksieve.graph.values import Edge, Rows
 from linksieve.rules.verdicts import REQUESTED, State
+from linksieve.store import nodes
+from linksieve.store.nodes import Node, Problem
 from linksieve.store.reader import Reader
+from linksieve.text import suggestion
 
 if TYPE_CHECKING:
     import networkx
@@ -45,7 +49,7 @@ class Graph:
         return len(self.nodes)
 
     def __iter__(self) -> Iterator[Node]:
-        return _nodes(self._reader, "state != 'skipped'")
+        return nodes.nodes(self._reader)
 
     def __contains__(self, node: object) -> bool:
         return (node.url if isinstance(node, Node) else node) in self.nodes
@@ -61,7 +65,7 @@ class Graph:
     @property
     def skipped(self) -> Sequence[Node]:
         """The URLs that were refused, each with its `reason` and `detail`."""
-        return Rows(lambda: _nodes(self._reader, "state = 'skipped'"))
+        return Rows(lambda: nodes.nodes(self._reader, skipped=True))
 
     @property
     def links(self) -> Sequence[Edge]:
@@ -76,21 +80,11 @@ class Graph:
     @property
     def items(self) -> Sequence[dict[str, Any]]:
         """What a spider's callbacks gave."""
-        # With IN, SQLite would sort every item before it gave the first.
-        sql = """
-            SELECT item FROM items i
-            WHERE EXISTS (SELECT 1 FROM visited v WHERE v.task = i.task) ORDER BY id
-        """
-        return Rows(lambda: (json.loads(item) for (item,) in self._reader.rows(sql)))
+        return Rows(lambda: nodes.items(self._reader))
 
     @property
     def problems(self) -> Sequence[Problem]:
-        sql = """
-            SELECT url, source, message FROM problems p WHERE task IS NULL
-            OR EXISTS (SELECT 1 FROM visited v WHERE v.task = p.task)
-            OR (SELECT state FROM verdicts j WHERE j.task = p.task) = 'queued'
-        """
-        return Rows(lambda: map(Problem._make, self._reader.rows(sql)))
+        return Rows(lambda: nodes.problems(self._reader))
 
     def get_node_by_url(self, url: str) -> Node | None:
         return self.nodes.get(url)
@@ -98,12 +92,12 @@ class Graph:
     def get_stats(self) -> dict[str, int]:
         """The number of URLs in each state, and the graph's totals."""
         states = self._crawl.counts()
-        nodes = sum(states.values()) - states["skipped"]
+        total = states.total() - states["skipped"]
         scanned = sum(states[state] for state in REQUESTED)
         return {
-            "total_nodes": nodes,
+            "total_nodes": total,
             "scanned_nodes": scanned,
-            "unscanned_nodes": nodes - scanned,
+            "unscanned_nodes": total - scanned,
             "total_edges": sum(1 for _ in self._crawl.edges()),
             **{state: states[state] for state in get_args(State)},
         }
@@ -141,15 +135,23 @@ class Graph:
         return list(differences(self._crawl, other._crawl))
 
     def to_networkx(self) -> "networkx.DiGraph[str]":
-        from linksieve.graph.frames import to_networkx
-
-        return to_networkx(self)
+        with self._reader.snapshot():
+            return frames.to_networkx(self, self.edges)
 
     def to_pandas(self, table: str = "pages") -> "pandas.DataFrame":
         """One of pages, skipped, links, edges or items."""
-        from linksieve.graph.frames import to_pandas
+        with self._reader.snapshot():
+            return frames.to_pandas(self._table(table))
 
-        return to_pandas(self, table)
+    def _table(self, name: str) -> tables.Table:
+        if name in ("pages", "skipped"):
+            return tables.node_table(self if name == "pages" else self.skipped)
+        if name in ("links", "edges"):
+            return tables.edge_table(self.links if name == "links" else self.edges)
+        if name == "items":
+            return tables.item_table(self.items)
+        hint = suggestion(name, tables.TABLES) or f"; there are {', '.join(tables.TABLES)}"
+        raise InputError(f"there is no table '{name}'{hint}")
 
 
 class _Nodes(Mapping[str, Node]):
@@ -158,23 +160,15 @@ class _Nodes(Mapping[str, Node]):
 
     def __getitem__(self, url: str) -> Node:
         known = self._crawl.identify(url) if isinstance(url, str) else None
-        row = known and self._crawl.url_row(known, NODE_COLUMNS)
-        if not row or row[2] == "skipped":
+        if not known or not (node := nodes.node(self._crawl.reader, known)):
             raise KeyError(url)
-        return node_from(self._crawl.reader, row)
+        return node
 
     def __iter__(self) -> Iterator[str]:
-        sql = "SELECT url FROM urls WHERE state != 'skipped'"
-        return (url for (url,) in self._crawl.reader.rows(sql))
+        return nodes.node_urls(self._crawl.reader)
 
     def __len__(self) -> int:
-        sql = "SELECT count(*) FROM verdicts WHERE state != 'skipped' AND node = task"
-        return int(self._crawl.reader.value(sql))
-
-
-def _nodes(reader: Reader, condition: str) -> Iterator[Node]:
-    sql = f"SELECT {NODE_COLUMNS} FROM pages WHERE {condition}"
-    return (node_from(reader, row) for row in reader.rows(sql))
+        return sum(count for state, count in self._crawl.counts().items() if state != "skipped")
 
 
 def _edges(rows: Iterator[Any]) -> Iterator[Edge]:

@@ -1,19 +1,16 @@
 """A crawl's tables as rows: whole for JSON, and flat and typed for tools that want columns."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from linksieve.errors import InputError
-from linksieve.export.formats import Row, json_text
-from linksieve.graph.values import Edge, Node
-from linksieve.text import suggestion
-
-if TYPE_CHECKING:
-    from linksieve.graph.graph import Graph
+from linksieve.graph.values import Edge
+from linksieve.store.nodes import Node
+from linksieve.text import json_text
 
 TABLES = ("pages", "skipped", "links", "edges", "items")
 
+Row = Mapping[str, Any]
 Columns = dict[str, type]  # each is str, int, float or bool
 
 _NODE_FIELDS: Columns = {
@@ -49,21 +46,19 @@ class Table:
     flat_rows: Callable[[], Iterable[Row]]
 
 
-def table_of(graph: "Graph", name: str) -> Table:
-    if name in ("pages", "skipped"):
-        nodes: Iterable[Node] = graph if name == "pages" else graph.skipped
-        return Table(lambda: map(_whole, nodes), lambda: NODE_COLUMNS, lambda: map(flat, nodes))
-    if name in ("links", "edges"):
-        edges = graph.links if name == "links" else graph.edges
+def node_table(nodes: Iterable[Node]) -> Table:
+    return Table(lambda: map(_whole, nodes), lambda: NODE_COLUMNS, lambda: map(flat, nodes))
 
-        def rows() -> Iterator[Row]:
-            return map(Edge._asdict, edges)
 
-        return Table(rows, lambda: EDGE_COLUMNS, rows)
-    if name == "items":
-        return Table(lambda: graph.items, lambda: _columns_of(graph.items), lambda: graph.items)
-    hint = suggestion(name, TABLES) or f"; there are {', '.join(TABLES)}"
-    raise InputError(f"there is no table '{name}'{hint}")
+def edge_table(edges: Iterable[Edge]) -> Table:
+    def rows() -> Iterator[Row]:
+        return map(Edge._asdict, edges)
+
+    return Table(rows, lambda: EDGE_COLUMNS, rows)
+
+
+def item_table(items: Iterable[Row]) -> Table:
+    return Table(lambda: items, lambda: _columns_of(items), lambda: items)
 
 
 def flat(node: Node) -> dict[str, Any]:

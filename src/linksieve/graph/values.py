@@ -1,63 +1,10 @@
 """What a Graph is made of."""
 
 import itertools
-import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar, overload
-
-from linksieve.rules.verdicts import REQUESTED, State
-from linksieve.store.reader import Reader
+from typing import NamedTuple, TypeVar, overload
 
 T = TypeVar("T")
-
-_METADATA = (
-    *("title", "description", "h1", "canonical_url", "language", "robots"),
-    *("size", "elapsed", "content_hash", "stale", "stale_since"),
-)
-NODE_COLUMNS = (
-    "id, url, state, depth, status, content_type, reason, detail, user_data, metadata, "
-    + ", ".join(_METADATA)
-)
-
-
-@dataclass(frozen=True)
-class Node:
-    """A URL, and what became of it."""
-
-    url: str
-    state: State
-    depth: int | None
-    scanned: bool  # it was requested, whatever the answer
-    response_status: int | None
-    content_type: str | None
-    title: str | None
-    metadata: dict[str, Any] = field(hash=False, repr=False)
-    user_data: dict[str, Any] = field(hash=False, repr=False)
-    reason: str | None
-    detail: str | None
-    _source: tuple[Reader, int] = field(compare=False, repr=False)
-
-    @property
-    def html(self) -> str | None:
-        """The page's HTML, if the crawl had `keep_html`."""
-        reader, task = self._source
-        return reader.html_of(task) if self.state == "fetched" else None
-
-    def get_title(self) -> str | None:
-        return self.title
-
-
-def node_from(reader: Reader, row: Sequence[Any]) -> Node:
-    """From a row of `NODE_COLUMNS`."""
-    task, url, state, depth, status, content_type, reason, detail, user_data, extra = row[:10]
-    metadata = {name: v for name, v in zip(_METADATA, row[10:], strict=True) if v is not None}
-    return Node(
-        *(url, state, depth, state in REQUESTED, status, content_type, metadata.get("title")),
-        metadata | json.loads(extra) if extra else metadata,
-        json.loads(user_data) if user_data else {},
-        *(reason, detail, (reader, task)),
-    )
 
 
 class Edge(NamedTuple):
@@ -68,14 +15,6 @@ class Edge(NamedTuple):
     kind: str
     anchor_text: str
     rel: str
-
-
-class Problem(NamedTuple):
-    """Something that went wrong without failing the page: user code raised, or a limit was met."""
-
-    url: str
-    source: str
-    message: str
 
 
 class Rows(Sequence[T]):
