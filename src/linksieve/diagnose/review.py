@@ -12,6 +12,7 @@ from linksieve.rules.patterns import PatternTimeout
 from linksieve.rules.sieve import WAIVED_FOR_STARTS, Sieve
 from linksieve.rules.verdicts import START, Verdict
 from linksieve.settings.model import Settings
+from linksieve.store.totals import known_urls
 from linksieve.text import counted
 
 
@@ -125,8 +126,8 @@ def hit_lines(review: RuleReview, most: int | None = None) -> Iterator[str]:
 
 
 def _matches(rules: RuleList, crawl: StoredCrawl) -> Iterator[tuple[str, list[int]]]:
-    sql = "SELECT url FROM verdicts JOIN tasks ON id = task WHERE node = task AND length(url) <= ?"
-    for (url,) in crawl.reader.rows(sql, crawl.settings.max_url_length):
+    longest = crawl.settings.max_url_length
+    for url in (url for url in known_urls(crawl.reader) if len(url) <= longest):
         indexes: list[int] = []
         try:
             indexes.extend(rules.matching(url))

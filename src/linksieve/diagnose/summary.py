@@ -12,6 +12,8 @@ from linksieve import urls
 from linksieve.diagnose.review import hit_lines, review_rules
 from linksieve.graph.graph import Graph
 from linksieve.graph.stored import StoredCrawl
+from linksieve.store import totals
+from linksieve.store.nodes import node_urls
 from linksieve.text import counted, moment
 
 _SHOWN = 5  # rows of any one list
@@ -39,20 +41,12 @@ _STOPS = {
 
 def why_nowhere(crawl: StoredCrawl) -> str | None:
     """If no start URL could be fetched, the reason."""
-    got = "'fetched', 'not_html'" if crawl.meta.spider else "'fetched'"
-    if crawl.reader.value(f"SELECT 1 FROM verdicts WHERE depth = 0 AND state IN ({got})"):
+    got = {"fetched", "not_html"} if crawl.meta.spider else {"fetched"}
+    if got.intersection(totals.start_states(crawl.reader)):
         return None
-    # Starts are the first tasks, and where their redirects ended says most.
-    ends = crawl.reader.row("""
-        SELECT url, reason, detail FROM verdicts JOIN tasks ON id = task WHERE reason NOT NULL
-        AND (depth = 0 OR task IN (SELECT task FROM seeds WHERE sitemap IS NULL)
-             OR NOT EXISTS (SELECT 1 FROM verdicts WHERE state = 'fetched'))
-        ORDER BY task LIMIT 1
-    """)
-    if ends is None:
-        return f"No start URL was fetched before the run ended: {crawl.meta.start_urls[0]}"
-    url, reason, detail = ends
-    return f"No start URL could be fetched: {url}: {detail} ({reason})"
+    if end := totals.first_dead_end(crawl.reader):
+        return f"No start URL could be fetched: {end.url}: {end.detail} ({end.reason})"
+    return f"No start URL was fetched before the run ended: {crawl.meta.start_urls[0]}"
 
 
 def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
@@ -136,12 +130,7 @@ def spider_rule_lines(crawl: StoredCrawl) -> Iterator[str]:
     if not crawl.meta.spider_rules:
         return
     links = crawl.links_by_spider_rule
-    items = dict(
-        crawl.reader.rows("""
-        SELECT json_extract(claim, '$.rule'), count(*)
-        FROM items JOIN visited USING (task) JOIN verdicts USING (task) GROUP BY 1
-    """)
-    )
+    items = totals.items_by_rule(crawl.reader)
     for index, label in enumerate(crawl.meta.spider_rules):
         taken, given = counted(links.get(index, 0), "link"), counted(items.get(index, 0), "item")
         yield f"{label}: {taken}, {given}"
@@ -151,12 +140,7 @@ def starved_spider_rules(crawl: StoredCrawl) -> Iterator[str]:
     labels = crawl.meta.spider_rules
     links = crawl.links_by_spider_rule
     for index in (index for index in range(len(labels)) if index not in links):
-        taker = crawl.reader.value(
-            """SELECT json_extract(remark, '$.rule') FROM links, json_each(remark, '$.outranked')
-               WHERE remark LIKE '%"outranked"%' AND value = ?""",
-            index,
-        )
-        if taker is not None:
+        if (taker := totals.rule_that_outranked(crawl.reader, index)) is not None:
             yield f"{labels[index]} got no link: {labels[taker]} comes first and took them"
 
 
@@ -171,11 +155,7 @@ def notes(crawl: StoredCrawl) -> Iterator[str]:
             "The crawl stays on the start URLs' sites. "
             "To leave that to the Nutch filters, use --allowed-domains '*'."
         )
-    shell = reader.value(
-        """SELECT url FROM visits JOIN visited USING (task) JOIN tasks ON id = task
-           WHERE script_shell"""
-    )
-    if shell and not settings.render:
+    if not settings.render and (shell := totals.a_script_shell(reader)):
         yield f"{shell} is an empty shell that a script fills. To see its content, use --render."
 
 
@@ -185,31 +165,24 @@ def _section(heading: str, lines: Iterator[str]) -> Iterator[str]:
 
 
 def _reasons(crawl: StoredCrawl, state: str) -> Iterator[str]:
-    sql = """SELECT reason, detail, count(*) FROM verdicts WHERE state = ? AND node = task
-             AND reason NOT NULL GROUP BY 1, 2 ORDER BY 3 DESC, 2"""
-    by_reason: dict[str, list[tuple[str, int]]] = {}
-    for reason, detail, count in crawl.reader.rows(sql, state):
-        by_reason.setdefault(reason, []).append((detail, count))
+    by_reason: dict[str, list[totals.Reason]] = {}
+    for each in totals.reasons(crawl.reader, state):
+        by_reason.setdefault(each.reason, []).append(each)
     for reason, details in by_reason.items():
-        total = sum(count for _, count in details)
+        total = sum(each.urls for each in details)
         if len(details) == 1:
-            yield f"{total:>8,}  {reason}: {details[0][0]}"
+            yield f"{total:>8,}  {reason}: {details[0].detail}"
             continue
         yield f"{total:>8,}  {reason}"
-        yield from (f"{count:>14,}  {detail}" for detail, count in details[:3])
-        if rest := sum(count for _, count in details[3:]):
+        yield from (f"{each.urls:>14,}  {each.detail}" for each in details[:3])
+        if rest := sum(each.urls for each in details[3:]):
             yield f"{rest:>14,}  others"
 
 
 def _changes(crawl: StoredCrawl) -> Iterator[str]:
-    changes = dict(
-        crawl.reader.rows("SELECT change, count(*) FROM urls WHERE change NOT NULL GROUP BY 1")
-    )
+    changes = totals.changes(crawl.reader)
     if changes and not crawl.meta.updating:
-        changes["no longer linked"] = crawl.reader.value("""
-            SELECT count(*) FROM visits v WHERE outdated AND state != 'skipped'
-            AND NOT EXISTS (SELECT 1 FROM verdicts j WHERE j.task = v.task)
-        """)
+        changes["no longer linked"] = totals.unlinked_pages(crawl.reader)
     if changes:
         yield ", ".join(f"{count:,} {change}" for change, count in changes.items() if count)
 
@@ -217,10 +190,7 @@ def _changes(crawl: StoredCrawl) -> Iterator[str]:
 def _shapes(crawl: StoredCrawl) -> Iterator[str]:
     from linksieve.diagnose.traps import survey
 
-    sql = (
-        "SELECT url FROM verdicts JOIN tasks ON id = task WHERE state != 'skipped' AND node = task"
-    )
-    found = survey(url for (url,) in crawl.reader.rows(sql))
+    found = survey(node_urls(crawl.reader))
     about = "~" if found.estimated else ""
     for pattern, count in found.paths[:_SHOWN]:
         yield f"{f'{about}{count:,}':>8}  {pattern}"
@@ -244,9 +214,7 @@ def _pasteable(fixes: list[str], crawl: StoredCrawl) -> Iterator[str]:
 
 
 def _commands(crawl: StoredCrawl, store: str, counts: Counter[str]) -> Iterator[str]:
-    sql = """SELECT url FROM urls WHERE state IN ('skipped', 'failed')
-             ORDER BY reason = 'scope' LIMIT 1"""
-    example = crawl.reader.value(sql) or crawl.meta.start_urls[0]
+    example = totals.a_url_to_explain(crawl.reader) or crawl.meta.start_urls[0]
     yield f"linksieve explain {store} {shlex.quote(example) if len(example) < 200 else 'URL'}"
     if counts["fetched"]:
         yield f"linksieve audit {store} --html report.html"

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from linksieve import urls
 from linksieve.frontier.state import CrawlState
@@ -14,6 +13,7 @@ from linksieve.rules.sieve import Sieve
 from linksieve.rules.verdicts import WAITING
 from linksieve.settings.model import Settings
 from linksieve.settings.sieve import sieve_of_crawl
+from linksieve.store.totals import StoredVerdict, verdicts
 from linksieve.text import counted
 
 
@@ -27,13 +27,6 @@ class WhatIf:
     edges_lost: dict[str, int]
     # What a replay cannot know.
     caveats: list[str]
-
-
-class _Before(NamedTuple):
-    state: str
-    reason: str | None
-    detail: str | None
-    parent: int | None
 
 
 class _Nowhere:
@@ -70,8 +63,7 @@ def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:
     settings, sieve, left_out = rules_over(crawl, given)
     with crawl.reader.snapshot():
         state = dry_run(crawl, sieve, settings)
-        sql = "SELECT task, state, reason, detail, parent FROM verdicts"
-        before = {row[0]: _Before._make(row[1:]) for row in crawl.reader.rows(sql)}
+        before = verdicts(crawl.reader)
         edges_gained, edges_lost = _edge_changes(crawl, state, settings)
 
     table = state.table
@@ -98,7 +90,7 @@ def _counts(state: str, reason: str | None) -> bool:
     return state != "skipped" and reason not in ("max-depth", "max-pages")
 
 
-def _why_gained(record: UrlRecord, before: dict[int, _Before]) -> str:
+def _why_gained(record: UrlRecord, before: dict[int, StoredVerdict]) -> str:
     ruling = record.ruling
     if ruling and ruling.rule and ruling.rule.should_scan:
         return f"now admitted by {ruling.label}"
@@ -110,7 +102,7 @@ def _why_gained(record: UrlRecord, before: dict[int, _Before]) -> str:
     return "links are now rewritten to it" if is_new_spelling else "reached through a gained page"
 
 
-def _why_lost(record: UrlRecord, before: dict[int, _Before], state: CrawlState) -> str:
+def _why_lost(record: UrlRecord, before: dict[int, StoredVerdict], state: CrawlState) -> str:
     """The URL's own refusal, or that of the nearest page on its old path that has one."""
     cut = record
     while cut.verdict is UNJUDGED:

@@ -19,7 +19,7 @@ from linksieve.errors import InputError
 from linksieve.export import formats
 from linksieve.export.formats import Row
 from linksieve.graph.values import Rows
-from linksieve.store import database
+from linksieve.store.appended import AppendLog
 
 _FORMATS = {**formats.JSON_LINES_NAMES, **{name: name for name in ("json", "csv", "xml")}}
 _HASH_LENGTH = 16
@@ -145,38 +145,22 @@ class Feed:
 def _not_yet_written(
     items: Sequence[Row], store: Path, feed: Path, held: str
 ) -> Iterator[tuple[Sequence[Row], int]]:
-    """The items that a file lacks and their number, recorded as written if the block ends well.
-
-    The file and the record cannot change at one instant. So the record comes first, with a hash of
-    the old file, and after a kill in between that hash shows whether the file was replaced.
-    """
+    """The items that a file lacks and their number, recorded as written if the block ends well."""
     name = os.path.relpath(feed.resolve(), store.resolve().parent)  # the two may be moved together
     before = xxhash.xxh3_128_hexdigest(held.encode())
-    with database.write_lock(store), database.explained(store):
-        db = database.open_for_writing(store)
-        try:
-            settle = "UPDATE appended SET unless_still = NULL WHERE feed = ?"
-            db.execute(
-                "DELETE FROM appended WHERE feed = ? AND (unless_still = ? OR ?)",
-                (name, before, not held),
-            )
-            db.execute(settle, (name,))
-            written = Counter(
-                hashes[at : at + _HASH_LENGTH]
-                for (hashes,) in db.execute("SELECT items FROM appended WHERE feed = ?", (name,))
-                for at in range(0, len(hashes), _HASH_LENGTH)
-            )
-            is_fresh, added = bytearray(), bytearray()
-            for item in items:
-                digest = xxhash.xxh3_128_digest(json.dumps(item).encode())
-                is_fresh.append(not written[digest])
-                if written[digest]:
-                    written[digest] -= 1
-                else:
-                    added += digest
-            db.execute("INSERT INTO appended VALUES (?, ?, ?)", (name, added, before))
-            db.execute("COMMIT")
-            yield Rows(lambda: itertools.compress(items, is_fresh)), sum(is_fresh)
-            db.execute(settle, (name,))
-        finally:
-            database.close_after_writing(db, store)
+    with AppendLog.open(store, name) as log:
+        hashes = log.written(before, is_empty=not held)
+        written = Counter(
+            hashes[at : at + _HASH_LENGTH] for at in range(0, len(hashes), _HASH_LENGTH)
+        )
+        is_fresh, added = bytearray(), bytearray()
+        for item in items:
+            digest = xxhash.xxh3_128_digest(json.dumps(item).encode())
+            is_fresh.append(not written[digest])
+            if written[digest]:
+                written[digest] -= 1
+            else:
+                added += digest
+        log.announce(bytes(added), before)
+        yield Rows(lambda: itertools.compress(items, is_fresh)), sum(is_fresh)
+        log.confirm()

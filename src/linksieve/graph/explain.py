@@ -1,16 +1,17 @@
 """What became of one URL, and why."""
 
-import json
 from dataclasses import dataclass, field
 
 from linksieve import urls
 from linksieve.errors import InputError
 from linksieve.graph.stored import StoredCrawl
+from linksieve.rules.actions import redacted
+from linksieve.rules.robots import Robots
 from linksieve.rules.verdicts import REDIRECT
+from linksieve.store import history
 from linksieve.text import moment
 
 _MOST_NEAREST = 5
-_COLUMNS = "id, state, reason, detail, depth, status"
 
 
 @dataclass(frozen=True)
@@ -35,68 +36,56 @@ def explain(crawl: StoredCrawl, typed: str) -> Explanation:
     url = crawl.identify(typed)
     if url is None:
         raise InputError(f"'{typed}' is not an http or https URL")
-    row = crawl.url_row(url, _COLUMNS)
-    if row is None and isinstance(rewritten := crawl.sieve.rewrite(url, "a"), str):
-        url = urls.identity(rewritten)
-        row = crawl.url_row(url, _COLUMNS)
-    if row is None:
+    reader = crawl.reader
+    fate = history.fate_of(reader, url)
+    if fate is None and crawl.meta.credentials:
+        fate = history.fate_of(reader, url := redacted(url))
+    if fate is None and isinstance(rewritten := crawl.sieve.rewrite(url, "a"), str):
+        fate = history.fate_of(reader, url := urls.identity(rewritten))
+    if fate is None:
         return _unseen(crawl, url)
-    task, state, reason, detail, depth, status = row
     links = list(crawl.links_to(url))
-    path = _path_to(crawl, task)
-    if not path and (reached := [link for link in links if link[5] is not None]):
-        nearest_page = min(reached, key=lambda link: link[5])[0]
-        path = [*_path_to(crawl, crawl.url_row(nearest_page, "id")[0]), url]
-    problems = crawl.reader.rows(
-        "SELECT source, message FROM problems WHERE task IN (SELECT id FROM tasks WHERE url = ?)",
-        url,
-    )
+    path = history.path_to(reader, url)
+    if not path and (reached := [link for link in links if link.source_depth is not None]):
+        nearest = min(reached, key=lambda link: link.source_depth or 0)
+        path = [*history.path_to(reader, nearest.source), url]
+    referrers = (link.source for link in links if link.source != url or link.kind == REDIRECT)
     return Explanation(
-        *(url, state, reason, detail if state == "skipped" else _story(crawl, url, state, detail)),
-        list(dict.fromkeys(link[0] for link in links if link[0] != url or link[2] == REDIRECT)),
-        *(path, depth, status),
-        problems=[f"{source}: {message}" for source, message in problems],
+        url,
+        fate.state,
+        fate.reason,
+        fate.detail if fate.state == "skipped" else _story(crawl, url, fate),
+        list(dict.fromkeys(referrers)),
+        path,
+        fate.depth,
+        fate.status,
+        problems=[f"{each.source}: {each.message}" for each in history.problems_of(reader, url)],
     )
 
 
-def _path_to(crawl: StoredCrawl, task: int) -> list[str]:
-    path: list[str] = []
-    sql = "SELECT url, parent FROM verdicts JOIN tasks ON id = task WHERE id = ? AND depth NOT NULL"
-    while row := crawl.reader.row(sql, task):
-        url, task = row
-        if url in path[:-1]:  # only a damaged file could go round
-            break
-        if url not in path:
-            path.append(url)
-    return path[::-1]
-
-
-def _story(crawl: StoredCrawl, url: str, state: str, detail: str | None) -> str:
+def _story(crawl: StoredCrawl, url: str, fate: history.Fate) -> str:
     """For a node: what came of it, and what let it in."""
-    parts = [detail] if detail else []
-    failure, since = crawl.url_row(url, "stale, stale_since")
-    if failure:
-        parts.append(f"stale: an earlier copy, kept since {moment(since)} after {failure}")
-    if state == "redirect":
+    parts = [fate.detail] if fate.detail else []
+    if fate.stale:
+        parts.append(
+            f"stale: an earlier copy, kept since {moment(fate.stale_since)} after {fate.stale}"
+        )
+    if fate.state == "redirect":
         parts += [
-            f"redirects to {link[1]}" for link in crawl.links_from(url) if link[2] == REDIRECT
+            f"redirects to {link.target}" for link in crawl.links(url) if link.kind == REDIRECT
         ]
-    elif state == "queued" and not detail:
+    elif fate.state == "queued" and not fate.detail:
         parts.append("waiting for its turn")
-    tasks = "(SELECT id FROM tasks WHERE url = ?)"
-    seeds = crawl.reader.rows(f"SELECT DISTINCT sitemap FROM seeds WHERE task IN {tasks}", url)
-    parts += [f"listed in {sitemap}" if sitemap else "a start URL" for (sitemap,) in seeds]
-    claims = crawl.reader.rows(
-        f"SELECT claim FROM verdicts WHERE task IN {tasks} AND claim NOT NULL", url
-    )
-    for rule in dict.fromkeys(json.loads(claim).get("rule") for (claim,) in claims):
-        if rule is not None:
-            parts.append(f"claimed by {crawl.meta.spider_rules[rule]}")
+    sitemaps = history.sitemaps_of(crawl.reader, url)
+    parts += [f"listed in {sitemap}" if sitemap else "a start URL" for sitemap in sitemaps]
+    # An old copy may be of a rule that the spider no longer has.
+    labels, rules = crawl.meta.spider_rules, history.link_rules_of(crawl.reader, url)
+    parts += [f"claimed by {labels[rule]}" for rule in rules if rule < len(labels)]
     ruling = crawl.sieve.ruling(url)
     if ruling.rule:
         verb = "admitted by" if ruling.rule.should_scan else "matches"
         parts.append(f"{verb} {ruling.label}")
-    if crawl.sieve.filters and not (ruling.rule and ruling.rule.should_scan):
+    if crawl.sieve.filters and not ruling.is_forced:
         parts += [
             f"accepted by {each.detail}"
             for each in crawl.sieve.filters.opinions(url)
@@ -113,8 +102,7 @@ def _unseen(crawl: StoredCrawl, url: str) -> Explanation:
         would = f"admit it, but not {line}"
     else:
         would = f"admit it, by {ruling.label}" if ruling.rule else "admit it"
-    sql = "SELECT 1 FROM visits JOIN tasks ON id = task WHERE url = ? AND state != 'skipped'"
-    if crawl.reader.value(sql, url):
+    if history.was_requested(crawl.reader, url):
         reason, story = (
             "unlinked",
             "an earlier run requested it, but no crawled page now links to it",
@@ -126,21 +114,17 @@ def _unseen(crawl: StoredCrawl, url: str) -> Explanation:
 
 
 def _robots_line(crawl: StoredCrawl, url: str) -> str | None:
-    from linksieve.rules.robots import Robots
-
-    content = crawl.reader.value("SELECT robots FROM origins WHERE origin = ?", urls.origin_of(url))
-    if not (content and crawl.settings.respect_robots):
-        return None
-    return Robots(content, crawl.settings.user_agent).refuses(url)
+    content, settings = history.robots_of(crawl.reader, urls.origin_of(url)), crawl.settings
+    return Robots(content, settings.user_agent).refuses(url) if settings.respect_robots else None
 
 
 def _nearest(crawl: StoredCrawl, url: str) -> list[str]:
     """Known URLs that differ only in scheme, www., case, a final slash, index.html or the query."""
     wanted = _loosely(url)
     ending = wanted.rpartition("/")[2].removeprefix("www.")
-    sql = """SELECT url FROM tasks WHERE instr(lower(url), ?)
-             AND EXISTS (SELECT 1 FROM verdicts WHERE task = id AND node = id)"""
-    alike = [known for (known,) in crawl.reader.rows(sql, ending) if _loosely(known) == wanted]
+    alike = [
+        known for known in history.urls_with(crawl.reader, ending) if _loosely(known) == wanted
+    ]
     query = url.partition("?")[2].lower()
     alike.sort(key=lambda known: known.partition("?")[2].lower() != query)
     return alike[:_MOST_NEAREST]

@@ -106,7 +106,7 @@ class Graph:
         return explain(self._crawl, url)
 
     def links_from(self, url: str) -> list[Edge]:
-        return list(_edges(self._crawl.links_from(self._crawl.identify(url) or url)))
+        return list(_edges(self._crawl.links(self._crawl.identify(url) or url)))
 
     def links_to(self, url: str) -> list[Edge]:
         return list(_edges(self._crawl.links_to(self._crawl.identify(url) or url)))
@@ -119,7 +119,7 @@ class Graph:
         came_from: dict[str, str | None] = {start.url: None}
         waiting = deque([start.url])
         while waiting and goal.url not in came_from:
-            for page, url, *_ in self._crawl.edges_from(waiting.popleft()):
+            for page, url, *_ in self._crawl.edges(waiting.popleft()):
                 if url not in came_from:
                     came_from[url] = page
                     waiting.append(url)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from linksieve import urls
 from linksieve.nutch_conf import stored_nutch
@@ -11,35 +10,17 @@ from linksieve.rules.edges import EdgeJudge
 from linksieve.rules.sieve import Sieve
 from linksieve.settings.model import Settings
 from linksieve.settings.sieve import sieve_of_crawl
+from linksieve.store import totals
+from linksieve.store.links import LinkRow, Referrers, links
 from linksieve.store.reader import Reader
 from linksieve.store.records import Meta
-
-# A URL's several tasks may each have links, so sources are sorted to keep a node's together.
-# Columns: source URL, target URL, kind, anchor text, rel, source depth, target depth.
-_LINKS = """
-    SELECT s.url, u.url, l.kind, l.anchor_text, l.rel, s.depth, n.depth
-    FROM (
-        SELECT v.task, url, j.depth FROM visited v
-        CROSS JOIN tasks ON id = v.task CROSS JOIN verdicts j ON j.task = v.node
-        WHERE {sources} ORDER BY v.node, v.task LIMIT -1
-    ) s
-    CROSS JOIN links l ON l.source = s.task
-    LEFT JOIN link_verdicts r ON r.source = l.source AND r.position = l.position
-    CROSS JOIN verdicts t ON t.task = coalesce(r.target, l.target)
-    CROSS JOIN verdicts n ON n.task = t.node
-    CROSS JOIN tasks u ON u.id = t.task
-    WHERE {links}
-"""
-_FOLLOWED_TO_A_NODE = "r.refusal IS NULL AND n.state != 'skipped'"
-_TASKS_OF_URL = "(SELECT id FROM tasks WHERE url = ?1)"
 
 
 class StoredCrawl:
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
         self._meta_version, self._meta = reader.version(), reader.meta()
-        self._referrer_queries = 0
-        self._indexed_version: int | None = None
+        self.links_to = Referrers(reader).of
 
     @property
     def meta(self) -> Meta:
@@ -67,10 +48,7 @@ class StoredCrawl:
 
     @cached_property
     def links_by_spider_rule(self) -> dict[int, int]:
-        """How many links each rule took. It costs a scan of every link."""
-        sql = """SELECT json_extract(remark, '$.rule'), count(*) FROM url_links
-                 WHERE remark LIKE '%"rule": %' GROUP BY 1"""
-        return dict(self.reader.rows(sql)) if self.meta.spider_rules else {}
+        return totals.links_by_rule(self.reader) if self.meta.spider_rules else {}
 
     def identify(self, typed: str) -> str | None:
         """The identity of a URL as it was typed. A bare path is on the first start URL's site."""
@@ -80,76 +58,24 @@ class StoredCrawl:
 
     def counts(self) -> Counter[str]:
         """The number of URLs in each state."""
-        sql = "SELECT state, count(*) FROM verdicts WHERE node = task GROUP BY 1"
-        return Counter(dict(self.reader.rows(sql)))
+        return totals.states(self.reader)
 
     def stale_pages(self) -> int:
-        sql = "SELECT count(*) FROM visits JOIN visited USING (task) WHERE stale NOT NULL"
-        return int(self.reader.value(sql))
+        return totals.stale_pages(self.reader)
 
-    def url_row(self, url: str, columns: str) -> Any:
-        return self.reader.row(f"SELECT {columns} FROM pages WHERE url = ?", url)
+    def links(self, source: str | None = None) -> Iterator[LinkRow]:
+        return links(self.reader, source)
 
-    def links(self) -> Iterator[Any]:
-        """One row of `_LINKS` for each source, target and kind."""
-        return _distinct(self.reader.rows(_LINKS.format(sources=1, links=1)), by_kind=True)
+    def followed_links(self, source: str | None = None) -> Iterator[LinkRow]:
+        """What the edge rules are asked about."""
+        return links(self.reader, source, followed=True)
 
-    def followed_links(self) -> Iterator[Any]:
-        """What the edge rules are asked about: one row for each ordered pair of nodes."""
-        sql = _LINKS.format(sources=1, links=_FOLLOWED_TO_A_NODE)
-        return _distinct(self.reader.rows(sql), by_kind=False)
-
-    def edges(self) -> Iterator[Any]:
-        return self._kept(self.followed_links())
-
-    def edges_from(self, url: str) -> Iterator[Any]:
-        sql = _LINKS.format(sources=f"v.task IN {_TASKS_OF_URL}", links=_FOLLOWED_TO_A_NODE)
-        return self._kept(_distinct(self.reader.rows(sql, url), by_kind=False))
-
-    def links_from(self, url: str) -> Iterator[Any]:
-        sql = _LINKS.format(sources=f"v.task IN {_TASKS_OF_URL}", links=1)
-        return _distinct(self.reader.rows(sql, url), by_kind=True)
-
-    def links_to(self, url: str) -> Iterator[Any]:
-        sources = f"""v.task IN (
-            SELECT source FROM {self._links_by_target()} WHERE target IN {_TASKS_OF_URL}
-            UNION SELECT source FROM link_verdicts WHERE target IN {_TASKS_OF_URL})"""
-        links = f"coalesce(r.target, l.target) IN {_TASKS_OF_URL}"
-        sql = _LINKS.format(sources=sources, links=links)
-        return _distinct(self.reader.rows(sql, url), by_kind=True)
-
-    def _kept(self, rows: Iterator[Any]) -> Iterator[Any]:
-        judge = self.edge_judge
-        if judge.keeps_all:
-            return rows
-        return (row for row in rows if judge.judge(row[0], row[1], row[5], row[6]).admits)
-
-    def _links_by_target(self) -> str:
-        """The file has no index of targets, which would slow every crawl to save one quick scan.
-
-        A caller who keeps asking gets a private one, for as long as the file does not change.
-        """
-        self._referrer_queries += 1
-        version = self.reader.value("PRAGMA data_version")
-        table = f"temp.targets_{version}"
-        if self._indexed_version == version:
-            return table
-        if self._referrer_queries % 20:
-            return "links"
-        columns = "target, source"
-        self.reader.row(f"CREATE TABLE {table} ({columns}, PRIMARY KEY ({columns})) WITHOUT ROWID")
-        self.reader.row(f"INSERT OR IGNORE INTO {table} SELECT {columns} FROM links ORDER BY 1, 2")
-        self._indexed_version = version
-        return table
-
-
-def _distinct(rows: Iterator[Any], *, by_kind: bool) -> Iterator[Any]:
-    """Rewriting can make two links of a page one."""
-    source, seen = None, set[object]()
-    for row in rows:
-        if row[0] != source:
-            source, seen = row[0], set()
-        key = row[1:3] if by_kind else row[1]
-        if key not in seen:
-            seen.add(key)
-            yield row
+    def edges(self, source: str | None = None) -> Iterator[LinkRow]:
+        followed, judge = self.followed_links(source), self.edge_judge.judge
+        if self.edge_judge.keeps_all:
+            return followed
+        return (
+            link
+            for link in followed
+            if judge(link.source, link.target, link.source_depth, link.target_depth).admits
+        )
