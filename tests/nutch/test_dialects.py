@@ -51,7 +51,7 @@ def test_java_meaning(pattern, hit, miss):
 @pytest.mark.parametrize(
     "pattern",
     r"""a{,2} {x} a{ a{2,1} [[] [\b] [b-a] (?P<n>a) (?#a) (?(1)a) (?a) \U00000041 \y ( ) a** \E \0
-    (?<a_b>x) (?<n>a)(?<n>b) \k<n> \p{Nope} \p{lower} \x{110000} (?<=(ab)+) (?<=a.*?)""".split(),  # noqa: SIM905
+    (?<a_b>x) (?<n>a)(?<n>b) \k<n> \p{Nope} \p{lower} \x{110000} (?<=(ab)+) (?<=a.*?)""".split(),
 )
 def test_what_java_refuses_is_an_error(pattern):
     with pytest.raises(InputError, match=r"^rules, line 2: bad pattern"):

@@ -186,7 +186,7 @@ def test_csv_has_every_column_unless_fields_are_chosen(new_store, tmp_path):
     feed, store = Feed.parse(str(tmp_path / "i.csv"), appends=False), new_store("a.crawl")
     items = [{"a": ["x", "y"]}, {"b": "=1+1"}]
     feed.write(items, store)
-    assert feed.path.read_text().splitlines() == ["a,b", '"x,y",', ",'=1+1"]
+    assert feed.path.read_text("utf-8-sig").splitlines() == ["a,b", '"x,y",', ",'=1+1"]
     feed.write(items, store, fields=["c", "a"])
     assert feed.path.read_text().splitlines() == ["c,a", ',"x,y"', ","]
 

@@ -217,7 +217,8 @@ class _Handle:
         """A body of no stated length ends at a close, and browsers need no TLS close_notify."""
         is_framed = self._response.headers.keys() & {"content-length", "transfer-encoding"}
         is_http1 = self.curl.getinfo(pycurl.INFO_HTTP_VERSION) <= pycurl.CURL_HTTP_VERSION_1_1
-        return is_http1 and not is_framed and "unexpected eof" in error.message.lower()
+        is_close = error.code == pycurl.E_RECV_ERROR and "eof" in error.message.lower()
+        return is_close and is_http1 and not is_framed
 
     def _set(self, option: int, value: Any) -> None:
         if self._options.get(option) != value:

@@ -36,6 +36,8 @@ def redact_urls(facts: PageFacts) -> dict[str, str]:
     facts.links.urls = [
         link.url if link.kind == REQUEST else redacted(link.url) for link in facts.links
     ]
+    facts.links.texts = list(map(redacted, facts.links.texts))
+    facts.user_data = facts.user_data and redacted(facts.user_data)
     facts.assets = {redacted(url): kind for url, kind in facts.assets.items()}
     facts.fragment_links = [link._replace(url=redacted(link.url)) for link in facts.fragment_links]
     facts.canonical_url = facts.canonical_url and redacted(facts.canonical_url)

@@ -35,8 +35,12 @@ class TooComplex(Exception):
 def decode(body: bytes, charset: str | None) -> tuple[str, str]:
     """The page's text, and the WHATWG name of its encoding."""
     name = charset and not body.startswith(_MARKS) and _named(charset)
-    name = name or turbohtml.detect.detect(body).encoding or "UTF-8"
-    name = name.removesuffix("-SIG")
+    if not name:
+        guess = turbohtml.detect.detect(body)
+        name = guess.encoding
+        if guess.confidence < 1:  # only the parser meets a declaration far down the page
+            name = turbohtml.parse(body[:_ALWAYS_SAFE], detect_encoding=True).encoding
+    name = (name or "UTF-8").removesuffix("-SIG")
     codec = "utf-8" if name == "UTF-8" else f"whatwg-{name.lower()}"
     return body.decode(codec, "replace").removeprefix("\ufeff"), name
 
