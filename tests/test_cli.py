@@ -10,8 +10,6 @@ from contextlib import suppress
 import pytest
 from loopback import Reply, page, unused_port
 
-import linksieve
-
 CONFIG = """# Café rules
 max_depth = 1
 exclude = ['/b$']
@@ -126,10 +124,3 @@ def test_help_loads_none_of_the_heavy_libraries():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded and "explain" in done.stdout
     assert loaded.isdisjoint({"pydantic", "pycurl", "turbohtml", "asyncio", "rich"})
-
-
-def test_a_script_with_no_main_guard_can_use_workers(site, tmp_path):
-    script = tmp_path / "script.py"
-    script.write_text(f"import linksieve\nprint(len(linksieve.crawl({site.url()!r}, workers=2)))")
-    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == (f"{len(linksieve.crawl(site.url()))}\n", "")

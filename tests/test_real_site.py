@@ -45,8 +45,8 @@ def test_pages_equal_wgets_and_depths_a_separate_searchs(serve, folder, tmp_path
     expected = outline(graph)
     for settings in ({"concurrency": 1}, {"url_rules": priorities}):
         assert outline(linksieve.crawl(start, **settings)) == expected
-    cli("crawl", start, "--workers", 2, "--store", "forked.crawl")
-    assert outline(linksieve.open_graph(tmp_path / "forked.crawl")) == expected
+    cli("crawl", start, "--workers", 2, "--store", "workers.crawl")
+    assert outline(linksieve.open_graph(tmp_path / "workers.crawl")) == expected
 
 
 def test_an_update_downloads_only_changes_and_diff_names_exactly_those(

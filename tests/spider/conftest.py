@@ -157,4 +157,4 @@ def helped(monkeypatch):
     monkeypatch.setattr(pools, "usable_cores", lambda: 2)
     monkeypatch.setattr(pools, "_SAMPLE", 0)
     monkeypatch.setattr(pools, "_BUSY", -1)
-    monkeypatch.delattr(Page, "_read")  # the test's threads make the worker a fresh interpreter
+    monkeypatch.delattr(Page, "_read")  # the worker is a fresh interpreter, which still has it

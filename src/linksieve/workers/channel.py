@@ -5,9 +5,25 @@ import pickle
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 _LENGTH_BYTES = 8
+
+
+class Setup(NamedTuple):
+    """The first message to a worker, which answers None when it is ready."""
+
+    sys_path: list[str]
+    packed_config: bytes
+
+
+class Numbered(NamedTuple, Generic[T]):
+    """A task on its way out, or its result on the way back."""
+
+    number: int
+    value: T
 
 
 class Channel(asyncio.Protocol):

@@ -1,4 +1,4 @@
-"""Visits on a Dask distributed cluster.
+"""Fetching on a Dask distributed cluster.
 
 Left to itself, Dask runs a dead worker's tasks again at once, whatever a host's delay says. So each
 batch is pinned to one worker, and what is lost with it goes back to the coordinator, to be paced.
@@ -6,6 +6,7 @@ batch is pinned to one worker, and what is lost with it goes back to the coordin
 
 import asyncio
 import logging
+import math
 import pickle
 import sys
 import sysconfig
@@ -13,7 +14,7 @@ import time
 import uuid
 import warnings
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -26,25 +27,25 @@ from linksieve.errors import InputError, LinksieveError, LinksieveWarning, requi
 from linksieve.fetch.config import WorkerConfig, pack_config
 from linksieve.fetch.task import FetchTask, lost_result
 from linksieve.version import __version__
-from linksieve.workers.cluster_worker import DaskWorkerPlugin, visit_batch
-from linksieve.workers.pools import Done, Sent
+from linksieve.workers.cluster_worker import BatchResult, DaskWorkerPlugin, fetch_batch
+from linksieve.workers.protocol import Done, Lease, Sent
 
 distributed = require("distributed", "cluster")
 
 T = TypeVar("T")
-Batch = list[tuple[FetchTask, Done]]
-Answer = asyncio.Future[tuple[str, bytes | None]]
+Batch = list[Lease]
+Answer = asyncio.Future[BatchResult]
 
-_ROLL_CALL_INTERVAL = 0.5  # seconds
+_POLL_INTERVAL = 0.5  # seconds
 _CONNECT_TIMEOUT = 10  # seconds
-_PATIENCE = 60  # with a silent scheduler, or with no worker
-_LARGEST_BATCH = 32  # a Dask task costs as much as a dozen visits
+_GIVE_UP_AFTER = 60  # seconds with a silent scheduler, or with no worker
+_LARGEST_BATCH = 32  # a Dask task costs as much as a dozen pages
 _MOST_LOSSES = 3  # of one page's worker, before the page is blamed
 _DASK_LOGGERS = [logging.getLogger(f"distributed.{name}") for name in ("client", "batched")]
 
 
 @dataclass(eq=False)
-class _Worker:
+class _DaskWorker:
     address: str
     # Known once it has answered. A restarted worker may have the same address, but not the same id.
     id: str | None = None
@@ -64,11 +65,11 @@ class ClusterPool:
         self._is_lost = False
         self._plugin = f"linksieve-{uuid.uuid4().hex}"
         self._loop = asyncio.get_running_loop()
-        self._workers: dict[str, _Worker] = {}
-        self._waiting: list[tuple[FetchTask, Done, bool]] = []  # and whether it must go alone
+        self._workers: dict[str, _DaskWorker] = {}
+        self._waiting: list[Lease] = []
         self._losses: Counter[tuple[int, str]] = Counter()
         self._had_workers_at = time.monotonic()
-        self._roll_call: asyncio.Task[None] | None = None
+        self._polling: asyncio.Task[None] | None = None
 
     @classmethod
     async def connect(cls, config: WorkerConfig, cluster: Any) -> Self:
@@ -91,21 +92,20 @@ class ClusterPool:
     def start(self, task: FetchTask, done: Done, sent: Sent) -> None:
         if not self._waiting:
             self._loop.call_soon(self._submit)
-        # A paced host must not wait for a batch's slowest page, nor a deadly page take others.
-        self._waiting.append((task, done, task.is_paced or (task.id, task.url) in self._losses))
+        self._waiting.append(Lease(task, done))
 
     def review(self, waiting_pages: int) -> None:
         if self._client.status != "running":
             self._lose_scheduler()
-        elif self._roll_call is None:
-            self._roll_call = self._loop.create_task(self._call_roll())
+        elif self._polling is None:
+            self._polling = self._loop.create_task(self._poll_workers())
 
     async def close(self) -> None:
-        if self._roll_call:
-            self._roll_call.cancel()
+        if self._polling:
+            self._polling.cancel()
         self._waiting.clear()
         for worker in self._workers.values():
-            _recall(worker)
+            _cancel_leases(worker)
         try:
             if self._client.status == "running" and not self._is_lost:
                 remove = partial(self._client.unregister_worker_plugin, self._plugin)
@@ -114,7 +114,7 @@ class ClusterPool:
             message = f"the plugin {self._plugin} may be left on the Dask workers: {error!r}"
             warnings.warn(message, LinksieveWarning, stacklevel=1)
         if self._owned:
-            await _hang_up(self._client)
+            await _disconnect(self._client)
 
     def _ask(self, call: Callable[[], Awaitable[T]]) -> "asyncio.Future[T]":
         """On its own loop every Client is asynchronous, a caller's blocking one too."""
@@ -130,8 +130,8 @@ class ClusterPool:
             await self._ask(partial(self._client.register_plugin, plugin, self._plugin))
             present = await self._addresses()
             if present:  # an empty batch, on any worker, shows whether the user's code loads there
-                check = partial(self._client.submit, visit_batch, self._plugin, None, b"")
-                await asyncio.wait_for(self._ask(partial(check, pure=False)), _PATIENCE)
+                check = partial(self._client.submit, fetch_batch, self._plugin, None, b"")
+                await asyncio.wait_for(self._ask(partial(check, pure=False)), _GIVE_UP_AFTER)
         except LinksieveError:
             raise
         except Exception as error:
@@ -140,31 +140,31 @@ class ClusterPool:
                 f"its scheduler and workers need linksieve {__version__}"
             ) from None
         if not present:
-            message = f"the cluster has no worker yet; waiting up to {_PATIENCE} s"
+            message = f"the cluster has no worker yet; waiting up to {_GIVE_UP_AFTER} s"
             warnings.warn(message, LinksieveWarning, stacklevel=1)
 
     async def _addresses(self) -> set[str]:
         identity: Any = await self._ask(partial(self._client.scheduler.identity, n_workers=-1))
         return set(identity["workers"])
 
-    async def _call_roll(self) -> None:
+    async def _poll_workers(self) -> None:
         try:
-            present = await asyncio.wait_for(self._addresses(), _PATIENCE)
+            present = await asyncio.wait_for(self._addresses(), _GIVE_UP_AFTER)
         except Exception:
             self._lose_scheduler()
             return
         for address in self._workers.keys() - present:
-            for batch in _recall(self._workers.pop(address)):
+            for batch in _cancel_leases(self._workers.pop(address)):
                 self._lose(batch)
         for address in present - self._workers.keys():
-            self._workers[address] = _Worker(address)
+            self._workers[address] = _DaskWorker(address)
             self._lease(self._workers[address], [])  # to learn its id
         if present:
             self._had_workers_at = time.monotonic()
-        elif time.monotonic() - self._had_workers_at > _PATIENCE:
-            self.on_failure(_ended(f"the cluster has had no worker for {_PATIENCE} s"))
-        await asyncio.sleep(_ROLL_CALL_INTERVAL)
-        self._roll_call = None
+        elif time.monotonic() - self._had_workers_at > _GIVE_UP_AFTER:
+            self.on_failure(_ended(f"the cluster has had no worker for {_GIVE_UP_AFTER} s"))
+        await asyncio.sleep(_POLL_INTERVAL)
+        self._polling = None
 
     def _submit(self) -> None:
         workers = [worker for worker in self._workers.values() if worker.id]
@@ -173,21 +173,29 @@ class ClusterPool:
         waiting, self._waiting = self._waiting, []
         # Two batches for each worker, so that it has one to work on while the other travels.
         total = len(waiting) + sum(worker.load for worker in workers)
-        for batch in _batches(waiting, min(_LARGEST_BATCH, -(-total // (2 * len(workers))))):
+        size = min(_LARGEST_BATCH, math.ceil(total / (2 * len(workers))))
+        batches = [[lease] for lease in waiting if self._goes_alone(lease.task)]
+        rest = [lease for lease in waiting if not self._goes_alone(lease.task)]
+        batches += (rest[start : start + size] for start in range(0, len(rest), size))
+        for batch in batches:
             self._lease(min(workers, key=lambda worker: worker.load), batch)
 
-    def _lease(self, worker: _Worker, batch: Batch) -> None:
-        # Packed, so that Dask does not search the values for futures, link by link.
-        arguments = (self._plugin, worker.id, pickle.dumps([task for task, _ in batch]))
-        submit = partial(self._client.submit, pure=False, workers=[worker.address])
-        running: Answer = self._ask(lambda: submit(visit_batch, *arguments))
-        worker.leased[running] = batch
-        running.add_done_callback(partial(self._came_back, worker))
+    def _goes_alone(self, task: FetchTask) -> bool:
+        """A paced host must not wait for a batch's slowest page, nor a crash take other pages."""
+        return task.is_paced or (task.id, task.url) in self._losses
 
-    def _came_back(self, worker: _Worker, running: Answer) -> None:
+    def _lease(self, worker: _DaskWorker, batch: Batch) -> None:
+        # Packed, so that Dask does not search the values for futures, link by link.
+        arguments = (self._plugin, worker.id, pickle.dumps([lease.task for lease in batch]))
+        submit = partial(self._client.submit, pure=False, workers=[worker.address])
+        running: Answer = self._ask(lambda: submit(fetch_batch, *arguments))
+        worker.leased[running] = batch
+        running.add_done_callback(partial(self._batch_ended, worker))
+
+    def _batch_ended(self, worker: _DaskWorker, running: Answer) -> None:
         error = None if running.cancelled() else running.exception()
         if (batch := worker.leased.pop(running, None)) is None:
-            return  # it was recalled
+            return  # its lease was cancelled
         if isinstance(error, LinksieveError):
             self.on_failure(error)
         elif isinstance(error, OSError) or self._client.status != "running":
@@ -198,7 +206,7 @@ class ClusterPool:
         elif error:
             self.on_failure(_ended(f"the Dask cluster failed: {error!r}"))
         else:
-            worker.id, packed = running.result()
+            worker.id, packed = running.result().worker_id, running.result().packed_results
             if packed is None:
                 self._lose(batch)
                 self._submit()
@@ -219,23 +227,17 @@ class ClusterPool:
             done(result)
 
 
-def _recall(worker: _Worker) -> list[Batch]:
+def _cancel_leases(worker: _DaskWorker) -> list[Batch]:
     leased, worker.leased = worker.leased, {}
     for running in leased:
         running.cancel()
     return list(leased.values())
 
 
-def _batches(waiting: list[tuple[FetchTask, Done, bool]], size: int) -> Iterator[Batch]:
-    yield from ([(task, done)] for task, done, alone in waiting if alone)
-    together = [(task, done) for task, done, alone in waiting if not alone]
-    yield from (together[start : start + size] for start in range(0, len(together), size))
-
-
 async def _client_for(address: str) -> Any:
     client = None
     for logger in _DASK_LOGGERS:
-        logger.addFilter(_is_news)
+        logger.addFilter(_is_worth_logging)
     try:
         client = distributed.Client(
             address, timeout=_CONNECT_TIMEOUT, asynchronous=True, set_as_default=False
@@ -243,21 +245,21 @@ async def _client_for(address: str) -> Any:
         return await client
     except BaseException as error:
         if client is not None:
-            await _hang_up(client)
+            await _disconnect(client)
         if not isinstance(error, Exception):  # Dask has many for a bad address or certificate
             raise
         cause = f"{error} ({error.__cause__})" if error.__cause__ else error
         raise InputError(f"cannot reach the Dask scheduler at {address}: {cause}") from None
 
 
-async def _hang_up(client: Any) -> None:
-    with suppress(TimeoutError):  # a scheduler that does not answer needs no farewell
+async def _disconnect(client: Any) -> None:
+    with suppress(TimeoutError):  # a scheduler that does not answer is not waited for
         await client.close(timeout=2)
     for logger in _DASK_LOGGERS:
-        logger.removeFilter(_is_news)
+        logger.removeFilter(_is_worth_logging)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
+def _is_worth_logging(record: logging.LogRecord) -> bool:
     """Dask logs tracebacks as it loses its scheduler, which the crawl's own error explains."""
     return not (
         record.exc_info and isinstance(record.exc_info[1], OSError | asyncio.CancelledError)
@@ -281,4 +283,4 @@ def _pack_with_own_modules(config: WorkerConfig) -> bytes:
 
 
 def _ended(why: str) -> LinksieveError:
-    return LinksieveError(f"{why}; the crawl is saved and can go on")
+    return LinksieveError(f"{why}; the crawl is saved and can be resumed")

@@ -5,7 +5,7 @@ import concurrent.futures
 import pickle
 import threading
 from contextlib import ExitStack, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from linksieve.errors import InputError, require
 from linksieve.fetch.fetcher import Fetcher
@@ -15,6 +15,12 @@ from linksieve.text import describe_error
 from linksieve.version import __version__
 
 distributed = require("distributed", "cluster")
+
+
+class BatchResult(NamedTuple):
+    worker_id: str
+    # None if the worker is shutting down, or the batch was leased to an earlier one at its address.
+    packed_results: bytes | None
 
 
 class DaskWorkerPlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, misc]
@@ -29,25 +35,25 @@ class DaskWorkerPlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, 
 
     def setup(self, worker: Any) -> None:
         self._fetcher: Fetcher | None = None
-        self._fault = ""
+        self._load_error = ""
         self._batches: set[asyncio.Future[list[FetchResult]]] = set()
         self._ready = threading.Event()
         self._loop = asyncio.SelectorEventLoop()
         self._closing = asyncio.Event()
-        self._thread = threading.Thread(target=self._live, name="linksieve", daemon=True)
+        self._thread = threading.Thread(target=self._run_loop, name="linksieve", daemon=True)
         self._thread.start()
 
     async def teardown(self, worker: Any) -> None:
         self._loop.call_soon_threadsafe(self._closing.set)
         await asyncio.to_thread(self._thread.join)
 
-    def visit_all(self, tasks: list[FetchTask]) -> list[FetchResult] | None:
+    def fetch_all(self, tasks: list[FetchTask]) -> list[FetchResult] | None:
         """None if the worker is shutting down."""
         self._ready.wait()
         if (fetcher := self._fetcher) is None:
-            raise InputError(f"a Dask worker cannot load this crawl: {self._fault}")
+            raise InputError(f"a Dask worker cannot load this crawl: {self._load_error}")
 
-        async def visit_together() -> list[FetchResult]:
+        async def fetch_together() -> list[FetchResult]:
             if self._closing.is_set():
                 raise asyncio.CancelledError
             self._batches.add(batch := asyncio.gather(*map(fetcher.visit, tasks)))
@@ -56,10 +62,10 @@ class DaskWorkerPlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, 
 
         if not self._closing.is_set():
             with suppress(concurrent.futures.CancelledError):
-                return asyncio.run_coroutine_threadsafe(visit_together(), self._loop).result()
+                return asyncio.run_coroutine_threadsafe(fetch_together(), self._loop).result()
         return None
 
-    def _live(self) -> None:
+    def _run_loop(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(self._serve())
 
@@ -72,9 +78,9 @@ class DaskWorkerPlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, 
                     stack.enter_context(in_use(config.hooks))
                     self._fetcher = Fetcher(config)
                 else:
-                    self._fault = f"it has linksieve {__version__}, not {self._version}"
+                    self._load_error = f"it has linksieve {__version__}, not {self._version}"
             except Exception as error:
-                self._fault = describe_error(error)
+                self._load_error = describe_error(error)
             self._ready.set()
             await self._closing.wait()
             for batch in self._batches:
@@ -84,12 +90,10 @@ class DaskWorkerPlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, 
                 await self._fetcher.close()
 
 
-def visit_batch(
-    plugin: str, leased_to: str | None, packed_tasks: bytes
-) -> tuple[str, bytes | None]:
-    """This worker's id, and the visits; none if the batch was lent to an earlier worker here."""
+def fetch_batch(plugin: str, leased_to: str | None, packed_tasks: bytes) -> BatchResult:
     worker = distributed.get_worker()
     distributed.secede()  # waiting for the network needs none of the worker's few threads
     is_ours = worker.id == leased_to
-    visits = worker.plugins[plugin].visit_all(pickle.loads(packed_tasks) if is_ours else [])
-    return worker.id, pickle.dumps(visits) if is_ours and visits is not None else None
+    results = worker.plugins[plugin].fetch_all(pickle.loads(packed_tasks) if is_ours else [])
+    packed = pickle.dumps(results) if is_ours and results is not None else None
+    return BatchResult(worker.id, packed)

@@ -1,4 +1,4 @@
-"""Where visits run. The coordinator sees one interface, and a pool gives each task back once."""
+"""Choosing where pages are fetched and parsed, and the pools that start in this process."""
 
 import asyncio
 import os
@@ -6,39 +6,25 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Protocol
 
 from linksieve.errors import InputError
 from linksieve.fetch.config import WorkerConfig
 from linksieve.fetch.fetcher import Fetcher
 from linksieve.fetch.task import FetchResult, FetchTask
 from linksieve.settings.model import Settings
-from linksieve.workers.processes import can_fork
+from linksieve.workers.process_pool import ProcessPool
+from linksieve.workers.protocol import Done, Pool, Sent
 
-Done = Callable[[FetchResult], None]
-Sent = Callable[[], None] | None
+__all__ = ["Pool", "open_pool"]
 
-# Workers must win back their start. These are seconds of CPU that the waiting pages would take.
-_WORTH_FORKING, _WORTH_SPAWNING = 0.1, 2.0
-_SAMPLE = 40  # visits between two looks at that
+# Seconds of CPU that the waiting pages must need. A worker takes about half of this to start.
+_WORTH_WORKERS = 0.5
+_SAMPLE = 40  # pages between two estimates of that
 _BUSY = 0.6  # of one core
 _MOST_WORKERS = 4  # beyond this the coordinator is the limit
-# Shown to user code in one turn of the loop. Were it all that had come back, new requests would go
-# out in bursts, and the workers and this process would each wait while the other works.
-_PAGES_IN_TURN = 4
-
-
-class Pool(Protocol):
-    # Told of what ends the whole run, as a failed page does not.
-    on_failure: Callable[[BaseException], None]
-
-    def start(self, task: FetchTask, done: Done, sent: Sent) -> None:
-        """`sent` is called as the request leaves, if the pool can tell."""
-
-    def review(self, waiting_pages: int) -> None:
-        """Called on each turn of the crawl's loop, and at least twice a second."""
-
-    async def close(self) -> None: ...
+# Pages given to user code in one turn of the loop. With no limit, new requests would go out in
+# bursts, and the workers and this process would each wait while the other works.
+_PAGES_PER_TURN = 4
 
 
 async def open_pool(config: WorkerConfig, settings: Settings) -> Pool:
@@ -49,12 +35,10 @@ async def open_pool(config: WorkerConfig, settings: Settings) -> Pool:
 
         return await ClusterPool.connect(config, settings.cluster)
     if settings.workers:
-        from linksieve.workers.process_pool import WorkerPool
-
-        pool = WorkerPool(config, settings.workers)
+        pool = ProcessPool(config, settings.workers)
         await pool.wait_until_ready()
         return pool
-    # A tree cannot travel, and building it twice would cost all that a worker saves.
+    # A parsed tree cannot be pickled, and parsing twice would cost all that a worker saves.
     needs_trees = config.has_user_code and any(hook.needs_tree for hook in config.hooks)
     if settings.workers == 0 or needs_trees or usable_cores() < 2 or os.name != "posix":
         return LocalPool(config)
@@ -66,7 +50,7 @@ def usable_cores() -> int:
 
 
 class LocalPool:
-    """Visits on this event loop."""
+    """Fetches on this event loop."""
 
     on_failure: Callable[[BaseException], None]
 
@@ -102,60 +86,57 @@ class LocalPool:
 class GrowingPool(LocalPool):
     """Starts out local, and adds worker processes once this one is busy with much left to do.
 
-    User code never moves to them. Beside it, they only fetch and read the pages that it is shown.
+    User code never moves to them: they only fetch and parse the pages that it is given here.
     """
 
     def __init__(self, config: WorkerConfig) -> None:
         super().__init__(config)
         self._has_user_code = config.has_user_code
         self._workers_config = replace(config, hooks=()) if config.has_user_code else config
-        self._workers: Pool | None = None
-        self._workers_visit = False
-        self._places_in_turn = asyncio.Semaphore(_PAGES_IN_TURN)
-        self._started = 0
-        self._sampled = time.monotonic(), time.process_time()
+        self._size = min(usable_cores() - 1, _MOST_WORKERS)
+        self._workers: ProcessPool | None = None
+        self._workers_take_tasks = False
+        self._pages_this_turn = asyncio.Semaphore(_PAGES_PER_TURN)
+        self._sample_size = 0
+        self._sample_began, self._sample_cpu = time.monotonic(), time.process_time()
 
     def start(self, task: FetchTask, done: Done, sent: Sent) -> None:
-        self._started += not task.is_paced
-        # A paced request is cheap in time, and is paced best from here.
-        if self._workers and self._workers_visit and not task.is_paced:
-            self._workers.start(task, done, sent)
+        self._sample_size += not task.is_paced
+        # A paced request costs little CPU, and its delay is timed best from here.
+        workers = self._workers if self._workers_take_tasks and not task.is_paced else None
+        # One worker cannot keep this process busy, so the two share the pages.
+        if workers and (self._size > 1 or workers.load <= len(self._running)):
+            workers.start(task, done, sent)
         else:
             super().start(task, done, sent)
 
     def review(self, waiting_pages: int) -> None:
-        if self._workers or self._started < _SAMPLE:
+        if self._workers or self._sample_size < _SAMPLE:
             return
-        now = time.monotonic(), time.process_time()
-        seconds, cpu = now[0] - self._sampled[0], now[1] - self._sampled[1]
-        worth = _WORTH_FORKING if can_fork(self._workers_config) else _WORTH_SPAWNING
-        if cpu > _BUSY * seconds and waiting_pages * cpu >= worth * self._started:
-            from linksieve.workers.process_pool import WorkerPool
-
-            free_cores = usable_cores() - self._has_user_code
-            self._workers = workers = WorkerPool(
-                self._workers_config, min(free_cores, _MOST_WORKERS)
-            )
-            workers.on_failure = lambda error: self.on_failure(error)
-            workers.on_ready = self._put_workers_to_use
-        self._sampled, self._started = now, 0
+        seconds, cpu = time.monotonic() - self._sample_began, time.process_time() - self._sample_cpu
+        if cpu > _BUSY * seconds and waiting_pages * cpu >= _WORTH_WORKERS * self._sample_size:
+            self._workers = ProcessPool(self._workers_config, self._size)
+            self._workers.on_failure = lambda error: self.on_failure(error)
+            self._workers.on_ready = self._use_workers
+        self._sample_size = 0
+        self._sample_began, self._sample_cpu = time.monotonic(), time.process_time()
 
     async def close(self) -> None:
         await super().close()
         if self._workers:
             await self._workers.close()
 
-    def _put_workers_to_use(self) -> None:
+    def _use_workers(self) -> None:
         if self._has_user_code:
             self._fetcher.helper = self._ask_workers
         else:
-            self._workers_visit = True
+            self._workers_take_tasks = True
 
     async def _ask_workers(self, task: FetchTask) -> FetchResult:
         assert self._workers is not None
         answers: asyncio.Queue[FetchResult] = asyncio.Queue()
         self._workers.start(task, answers.put_nowait, None)
         result = await answers.get()
-        await self._places_in_turn.acquire()
-        asyncio.get_running_loop().call_soon(self._places_in_turn.release)
+        await self._pages_this_turn.acquire()
+        asyncio.get_running_loop().call_soon(self._pages_this_turn.release)
         return result

@@ -1,32 +1,46 @@
-"""Visits in other processes of this machine."""
+"""Fetching in worker processes on this machine.
+
+A worker is a fresh interpreter. A fork is unsafe in a process that has threads, and the `spawn` of
+`multiprocessing` imports the caller's script, which would then need a `__main__` guard.
+"""
 
 import asyncio
 import itertools
 import os
 import socket
+import subprocess
 import sys
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from pathlib import Path
 
 from linksieve.errors import InputError, LinksieveError
 from linksieve.fetch.config import WorkerConfig, pack_config
-from linksieve.fetch.task import FetchTask, lost_result
-from linksieve.workers.channel import Channel
-from linksieve.workers.pools import Done, Sent
-from linksieve.workers.processes import start_worker
+from linksieve.fetch.task import FetchResult, FetchTask, lost_result
+from linksieve.workers.channel import Channel, Numbered, Setup
+from linksieve.workers.protocol import Done, Lease, Sent
+
+_PACKAGE_HOME = Path(__file__).parents[2]
+_BOOT = (
+    "import gc, sys; gc.disable(); sys.path.append(sys.argv[1]);"  # importing makes no garbage
+    "from linksieve.workers.process_worker import main; main(int(sys.argv[2]))"
+)
 
 
-class WorkerPool:
+class ProcessPool:
     def __init__(self, config: WorkerConfig, size: int) -> None:
         if os.name != "posix":
             raise InputError("workers need Linux or macOS")
         self._ready: asyncio.Future[BaseException | None] = asyncio.Future()
-        self.on_failure: Callable[[BaseException], None] = self._settle
-        self.on_ready: Callable[[], None] = lambda: self._settle(None)
-        self._config = config
-        self._greeting = (sys.path, pack_config(config))
+        self.on_failure: Callable[[BaseException], None] = self._end_wait
+        self.on_ready: Callable[[], None] = lambda: self._end_wait(None)
+        self._setup = Setup(sys.path, pack_config(config))
         self._numbers = itertools.count()
-        self._workers = [_Worker(self) for _ in range(size)]
+        self._workers = [self._start_worker() for _ in range(size)]
+
+    @property
+    def load(self) -> int:
+        return sum(len(worker.leases) for worker in self._workers)
 
     async def wait_until_ready(self) -> None:
         try:
@@ -37,10 +51,10 @@ class WorkerPool:
             raise
 
     def start(self, task: FetchTask, done: Done, sent: Sent) -> None:
-        worker = min(self._workers, key=lambda worker: len(worker.leased))
+        worker = min(self._workers, key=lambda worker: len(worker.leases))
         number = next(self._numbers)
-        worker.leased[number] = (task, done)
-        worker.channel.send((number, task))
+        worker.leases[number] = Lease(task, done)
+        worker.channel.send(Numbered(number, task))
 
     def review(self, waiting_pages: int) -> None:
         pass
@@ -49,37 +63,53 @@ class WorkerPool:
         workers, self._workers = self._workers, []
         await asyncio.gather(*(worker.close() for worker in workers))
 
-    def _settle(self, error: BaseException | None) -> None:
+    def _start_worker(self) -> "_WorkerProcess":
+        worker = _WorkerProcess(self._receive, self._replace)
+        worker.channel.send(self._setup)
+        return worker
+
+    def _end_wait(self, error: BaseException | None) -> None:
         if not self._ready.done():
             self._ready.set_result(error)
 
-    def _worker_is_ready(self) -> None:
-        if all(worker.is_ready for worker in self._workers):
-            self.on_ready()
+    def _receive(
+        self, worker: "_WorkerProcess", message: Numbered[FetchResult] | BaseException | None
+    ) -> None:
+        if isinstance(message, Numbered):
+            worker.leases.pop(message.number).done(message.value)
+        elif message is not None:
+            self.on_failure(message)
+        else:
+            worker.is_ready = True
+            if all(each.is_ready for each in self._workers):
+                self.on_ready()
 
-    def _worker_is_gone(self, worker: "_Worker") -> None:
+    def _replace(self, worker: "_WorkerProcess") -> None:
         if worker not in self._workers:
-            return
+            return  # the pool is closing
         worker.process.kill()
         status = worker.process.wait()
         if not worker.is_ready:
             self.on_failure(LinksieveError(f"a worker process could not start (status {status})"))
             return
-        self._workers[self._workers.index(worker)] = _Worker(self)
-        for task, done in worker.leased.values():
-            done(lost_result(task, f"its worker process died (status {status})"))
+        self._workers[self._workers.index(worker)] = self._start_worker()
+        for lease in worker.leases.values():
+            lease.done(lost_result(lease.task, f"its worker process died (status {status})"))
 
 
-class _Worker:
-    def __init__(self, pool: WorkerPool) -> None:
-        self.leased: dict[int, tuple[FetchTask, Done]] = {}
+class _WorkerProcess:
+    def __init__(self, on_message: Callable[..., None], on_exit: Callable[..., None]) -> None:
+        self.leases: dict[int, Lease] = {}
         self.is_ready = False
-        self._pool = pool
         ours, theirs = socket.socketpair()
         with theirs:
-            self.process = start_worker(pool._config, theirs)
-        self.channel = Channel(ours, self._receive, lambda: pool._worker_is_gone(self))
-        self.channel.send(pool._greeting)
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _BOOT, _PACKAGE_HOME, str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,  # Ctrl-C reaches only the coordinator, which closes it
+            )
+        self.channel = Channel(ours, partial(on_message, self), partial(on_exit, self))
 
     async def close(self) -> None:
         self.channel.close()
@@ -91,13 +121,3 @@ class _Worker:
             await asyncio.sleep(0.002)
         self.process.kill()
         self.process.wait()
-
-    def _receive(self, message: Any) -> None:
-        if message is None:
-            self.is_ready = True
-            self._pool._worker_is_ready()
-        elif isinstance(message, BaseException):
-            self._pool.on_failure(message)
-        else:
-            number, result = message
-            self.leased.pop(number)[1](result)

@@ -1,6 +1,7 @@
 """A worker process. It lives until its coordinator closes the channel, or dies."""
 
 import asyncio
+import gc
 import pickle
 import socket
 import sys
@@ -12,24 +13,25 @@ from linksieve.fetch.fetcher import Fetcher
 from linksieve.fetch.hooks import in_use
 from linksieve.fetch.task import FetchTask
 from linksieve.text import describe_error
-from linksieve.workers.channel import Channel
+from linksieve.workers.channel import Channel, Numbered
 from linksieve.workers.tuning import tune_process
 
 
 def main(descriptor: int) -> None:
     tune_process()
+    gc.enable()
     asyncio.run(_serve(socket.socket(fileno=descriptor)))
 
 
 async def _serve(end: socket.socket) -> None:
     inbox: asyncio.Queue[Any] = asyncio.Queue()
     channel = Channel(end, inbox.put_nowait, lambda: inbox.put_nowait(None))
-    if (greeting := await inbox.get()) is None:
+    if (setup := await inbox.get()) is None:
         return
     with ExitStack() as stack:
-        sys.path[:], packed_config = greeting
+        sys.path[:] = setup.sys_path
         try:
-            config = pickle.loads(packed_config)
+            config = pickle.loads(setup.packed_config)
             stack.enter_context(in_use(config.hooks))
         except Exception as error:
             channel.send(LinksieveError(f"a worker cannot load your code: {describe_error(error)}"))
@@ -38,15 +40,15 @@ async def _serve(end: socket.socket) -> None:
         fetcher = Fetcher(config)
         running: set[asyncio.Task[None]] = set()
 
-        async def visit(number: int, task: FetchTask) -> None:
+        async def fetch(task: Numbered[FetchTask]) -> None:
             try:
-                channel.send((number, await fetcher.visit(task)))
+                channel.send(Numbered(task.number, await fetcher.visit(task.value)))
             except LinksieveError as error:
                 channel.send(error)
 
         channel.send(None)  # ready
         while message := await inbox.get():
-            running.add(started := asyncio.create_task(visit(*message)))
+            running.add(started := asyncio.create_task(fetch(message)))
             started.add_done_callback(running.discard)
         for unfinished in running:
             unfinished.cancel()
