@@ -1,6 +1,6 @@
 """Text from outside: reading files as people save them, and showing strangers' text safely."""
 
-import codecs
+import io
 import json
 import re
 import sys
@@ -11,31 +11,20 @@ from pathlib import Path
 
 from linksieve.errors import InputError, without_passwords
 
-# UTF-32 comes first: its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_LINE_BREAK = re.compile(r"\r\n?")
 # Controls start escape codes, and the direction marks reorder what is printed after them.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def decode(data: bytes, name: str, errors: str = "strict") -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a mark. Every line ends in a bare LF."""
-    encoding = next((codec for mark, codec in _MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and data[:2].count(0) == 1:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark. Every line ends in a bare LF."""
     try:
-        text = data.decode(encoding, errors)
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
         raise InputError(
-            f"{name}, line {line}: not {encoding.upper()} text; save the file as UTF-8"
+            f"{name}, line {line}: not {error.encoding.upper()} text; save the file as UTF-8"
         ) from None
-    return _LINE_BREAK.sub("\n", text.lstrip("\ufeff"))
+    return text.lstrip("\ufeff")  # some tools add a mark to a file that has one
 
 
 def read_text(path: Path, errors: str = "strict") -> str:

@@ -1,7 +1,7 @@
 """`linksieve nutch`: Nutch's two checkers, with their options and their output."""
 
-import codecs
 import io
+import json
 import socketserver
 import sys
 from collections.abc import Callable, Iterator
@@ -150,7 +150,6 @@ def _serve(reply: Callable[[str], str], port: int, keep_open: bool) -> None:
 
 
 def _lines(stream: io.BufferedReader) -> Iterator[str]:
-    """Each line as soon as it arrives, in UTF-8 unless a byte order mark says UTF-16."""
-    is_utf16 = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for line in io.TextIOWrapper(stream, "utf-16" if is_utf16 else "utf-8-sig", "replace"):
+    """Each line as soon as it arrives."""
+    for line in io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), "replace"):
         yield line.removesuffix("\n")

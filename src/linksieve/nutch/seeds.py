@@ -33,7 +33,7 @@ def read_seeds(path: str | os.PathLike[str]) -> list[Seed]:
 
 def parse_seeds(text: str, name: str) -> list[Seed]:
     seeds = []
-    for number, line in enumerate(re.split(r"\r\n?|\n", text.lstrip("\ufeff")), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         url, _, rest = line.partition("\t")
         url, where = java.trim(url), f"{name}, line {number}"
         if url and not url.startswith("#"):
