@@ -6,10 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linksieve.diagnose.automaton import Automaton, OutOfSteps
-from linksieve.diagnose.lint import covers, glob_hint, lint_pattern, lint_rules, matches_any_site
+from linksieve.diagnose.backtracking import OutOfSteps, is_found
+from linksieve.diagnose.lint import (
+    _is_proved_to_cover,
+    covers,
+    lint_pattern,
+    lint_rules,
+    matches_any_site,
+)
 from linksieve.rules import syntax
 from linksieve.rules.filters import RuleList
+from linksieve.rules.globs import glob_hint
 from linksieve.rules.patterns import Pattern, PatternSet
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -83,25 +90,31 @@ def test_covers_is_sound(sources):
     sources = [*sources, sources[0] + sources[1], rf"({sources[0]}){sources[1]}\1"]
     found = {source: set(filter(re.compile(source).search, TEXTS)) for source in sources}
     for earlier, later in product(sources, repeat=2):
-        assert not covers(earlier, later) or found[later] <= found[earlier], (earlier, later)
+        if _is_proved_to_cover(earlier, later):
+            assert found[later] <= found[earlier], (earlier, later)
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(PATTERNS)
 def test_examples_are_judged_as_python_judges_them(source):
-    automaton = Automaton(syntax.parse(source))
+    tree = syntax.parse(source)
     for text in TEXTS[::5]:
-        assert automaton.is_found_in(text) == bool(re.search(source, text)), text
+        assert is_found(tree, text) == bool(re.search(source, text)), text
 
 
 def test_a_search_gives_up():
     with pytest.raises(OutOfSteps):
-        Automaton(syntax.parse("(a+)+$")).is_found_in("a" * 50 + "!")
+        is_found(syntax.parse("(a+)+$"), "a" * 50 + "!")
 
 
 def test_unreachable_rule_names_both_rules():
     [warning] = lint_rules(rule_list("/x/", "/docs/", "/y/", r"/docs/v\d/"))
     assert warning.startswith("rule 4: never applies, because rule 2 comes first")
+
+
+def test_a_copy_of_a_rule_is_unreachable_even_if_no_automaton_can_read_it():
+    [warning] = lint_rules(rule_list("/a(?=/b)", "/c", "/a(?=/b)"))
+    assert warning.startswith("rule 3: never applies, because rule 1 comes first")
 
 
 def test_overlap_is_not_unreachable():

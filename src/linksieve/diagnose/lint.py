@@ -4,36 +4,26 @@ Where a question cannot be settled, nothing is said: a false alarm costs more th
 """
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, product
+from itertools import islice, product, takewhile
 
-from linksieve.diagnose.automaton import (
-    Automaton,
-    OutOfSteps,
-    TooComplex,
-    example,
-    listed,
-    parts_of,
-)
+from linksieve.diagnose.backtracking import OutOfSteps, is_found
+from linksieve.diagnose.inclusion import is_included
 from linksieve.rules import syntax
 from linksieve.rules.filters import RuleList
-from linksieve.rules.patterns import Pattern, PatternSet, PatternTimeout
-from linksieve.rules.syntax import Tree
+from linksieve.rules.globs import glob_hint
+from linksieve.rules.patterns import PatternTimeout
+from linksieve.rules.syntax import Tree, example
 from linksieve.text import inert
 
 # How many of the earlier rules that match a rule's example are tried as its cover.
 _SUSPECTS = 8
-_PIECE = 4  # characters: few enough for most rules to have, and enough to tell hosts apart
 # So often a text is repeated to show exponential cost: 1.6 ** 24 is beyond a search's steps.
 _PUMPS = 24
 _SPOILERS = ("!", "//", "a", "")
 
-# Nothing here but what people write in globs, and the bits of regex that they mix in.
-_GLOB = re.compile(r"\^?(?:[\w/:.*?=&%~@;,-]|\\[./?-]|\{[\w.]+(?:,[\w.]+)+\})+\$?")
-_GLOB_TOKEN = re.compile(r"\^?https\?|\*+|\\.|\{.*?\}|.")
 # A star that repeats a separator or a word's last letter. `/*$` is a fair way to end a path.
 _GLOB_STAR = re.compile(r"[/_=-]\*(?![$?])|[A-Za-z]{3}\*(?=$|[./\\])")
 _ESCAPE_OR_CLASS = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]"
@@ -56,17 +46,12 @@ _UNRELATED_PATHS = ("/", "/k", "/Some/page-2.html?id=7")
 
 def lint_rules(rules: RuleList) -> list[str]:
     """One line for each mistake in a list of which the first rule to match decides."""
-    parsed = {
-        index: (source, tree)
-        for index, source in enumerate(rules.patterns)
-        if source is not None and (tree := _parse(source)) is not None
-    }
-    suspects = _Suspects(parsed)
     warnings = []
-    for index, (source, tree) in parsed.items():
+    for index, source in enumerate(rules.patterns):
+        if source is None or (tree := _parse(source)) is None:
+            continue
         problems = list(_problems(source, tree))
-        hiding = (at for at in suspects.before(index) if covers(parsed[at][0], source))
-        if (earlier := next(hiding, None)) is not None:
+        if (earlier := _hidden_by(rules, index, source)) is not None:
             problems.append(
                 f"never applies, because {rules.labels[earlier]} comes first and matches every "
                 "URL that it does; move it above that rule, or delete it"
@@ -83,22 +68,9 @@ def lint_pattern(source: str) -> list[str]:
 
 def covers(earlier: str, later: str) -> bool:
     """True only if `earlier` is provably found in every URL in which `later` is."""
-    if earlier == later:
-        return True
-    wide, narrow = _automaton(earlier), _automaton(later)
-    return wide is not None and narrow is not None and wide.covers(narrow)
-
-
-def glob_hint(source: str) -> str | None:
-    """The regular expression that was probably meant, if `source` reads as a glob."""
-    if not _GLOB.fullmatch(source) or not ("*" in source or source.startswith("?")):
-        return None
-    # A search needs no wildcard at either end.
-    core = re.sub(r"^\^?\*+|\*+\$?$", "", source)
-    meant = "".join(map(_from_glob, _GLOB_TOKEN.findall(core)))
-    if re.search(r"\*\\?\.(?:\w+|\{.*\})$", source):
-        meant += "$"
-    return meant or ".*"
+    # One counterexample settles most pairs, for much less than a proof costs.
+    is_refuted = _tells_apart(example(_parse(later) or []) or "x", later, earlier)
+    return not is_refuted and _is_proved_to_cover(earlier, later)
 
 
 def matches_any_site(source: str) -> bool:
@@ -113,47 +85,22 @@ def matches_any_site(source: str) -> bool:
     )
 
 
-class _Suspects:
-    """Finds the few rules that could cover a rule, without comparing every pair.
-
-    A cover must match the rule's example, which must then hold the cover's fixed texts. So each
-    rule is filed under one piece of those, and only rules that have none are searched for.
-    """
-
-    def __init__(self, rules: dict[int, tuple[str, Tree]]) -> None:
-        self._rules = rules
-        self._fixed = {index: _fixed_texts(tree) for index, (_, tree) in rules.items()}
-        pieces = {index: _pieces(texts) for index, texts in self._fixed.items()}
-        usage = Counter(chain.from_iterable(pieces.values()))
-        self._filed: defaultdict[str, list[int]] = defaultdict(list)
-        for index, own in pieces.items():
-            self._filed[min(own, key=usage.__getitem__, default="")].append(index)
-        self._unfiled = self._filed.pop("", [])
-        self._searched = PatternSet([Pattern.from_python(rules[at][0]) for at in self._unfiled])
-
-    def before(self, index: int) -> list[int]:
-        text = example(self._rules[index][1]) or "x"
-        folded = text.lower()
-        found = {
-            at
-            for piece in self._filed.keys() & _pieces([folded])
-            for at in self._filed[piece]
-            if at < index and all(fixed in folded for fixed in self._fixed[at])
-        }
-        if self._unfiled and self._unfiled[0] < index:
-            with suppress(PatternTimeout):  # what is not known is not reported
-                found.update(self._unfiled[hit] for hit in self._searched.matching(text))
-        return sorted(at for at in found if at < index)[:_SUSPECTS]
+def _hidden_by(rules: RuleList, index: int, source: str) -> int | None:
+    """An earlier rule that covers this one. It must match this one's example, or be its copy."""
+    with suppress(PatternTimeout):  # what is not known is not reported
+        matching = rules.matching(example(_parse(source)) or "x")
+        for at in islice(takewhile(lambda at: at < index, matching), _SUSPECTS):
+            if (earlier := rules.patterns[at]) is not None and _is_proved_to_cover(earlier, source):
+                return at
+    first_copy = rules.patterns.index(source)
+    return first_copy if first_copy < index else None
 
 
-def _fixed_texts(tree: Tree) -> list[str]:
-    """Texts, in lower case, that every match holds."""
-    text = "".join(chr(code) if op.name == "LITERAL" else "\0" for op, code in listed(tree))
-    return text.lower().split("\0")
-
-
-def _pieces(texts: list[str]) -> list[str]:
-    return [text[at : at + _PIECE] for text in texts for at in range(len(text) - _PIECE + 1)]
+def _is_proved_to_cover(earlier: str, later: str) -> bool:
+    wide, narrow = _parse(earlier), _parse(later)
+    with suppress(RecursionError):
+        return earlier == later or (None not in (wide, narrow) and is_included(narrow, wide))
+    return False
 
 
 def _problems(source: str, tree: Tree) -> Iterator[str]:
@@ -231,11 +178,9 @@ def _backtracking_problem(source: str, tree: Tree) -> str | None:
 
 def _repeated_groups(nodes: Tree, before: Tree) -> Iterator[tuple[Tree, Tree]]:
     """The body of each group that can repeat many times, with the nodes that lead to it."""
-    nodes = listed(nodes)
+    nodes = list(nodes)
     for at, (op, argument) in enumerate(nodes):
-        if op.name == "LITERAL":
-            continue
-        for part in parts_of(op, argument):
+        for part in syntax.parts_of(op, argument):
             if op.name in syntax.REPEATS and argument[1] >= _PUMPS / 2:
                 yield before + nodes[:at], part
             yield from _repeated_groups(part, before + nodes[:at])
@@ -249,14 +194,6 @@ def _ambiguous_text(body: str) -> str | None:
     return next((p for p in pumps if len(p) <= _PUMPS and _explodes(loop, p * _PUMPS)), None)
 
 
-def _from_glob(token: str) -> str:
-    if token.startswith("*"):
-        return ".*"
-    if token.startswith("{"):
-        return "(?:" + token[1:-1].replace(".", r"\.").replace(",", "|") + ")"
-    return "\\" + token if token in (".", "?") else token
-
-
 def _with_marks(finder: re.Pattern[str], source: str, replacement: str) -> str:
     """`source` with the last character replaced wherever the finder's group `mark` matches."""
     return finder.sub(lambda hit: hit[0][:-1] + replacement if hit["mark"] else hit[0], source)
@@ -268,24 +205,18 @@ def _tells_apart(text: str, matching: str, missing: str) -> bool:
 
 def _found(source: str, text: str) -> bool | None:
     """None if it cannot be told."""
-    automaton = _automaton(source)
-    try:
-        return automaton.is_found_in(text) if automaton else None
-    except OutOfSteps:
-        return None
+    with suppress(OutOfSteps, RecursionError):
+        return None if (tree := _parse(source)) is None else is_found(tree, text)
+    return None
 
 
 def _explodes(source: str, text: str) -> bool:
-    return _automaton(source) is not None and _found(source, text) is None
-
-
-@lru_cache(maxsize=256)
-def _automaton(source: str) -> Automaton | None:
-    tree = _parse(source)
     try:
-        return None if tree is None else Automaton(tree)
-    except (TooComplex, RecursionError):
-        return None
+        if (tree := _parse(source)) is not None:
+            is_found(tree, text)
+    except (OutOfSteps, RecursionError) as error:
+        return isinstance(error, OutOfSteps)
+    return False
 
 
 @lru_cache(maxsize=4096)

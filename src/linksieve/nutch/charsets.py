@@ -1,4 +1,4 @@
-"""Sets of characters, and those that Java's patterns know by name.
+"""The sets of characters that Java's patterns know by name.
 
 A set is worked out in full and then written as plain ranges, so neither engine that runs it
 gets to apply its own idea of case, of `\\w` or of nested classes.
@@ -6,59 +6,16 @@ gets to apply its own idea of case, of `\\w` or of nested classes.
 
 import sys
 from array import array
-from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache, lru_cache
+
+from linksieve.rules.charset import EVERYTHING, CharSet, spans
 
 _LAST_CASED = 0x1E943
 
 
-@dataclass(frozen=True, slots=True)
-class CharSet:
-    ranges: tuple[tuple[int, int], ...] = ()  # inclusive, in order, and never adjacent
-
-    @staticmethod
-    def of(ranges: Iterable[tuple[int, int]]) -> "CharSet":
-        merged: list[tuple[int, int]] = []
-        for first, last in sorted(span for span in ranges if span[0] <= span[1]):
-            if merged and first <= merged[-1][1] + 1:
-                merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
-            else:
-                merged.append((first, last))
-        return CharSet(tuple(merged))
-
-    def __or__(self, other: "CharSet") -> "CharSet":
-        return CharSet.of(self.ranges + other.ranges)
-
-    def __and__(self, other: "CharSet") -> "CharSet":
-        return ~(~self | ~other)
-
-    def __invert__(self) -> "CharSet":
-        firsts = [0, *(last + 1 for _, last in self.ranges)]
-        lasts = [*(first - 1 for first, _ in self.ranges), sys.maxunicode]
-        return CharSet.of(zip(firsts, lasts, strict=True))
-
-    def __contains__(self, code: int) -> bool:
-        return any(first <= code <= last for first, last in self.ranges)
-
-    def for_regex(self) -> str:
-        return _written(self.ranges) or "(?!)"
-
-    def for_re2(self) -> str:
-        """The printable ASCII members, which are all that a screen meets."""
-        return _written((self & _PRINTABLE).ranges) or r"\x00"
-
-
-def spans(*members: str) -> CharSet:
-    """From single characters and pairs of a first and a last: `spans("az", "_")`."""
-    return CharSet.of((ord(member[0]), ord(member[-1])) for member in members)
-
-
-EVERYTHING = ~CharSet()
 LINE_ENDS = spans("\n", "\r", "\x85", "\u2028\u2029")
 VERTICAL_SPACE = LINE_ENDS | spans("\x0b\x0c")
 HORIZONTAL_SPACE = spans(*" \t\xa0\u1680\u180e\u202f\u205f\u3000", "\u2000\u200a")
-_PRINTABLE = spans(" ~")
 
 _POSIX = {
     "ASCII": spans("\x00\x7f"),
@@ -69,7 +26,7 @@ _POSIX = {
     "Digit": spans("09"),
     "Graph": spans("!~"),
     "Lower": spans("az"),
-    "Print": _PRINTABLE,
+    "Print": spans(" ~"),
     "Punct": spans("!/", ":@", "[`", "{~"),
     "Space": spans(" ", "\t\r"),
     "Upper": spans("AZ"),
@@ -231,16 +188,3 @@ def _unicode(members: str) -> CharSet | None:
 def _every_character() -> str:
     codes = array("I", range(sys.maxunicode + 1))
     return codes.tobytes().decode(f"utf-32-{sys.byteorder[0]}e", "surrogatepass")
-
-
-def _written(ranges: tuple[tuple[int, int], ...]) -> str:
-    members = [_char(a) if a == b else f"{_char(a)}-{_char(b)}" for a, b in ranges]
-    if len(ranges) == 1 and ranges[0][0] == ranges[0][1]:
-        return members[0]
-    return f"[{''.join(members)}]" if members else ""
-
-
-def _char(code: int) -> str:
-    if code > 0x7F:
-        return f"\\U{code:08x}"
-    return chr(code) if chr(code).isalnum() else f"\\x{code:02x}"

@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from linksieve.nutch import charsets
-from linksieve.nutch.charsets import CharSet
 from linksieve.nutch.java import MAX_INT
 from linksieve.nutch.javascan import BadPattern, Scanner, Untranslatable
+from linksieve.rules.charset import EVERYTHING, CharSet, spans
 from linksieve.rules.patterns import Pattern
 
 # `regex` writes out the repeats that a count demands, so memory grows with the shortest match.
@@ -24,7 +24,7 @@ UNSURE_GROUP = "it uses a group inside a negative look-around or a look-behind o
 
 _END = charsets.LINE_ENDS.for_regex()
 _NOT_END = ~charsets.LINE_ENDS
-_NOT_LF = ~charsets.spans("\n")
+_NOT_LF = ~spans("\n")
 _NOT_INSIDE_CRLF = r"(?!(?<=\r)\n)"
 # Letters and digits of any script are word characters, and so are the marks that follow them.
 _WORD_BEFORE = r"(?<=_|[\p{L}\p{Nd}]\p{Mn}*)"
@@ -122,7 +122,7 @@ class _Parser(Scanner):
                 return self._escaped()
             case ".":
                 if "s" in self.flags:
-                    return _one_of(charsets.EVERYTHING)
+                    return _one_of(EVERYTHING)
                 return _one_of(_NOT_LF if "d" in self.flags else _NOT_END)
             case "^":
                 return self._line_start()

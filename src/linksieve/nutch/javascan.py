@@ -5,7 +5,7 @@ import sys
 import unicodedata
 
 from linksieve.nutch import charsets
-from linksieve.nutch.charsets import CharSet
+from linksieve.rules.charset import CharSet
 
 _QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\.", re.DOTALL)
 _IGNORED = re.compile(r"(?:[ \t-\r]|#[^\n\r\x85\u2028\u2029]*)*")
@@ -20,17 +20,15 @@ class Untranslatable(ValueError):
     """A pattern that Nutch may run, and that we could only run with another meaning."""
 
 
-class Scanner:
-    def __init__(self, source: str) -> None:
-        # As in Java, quoting is undone before anything else is read.
-        self.text = _QUOTED.sub(_unquoted, source)
+class Cursor:
+    """A place in the text of a pattern."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
         self.at = 0
-        self.flags = ""
 
     def peek(self) -> str:
-        """The next character that counts, or nothing at the end."""
-        if "x" in self.flags:
-            self.scan(_IGNORED)
+        """The next character, or nothing at the end."""
         return self.text[self.at : self.at + 1]
 
     def take(self, choices: str) -> str:
@@ -51,6 +49,18 @@ class Scanner:
         if match := self.scan(pattern):
             return match
         raise BadPattern(problem)
+
+
+class Scanner(Cursor):
+    def __init__(self, source: str) -> None:
+        # As in Java, quoting is undone before anything else is read.
+        super().__init__(_QUOTED.sub(_unquoted, source))
+        self.flags = ""
+
+    def peek(self) -> str:
+        if "x" in self.flags:
+            self.scan(_IGNORED)
+        return super().peek()
 
     def escape(self, *, in_range: bool = False) -> str | CharSet:
         """The character or the set that follows a backslash."""

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from linksieve.nutch import domains, java, javaregex, javaurl
-from linksieve.nutch.automaton import Automaton, Term
+from linksieve.nutch.automaton import AutomatonPattern
 from linksieve.nutch.filters import BuiltInFilter
 from linksieve.nutch.javascan import BadPattern, Untranslatable
+from linksieve.rules.automaton import Term
 from linksieve.rules.filters import Opinion, RuleList
 from linksieve.rules.patterns import Pattern, PatternSet, PatternTimeout
 
@@ -134,7 +135,7 @@ class AutomatonURLFilter(SignedRules):
         super()._read()
 
     def _pattern(self, number: int, source: str) -> Pattern:
-        automaton = Automaton(source)
+        automaton = AutomatonPattern(source)
         for anchor in sorted(automaton.false_anchors):
             self._warn(number, f"{anchor} is a plain character in an automaton rule, not an anchor")
         self._terms.append(automaton.term)
@@ -142,7 +143,7 @@ class AutomatonURLFilter(SignedRules):
         return Pattern("", f"^(?:{automaton.term.screen()})$", decisive=True)
 
     def _applies(self, index: int, url: str) -> bool:
-        return super()._applies(index, url) and self._terms[index].matches(url)
+        return super()._applies(index, url) and self._terms[index].matches(java.code_units(url))
 
 
 class _Denials(NamedTuple):

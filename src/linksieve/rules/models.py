@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from linksieve.rules.globs import glob_hint
 from linksieve.rules.verdicts import DEFAULT_PRIORITY
 from linksieve.text import suggestion
 
@@ -15,8 +16,6 @@ def _compilable(pattern: str) -> str:
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
-        from linksieve.diagnose.lint import glob_hint
-
         meant = glob_hint(pattern)
         hint = f"; it reads like a glob, and as a regular expression is '{meant}'" if meant else ""
         raise ValueError(f"'{pattern}' is not a regular expression: {error}{hint}") from None

@@ -9,6 +9,8 @@ import re._parser
 from functools import cache
 from typing import Any, TypeAlias
 
+from linksieve.rules.charset import escaped, spans
+
 # A list of (operator, argument) as `re._parser` gives it.
 Tree: TypeAlias = Any
 
@@ -17,6 +19,8 @@ UNBOUNDED: int = re._parser.MAXREPEAT
 ONE_CHARACTER = frozenset({"LITERAL", "NOT_LITERAL", "ANY", "IN"})
 REPEATS = {"MAX_REPEAT": "", "MIN_REPEAT": "?", "POSSESSIVE_REPEAT": "+"}
 
+_PLAINEST_FIRST = "xa1/" + PRINTABLE[::-1]
+_LONGEST_EXAMPLE = 5_000
 _ANCHORS = {
     "AT_BEGINNING": "^",
     "AT_BEGINNING_STRING": r"\A",
@@ -82,6 +86,8 @@ def for_re2(tree: Tree) -> tuple[str, bool]:
 
 def characters(op: Any, argument: Any, flags: int = 0) -> str:
     """The printable ASCII characters that a one-character node matches."""
+    if op.name == "LITERAL" and not flags & re.IGNORECASE:  # most nodes
+        return chr(argument) if " " <= chr(argument) <= "~" else ""
     return _matched_by(_written_node(op, argument), flags & (re.IGNORECASE | re.ASCII))
 
 
@@ -90,12 +96,44 @@ def written(nodes: Tree) -> str:
     return "".join(_written_node(op, argument) for op, argument in nodes)
 
 
+def example(nodes: Tree, *, fuller: bool = False) -> str:
+    """A short text that the nodes match, unless a look-around or back-reference forbids it.
+
+    A `fuller` one takes the last of each choice, and each optional part once.
+    """
+    parts = []
+    for op, argument in nodes:
+        name = op.name
+        if name == "LITERAL":
+            parts.append(chr(argument))
+        elif name in ONE_CHARACTER:
+            allowed = characters(op, argument)
+            parts.append(next((char for char in _PLAINEST_FIRST if char in allowed), ""))
+        elif name in REPEATS:
+            times = min(max(argument[0], fuller), argument[1])
+            parts.append((example(argument[2], fuller=fuller) * min(times, 500))[:_LONGEST_EXAMPLE])
+        elif not name.startswith("ASSERT") and (choices := parts_of(op, argument)):
+            parts.append(example(choices[-fuller], fuller=fuller))
+    return "".join(parts)
+
+
+def parts_of(op: Any, argument: Any) -> list[Tree]:
+    """The patterns directly inside a node."""
+    if op.name == "BRANCH":
+        return list(argument[1])
+    if op.name == "ATOMIC_GROUP":
+        return [argument]
+    if op.name in ("SUBPATTERN", "ASSERT", "ASSERT_NOT", *REPEATS):
+        return [argument[-1]]
+    return []
+
+
 def _written_node(op: Any, argument: Any) -> str:
     match op.name:
         case "LITERAL":
-            return _literal(argument)
+            return escaped(argument)
         case "NOT_LITERAL":
-            return f"[^{_literal(argument)}]"
+            return f"[^{escaped(argument)}]"
         case "ANY":
             return "."
         case "IN":
@@ -103,7 +141,7 @@ def _written_node(op: Any, argument: Any) -> str:
         case "NEGATE":
             return "^"
         case "RANGE":
-            return "-".join(map(_literal, argument))
+            return "-".join(map(escaped, argument))
         case "CATEGORY":
             return _CATEGORIES[argument.name]
         case "AT":
@@ -134,13 +172,6 @@ def _is_any_run(op: Any, argument: Any) -> bool:
     return [node.name for node, _ in argument[2]] == ["ANY"]
 
 
-def _literal(code: int) -> str:
-    char = chr(code)
-    if char.isascii():
-        return char if char.isalnum() else f"\\x{code:02x}"
-    return f"\\U{code:08x}"
-
-
 def _count(least: int, most: int) -> str:
     return f"{{{least},{'' if most == UNBOUNDED else most}}}"
 
@@ -156,6 +187,4 @@ def _matched_by(source: str, flags: int) -> str:
 
 @cache
 def _re2_class(chars: str) -> str:
-    if chars == PRINTABLE:
-        return "[ -~]"
-    return f"[{''.join(_literal(ord(char)) for char in chars)}]" if chars else r"\x00"
+    return spans(*chars).for_re2()
