@@ -30,9 +30,10 @@ if TYPE_CHECKING:
     from linksieve.plugins.base import BaseNodePlugin, NodePluginContext, NodePluginType
     from linksieve.rules.models import EdgeRule, URLRule
     from linksieve.settings.options import Options
-    from linksieve.spider.extractor import Link, LinkExtractor
-    from linksieve.spider.requests import FormRequest, Request
-    from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Response
+    from linksieve.spider.extractor import LinkExtractor
+    from linksieve.spider.forms import FormRequest
+    from linksieve.spider.requests import Request
+    from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Link, Response
     from linksieve.spider.spiders import CloseSpider, CrawlSpider, Rule, Spider
     from linksieve.store.nodes import Node, Problem
     from linksieve.version import __version__
@@ -101,9 +102,10 @@ _HOMES = {
     "diagnose.whatif": "WhatIf",
     "rules.models": "EdgeRule URLRule",
     "settings.options": "Options",
-    "spider.extractor": "Link LinkExtractor",
-    "spider.requests": "FormRequest Request",
-    "spider.responses": "Failure HttpError IgnoreRequest Response",
+    "spider.extractor": "LinkExtractor",
+    "spider.forms": "FormRequest",
+    "spider.requests": "Request",
+    "spider.responses": "Failure HttpError IgnoreRequest Link Response",
     "spider.spiders": "CloseSpider CrawlSpider Rule Spider",
     "version": "__version__",
     "plugins.base": "BaseNodePlugin NodePluginContext NodePluginType",

@@ -1,3 +1,5 @@
+"""`linksieve explain`: what became of one URL."""
+
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Annotated
@@ -27,21 +29,24 @@ def command(
         show(*_lines(explanation))
 
 
-def _lines(said: Explanation) -> Iterator[str]:
-    facts = [said.reason, said.response_status and f"HTTP {said.response_status}"]
-    facts.append(None if said.depth is None else f"depth {said.depth}")
-    remarks = ", ".join(str(fact) for fact in facts if fact)
-    referrers = said.referrers[:_REFERRERS_SHOWN]
-    if more := len(said.referrers) - len(referrers):
+def _lines(explanation: Explanation) -> Iterator[str]:
+    facts = [
+        explanation.reason,
+        explanation.response_status and f"HTTP {explanation.response_status}",
+    ]
+    facts.append(None if explanation.depth is None else f"depth {explanation.depth}")
+    details = ", ".join(str(fact) for fact in facts if fact)
+    referrers = explanation.referrers[:_REFERRERS_SHOWN]
+    if more := len(explanation.referrers) - len(referrers):
         referrers.append(f"and {more:,} more (--json lists them)")
-    yield said.url
+    yield explanation.url
     for heading, lines in {
-        "state": [f"{said.state} ({remarks})" if remarks else said.state],
-        "why": [said.detail] if said.detail else [],
-        "problems": said.problems,
+        "state": [f"{explanation.state} ({details})" if details else explanation.state],
+        "why": [explanation.detail] if explanation.detail else [],
+        "problems": explanation.problems,
         "linked from": referrers,
-        "path": [f"> {url}" if step else url for step, url in enumerate(said.path)],
-        "nearest": said.nearest,
+        "path": [f"> {url}" if step else url for step, url in enumerate(explanation.path)],
+        "nearest": explanation.nearest,
     }.items():
         for number, line in enumerate(lines):
             yield f"  {'' if number else heading:<12} {line}"

@@ -4,15 +4,15 @@ import io
 import json
 import socketserver
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
 from linksieve.cli.output import say
 from linksieve.errors import InputError
-from linksieve.nutch.conf import NutchConf, class_names, load, normalize_with_reasons
+from linksieve.nutch.conf import NutchConf, load
 from linksieve.text import inert
 
 command = typer.Typer(
@@ -38,6 +38,11 @@ KeepOpen = Annotated[
 Why = Annotated[bool, typer.Option("--why", help="After a tab, add what decided.")]
 
 
+class _Answer(NamedTuple):
+    result: str
+    reason: str
+
+
 @command.command(no_args_is_help=True)
 def filterchecker(
     conf: Conf,
@@ -53,13 +58,13 @@ def filterchecker(
     """Print each URL after + if the filters accept it, and after - if not."""
     chain = load(conf, _overrides(definitions, plugin), "filters")
 
-    def answer(url: str) -> tuple[str, str]:
+    def answer(url: str) -> _Answer:
         opinions = list(chain.opinions(url))
         if opinions and not opinions[-1].admits:
-            return f"-{url}", opinions[-1].detail
-        return f"+{url}", "; ".join(opinion.detail for opinion in opinions) or "no filter is on"
+            return _Answer(f"-{url}", opinions[-1].detail)
+        return _Answer(f"+{url}", "; ".join(each.detail for each in opinions) or "no filter is on")
 
-    _announce(chain, "URLFilters", None)
+    _announce(chain, "URLFilters", chain._filters)
     _run(answer, why, None if stdin else listen, keep_open)
 
 
@@ -81,16 +86,17 @@ def normalizerchecker(
     """Print each URL normalized, or an empty line if it is dropped."""
     chain = load(conf, _overrides(definitions, plugin), "normalizers")
 
-    def answer(url: str) -> tuple[str, str]:
+    def answer(url: str) -> _Answer:
+        reasons: list[str] = []
         try:
-            result, reasons = normalize_with_reasons(chain, url, scope)
+            result = chain._normalized(url, scope, reasons)
         except InputError:
             raise  # a fault in the rules ends the run
         except ValueError as error:
-            return "", str(error)
-        return result, "; ".join(reasons) or "unchanged"
+            return _Answer("", str(error))
+        return _Answer(result, "; ".join(reasons) or "unchanged")
 
-    _announce(chain, "URLNormalizers", scope)
+    _announce(chain, "URLNormalizers", chain._chain(scope))
     _run(answer, why, None if stdin else listen, keep_open)
 
 
@@ -104,15 +110,13 @@ def _overrides(definitions: list[str] | None, plugin: str | None) -> dict[str, s
     return overrides if plugin is None else overrides | {"plugin.includes": plugin}
 
 
-def _announce(chain: NutchConf, kind: str, scope: str | None) -> None:
+def _announce(chain: NutchConf, kind: str, plugins: Sequence[object]) -> None:
     say(*(f"warning: {warning}" for warning in chain.warnings))
-    names = "".join(f"{name} " for name in class_names(chain, scope))
+    names = "".join(f"{type(plugin).__name__} " for plugin in plugins)
     print(f"Checking combination of these {kind}: {names}", flush=True)
 
 
-def _run(
-    answer: Callable[[str], tuple[str, str]], why: bool, port: int | None, keep_open: bool
-) -> None:
+def _run(answer: Callable[[str], _Answer], why: bool, port: int | None, keep_open: bool) -> None:
     def reply(url: str, shown: Callable[[str], str] = str) -> str:
         result, reason = answer(url)
         return f"{shown(result)}\t{inert(reason)}" if why else shown(result)

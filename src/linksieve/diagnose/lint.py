@@ -166,7 +166,7 @@ def _backtracking_problem(source: str, tree: Tree) -> str | None:
             _explodes(source, example(before) + pump * _PUMPS + end) for end in _SPOILERS
         ):
             where = "in a backtracking engine such as Nutch's or Python's (not in linksieve)"
-            if not syntax.for_re2(tree)[1]:
+            if not syntax.is_regular(tree):
                 where = "until the search is cut off"
             return (
                 f"can backtrack badly: a repeated group matches '{pump * 4}...' in many ways, so "

@@ -12,9 +12,9 @@ from types import ModuleType
 from linksieve.errors import InputError
 from linksieve.nutch import filters, java, javaregex, normalizers, patternfilters, xmltree
 from linksieve.nutch.basic import BasicURLNormalizer
+from linksieve.nutch.normalizers import RegexURLNormalizer
 from linksieve.nutch.plugin import Plugin, read_rules
 from linksieve.nutch.properties import Properties
-from linksieve.nutch.substitution import RegexURLNormalizer
 from linksieve.rules.patterns import Pattern, PatternSet, PatternTimeout
 from linksieve.text import suggestion
 

@@ -3,6 +3,8 @@
 import re
 from urllib.parse import quote
 
+from ada_url import idna
+
 from linksieve import urls
 from linksieve.nutch import java, javaurl
 from linksieve.nutch.normalizers import PACKAGE, Normalizer
@@ -34,7 +36,7 @@ class BasicURLNormalizer(Normalizer):
         url = java.trim(url)
         parsed = javaurl.parse(url)
         scheme, host, port, user = parsed.scheme, parsed.host, parsed.port, None
-        file = _even_escapes(parsed.file)
+        file = _normalize_escapes(parsed.file)
         changed = not url.startswith(scheme)
         has_path = scheme == "file"
         if scheme in _DEFAULT_PORTS:
@@ -45,10 +47,9 @@ class BasicURLNormalizer(Normalizer):
             file = file if has_path else f"/{file}"
             changed |= host != parsed.authority or parsed.fragment is not None
         if has_path:
-            if changed or file != parsed.file:
-                file = _without_dots(javaurl.build(scheme, host, port, file, user), file)
-            else:
-                file = _without_dots(url, file)
+            is_rebuilt = changed or file != parsed.file
+            whole = javaurl.build(scheme, host, port, file, user) if is_rebuilt else url
+            file = _without_dots(whole, file)
         if changed or file != parsed.file:
             return javaurl.build(scheme, host, port, file, user)
         return url
@@ -57,7 +58,9 @@ class BasicURLNormalizer(Normalizer):
         host = (javaurl.form_decode(host) if "%" in host else host).lower()
         try:
             if self._idn == "toascii" and not host.isascii():
-                host = _uts46(host, to_ascii=True) if self._idna2008 else _idna2003_ascii(host)
+                host = (
+                    _uts46(host, to_ascii=True) if self._idna2008 else host.encode("idna").decode()
+                )
             elif self._idn == "tounicode" and "xn--" in host:
                 host = _uts46(host, to_ascii=False) if self._idna2008 else _idna2003_unicode(host)
         except UnicodeError:
@@ -65,7 +68,7 @@ class BasicURLNormalizer(Normalizer):
         return host.removesuffix(".") if self._trim_dot else host
 
 
-def _even_escapes(file: str) -> str:
+def _normalize_escapes(file: str) -> str:
     file = _ESCAPE.sub(lambda escape: urls.identity(escape[0]), file)
     return _NEEDS_ESCAPE.sub(lambda run: quote(run[0], safe="", errors="replace"), file)
 
@@ -92,10 +95,6 @@ def _is_legal(uri: re.Match[str]) -> bool:
     return not brackets and not any(_NOT_IN_URI.search(part) for part in uri.groups(""))
 
 
-def _idna2003_ascii(host: str) -> str:
-    return host.encode("idna").decode()
-
-
 def _idna2003_unicode(host: str) -> str:
     def decoded(label: str) -> str:
         try:
@@ -108,7 +107,6 @@ def _idna2003_unicode(host: str) -> str:
 
 def _uts46(host: str, *, to_ascii: bool) -> str:
     """ICU's conversion, which checks hyphens and lengths where a browser's does not."""
-    from ada_url import idna
 
     encoded = idna.encode(host).decode()
     decoded = idna.decode(encoded)

@@ -117,6 +117,7 @@ class NutchConf:
         return self._normalized(url, scope, None)
 
     def _normalized(self, url: str, scope: str, reasons: list[str] | None) -> str:
+        """Adds to `reasons` the rule behind each change."""
         for _ in range(self._loop_count):
             before = url
             for step in self._chain(scope):
@@ -167,17 +168,6 @@ def load(
     exemptions = folder.exemptions() if links.ignore_external else None
     filters, normalizers = folder.filters(), folder.normalizers()
     return NutchConf(filters, normalizers, folder.loop_count(), links, exemptions, folder.warnings)
-
-
-def class_names(conf: NutchConf, scope: str | None = None) -> list[str]:
-    """Those of the filters, or of a scope's normalizers, in the order in which they run."""
-    parts = conf._filters if scope is None else conf._chain(scope)
-    return [type(part).__name__ for part in parts]
-
-
-def normalize_with_reasons(conf: NutchConf, url: str, scope: str) -> tuple[str, list[str]]:
-    reasons: list[str] = []
-    return conf._normalized(url, scope, reasons), reasons
 
 
 def _load_file(path: Path) -> NutchConf:

@@ -21,7 +21,8 @@ def domain_of(host: str) -> str:
 @lru_cache(maxsize=4096)
 def suffix_of(host: str) -> str | None:
     """The list's entry for the host, in the list's spelling. Nutch does not lower-case here."""
-    return _longest_entry(host.removesuffix(".").split("."))[1]
+    _, entry = _longest_entry(host.removesuffix(".").split("."))
+    return entry
 
 
 def _longest_entry(labels: list[str]) -> tuple[int, str | None]:

@@ -16,11 +16,10 @@ from linksieve.nutch.activation import FILTERS, NORMALIZERS, Activation, load_sc
 from linksieve.nutch.basic import BasicURLNormalizer
 from linksieve.nutch.filters import BuiltInFilter, DomainURLFilter, URLFilter
 from linksieve.nutch.link_policy import LinkPolicy
-from linksieve.nutch.normalizers import Normalizer
+from linksieve.nutch.normalizers import Normalizer, RegexURLNormalizer
 from linksieve.nutch.patternfilters import ExemptionRules, FastURLFilter, SignedRules
 from linksieve.nutch.plugin import Plugin, read_rules
 from linksieve.nutch.properties import Properties, local_path
-from linksieve.nutch.substitution import RegexURLNormalizer
 from linksieve.text import decode
 
 P = TypeVar("P", bound=Plugin)

@@ -15,9 +15,9 @@ from linksieve.rules.patterns import Pattern
 
 # `regex` writes out the repeats that a count demands, so memory grows with the shortest match.
 _LONGEST_MINIMUM = 100_000
-_LONGEST_COPY = 1000  # of a group's screen: references to references would double it each time
+_LONGEST_COPY = 1000  # of a group's prefilter: references to references would double it each time
 _MISCOUNTED = 2**40  # a look-behind this long is refused
-_ASSERTION = re.compile(r"[$^]|\\[bB]")  # in a screen, where punctuation is written in hex
+_ASSERTION = re.compile(r"[$^]|\\[bB]")  # in a prefilter, where punctuation is written in hex
 _GROUP_NAME = "([a-zA-Z][a-zA-Z0-9]*)>"
 
 UNSURE_GROUP = "it uses a group inside a negative look-around or a look-behind of varying length"
@@ -44,7 +44,7 @@ class JavaPattern:
 
 class _Piece(NamedTuple):
     exact: str
-    screen: str
+    prefilter: str
     shortest: int = 0
     longest: int | None = 0  # as Java works it out for a look-behind; None if it gives up
     rigid: bool = True  # has no alternatives and no count that varies
@@ -75,7 +75,7 @@ class _Parser(Scanner):
         self.groups = 0
         self.names: dict[str, int] = {}
         # What a group can capture, wherever it stands, and so what a reference to it can match.
-        self.group_screens: dict[int, str] = {}
+        self.group_prefilters: dict[int, str] = {}
         self.referenced: set[int] = set()
         self.unsure_groups: set[int] = set()
         self.atomic_parts = 0
@@ -93,7 +93,7 @@ class _Parser(Scanner):
         whole = _either(branches)
         # In a search a leading `.*` changes no answer, and multiplies the time by the URL's length.
         needed = _either([row[1:] if row and row[0].skippable else row for row in branches])
-        search = Pattern(f"(?V1){needed.exact}{tail}", needed.screen, self.decisive)
+        search = Pattern(f"(?V1){needed.exact}{tail}", needed.prefilter, self.decisive)
         unsure = frozenset(self.unsure_groups)
         return JavaPattern(f"(?V1){whole.exact}{tail}", search, self.groups, self.names, unsure)
 
@@ -155,7 +155,7 @@ class _Parser(Scanner):
         opening = "(?>" if manner == "+" else "(?:"
         return _Piece(
             f"{opening}{body.exact}){count}{manner}",
-            f"(?:{body.screen}){count}",
+            f"(?:{body.prefilter}){count}",
             body.shortest * least,
             longest,
             rigid=body.rigid and least == most,
@@ -184,8 +184,8 @@ class _Parser(Scanner):
             raise BadPattern("a ( is not closed")
         self.flags = outer_flags
         exact = f"({kind}{body.exact})"
-        if not kind and not _ASSERTION.search(body.screen):
-            self.group_screens[groups + 1] = body.screen
+        if not kind and not _ASSERTION.search(body.prefilter):
+            self.group_prefilters[groups + 1] = body.prefilter
         if kind in ("", "?:"):
             return body._replace(exact=exact)
         self.decisive = False
@@ -269,10 +269,10 @@ class _Parser(Scanner):
         self.referenced.add(group)
         self.decisive = False
         folding = "" if "i" not in self.flags else "i-f" if "u" in self.flags else "ai-f"
-        screen = self.group_screens.get(group, ".*")
-        if folding or len(screen) > _LONGEST_COPY:
-            screen = ".*"
-        return _Piece(f"(?{folding}:\\g<{group}>)", screen, 0, None)
+        prefilter = self.group_prefilters.get(group, ".*")
+        if folding or len(prefilter) > _LONGEST_COPY:
+            prefilter = ".*"
+        return _Piece(f"(?{folding}:\\g<{group}>)", prefilter, 0, None)
 
     def _boundary(self, letter: str) -> _Piece:
         if letter == "b" and self.scan(r"\{g\}"):
@@ -309,10 +309,10 @@ def _in_a_row(pieces: list[_Piece]) -> _Piece:
         else:
             overflows = since_choice <= MAX_INT < since_choice + piece.longest
             longest = None if overflows and piece.counted else longest + piece.longest
-            since_choice = 0 if "|" in piece.screen else since_choice + piece.longest
+            since_choice = 0 if "|" in piece.prefilter else since_choice + piece.longest
     return _Piece(
         "".join(piece.exact for piece in pieces),
-        "".join(piece.screen for piece in pieces),
+        "".join(piece.prefilter for piece in pieces),
         sum(piece.shortest for piece in pieces),
         longest,
         rigid=all(piece.rigid for piece in pieces),
@@ -327,7 +327,7 @@ def _either(branches: list[list[_Piece]]) -> _Piece:
     lengths = [n if n <= MAX_INT else _MISCOUNTED for r in rows if (n := r.longest) is not None]
     return _Piece(
         f"(?:{'|'.join(row.exact for row in rows)})",
-        f"(?:{'|'.join(row.screen for row in rows)})",
+        f"(?:{'|'.join(row.prefilter for row in rows)})",
         min(row.shortest for row in rows),
         max(lengths) if len(lengths) == len(rows) else None,
         rigid=False,

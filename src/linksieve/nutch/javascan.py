@@ -15,9 +15,15 @@ _CONTROLS = {"a": "\a", "e": "\x1b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 class BadPattern(ValueError):
     """A pattern that Nutch refuses too."""
 
+    def about(self, source: str) -> str:
+        return f"bad pattern {source}: {self}"
+
 
 class Untranslatable(ValueError):
     """A pattern that Nutch may run, and that we could only run with another meaning."""
+
+    def about(self, source: str) -> str:
+        return f"cannot translate {source}: {self}"
 
 
 class Cursor:

@@ -115,10 +115,8 @@ def _split_authority(authority: str) -> tuple[str | None, str, int | None]:
     return user, host, None if port == -1 else port
 
 
-def _is_ipv6(host: str) -> bool:
-    if not (host.startswith("[") and host.endswith("]")):
-        return False
-    address, percent, zone = host[1:-1].partition("%")
+def _is_ipv6(bracketed: str) -> bool:
+    address, percent, zone = bracketed[1:-1].partition("%")
     try:
         # Java lets any group have leading zeros.
         ipaddress.IPv6Address(re.sub(r"\b0+(?=\w)", "", address))

@@ -1,4 +1,4 @@
-"""The base of the URL normalizers, and the small ones."""
+"""The base of the URL normalizers, and all but the basic one."""
 
 import re
 from collections.abc import Iterable
@@ -6,8 +6,12 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import quote
 
-from linksieve.nutch import java, javaurl
+from linksieve.errors import InputError
+from linksieve.nutch import java, javaurl, xmltree
+from linksieve.nutch.javascan import BadPattern, Untranslatable
 from linksieve.nutch.plugin import Plugin
+from linksieve.nutch.substitution import Substitution
+from linksieve.rules.patterns import PatternSet, PatternTimeout
 
 PACKAGE = "org.apache.nutch.net.urlnormalizer"
 
@@ -64,8 +68,6 @@ class AjaxURLNormalizer(Normalizer):
         return address + joint + self._KEY + quote(state, self._UNESCAPED, errors="replace")
 
     def _to_fragment(self, url: javaurl.JavaURL) -> str:
-        from linksieve.nutch.substitution import Substitution
-
         if url.query is None:
             raise ValueError(f"{self._KEY} is outside the query")
         _, ampersand, state = url.query.partition("&")
@@ -77,7 +79,79 @@ class AjaxURLNormalizer(Normalizer):
         return f"{url.origin}{url.path}{'?' if query else ''}{query}#!{state}"
 
 
-class _Row(NamedTuple):
+class _RegexRule(NamedTuple):
+    line: int
+    substitution: Substitution
+
+
+class RegexURLNormalizer(Normalizer):
+    """Applies each rule of regex-normalize.xml in turn."""
+
+    plugin_id = "urlnormalizer-regex"
+    java_class = f"{PACKAGE}.regex.RegexURLNormalizer"
+    default_file = "regex-normalize.xml"
+    property_stem = "urlnormalizer.regex"
+
+    def _read(self) -> None:
+        self.rules: list[_RegexRule] = []
+        try:
+            for element in xmltree.parse(self.text, self.name).elements if self.text else ():
+                self._add_rule(element)
+        except xmltree.IllFormed as error:
+            self.rules.clear()
+            self.warnings.append(f"{error}; as in Nutch, none of the file's rules is applied")
+        self._patterns = PatternSet([rule.substitution.pattern.search for rule in self.rules])
+
+    def _add_rule(self, element: xmltree.XmlNode) -> None:
+        fields = {}
+        for field in element.elements:
+            if not field.children:
+                fields["substitution"] = ""  # whichever element it is that is empty
+            elif field.tag in ("pattern", "substitution"):
+                if field.children[0].tag not in (xmltree.TEXT, xmltree.CDATA):
+                    problem = f"<{field.tag}> does not start with text"
+                    raise xmltree.IllFormed(f"{self.name}, line {field.line}: {problem}")
+                fields[field.tag] = field.children[0].data
+        if len(fields) < 2:
+            self._warn(element.line, "skipped: a rule needs a <pattern> and a <substitution>")
+            return
+        try:
+            rule = Substitution(fields["pattern"], fields["substitution"])
+        except BadPattern as error:
+            self._warn(element.line, f"skipped: {error.about(fields['pattern'])}")
+            return
+        except Untranslatable as error:
+            raise self._error(element.line, error.about(fields["pattern"])) from None
+        if rule.fault:
+            self._warn(element.line, f"{rule.fault}, so a URL that the rule matches is dropped")
+        self.rules.append(_RegexRule(element.line, rule))
+
+    def normalize(self, url: str, scope: str) -> str:
+        try:
+            first = self._patterns.first(url)
+        except PatternTimeout as timeout:
+            raise self._timed_out(self.rules[timeout.index].line) from None
+        for line, rule in self.rules[first:] if first is not None else ():
+            try:
+                url = rule.apply(url)
+            except TimeoutError:
+                raise self._timed_out(line) from None
+            except InputError as error:
+                raise self._error(line, str(error)) from None
+        return url
+
+    def reason(self, url: str) -> str:
+        lines = []
+        for line, rule in self.rules:
+            if url != (url := rule.apply(url)):
+                lines.append(f"line {line}")
+        return f"{self.name} {', '.join(lines)}"
+
+    def _timed_out(self, line: int) -> ValueError:
+        return ValueError(f"the rule at line {line} ran out of time on this URL")
+
+
+class _HostRow(NamedTuple):
     number: int
     line: str
     value: str  # empty if the line is one word
@@ -89,22 +163,22 @@ class _HostTable(Normalizer):
     _separators = " \t"  # a line is cut at the first of these that it has
 
     def _read(self) -> None:
-        self._rows: dict[str, _Row] = {}
+        self._rows: dict[str, _HostRow] = {}
         for number, line in self._lines():
             if line.strip() and line[0] != "#":
                 line = java.trim(line)
                 separator = next((char for char in self._separators if char in line), "\n")
                 host, _, rest = line.partition(separator)
-                self._add(host, _Row(number, line, rest))
+                self._add(host, _HostRow(number, line, rest))
 
-    def _add(self, host: str, row: _Row) -> None:
+    def _add(self, host: str, row: _HostRow) -> None:
         raise NotImplementedError
 
     def _wildcards(self, host: str) -> Iterable[str]:
         """The `*.suffix` entries that cover a host, the strongest first."""
         return ()
 
-    def _row_for(self, host: str) -> _Row | None:
+    def _row_for(self, host: str) -> _HostRow | None:
         return next(filter(None, map(self._rows.get, (host, *self._wildcards(host)))), None)
 
     def reason(self, url: str) -> str:
@@ -121,7 +195,7 @@ class HostURLNormalizer(_HostTable):
     property_stem = "urlnormalizer.hosts"
     _separators = " "
 
-    def _add(self, host: str, row: _Row) -> None:
+    def _add(self, host: str, row: _HostRow) -> None:
         if not row.value:
             raise self._error(row.number, "write two hosts with a space between them")
         if row.value[0].isspace():
@@ -146,7 +220,7 @@ class ProtocolURLNormalizer(_HostTable):
     default_file = "protocols.txt"
     property_stem = "urlnormalizer.protocols"
 
-    def _add(self, host: str, row: _Row) -> None:
+    def _add(self, host: str, row: _HostRow) -> None:
         if host.startswith("#"):
             return
         scheme = java.trim(row.value)
@@ -178,7 +252,7 @@ class SlashURLNormalizer(_HostTable):
     default_file = "slashes.txt"
     property_stem = "urlnormalizer.slashes"
 
-    def _add(self, host: str, row: _Row) -> None:
+    def _add(self, host: str, row: _HostRow) -> None:
         if not row.value:
             raise self._error(row.number, "write a host, a space, and + or -")
         self._rows[host] = row

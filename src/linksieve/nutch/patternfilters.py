@@ -16,7 +16,7 @@ from linksieve.rules.patterns import Pattern, PatternSet, PatternTimeout
 _TIMED_OUT = " (ran out of time on this URL)"
 
 
-class _Rule(NamedTuple):
+class _SignedRule(NamedTuple):
     source: str
     scope: str | None
     opinion: Opinion
@@ -29,7 +29,7 @@ class SignedRules(BuiltInFilter):
     _if_none_matches = "a URL that no rule matches is refused"
 
     def _read(self) -> None:
-        self._rules: list[_Rule] = []
+        self._rules: list[_SignedRule] = []
         patterns = []
         scope = None
         for number, line in self._lines():
@@ -37,7 +37,7 @@ class SignedRules(BuiltInFilter):
             if sign in ("+", "-"):
                 patterns.append(self._checked_pattern(number, source))
                 opinion = Opinion(sign == "+", self._label(number, line))
-                self._rules.append(_Rule(source, scope, opinion))
+                self._rules.append(_SignedRule(source, scope, opinion))
             elif sign in (">", "<"):
                 scope = java.trim(source) if sign == ">" else None
             elif sign == " " and source.lstrip().startswith(("+", "-", ">", "<")):
@@ -58,10 +58,8 @@ class SignedRules(BuiltInFilter):
             self._warn(number, "the white space after the sign is part of the pattern")
         try:
             return self._pattern(number, source)
-        except BadPattern as error:
-            raise self._error(number, f"bad pattern {source}: {error}") from None
-        except Untranslatable as error:
-            raise self._error(number, f"cannot translate {source}: {error}") from None
+        except (BadPattern, Untranslatable) as error:
+            raise self._error(number, error.about(source)) from None
 
     def _pattern(self, number: int, source: str) -> Pattern:
         raise NotImplementedError
@@ -139,8 +137,8 @@ class AutomatonURLFilter(SignedRules):
         for anchor in sorted(automaton.false_anchors):
             self._warn(number, f"{anchor} is a plain character in an automaton rule, not an anchor")
         self._terms.append(automaton.term)
-        # The set only picks candidates, and all rules where it cannot screen. `_applies` decides.
-        return Pattern("", f"^(?:{automaton.term.screen()})$", decisive=True)
+        # The set only picks candidates, or every rule for an odd URL. `_applies` decides.
+        return Pattern("", f"^(?:{automaton.term.prefilter()})$", decisive=True)
 
     def _applies(self, index: int, url: str) -> bool:
         return super()._applies(index, url) and self._terms[index].matches(java.code_units(url))
@@ -187,10 +185,10 @@ class FastURLFilter(BuiltInFilter):
         try:
             return javaregex.translate(source).search
         except BadPattern as error:
-            self._warn(number, f"skipped: bad pattern {source}: {error}")
+            self._warn(number, f"skipped: {error.about(source)}")
             return None
         except Untranslatable as error:
-            raise self._error(number, f"cannot translate {source}: {error}") from None
+            raise self._error(number, error.about(source)) from None
 
     def opinion(self, url: str) -> Opinion:
         try:

@@ -111,7 +111,7 @@ class Properties:
         places = (self.folder / name, including.parent / name)
         return next((place for place in places if place.is_file()), None)
 
-    def _define(self, node: xmltree.Node, where: str) -> None:
+    def _define(self, node: xmltree.XmlNode, where: str) -> None:
         # An empty element says nothing, so an earlier value lives on.
         fields = node.attributes | {child.tag: child.text for child in node.elements if child.text}
         name = java.trim(fields.get("name", ""))

@@ -14,15 +14,15 @@ class IllFormed(InputError):
 
 
 @dataclass(slots=True)
-class Node:
+class XmlNode:
     tag: str  # without its prefix, or else TEXT, CDATA or COMMENT
     line: int
     attributes: dict[str, str] = field(default_factory=dict)
-    children: list["Node"] = field(default_factory=list)
+    children: list["XmlNode"] = field(default_factory=list)
     data: str = ""
 
     @property
-    def elements(self) -> list["Node"]:
+    def elements(self) -> list["XmlNode"]:
         return [child for child in self.children if not child.tag.startswith("#")]
 
     @property
@@ -30,14 +30,14 @@ class Node:
         return "".join(child.data for child in self.children)
 
 
-def parse(text: str, name: str) -> Node:
+def parse(text: str, name: str) -> XmlNode:
     """The root element."""
     parser = expat.ParserCreate()
-    open_nodes = [Node("", 0)]
+    open_nodes = [XmlNode("", 0)]
     in_cdata = False
 
-    def add(tag: str, attributes: dict[str, str] | None = None) -> Node:
-        node = Node(tag.rpartition(":")[2], parser.CurrentLineNumber, attributes or {})
+    def add(tag: str, attributes: dict[str, str] | None = None) -> XmlNode:
+        node = XmlNode(tag.rpartition(":")[2], parser.CurrentLineNumber, attributes or {})
         open_nodes[-1].children.append(node)
         return node
 

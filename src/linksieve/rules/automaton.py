@@ -59,19 +59,19 @@ class Term:
                         waiting.append((after, choice))
         return not waiting
 
-    def screen(self) -> str:
+    def prefilter(self) -> str:
         """An RE2 pattern that matches at least the printable ASCII texts that this does."""
         match self.kind:
             case "char":
                 return self.chars.for_re2()
             case "sequence":
-                return "".join(part.screen() for part in self.parts)
+                return "".join(part.prefilter() for part in self.parts)
             case "any of":
-                return f"(?:{'|'.join(part.screen() for part in self.parts)})"
+                return f"(?:{'|'.join(part.prefilter() for part in self.parts)})"
             case "all of":
-                return max((part.screen() for part in self.parts), key=len)
+                return max((part.prefilter() for part in self.parts), key=len)
             case "repeat":
-                return f"(?:{self.parts[0].screen()}){{{self.least},{self.most or ''}}}"
+                return f"(?:{self.parts[0].prefilter()}){{{self.least},{self.most or ''}}}"
         return ".*"
 
 

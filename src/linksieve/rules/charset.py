@@ -37,7 +37,7 @@ class CharSet:
         return _written(self.ranges) or "(?!)"
 
     def for_re2(self) -> str:
-        """The printable ASCII members, which are all that a screen meets."""
+        """The printable ASCII members, which are all that a prefilter meets."""
         return _written((self & spans(" ~")).ranges) or r"\x00"
 
 

@@ -110,5 +110,5 @@ def url_rule_label(index: int, rule: URLRule) -> str:
 
 def edge_rule_label(index: int, rule: EdgeRule) -> str:
     conditions = rule.model_dump(exclude={"action"}, exclude_none=True)
-    said = ", ".join(f"{name} {value}" for name, value in conditions.items())
-    return f"edge rule {index + 1} ({rule.action}: {said or 'every edge'})"
+    listed = ", ".join(f"{name} {value}" for name, value in conditions.items())
+    return f"edge rule {index + 1} ({rule.action}: {listed or 'every edge'})"

@@ -1,7 +1,7 @@
 """Many patterns searched for at once, with the answer of a plain loop and a bound on its time.
 
 An RE2 set finds, in one linear pass, every pattern that can match. Only those that RE2 cannot
-express exactly (look-around, back-references) then run in a backtracking engine, on a clock.
+express exactly (look-around, back-references) then run in a backtracking engine, with a timeout.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,19 +31,19 @@ class PatternTimeout(Exception):
 class Pattern:
     """One pattern, written for both engines.
 
-    `exact` is in the syntax of the `regex` package. `screen` is in RE2's, and must be found in
+    `exact` is in the syntax of the `regex` package. `prefilter` is in RE2's, and must be found in
     every printable ASCII text that `exact` is found in; if `decisive`, then in no other.
     """
 
     exact: str
-    screen: str = ""
+    prefilter: str = ""
     decisive: bool = False
 
     @classmethod
     def from_python(cls, source: str) -> Self:
         """Raises `re.error` for what `re` would refuse."""
         tree = syntax.parse(source)
-        return cls(syntax.for_regex(tree), *syntax.for_re2(tree))
+        return cls(syntax.for_regex(tree), syntax.for_re2(tree), syntax.is_regular(tree))
 
 
 class PatternSet:
@@ -62,18 +62,19 @@ class PatternSet:
 
     def matching(self, text: str) -> Iterator[int]:
         """The index of each pattern found in `text`, in order. May raise `PatternTimeout`."""
-        screened = text.isascii() and text.isprintable()
-        for start, screens, decisive in self._blocks:
-            hits = screens.Match(text) if screened and screens else None
-            if hits:
+        is_prefiltered = text.isascii() and text.isprintable()
+        for start, prefilters in self._sets.items():
+            if hits := prefilters.Match(text) if is_prefiltered and prefilters else None:
                 hits.sort()
-                hits.pop()  # the sentinel
+                hits.pop()  # the one that always hits
                 for hit in hits:
-                    if decisive[hit] or self._search(start + hit, text):
+                    if self._patterns[start + hit].decisive or self._search(start + hit, text):
                         yield start + hit
             else:
-                indexes = range(start, start + len(decisive))
-                yield from (index for index in indexes if self._search(index, text))
+                yield from (index for index in self._block(start) if self._search(index, text))
+
+    def _block(self, start: int) -> range:
+        return range(start, min(start + _SET_SIZE, len(self._patterns)))
 
     def _search(self, index: int, text: str) -> bool:
         if index not in self._compiled:
@@ -88,31 +89,28 @@ class PatternSet:
             raise PatternTimeout(index) from None
 
     @cached_property
-    def _blocks(self) -> list[tuple[int, Any, list[bool]]]:
-        starts = range(0, len(self._patterns), _SET_SIZE)
-        return [(at, *_compile_set(self._patterns[at : at + _SET_SIZE])) for at in starts]
+    def _sets(self) -> dict[int, Any]:
+        """By the index of their first pattern."""
+        return {at: self._compile_set(at) for at in range(0, len(self._patterns), _SET_SIZE)}
 
+    def _compile_set(self, start: int) -> Any:
+        """None if it is too large."""
+        import re2
 
-def _compile_set(patterns: Sequence[Pattern]) -> tuple[Any, list[bool]]:
-    """The RE2 set, or None if it is too large, and which of its hits need no second look."""
-    import re2
-
-    options = re2.Options()
-    options.log_errors = False
-    options.max_mem = _SET_MEMORY
-    screens = re2.Set.SearchSet(options)
-    decisive = []
-    for pattern in patterns:
+        options = re2.Options()
+        options.log_errors = False
+        options.max_mem = _SET_MEMORY
+        prefilters = re2.Set.SearchSet(options)
+        for index in self._block(start):
+            try:
+                prefilters.Add(self._patterns[index].prefilter)
+            except re2.error:  # such as a count above 1,000: let every text through to `exact`
+                prefilters.Add("")
+                self._patterns[index] = Pattern(self._patterns[index].exact)
+        # RE2 reports running out of memory as "no match". A pattern that always hits shows which.
+        prefilters.Add("")
         try:
-            screens.Add(pattern.screen)
-            decisive.append(pattern.decisive)
-        except re2.error:  # such as a count above 1,000: let every text through to `exact`
-            screens.Add("")
-            decisive.append(False)
-    # RE2 reports running out of memory as "no match". A sentinel that always hits tells them apart.
-    screens.Add("")
-    try:
-        screens.Compile()
-    except re2.error:
-        return None, decisive
-    return screens, decisive
+            prefilters.Compile()
+        except re2.error:
+            return None
+        return prefilters

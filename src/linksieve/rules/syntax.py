@@ -16,9 +16,10 @@ Tree: TypeAlias = Any
 
 PRINTABLE = "".join(map(chr, range(0x20, 0x7F)))
 UNBOUNDED: int = re._parser.MAXREPEAT
-ONE_CHARACTER = frozenset({"LITERAL", "NOT_LITERAL", "ANY", "IN"})
 REPEATS = {"MAX_REPEAT": "", "MIN_REPEAT": "?", "POSSESSIVE_REPEAT": "+"}
 
+_ONE_CHARACTER = frozenset({"LITERAL", "NOT_LITERAL", "ANY", "IN"})
+_REGULAR = frozenset({"AT", "BRANCH", "SUBPATTERN", "MAX_REPEAT", "MIN_REPEAT"})
 _PLAINEST_FIRST = "xa1/" + PRINTABLE[::-1]
 _LONGEST_EXAMPLE = 5_000
 _ANCHORS = {
@@ -54,34 +55,37 @@ def for_regex(tree: Tree) -> str:
     return (f"(?{flags})" if flags else "") + written(nodes)
 
 
-def for_re2(tree: Tree) -> tuple[str, bool]:
-    """A pattern that is found in every printable ASCII text that `tree` is, and if in no other."""
-    exact = True
+def for_re2(tree: Tree) -> str:
+    """A pattern that is found in every printable ASCII text that `tree` is."""
 
     def write(nodes: Tree, flags: int) -> str:
         return "".join(write_node(op, argument, flags) for op, argument in nodes)
 
     def write_node(op: Any, argument: Any, flags: int) -> str:
-        nonlocal exact
-        if op.name in ONE_CHARACTER:
+        if op.name in _ONE_CHARACTER:
             return _re2_class(characters(op, argument, flags))
         if op.name == "AT":
             return _ANCHORS[argument.name].replace("Z", "z")
-        if op.name == "BRANCH":
-            return f"(?:{'|'.join(write(branch, flags) for branch in argument[1])})"
         if op.name == "SUBPATTERN":
             _, added, removed, body = argument
             return write(body, (flags | added) & ~removed)
         if op.name in REPEATS:
-            exact &= op.name != "POSSESSIVE_REPEAT"
-            return f"(?:{write(argument[2], flags)}){_count(*argument[:2])}"
-        exact = False
-        if op.name == "ATOMIC_GROUP":
-            return write(argument, flags)
+            least, most, body = argument
+            return f"(?:{write(body, flags)}){_count(least, most)}"
+        if op.name in ("BRANCH", "ATOMIC_GROUP"):
+            return f"(?:{'|'.join(write(part, flags) for part in parts_of(op, argument))})"
         return "" if op.name.startswith("ASSERT") else ".*"
 
-    screen = write(tree, tree.state.flags)
-    return screen, exact
+    return write(tree, tree.state.flags)
+
+
+def is_regular(nodes: Tree) -> bool:
+    """Whether RE2 can express the nodes, so that `for_re2` is found in no other text."""
+    return all(
+        op.name in _ONE_CHARACTER
+        or (op.name in _REGULAR and all(map(is_regular, parts_of(op, argument))))
+        for op, argument in nodes
+    )
 
 
 def characters(op: Any, argument: Any, flags: int = 0) -> str:
@@ -106,7 +110,7 @@ def example(nodes: Tree, *, fuller: bool = False) -> str:
         name = op.name
         if name == "LITERAL":
             parts.append(chr(argument))
-        elif name in ONE_CHARACTER:
+        elif name in _ONE_CHARACTER:
             allowed = characters(op, argument)
             parts.append(next((char for char in _PLAINEST_FIRST if char in allowed), ""))
         elif name in REPEATS:

@@ -2,19 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import urljoin
 
 from linksieve import urls
-
-if TYPE_CHECKING:
-    from linksieve.spider.responses import Response
+from linksieve.spider.responses import Link, Response
 
 Patterns: TypeAlias = str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None
 Names: TypeAlias = str | Iterable[str] | None
-Found: TypeAlias = tuple[str, str, bool]  # a URL, its text, and whether it is nofollow
 
 # Misnested markup can put a whole page inside each of thousands of anchors.
 MAX_LINK_TEXT = 10_000
@@ -34,16 +30,6 @@ _ENDING = re.compile(r"\.([^.?# ]*+)(?!\.)")
 _PLAIN_FRAGMENT = re.compile(r"[\w./:=-]+", re.ASCII)
 _LONGEST_REMEMBERED = 500
 _REMEMBERED_PER_FOLDER = 4000
-
-
-@dataclass(slots=True, unsafe_hash=True)
-class Link:
-    """An absolute URL, with any fragment still on it, and the text of its element."""
-
-    url: str
-    text: str = ""
-    fragment: str = ""
-    nofollow: bool = False
 
 
 class LinkExtractor:
@@ -99,7 +85,7 @@ class LinkExtractor:
     def __repr__(self) -> str:
         return f"<LinkExtractor {self._description}>"
 
-    def extract_links(self, response: "Response") -> list[Link]:
+    def extract_links(self, response: Response) -> list[Link]:
         if (found := response._scans.get(self._scan)) is None:
             found = response._scans[self._scan] = list(self._scan.run(response))
         return self._kept(found)
@@ -123,25 +109,26 @@ class LinkExtractor:
             return None
         return next((suffix for suffix in self._suffixes if address.endswith(suffix)), None)
 
-    def _wanted(self, found: Iterable[Found]) -> Iterable[Found]:
+    def _wanted(self, found: Iterable[Link]) -> Iterable[Link]:
         """Those that pass every test but the one of their extension."""
         if self._allow or self._deny or self._allow_domains or self._deny_domains:
-            found = [each for each in found if self.matches(each[0])]
+            found = [each for each in found if self.matches(each.url)]
         if self._texts:
-            found = [each for each in found if _is_found(self._texts, each[1])]
+            found = [each for each in found if _is_found(self._texts, each.text)]
         return found
 
-    def _left_file(self, response: "Response", url: str) -> Link | None:
+    def _left_file(self, response: Response, url: str) -> Link | None:
         """The link to a file's URL, if nothing but its extension kept it from being extracted."""
         if (files := response._left_files.get(self)) is None:
             found = response._scans.get(self._scan, ())
-            wanted = self._wanted(each for each in found if self._denied_suffix(each[0]))
-            files = {urls.resolve(each[0]): Link(*each[:2]) for each in reversed(list(wanted))}
+            wanted = self._wanted(each for each in found if self._denied_suffix(each.url))
+            files = {urls.resolve(each.url): each for each in reversed(list(wanted))}
             response._left_files[self] = files
         return files.get(url)
 
-    def _kept(self, found: Iterable[Found]) -> list[Link]:
-        links = [Link(url, text, "", nofollow) for url, text, nofollow in self._wanted(found)]
+    def _kept(self, found: Iterable[Link]) -> list[Link]:
+        # Copies, since a spider may change its links and other extractors share those found.
+        links = [Link(each.url, each.text, "", each.nofollow) for each in self._wanted(found)]
         # One search of all the URLs shows that most pages link to no file.
         endings = _ENDING.findall(" ".join([link.url for link in links]).lower())
         if not self._last_words.isdisjoint(endings):
@@ -169,7 +156,7 @@ class _Scan(NamedTuple):
     unique: bool
     process_value: Callable[[str], str | None] | None
 
-    def run(self, response: "Response") -> Iterator[Found]:
+    def run(self, response: Response) -> Iterator[Link]:
         from lxml.etree import tostring
 
         regions = [each for xpath in self.regions for each in response.xpath(xpath)]
@@ -193,7 +180,7 @@ class _Scan(NamedTuple):
                     text = element.text or ""
                 rel = element.get("rel")
                 nofollow = bool(rel) and "nofollow" in rel.lower().replace(",", " ").split()
-                yield url, text[:MAX_LINK_TEXT], nofollow
+                yield Link(url, text[:MAX_LINK_TEXT], "", nofollow)
 
     def _values(self, root: Any) -> list[tuple[Any, str]]:
         if not hasattr(root, "iter"):
@@ -210,7 +197,7 @@ class _Scan(NamedTuple):
             if (name in self.attrs or "*" in self.attrs) and name not in self.deny_attrs
         ]
 
-    def _processed(self, value: str, response: "Response") -> str | None:
+    def _processed(self, value: str, response: Response) -> str | None:
         assert self.process_value is not None
         try:
             unescaped = urljoin(response._base, value)

@@ -1,10 +1,16 @@
 """Reading an HTML form as a browser would submit it. Forms are lxml's elements."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from urllib.parse import urlencode, urlsplit
+
+from linksieve.spider.requests import Request
+from linksieve.spider.responses import Response
 
 if TYPE_CHECKING:
     from parsel import Selector
+
+FormData: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 
 def find(
@@ -29,7 +35,7 @@ def find(
     return found[0].root
 
 
-def fields(form: Any) -> list[tuple[str, Any]]:
+def _fields(form: Any) -> list[tuple[str, Any]]:
     return [(name, value or "") for name, value in form.form_values()]
 
 
@@ -48,3 +54,52 @@ def clicked(form: Any, clickdata: Mapping[str, Any] | None) -> list[tuple[str, A
 def _submits(element: Any) -> bool:
     default = "submit" if element.tag == "button" else "text"
     return element.get("type", default).lower() in ("submit", "image")
+
+
+class FormRequest(Request):
+    """A request that sends `formdata`: as the body of a POST, or as the query of a GET."""
+
+    def __init__(
+        self, url: str, *args: Any, formdata: FormData | None = None, **kwargs: Any
+    ) -> None:
+        if formdata and len(args) < 2:
+            kwargs["method"] = kwargs.get("method") or "POST"
+        super().__init__(url, *args, **kwargs)
+        if not formdata:
+            return
+        query = urlencode(_pairs(formdata), doseq=True, encoding=self.encoding)
+        if self.method in ("GET", "HEAD"):
+            self.url = urlsplit(self.url)._replace(query=query).geturl()
+        else:
+            self.headers.setdefault("Content-Type", b"application/x-www-form-urlencoded")
+            self.body = query.encode()
+
+    @classmethod
+    def from_response(
+        cls,
+        response: Response,
+        formname: str | None = None,
+        formid: str | None = None,
+        formnumber: int = 0,
+        formdata: FormData | None = None,
+        clickdata: Mapping[str, Any] | None = None,
+        dont_click: bool = False,
+        formxpath: str | None = None,
+        formcss: str | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Submit one of the page's forms. `formdata` replaces its fields, and None drops one."""
+        form = find(response.selector, formname, formid, formnumber, formxpath, formcss)
+        given = _pairs(formdata or {})
+        fields = _fields(form) + ([] if dont_click else clicked(form, clickdata))
+        replaced = {name for name, _ in given}
+        fields = [(name, value) for name, value in fields if name not in replaced]
+        fields += [(name, value) for name, value in given if value is not None]
+        action = kwargs.pop("url", None) or form.get("action", "").strip()
+        kwargs.setdefault("method", "POST" if form.method == "POST" else "GET")
+        kwargs.setdefault("encoding", response._query_encoding)
+        return cls(response.urljoin(action) if action else response.url, formdata=fields, **kwargs)
+
+
+def _pairs(formdata: FormData) -> list[tuple[str, Any]]:
+    return list(formdata.items() if isinstance(formdata, Mapping) else formdata)

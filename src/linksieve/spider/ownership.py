@@ -8,7 +8,7 @@ from linksieve import urls
 from linksieve.parse.page import MAX_ANCHOR_TEXT
 from linksieve.parse.records import Links
 from linksieve.rules.verdicts import LinkAnnotation
-from linksieve.spider.extractor import Link
+from linksieve.spider.responses import Link
 
 # The kind of a link that only a rule found or made, such as an image or a rewritten URL.
 RULE = "rule"

@@ -1,19 +1,13 @@
 """What a spider asks to have fetched."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
-from urllib.parse import urlencode, urlsplit
+from collections.abc import Callable, Mapping
+from typing import Any, Self, TypeAlias
 
 from linksieve import urls
-from linksieve.spider import forms
 from linksieve.spider.headers import GivenHeaders, Headers
-
-if TYPE_CHECKING:
-    from linksieve.spider.responses import Response
 
 # A function, or the name of one of the spider's methods.
 Callback: TypeAlias = Callable[..., Any] | str
-FormData: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 _FIELDS = (
     *("url", "callback", "method", "headers", "body", "cookies", "meta", "encoding"),
@@ -79,52 +73,3 @@ class Request:
 
     def copy(self) -> Self:
         return self.replace()
-
-
-class FormRequest(Request):
-    """A request that sends `formdata`: as the body of a POST, or as the query of a GET."""
-
-    def __init__(
-        self, url: str, *args: Any, formdata: FormData | None = None, **kwargs: Any
-    ) -> None:
-        if formdata and len(args) < 2:
-            kwargs["method"] = kwargs.get("method") or "POST"
-        super().__init__(url, *args, **kwargs)
-        if not formdata:
-            return
-        query = urlencode(_pairs(formdata), doseq=True, encoding=self.encoding)
-        if self.method in ("GET", "HEAD"):
-            self.url = urlsplit(self.url)._replace(query=query).geturl()
-        else:
-            self.headers.setdefault("Content-Type", b"application/x-www-form-urlencoded")
-            self.body = query.encode()
-
-    @classmethod
-    def from_response(
-        cls,
-        response: "Response",
-        formname: str | None = None,
-        formid: str | None = None,
-        formnumber: int = 0,
-        formdata: FormData | None = None,
-        clickdata: Mapping[str, Any] | None = None,
-        dont_click: bool = False,
-        formxpath: str | None = None,
-        formcss: str | None = None,
-        **kwargs: Any,
-    ) -> Self:
-        """Submit one of the page's forms. `formdata` replaces its fields, and None drops one."""
-        form = forms.find(response.selector, formname, formid, formnumber, formxpath, formcss)
-        given = _pairs(formdata or {})
-        fields = forms.fields(form) + ([] if dont_click else forms.clicked(form, clickdata))
-        replaced = {name for name, _ in given}
-        fields = [field for field in fields if field[0] not in replaced]
-        fields += [field for field in given if field[1] is not None]
-        action = kwargs.pop("url", None) or form.get("action", "").strip()
-        kwargs.setdefault("method", "POST" if form.method == "POST" else "GET")
-        kwargs.setdefault("encoding", response._query_encoding)
-        return cls(response.urljoin(action) if action else response.url, formdata=fields, **kwargs)
-
-
-def _pairs(formdata: FormData) -> list[tuple[str, Any]]:
-    return list(formdata.items() if isinstance(formdata, Mapping) else formdata)

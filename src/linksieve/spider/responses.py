@@ -4,13 +4,13 @@ import json
 import re
 import traceback
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 from urllib.parse import urljoin
 
 from linksieve import urls
 from linksieve.parse import markup
-from linksieve.spider.extractor import Found, Link
 from linksieve.spider.headers import GivenHeaders, Headers
 from linksieve.spider.requests import Callback, Request
 
@@ -24,6 +24,16 @@ _CHARSET = re.compile(r"charset\s*=\s*[\"']?([^\"';\s]+)", re.IGNORECASE)
 # The "binary data bytes" of the WHATWG MIME Sniffing standard.
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _SNIFFED = 4096  # bytes
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Link:
+    """An absolute URL, with any fragment still on it, and the text of its element."""
+
+    url: str
+    text: str = ""
+    fragment: str = ""
+    nofollow: bool = False
 
 
 class Response:
@@ -46,7 +56,7 @@ class Response:
         self._given_encoding = encoding or ("utf-8" if isinstance(body, str) else None)
         self._is_utf8 = False  # known to be, so the parser can have the body as it is
         # What link extractors found here, for the next one that looks in the same places.
-        self._scans: dict[object, list[Found]] = {}
+        self._scans: dict[object, list[Link]] = {}
         self._left_files: dict[object, dict[str | None, Link]] = {}
 
     def __repr__(self) -> str:

@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from linksieve.errors import InputError
 from linksieve.rules.verdicts import LinkAnnotation
 from linksieve.spider.claims import rule_claim, rule_request
-from linksieve.spider.extractor import Link, LinkExtractor
+from linksieve.spider.extractor import LinkExtractor
 from linksieve.spider.requests import Callback, Request
-from linksieve.spider.responses import Response
+from linksieve.spider.responses import Link, Response
 from linksieve.spider.spiders import Rule
 from linksieve.text import suggestion
 
@@ -105,7 +105,7 @@ def _offer(rule: BoundRule, urls: Sequence[str]) -> list[Link]:
     extractor = rule.extractor
     if not urls or not isinstance(extractor, LinkExtractor) or extractor._scan.regions:
         return []
-    return extractor._kept((url, "", False) for url in urls)
+    return extractor._kept(map(Link, urls))
 
 
 def _requested(rule: BoundRule, hook: Function, link: Link, response: Response) -> Decision:
