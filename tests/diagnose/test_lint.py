@@ -19,7 +19,7 @@ from linksieve.rules.filters import RuleList
 from linksieve.rules.globs import glob_hint
 from linksieve.rules.patterns import Pattern, PatternSet
 
-SHARED = Path(__file__).parents[2] / "shared"
+SHARED = Path(__file__).parents[3] / "shared"
 
 
 def rule_list(*sources):
