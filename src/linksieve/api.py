@@ -20,7 +20,7 @@ from linksieve.engine.extension import Extension, Listener
 from linksieve.engine.plan import AlreadyFinished, Start
 from linksieve.errors import LinksieveWarning
 from linksieve.graph.graph import Graph
-from linksieve.nutch_conf import chosen_nutch
+from linksieve.nutch.loading import chosen_nutch
 from linksieve.settings.model import Settings
 from linksieve.settings.options import Options
 from linksieve.settings.sieve import build_sieve

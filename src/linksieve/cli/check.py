@@ -16,7 +16,7 @@ from linksieve.diagnose.review import hit_lines, lint_before, review_rules
 from linksieve.diagnose.whatif import WhatIf, rules_over, what_if
 from linksieve.errors import InputError
 from linksieve.graph.graph import Graph
-from linksieve.nutch_conf import chosen_nutch
+from linksieve.nutch.loading import chosen_nutch
 from linksieve.settings.config import Config
 from linksieve.settings.model import Settings
 from linksieve.settings.sieve import build_sieve

@@ -7,7 +7,7 @@ from linksieve import urls
 from linksieve.frontier.state import CrawlState
 from linksieve.frontier.table import UNJUDGED, UrlRecord
 from linksieve.graph.stored import StoredCrawl
-from linksieve.nutch_conf import chosen_nutch
+from linksieve.nutch.loading import chosen_nutch
 from linksieve.rules.edges import EdgeJudge
 from linksieve.rules.sieve import Sieve
 from linksieve.rules.verdicts import WAITING

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from linksieve import urls
-from linksieve.nutch_conf import stored_nutch
+from linksieve.nutch.loading import stored_nutch
 from linksieve.rules.edges import EdgeJudge
 from linksieve.rules.sieve import Sieve
 from linksieve.settings.model import Settings

@@ -3,7 +3,7 @@
 from linksieve.engine.extension import Extension
 from linksieve.engine.plan import Plan
 from linksieve.errors import CrawlFileError
-from linksieve.nutch_conf import chosen_nutch
+from linksieve.nutch.loading import chosen_nutch
 
 
 class NutchFilters(Extension):

@@ -19,7 +19,7 @@ _ENVIRONMENT = re.compile(r"env\.(?=.)(.*?)(?:(:?)-(.*))?", re.DOTALL)
 _DECLARED_ENCODING = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf))([\w.-]+)""")
 
 
-class _Definition(NamedTuple):
+class _Property(NamedTuple):
     value: str
     where: str
 
@@ -27,13 +27,13 @@ class _Definition(NamedTuple):
 class Properties:
     def __init__(self, folder: Path, overrides: Mapping[str, str]) -> None:
         self.folder = folder
-        self._definitions: dict[str, _Definition] = {}
+        self._definitions: dict[str, _Property] = {}
         self._final: set[str] = set()
         for path in (folder / name for name in FILES):
             if path.exists():
                 self._read(path, ())
         for name, value in overrides.items():
-            self._definitions[name] = _Definition(value, "the command line")
+            self._definitions[name] = _Property(value, "the command line")
 
     def names(self) -> list[str]:
         return sorted(self._definitions)
@@ -116,7 +116,7 @@ class Properties:
         fields = node.attributes | {child.tag: child.text for child in node.elements if child.text}
         name = java.trim(fields.get("name", ""))
         if "value" in fields and name not in self._final:
-            self._definitions[name] = _Definition(fields["value"], where)
+            self._definitions[name] = _Property(fields["value"], where)
         if fields.get("final") == "true":
             self._final.add(name)
 

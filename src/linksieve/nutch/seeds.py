@@ -14,13 +14,13 @@ _FLOAT = re.compile(r"[+-]?(?:NaN|Infinity|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?[
 _NUMBERS = ("nutch.score", "nutch.fetchInterval", "nutch.fetchInterval.fixed")
 
 
-class Seed(NamedTuple):
+class SeedLine(NamedTuple):
     url: str  # as typed: not yet normalized or filtered
     metadata: dict[str, str]
     where: str
 
 
-def read_seeds(path: str | os.PathLike[str]) -> list[Seed]:
+def read_seeds(path: str | os.PathLike[str]) -> list[SeedLine]:
     """The seeds of one file, or of the files directly inside a folder, in the order of names."""
     files = [path := Path(path)]
     if path.is_dir():
@@ -31,7 +31,7 @@ def read_seeds(path: str | os.PathLike[str]) -> list[Seed]:
     return [seed for file in files for seed in parse_seeds(read_text(file, "replace"), file.name)]
 
 
-def parse_seeds(text: str, name: str) -> list[Seed]:
+def parse_seeds(text: str, name: str) -> list[SeedLine]:
     seeds = []
     for number, line in enumerate(text.split("\n"), 1):
         url, _, rest = line.partition("\t")
@@ -39,7 +39,7 @@ def parse_seeds(text: str, name: str) -> list[Seed]:
         if url and not url.startswith("#"):
             if "\ufffd" in url:
                 raise InputError(f"{where}: not UTF-8 text; save the file as UTF-8")
-            seeds.append(Seed(url, _metadata(rest, where), where))
+            seeds.append(SeedLine(url, _metadata(rest, where), where))
         elif not url and "://" in rest and not rest.lstrip().startswith("#"):
             _warn(f"{where}: skipped, because a tab comes before the URL")
     return seeds

@@ -1,4 +1,4 @@
-"""Finding a crawl's Nutch conf. The `nutch` package is slow to import, so that waits for a conf."""
+"""Finding a crawl's Nutch conf. The filters are slow to import, so that waits for a conf."""
 
 import os
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from linksieve.errors import InputError
 from linksieve.settings.model import Settings
 
 if TYPE_CHECKING:
-    from linksieve.nutch import NutchConf
+    from linksieve.nutch.conf import NutchConf
 
 
 def chosen_nutch(
@@ -29,7 +29,8 @@ def _load_nutch(given: Any) -> "NutchConf | None":
     """From the `nutch_conf` setting: a path, a loaded conf, a filter or a list of filters."""
     if not given:
         return None
-    from linksieve.nutch import NutchConf, URLFilter
+    from linksieve.nutch.conf import NutchConf
+    from linksieve.nutch.filters import URLFilter
 
     if isinstance(given, NutchConf):
         return given
@@ -45,6 +46,6 @@ def stored_nutch(snapshot: Mapping[str, Any] | None) -> "NutchConf | None":
     """From a crawl file's copy of the rules. No code of the user's is run."""
     if snapshot is None:
         return None
-    from linksieve.nutch import NutchConf
+    from linksieve.nutch.conf import NutchConf
 
     return NutchConf.from_snapshot(dict(snapshot))
