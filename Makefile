@@ -19,7 +19,7 @@ demo: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'
-	$(BIN)/python bench/run.py $(ONLY)
+	$(BIN)/python bench/run.py $(ONLY) $(addprefix --against=,$(AGAINST))
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,25 +1,26 @@
 """Jobs on a generated site, which nginx makes up from the digits of each path."""
 
 import json
-import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from builds import Build
 from harness import (
     BENCH,
-    LINKSIEVE,
     Nginx,
     at_least,
     at_most,
     need_module,
     nginx,
+    running,
     scratch,
-    seconds,
     seconds_and_megabytes,
     table,
+    timed,
+    wait_until,
 )
 
 INTERRUPTED_AT = 0.9  # of the pages
@@ -51,13 +52,13 @@ def served_rate(server: Nginx, pages: int) -> float:
     return pages / (hits[-1].at - hits[0].at)
 
 
-def whole_crawl(pages: int) -> tuple[float, float, float, float]:
+def whole_crawl(build: Build, pages: int) -> tuple[float, float, float, float]:
     """Pages a second, megabytes, seconds to resume, and the megabytes of exporting the links.
 
     The crawl is interrupted once, near its end, and both of its runs count.
     """
     with generated_site(pages) as (server, start), scratch() as folder:
-        command = [LINKSIEVE, "crawl", start, "--store", "site.crawl", "--quiet"]
+        command = build.linksieve("crawl", start, "--store", "site.crawl", "--quiet")
         line = len(f"{time.time():.3f} 200 {start.removeprefix(server.origin)} text/html\n")
         first = seconds_and_megabytes(
             command, folder, lambda: server.log.stat().st_size > INTERRUPTED_AT * pages * line
@@ -68,13 +69,13 @@ def whole_crawl(pages: int) -> tuple[float, float, float, float]:
         if not len({hit.target for hit in hits}) == pages >= len(hits) - MOST_IN_FLIGHT:
             raise RuntimeError(f"{len(hits):,} requests were made for {pages:,} pages")
         resume = next(hit.at for hit in hits if hit.at > resumed_at) - resumed_at
-        export = seconds_and_megabytes([LINKSIEVE, "export", "site.crawl", "links"], folder)
+        export = seconds_and_megabytes(build.linksieve("export", "site.crawl", "links"), folder)
         return pages / (first[0] + second[0]), max(first[1], second[1]), resume, export[1]
 
 
-def scale(options: Namespace) -> None:
+def scale(options: Namespace, build: Build) -> None:
     """A large site, against one a tenth of its size."""
-    small, large = whole_crawl(options.pages // 10), whole_crawl(options.pages)
+    small, large = whole_crawl(build, options.pages // 10), whole_crawl(build, options.pages)
     kept = large[0] / small[0]
     rows = [
         ("Pages a second", round(small[0]), round(large[0]), ""),
@@ -87,47 +88,44 @@ def scale(options: Namespace) -> None:
 
 
 @contextmanager
-def pool_of(kind: str, workers: int, folder: Path) -> Iterator[dict[str, object]]:
-    """The settings that run visits there. Dask's scheduler runs in this otherwise idle process."""
+def pool_of(build: Build, kind: str, workers: int, folder: Path) -> Iterator[dict[str, object]]:
+    """The settings that send the fetching there."""
     if kind == "workers=":
         yield {"workers": workers}
         return
-    from distributed import LocalCluster
-
-    with LocalCluster(
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        n_workers=workers,
-        threads_per_worker=1,
-        local_directory=folder,
-    ) as dask:
-        yield {"cluster": dask.scheduler_address}
+    address = folder / "scheduler.txt"
+    with running(build.python(BENCH / "local_cluster.py", str(workers), address), folder) as dask:
+        wait_until(address.exists, dask)
+        yield {"cluster": address.read_text()}
 
 
-def pooled_crawl(kind: str, workers: int, pages: int, *, heavy: bool) -> tuple[float, float]:
+def pooled_crawl(
+    build: Build, kind: str, workers: int, pages: int, *, heavy: bool
+) -> tuple[float, float]:
     """Pages a second, and pages for each second of the coordinator's CPU."""
     with (
         generated_site(pages) as (server, start),
         scratch() as folder,
-        pool_of(kind, workers, folder) as settings,
+        pool_of(build, kind, workers, folder) as settings,
     ):
         job = json.dumps(settings | {"url": start, "heavy": heavy})
-        seconds([sys.executable, BENCH / "pooled_crawl.py", job, "cpu.txt"], folder)
+        timed(build.python(BENCH / "pooled_crawl.py", job, "cpu.txt"), folder)
         return served_rate(server, pages), pages / float((folder / "cpu.txt").read_text())
 
 
-def cluster(options: Namespace) -> None:
-    """Visits in other processes: the coordinator's ceiling, and a plugin that needs much CPU."""
+def cluster(options: Namespace, build: Build) -> None:
+    """Fetching in other processes: the coordinator's ceiling, and a plugin that needs much CPU."""
     need_module("distributed", "cluster")
     kinds, pages = ("Dask", "workers="), options.pages // 10
-    rates = ((kind, *map(round, pooled_crawl(kind, 2, pages, heavy=False))) for kind in kinds)
+    rates = (
+        (kind, *map(round, pooled_crawl(build, kind, 2, pages, heavy=False))) for kind in kinds
+    )
     heads = (f"{pages:,} pages, 2 workers", "Pages a second")
     table((*heads, "Ceiling: pages for each CPU second of the coordinator"), rates)
 
     def scaling(kind: str) -> Sequence[object]:
         few = min(MOST_HEAVY_PAGES, pages // 10)
-        one, two = (pooled_crawl(kind, n, few, heavy=True)[0] for n in (1, 2))
+        one, two = (pooled_crawl(build, kind, n, few, heavy=True)[0] for n in (1, 2))
         return kind, one, two, two / one
 
     heads = ("A CPU-heavy plugin", "Pages a second, 1 worker")

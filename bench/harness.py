@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import resource
 import shutil
 import signal
 import socket
@@ -18,10 +19,10 @@ from typing import NamedTuple
 import psutil
 
 BENCH = Path(__file__).resolve().parent
-LINKSIEVE = str(Path(sys.executable).with_name("linksieve"))
+# Not 127.0.0.1, so that the sites' links to other local ports are links to another host.
+HOST = "127.3.0.1"
 ENVIRONMENT = {name: v for name, v in os.environ.items() if not name.lower().endswith("_proxy")}
-SLOW = 40  # seconds in all, after which a peer is not run again
-QUICK = 5.0  # seconds; a command that takes less is run several times
+SLOW = 90  # seconds in all, after which a command is not run again
 
 Command = Sequence[str | Path]
 
@@ -73,8 +74,8 @@ class Nginx(NamedTuple):
 
 @contextmanager
 def nginx(directives: str) -> Iterator[Nginx]:
-    """One server on 127.0.0.1, in a single process."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    """One server on loopback, in a single process."""
+    with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
     with scratch() as folder:
         buffers = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -87,12 +88,12 @@ def nginx(directives: str) -> Iterator[Nginx]:
                 sendfile on; keepalive_requests 100000000; log_not_found off;
                 log_format tabs '$msec\\t$status\\t$request_uri\\t$sent_http_content_type';
                 access_log access.log tabs;
-                server {{ listen 127.0.0.1:{port}; {directives} }}
+                server {{ listen {HOST}:{port}; {directives} }}
             }}""")
         command = [program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
         with running(command, folder) as server:
             wait_until((folder / "nginx.pid").exists, server)
-            yield Nginx(f"http://127.0.0.1:{port}", folder / "access.log")
+            yield Nginx(f"http://{HOST}:{port}", folder / "access.log")
 
 
 @contextmanager
@@ -126,35 +127,60 @@ def family(process: psutil.Process) -> list[psutil.Process]:
     return [process, *process.children(recursive=True)]
 
 
-def seconds(
+class Timing(NamedTuple):
+    """Seconds, of a whole process. Its CPU includes that of its workers."""
+
+    wall: float
+    cpu: float
+
+
+def timed(
     command: Command,
     folder: Path,
     environment: Mapping[str, str] = ENVIRONMENT,
     statuses: Sequence[int] = (0,),
-) -> float:
-    """The wall time of a whole process."""
-    began = time.perf_counter()
+) -> Timing:
+    def children_cpu() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    began = Timing(time.perf_counter(), children_cpu())
     done = subprocess.run(
         command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
     if done.returncode not in statuses:
         raise RuntimeError(f"{command} gave status {done.returncode}:\n{done.stderr.decode()}")
-    return time.perf_counter() - began
+    return Timing(time.perf_counter() - began.wall, children_cpu() - began.cpu)
 
 
-def typical(run: Callable[[], float]) -> float:
-    """The median of five quick runs, or one slow run."""
-    first = run()
-    return first if first > QUICK else statistics.median([first, *(run() for _ in range(4))])
+def alternating(
+    names: Iterable[str], run: Callable[[str], Timing], rounds: int
+) -> dict[str, list[Timing]]:
+    """Run each in turn, since a shared machine's speed drifts. A slow one gets fewer rounds."""
+    timings: dict[str, list[Timing]] = {name: [] for name in names}
+    for _ in range(rounds):
+        for name, taken in timings.items():
+            if sum(each.wall for each in taken) < SLOW:
+                taken.append(run(name))
+    return timings
 
 
-def side_by_side(ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[float, float]:
-    """The median of each. The runs alternate, since a shared machine's speed drifts."""
-    our_times, their_times = [ours(), ours()], []
-    while len(their_times) < 3 and sum(their_times) < SLOW:
-        their_times.append(theirs())
-        our_times += [ours() for _ in range(1 if our_times[0] > QUICK else 2)]
-    return statistics.median(our_times), statistics.median(their_times)
+def comparison(
+    subject: str, timings: Mapping[str, Sequence[Timing]], targets: Mapping[str, float] = {}
+) -> None:
+    """A table of medians. A ratio is the median of the rounds' ratios to the checkout."""
+
+    def row(name: str, taken: Sequence[Timing]) -> Sequence[object]:
+        wall, cpu = (statistics.median(column) for column in zip(*taken, strict=True))
+        if name == "checkout":
+            return name, len(taken), wall, cpu, "", "", ""
+        ratios = [a.wall / b.wall for a, b in zip(taken, timings["checkout"], strict=False)]
+        ratio, spread = statistics.median(ratios), f"{min(ratios):.2f} to {max(ratios):.2f}"
+        verdict = at_least(ratio, targets[name], ".2g") if name in targets else ""
+        return name, len(taken), wall, cpu, ratio, spread, verdict
+
+    heads = ("Rounds", "Seconds", "CPU seconds", "The checkout is times as fast", "Single rounds")
+    table((subject, *heads, "Target"), (row(*each) for each in timings.items()))
 
 
 def seconds_and_megabytes(

@@ -14,16 +14,16 @@ from contextlib import ExitStack, contextmanager, suppress
 from ipaddress import IPv4Address
 from pathlib import Path
 
+from builds import Build
 from harness import (
-    LINKSIEVE,
     Command,
     Missing,
     at_least,
     family,
     running,
     scratch,
-    seconds,
     table,
+    timed,
     wait_until,
 )
 
@@ -42,7 +42,7 @@ Arrivals = dict[str, list[float]]
 
 
 @contextmanager
-def slow_hosts(count: int, folder: Path) -> Iterator[tuple[Command, Arrivals]]:
+def slow_hosts(build: Build, count: int, folder: Path) -> Iterator[tuple[Command, Arrivals]]:
     """The command that crawls them, and when each host got each request."""
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if most_files < count + 2000:
@@ -84,13 +84,13 @@ def slow_hosts(count: int, folder: Path) -> Iterator[tuple[Command, Arrivals]]:
         server.start()
         stack.callback(server.join)
         stack.callback(loop.call_soon_threadsafe, loop.stop)
-        yield [LINKSIEVE, "crawl", "--urls", "starts.txt", "--quiet"], arrivals
+        yield build.linksieve("crawl", "--urls", "starts.txt", "--quiet"), arrivals
 
 
-def hosts(_options: Namespace) -> None:
+def hosts(_options: Namespace, build: Build) -> None:
     """How much of what politeness allows is used."""
-    with scratch() as folder, slow_hosts(BUSY_HOSTS, folder) as (command, arrivals):
-        seconds([*command, "--delay", str(DELAY)], folder)
+    with scratch() as folder, slow_hosts(build, BUSY_HOSTS, folder) as (command, arrivals):
+        timed([*command, "--delay", str(DELAY)], folder)
     if [len(times) for times in arrivals.values()] != [PAGES_EACH + 1] * BUSY_HOSTS:
         raise RuntimeError("not every host was asked once for each page and for robots.txt")
     moments = [moment for times in arrivals.values() for moment in times]
@@ -106,11 +106,11 @@ def hosts(_options: Namespace) -> None:
     table(("Measure", "Value", "Target"), rows)
 
 
-def idle(_options: Namespace) -> None:
+def idle(_options: Namespace, build: Build) -> None:
     """The cost of hosts that are all waiting on their delays."""
     with (
         scratch() as folder,
-        slow_hosts(IDLE_HOSTS, folder) as (command, arrivals),
+        slow_hosts(build, IDLE_HOSTS, folder) as (command, arrivals),
         running([*command, "--delay", "3600"], folder) as crawl,
     ):
         wait_until(lambda: len(arrivals) == IDLE_HOSTS, crawl)

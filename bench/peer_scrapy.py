@@ -1,6 +1,6 @@
-"""A whole-site crawl in Scrapy: scrapy runspider peer_scrapy.py -a start=URL -a skip=REGEX"""
+"""A whole crawl in Scrapy: scrapy runspider peer_scrapy.py -a starts=FILE -a within=REGEX"""
 
-import re
+from pathlib import Path
 from typing import Any
 
 from scrapy.linkextractors import LinkExtractor
@@ -10,8 +10,7 @@ from scrapy.spiders import CrawlSpider, Rule
 class Site(CrawlSpider):
     name = "site"
 
-    def __init__(self, start: str, skip: str, **arguments: Any) -> None:
-        self.start_urls = [start]
-        within = "^" + re.escape(start.rpartition("/")[0] + "/")
-        self.rules = [Rule(LinkExtractor(allow=within, deny=skip))]
+    def __init__(self, starts: str, within: str, skip: str = "", **arguments: Any) -> None:
+        self.start_urls = Path(starts).read_text().split()
+        self.rules = [Rule(LinkExtractor(allow=within, deny=skip or ()))]
         super().__init__(**arguments)

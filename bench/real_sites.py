@@ -6,7 +6,6 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from statistics import median
 from urllib.parse import unquote
@@ -14,20 +13,20 @@ from urllib.parse import unquote
 from harness import (
     BENCH,
     ENVIRONMENT,
-    LINKSIEVE,
+    HOST,
     Command,
     Missing,
     Nginx,
-    at_least,
+    Timing,
+    alternating,
     at_most,
+    comparison,
     need_module,
     nginx,
     program,
     scratch,
-    seconds,
-    side_by_side,
     table,
-    typical,
+    timed,
 )
 
 from linksieve.rules.file_types import SKIPPED_EXTENSIONS
@@ -41,11 +40,12 @@ FOLDERS = {
 TARGETS = {
     "postgresql-doc-15": {"Scrapy": 10, "crawlee": 5},
     "python3.11-doc": {"Scrapy": 25, "wget": 2},
-    "rust-doc": {"wget": 4, "wget2": 1 / 1.5},
+    "rust-doc": {"wget": 4, "wget2": 1 / 2.6},
 }
 SPIDER_TARGET = 4
-SPIDER_ROUNDS = 9  # on a shared machine, single rounds differ by a third
-# Peers are spared the files that linksieve skips.
+ROUNDS = 9  # on a shared machine, single rounds differ by a third
+STARTUP_ROUNDS = 31
+# Scrapy and crawlee are spared the files that linksieve skips.
 SKIP = rf"\.({'|'.join(SKIPPED_EXTENSIONS)})([?#].*)?$"
 SCRAPY_SETTINGS = (
     *("CONCURRENT_REQUESTS=16", "CONCURRENT_REQUESTS_PER_DOMAIN=16"),
@@ -82,127 +82,114 @@ def scrapy(spider: Path, *arguments: str) -> Command:
     return [sys.executable, "-m", "scrapy", "runspider", spider, *settings, *arguments]
 
 
-def command_of(crawler: str, origin: str) -> Command:
+def peer_command(peer: str, origin: str, folder: Path) -> Command:
     start = f"{origin}/index.html"
-    if crawler == "linksieve":
-        return [LINKSIEVE, "crawl", start, "--quiet"]
-    if crawler == "Scrapy":
-        return scrapy(BENCH / "peer_scrapy.py", "-a", f"start={start}", "-a", f"skip={SKIP}")
-    if crawler == "crawlee":
+    if peer == "Scrapy":
+        (starts := folder / "starts.txt").write_text(start)
+        arguments = (f"starts={starts}", f"within=^{re.escape(origin)}/", f"skip={SKIP}")
+        return scrapy(BENCH / "peer_scrapy.py", *(f"-a{each}" for each in arguments))
+    if peer == "crawlee":
         need_module("crawlee", "bench")
         return [sys.executable, BENCH / "peer_crawlee.py", start, SKIP]
-    common = ["-r", "--level=inf", "--quiet", "--no-config", "--no-hsts"]
-    common += [f"--accept-regex=^{re.escape(origin)}/", f"--reject-regex={SKIP}"]
-    if crawler == "wget":
+    # Both keep to the host by themselves. A regex costs wget2 far more than it saves.
+    common = ["-r", "--level=inf", "--delete-after", "--quiet", "--no-config", "--no-hsts"]
+    if peer == "wget":
         return [program("wget"), *common, "--follow-tags=a,area,frame,iframe,meta", start]
     offline = ["--no-local-db", "--no-hpkp", "--no-ocsp"]
-    return [program("wget2"), *common, *offline, "--filter-urls", "--max-threads=4", start]
+    return [program("wget2"), *common, *offline, "--max-threads=8", start]
 
 
-def crawl(command: Command, server: Nginx, folder: Path) -> float:
+def peer_crawl(command: Command, folder: Path) -> Timing:
     """A peer's request for any other host would go to a proxy of ours, and fail the job."""
-    server.forget()
-    if command[0] == LINKSIEVE:
-        return seconds(command, folder)
-    with nginx("return 403;") as fence:
-        proxies = dict.fromkeys(("http_proxy", "https_proxy"), fence.origin)
-        environment = ENVIRONMENT | proxies | {"no_proxy": "127.0.0.1"}
+    with nginx("return 403;") as proxy:
+        proxies = dict.fromkeys(("http_proxy", "https_proxy"), proxy.origin)
+        environment = ENVIRONMENT | proxies | {"no_proxy": HOST}
         is_wget = Path(command[0]).name.startswith("wget")
-        taken = seconds(command, folder, environment, (0, WGET_MET_A_404) if is_wget else (0,))
-        if stray := next(fence.hits(), None):
+        taken = timed(command, folder, environment, (0, WGET_MET_A_404) if is_wget else (0,))
+        if stray := next(proxy.hits(), None):
             raise RuntimeError(f"{command} tried to leave the site: {stray}")
     return taken
 
 
-def measured(peer: str, server: Nginx) -> tuple[float, float, dict[str, set[str]]]:
-    """Our time, the peer's, and the HTML pages that the server gave to each."""
-    pages = {}
+def compare_on(site: str, options: Namespace) -> None:
+    with served(site) as server, scratch() as shared:
+        start = f"{server.origin}/index.html"
+        commands = {build.name: build.linksieve("crawl", start, "-q") for build in options.builds}
+        for peer in TARGETS[site] if options.peers else ():
+            try:
+                commands[peer] = peer_command(peer, server.origin, shared)
+            except Missing as missing:
+                print(f"{peer} is left out: {missing}\n")
+        pages: dict[str, set[str]] = {}
 
-    def once(crawler: str, command: Command) -> float:
-        with scratch() as folder:
-            taken = crawl(command, server, folder)
-        pages[crawler] = {unquote(hit.target) for hit in server.pages()}
-        return taken
+        def once(name: str) -> Timing:
+            server.forget()
+            with scratch() as folder:
+                taken = (peer_crawl if name in TARGETS[site] else timed)(commands[name], folder)
+            pages[name] = {unquote(hit.target) for hit in server.pages()}
+            if odd := pages[name] ^ pages["checkout"]:
+                raise RuntimeError(f"{name} differs in {len(odd)} pages, such as {min(odd):.80}")
+            return taken
 
-    runs = [partial(once, name, command_of(name, server.origin)) for name in ("linksieve", peer)]
-    return *side_by_side(*runs), pages
-
-
-def likeness(ours: set[str], theirs: set[str]) -> str:
-    if ours == theirs:
-        return "yes"
-    example = min(ours ^ theirs)
-    return f"NO: {len(theirs - ours)} more, {len(ours - theirs)} fewer, such as `{example:.80}`"
+        timings = alternating(commands, once, ROUNDS)
+    comparison(f"{site}, {len(pages['checkout']):,} pages", timings, TARGETS[site])
 
 
 def sites(options: Namespace) -> None:
-    """Whole crawls, against other crawlers."""
-
-    def rows(site: str) -> Iterator[Sequence[object]]:
-        with served(site) as server:
-            for peer, target in TARGETS[site].items():
-                try:
-                    our_time, their_time, pages = measured(peer, server)
-                except Missing as missing:
-                    yield site, f"left out: {missing}"
-                    continue
-                ratio, same = their_time / our_time, likeness(pages["linksieve"], pages[peer])
-                verdict = at_least(ratio, target, ".2g")
-                yield site, peer, len(pages[peer]), same, our_time, their_time, ratio, verdict
-
-    def all_rows() -> Iterator[Sequence[object]]:
-        for site in [options.site] if options.site else TARGETS:
-            try:
-                yield from rows(site)
-            except Missing as missing:
-                yield site, f"left out: {missing}"
-
-    heads = ("Site", "Peer", "Pages", "Same pages", "linksieve, s", "Peer, s", "Times as fast")
-    table((*heads, "Target"), all_rows())
+    """Whole crawls, against other crawlers. The server's log must show the same pages for all."""
+    for site in [options.site] if options.site else TARGETS:
+        try:
+            compare_on(site, options)
+        except Missing as missing:
+            print(f"{site} is left out: {missing}\n")
 
 
-def spider(_options: Namespace) -> None:
-    """One spider file, run by linksieve and by Scrapy."""
+def startup(options: Namespace) -> None:
+    """Commands that are nearly all imports."""
+    builds = {build.name: build for build in options.builds}
+    with nginx('default_type text/html; return 200 "<p>";') as server, scratch() as folder:
+
+        def compare(subject: str, *arguments: str) -> None:
+            def once(name: str) -> Timing:
+                return timed(builds[name].linksieve(*arguments), folder)
+
+            comparison(subject, alternating(builds, once, STARTUP_ROUNDS))
+
+        compare("`--help`", "--help")
+        compare("A crawl of one page", "crawl", server.origin, "--fresh", "--quiet")
+
+
+def spider(options: Namespace) -> None:
+    """One spider file, run by linksieve and by Scrapy. All must give the same items."""
     ours = BENCH / "spider_job.py"
     with served("postgresql-doc-15") as server, scratch() as folder:
-        theirs = folder / "scrapy_job.py"
-        imports = (
-            "from scrapy import Request, Spider; from scrapy.http import Response; "
-            "from scrapy.linkextractors import LinkExtractor; "
-            "from scrapy.spiders import CrawlSpider, Rule"
-        )
-        our_imports = re.compile(r"^from linksieve\S* import (\([^)]*\)|.*)", re.MULTILINE)
-        theirs.write_text(our_imports.sub(imports, ours.read_text()))
         arguments = ("-a", f"start={server.origin}/index.html", "-O", "items.jsonl")
-        default = [LINKSIEVE, "runspider", ours, *arguments]
-        commands = {
-            "Scrapy": scrapy(theirs, *arguments),
-            "default": default,
-            "--workers 0": [*default, "--workers", "0"],
-        }
-        times: dict[str, list[float]] = {name: [] for name in commands}
-        expected: list[str] = []
-        for _ in range(SPIDER_ROUNDS):
-            for name, command in commands.items():
-                times[name].append(crawl(command, server, folder))
-                items = _take_items(folder / "items.jsonl")
-                expected = expected or items
-                if not items or items != expected:
-                    counts = f"{len(items)} against Scrapy's {len(expected)}"
-                    odd = min(set(items) ^ set(expected), default="")
-                    raise RuntimeError(
-                        f"{name}: the items differ, or are none: {counts} {odd:.300}"
-                    )
-    peer = times.pop("Scrapy")
+        commands: dict[str, Command] = {}
+        for build in options.builds:
+            commands[build.name] = build.linksieve("runspider", ours, *arguments)
+            commands[f"{build.name}, `--workers 0`"] = [*commands[build.name], "--workers", "0"]
+        if options.peers:
+            theirs = folder / "scrapy_job.py"
+            imports = (
+                "from scrapy import Request, Spider; from scrapy.http import Response; "
+                "from scrapy.linkextractors import LinkExtractor; "
+                "from scrapy.spiders import CrawlSpider, Rule"
+            )
+            our_imports = re.compile(r"^from linksieve\S* import (\([^)]*\)|.*)", re.MULTILINE)
+            theirs.write_text(our_imports.sub(imports, ours.read_text()))
+            commands["Scrapy"] = scrapy(theirs, *arguments)
+        items: dict[str, list[str]] = {}
 
-    def row(name: str) -> Sequence[object]:
-        ratios = [slow / quick for slow, quick in zip(peer, times[name], strict=True)]
-        ratio, spread = median(ratios), f"{min(ratios):.2f} to {max(ratios):.2f}"
-        verdict = at_least(ratio, SPIDER_TARGET) if name == "default" else ""
-        return name, len(expected), median(times[name]), median(peer), ratio, spread, verdict
+        def once(name: str) -> Timing:
+            taken = (peer_crawl if name == "Scrapy" else timed)(commands[name], folder)
+            items[name] = _take_items(folder / "items.jsonl")
+            if not items[name] or items[name] != items["checkout"]:
+                odd = min(set(items[name]) ^ set(items["checkout"]), default="")
+                raise RuntimeError(f"{name}: the items differ, or are none: {odd:.300}")
+            return taken
 
-    heads = ("Settings", "Items, all equal", "linksieve, s", "Scrapy, s", "Times as fast")
-    table((*heads, "Single rounds", "Target"), map(row, times))
+        timings = alternating(commands, once, ROUNDS)
+    comparison(f"{len(items['checkout']):,} items", timings, {"Scrapy": SPIDER_TARGET})
 
 
 def _take_items(feed: Path) -> list[str]:
@@ -215,21 +202,32 @@ def tools(options: Namespace) -> None:
     """Commands that read a crawl file, against the time of the crawl."""
     with served(options.site or "rust-doc") as server, scratch() as folder:
         (folder / "rules.toml").write_text(OTHER_RULES)
-        command = [*command_of("linksieve", server.origin), "--store", "site.crawl", "--fresh"]
-        crawl_time = typical(partial(crawl, command, server, folder))
+        builds = {build.name: build for build in options.builds}
+
+        def medians(*arguments: str) -> list[float]:
+            def once(name: str) -> Timing:
+                store = f"{list(builds).index(name)}.crawl"  # each build reads its own
+                filled = (store if each == "FILE" else each for each in arguments)
+                return timed(builds[name].linksieve(*filled), folder)
+
+            timings = alternating(builds, once, 3).values()
+            return [median(each.wall for each in taken) for taken in timings]
+
+        start = f"{server.origin}/index.html"
+        crawl_times = medians("crawl", start, "--store", "FILE", "--fresh", "--quiet")
         last_page = server.origin + server.pages()[-1].target
 
-        def row(share: float | None, *arguments: str) -> Sequence[object]:
-            taken = typical(partial(seconds, [LINKSIEVE, *arguments], folder))
-            verdict = at_most(taken / crawl_time, share, ".0%") if share else ""
+        def row(target: float | None, *arguments: str) -> Sequence[object]:
+            taken = medians(*arguments)
+            share = taken[0] / crawl_times[0]
+            verdict = at_most(share, target, ".0%") if target else ""
             shown = " ".join(arguments).replace(last_page, "URL")
-            return f"`{shown}`", taken, f"{taken / crawl_time:.1%}", verdict
+            return f"`{shown}`", *taken, f"{share:.1%}", verdict
 
         rows = [
-            ("`crawl`", crawl_time, "100%", ""),
-            row(1 / 3, "check", "--config", "rules.toml", "--against", "site.crawl"),
-            row(None, "explain", "site.crawl", last_page),
-            row(1, "audit", "site.crawl", "--html", "report.html"),
-            row(None, "--help"),
+            ("`crawl`", *crawl_times, "100%", ""),
+            row(1 / 3, "check", "--config", "rules.toml", "--against", "FILE"),
+            row(None, "explain", "FILE", last_page),
+            row(1, "audit", "FILE", "--html", "report.html"),
         ]
-    table(("Command", "Seconds", "Of the crawl's time", "Target"), rows)
+    table(("Seconds", *builds, "Of the checkout's crawl", "Target"), rows)

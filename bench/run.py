@@ -1,25 +1,49 @@
 """The benchmarks, as Markdown. They need Linux, and all their traffic stays on loopback."""
 
 import argparse
-import compileall
+import json
 import os
 import platform
+import subprocess
 import sys
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import generated
 import many_hosts
 import real_sites
-from harness import Missing, at_least, need_module, table
+from builds import Build, prepare
+from harness import BENCH, Missing, at_least, need_module, scratch, table
+from realistic import realistic
 
-import linksieve
+Job = Callable[[argparse.Namespace], None]
 
 
-def nutch(_options: argparse.Namespace) -> None:
+def in_turn(job: Callable[[argparse.Namespace, Build], None]) -> Job:
+    """For a job that measures one build. Those that time short runs alternate them instead."""
+
+    @wraps(job)
+    def run(options: argparse.Namespace) -> None:
+        for build in options.builds:
+            if len(options.builds) > 1:
+                print(f"### {build.name}\n")
+            job(options, build)
+
+    return run
+
+
+def printed_by(build: Build, script: Path) -> Any:
+    done = subprocess.run(build.python(script), stdout=subprocess.PIPE)
+    if done.returncode:
+        raise RuntimeError(f"{script.name} gave status {done.returncode}")
+    return json.loads(done.stdout)
+
+
+def nutch(_options: argparse.Namespace, build: Build) -> None:
     """Nutch's regex filter, against a loop over compiled patterns."""
-    import nutch_rules
-
-    found = nutch_rules.measure()
+    found = printed_by(build, BENCH / "nutch_rules.py")
     many, long = (
         [found[f"{case}_{what}"] for what in ("linksieve_us", "re_us", "speedup")]
         for case in ("many_rules", "long_url")
@@ -28,13 +52,12 @@ def nutch(_options: argparse.Namespace) -> None:
     table(("Case", "linksieve, µs a URL", "`re`, µs a URL", "Times as fast", "Target"), rows)
 
 
-def content(_options: argparse.Namespace) -> None:
+def content(_options: argparse.Namespace, build: Build) -> None:
     """What the Markdown export keeps of each page."""
     need_module("lxml", "dev")
     need_module("markdown_it", "dev")
-    from content import measure
-
-    for site, scores in measure().items():
+    # The build's own script, since it calls private functions.
+    for site, scores in printed_by(build, build.root / "bench/content.py").items():
         if isinstance(scores, str):
             print(f"{site} is left out: {scores}\n")
             continue
@@ -46,8 +69,9 @@ def content(_options: argparse.Namespace) -> None:
 JOBS = {
     job.__name__: job
     for job in (
-        *(real_sites.sites, many_hosts.hosts, many_hosts.idle, generated.scale),
-        *(real_sites.tools, real_sites.spider, generated.cluster, nutch, content),
+        *(real_sites.sites, real_sites.startup, realistic, real_sites.spider, real_sites.tools),
+        *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.scale, generated.cluster)),
+        *map(in_turn, (nutch, content)),
     )
 }
 
@@ -65,13 +89,27 @@ def main() -> None:
         default=10**6,
         help="the larger site of scale; cluster takes a tenth of it",
     )
+    parser.add_argument(
+        "--against", action="append", default=[], metavar="COMMIT", help="run this commit too"
+    )
+    parser.add_argument(
+        "--no-peers", dest="peers", action="store_false", help="run no other crawler"
+    )
     options = parser.parse_args()
     if unknown := [name for name in options.jobs if name not in JOBS]:
         parser.error(f"there is no job '{unknown[0]}'; choose from {', '.join(JOBS)}")
 
-    compileall.compile_dir(Path(linksieve.__file__).parent, quiet=1)
+    with scratch() as folder:
+        try:
+            options.builds = prepare(options.against, folder)
+        except ValueError as error:
+            parser.error(str(error))
+        run_jobs(options)
+
+
+def run_jobs(options: argparse.Namespace) -> None:
     machine = f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f} at the start"
-    print(f"linksieve {linksieve.__version__}, Python {platform.python_version()}, {machine}\n")
+    print(f"Python {platform.python_version()}, {machine}\n")
     failed = []
     for name in options.jobs or JOBS:
         print(f"## {name}\n\n{JOBS[name].__doc__}\n", flush=True)
