@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument(
         "--pages",
         type=int,
-        choices=[10**4, 10**5, 10**6, 10**7],
+        choices=[10**5, 10**6, 10**7],
         default=10**6,
         help="the larger site of scale; cluster takes a tenth of it",
     )
