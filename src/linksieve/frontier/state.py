@@ -176,17 +176,14 @@ class CrawlState:
 
     def _judge_seed(self, seed: Seed) -> None:
         found, kind = self.table.by_id[seed.task], SITEMAP if seed.sitemap else START
+        said, waived = seed.annotation or UNANNOTATED, WAIVED_FOR_STARTS if kind == START else ()
         target = self.target(found, kind)
         if isinstance(target, Verdict):
             self._refuse(found, target)
-        elif refused := self.ruling(target).first_refusal(
-            WAIVED_FOR_STARTS if kind == START else ()
-        ):
+        elif refused := said.refusal or self.ruling(target).first_refusal(waived):
             self._refuse(target, refused)
         else:
-            self._admit(
-                target, None, 0 if kind == START else FAR, 0, 0, seed.annotation or UNANNOTATED
-            )
+            self._admit(target, None, 0 if kind == START else FAR, 0, 0, said)
 
     def _judge_again(self) -> None:
         """The scope has grown over URLs that it refused before."""
@@ -244,7 +241,9 @@ class CrawlState:
         # Nutch weighs a redirect after normalizing it, and a link before.
         if kind == REDIRECT:
             uncounted = self.sieve.link_refusal(page.url, target.url, kind, rel, annotation)
-        elif kind != REQUEST:
+        elif kind == REQUEST:
+            uncounted = annotation.refusal
+        else:
             uncounted = unfollowed or self.sieve.link_refusal(
                 page.url, found.url, kind, rel, annotation
             )

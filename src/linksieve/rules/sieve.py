@@ -135,14 +135,9 @@ class Sieve:
         self, source: str, target: str, kind: str, rel: str, annotation: LinkAnnotation
     ) -> Verdict | None:
         """Why this one link does not count."""
-        if annotation.refused == "action":
-            if not self.ruling(target).is_forced:
-                return refusal(Step.LINK, "action", annotation.detail or "")
-        elif (
-            annotation.refused and annotation.refused != "extension"
-        ):  # that one waits for its own step
-            step = Step.FOLLOW if annotation.refused == "not-followed" else Step.LINK
-            return refusal(step, annotation.refused, annotation.detail or "")
+        is_overruled = annotation.refused == "action" and self.ruling(target).is_forced
+        if annotation.refusal and not is_overruled:
+            return annotation.refusal
         if self.respect_nofollow:
             if "nofollow" in rel.split():
                 return _NOFOLLOW_LINK

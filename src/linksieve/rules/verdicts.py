@@ -49,6 +49,15 @@ def hold(reason: str, detail: str) -> Verdict:
     return Verdict(Step.TURN, "queued", reason, detail)
 
 
+# How far a link got before user code's own machinery dropped it, if that was not at `Step.LINK`.
+_STEP_OF_REASON: dict[str | None, Step] = {
+    "not-followed": Step.FOLLOW,
+    "trap": Step.TRAP,
+    "scope": Step.SCOPE,
+    **dict.fromkeys(("duplicate", "middleware", "max-depth", "max-pages"), Step.TURN),
+}
+
+
 class LinkAnnotation(NamedTuple):
     """What a page or user code said about one link. It is stored, and replayed as it was said."""
 
@@ -67,6 +76,14 @@ class LinkAnnotation(NamedTuple):
     # The link rule that owns the link, and the later ones that would have taken it.
     rule: int | None = None
     outranked: tuple[int, ...] = ()
+
+    @property
+    def refusal(self) -> Verdict | None:
+        """An extension's refusal waits for its own step, where a URL rule may overrule it."""
+        if self.refused in (None, "extension"):
+            return None
+        step = _STEP_OF_REASON.get(self.refused, Step.LINK)
+        return Verdict(step, "skipped", self.refused, self.detail or "")
 
     @lru_cache(maxsize=4096)  # noqa: B019  # a site repeats most of its links
     def dump(self) -> str | None:
