@@ -77,7 +77,7 @@ def _describe(
     # The start URL may have redirected to where the site really is.
     home = min(site.fetched, key=lambda page: (page.depth != 0, page.id), default=None)
     return {
-        "origin": urls.origin_of(home.url if home else site.meta.start_urls[0]),
+        "origin": urls.origin_of(start) if (start := home.url if home else site.meta.home) else "",
         "title": home and home.title,
         "crawledAt": site.crawled_at,
         "partial": partial,

@@ -12,7 +12,7 @@ from linksieve import urls
 from linksieve.diagnose.review import hit_lines, review_rules
 from linksieve.graph.graph import Graph
 from linksieve.graph.stored import StoredCrawl
-from linksieve.store import totals
+from linksieve.store import nodes, totals
 from linksieve.store.nodes import node_urls
 from linksieve.text import counted, moment
 
@@ -46,6 +46,9 @@ def why_nowhere(crawl: StoredCrawl) -> str | None:
         return None
     if end := totals.first_dead_end(crawl.reader):
         return f"No start URL could be fetched: {end.url}: {end.detail} ({end.reason})"
+    if not crawl.meta.start_urls:
+        has_items = any(nodes.items(crawl.reader))  # of local files, say
+        return None if has_items else "The spider made no request for an http or https URL."
     return f"No start URL was fetched before the run ended: {crawl.meta.start_urls[0]}"
 
 
@@ -109,7 +112,7 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
         yield from _section("Where the crawl went", _shapes(crawl))
         yield from _section("Warnings", iter([*review.warnings, *starved_spider_rules(crawl)]))
     yield from _section("Notes", notes(crawl))
-    if store:
+    if store and meta.start_urls:
         yield from _section("Next", _commands(crawl, shlex.quote(store), counts))
 
 

@@ -43,7 +43,7 @@ class Graph:
             cleanup()
 
     def __repr__(self) -> str:
-        return f"<Graph of {self._crawl.meta.start_urls[0]}: {len(self):,} nodes>"
+        return f"<Graph of {self._crawl.meta.home}: {len(self):,} nodes>"
 
     def __len__(self) -> int:
         return len(self.nodes)

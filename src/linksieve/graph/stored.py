@@ -52,7 +52,7 @@ class StoredCrawl:
 
     def identify(self, typed: str) -> str | None:
         """The identity of a URL as it was typed. A bare path is on the first start URL's site."""
-        base = self.meta.start_urls[0] if typed.startswith("/") else None
+        base = self.meta.home if typed.startswith("/") else None
         url = urls.resolve(typed if base else urls.complete(typed), base)
         return url and urls.identity(url)
 

@@ -68,7 +68,8 @@ def node_urls(reader: Reader) -> Iterator[str]:
 def items(reader: Reader) -> Iterator[dict[str, Any]]:
     # With IN, SQLite would sort every item before it gave the first.
     sql = """SELECT item FROM items i
-             WHERE EXISTS (SELECT 1 FROM visited v WHERE v.task = i.task) ORDER BY id"""
+             WHERE NOT task OR EXISTS (SELECT 1 FROM visited v WHERE v.task = i.task)
+             ORDER BY id"""
     return (json.loads(item) for (item,) in reader.rows(sql))
 
 

@@ -119,6 +119,11 @@ class Meta:
     sitemaps_read: bool = False
 
     @property
+    def home(self) -> str | None:
+        """The first start URL. A spider that Scrapy runs may have none."""
+        return self.start_urls[0] if self.start_urls else None
+
+    @property
     def finished(self) -> bool:
         """Whether another run with the same settings would have nothing to do."""
         return self.stop_reason in ("done", "max-pages", "max-depth") and not self.unanswered
