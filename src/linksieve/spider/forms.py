@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 FormData: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 
+_BUTTONS = ("submit", "image", "reset")
+
+
 def find(
     page: "Selector",
     name: str | None,
@@ -36,7 +39,16 @@ def find(
 
 
 def _fields(form: Any) -> list[tuple[str, Any]]:
-    return [(name, value or "") for name, value in form.form_values()]
+    named = (each for each in form.inputs if each.name and "disabled" not in each.attrib)
+    return [(each.name, value) for each in named for value in _values_of(each)]
+
+
+def _values_of(field: Any) -> list[str]:
+    if field.tag == "select":
+        return list(field.value) if field.multiple else [field.value] if field.value_options else []
+    if field.tag == "input" and (field.type in _BUTTONS or (field.checkable and not field.checked)):
+        return []
+    return [field.value or ""]
 
 
 def clicked(form: Any, clickdata: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
@@ -62,8 +74,8 @@ class FormRequest(Request):
     def __init__(
         self, url: str, *args: Any, formdata: FormData | None = None, **kwargs: Any
     ) -> None:
-        if formdata and len(args) < 2:
-            kwargs["method"] = kwargs.get("method") or "POST"
+        if len(args) < 2:
+            kwargs["method"] = kwargs.get("method") or ("POST" if formdata else "GET")
         super().__init__(url, *args, **kwargs)
         if not formdata:
             return

@@ -3,10 +3,10 @@
 import json
 import re
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar, cast
 from urllib.parse import urljoin
 
 from linksieve import urls
@@ -23,6 +23,12 @@ ErrorKind = type[BaseException]
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([^\"';\s]+)", re.IGNORECASE)
 # The "binary data bytes" of the WHATWG MIME Sniffing standard.
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+# In Scrapy's order, which is not quite that of Request.
+_FOLLOW_ARGUMENTS = (
+    *("method", "headers", "body", "cookies", "meta", "encoding", "priority", "dont_filter"),
+    *("errback", "cb_kwargs", "flags"),
+)
 _SNIFFED = 4096  # bytes
 
 
@@ -34,6 +40,18 @@ class Link:
     text: str = ""
     fragment: str = ""
     nofollow: bool = False
+
+
+def _taking_options_by_position(method: _Method) -> _Method:
+    """As Scrapy's `follow` and `follow_all` do, after the URL and the callback."""
+
+    @wraps(method)
+    def call(response: "Response", *arguments: Any, **options: Any) -> Any:
+        more = arguments[2:]
+        named = dict(zip(_FOLLOW_ARGUMENTS[: len(more)], more, strict=True))
+        return method(response, *arguments[:2], **named, **options)
+
+    return cast(_Method, call)
 
 
 class Response:
@@ -107,6 +125,7 @@ class Response:
     def urljoin(self, url: str) -> str:
         return urljoin(self._base, url)
 
+    @_taking_options_by_position
     def follow(
         self, url: "str | Link | Selector", callback: Callback | None = None, **options: Any
     ) -> Request:
@@ -118,6 +137,7 @@ class Response:
         target = urls.join(href, self._base, encoding) or href
         return Request(target, callback, encoding=encoding, **options)
 
+    @_taking_options_by_position
     def follow_all(
         self,
         urls: "Iterable[str | Link | Selector] | None" = None,
@@ -131,9 +151,9 @@ class Response:
         if sum(source is not None for source in (urls, css, xpath)) != 1:
             raise ValueError("follow_all takes exactly one of urls, css and xpath")
         if urls is None:
-            selected = self.css(css) if css is not None else self.xpath(xpath or "")
-            urls = [each for each in selected if _href_of(each) is not None]
-        return (self.follow(url, callback, **options) for url in urls)
+            urls = self.css(css) if css is not None else self.xpath(xpath or "")
+        with_urls = (url for url in urls if not hasattr(url, "root") or _href_of(url) is not None)
+        return (self.follow(url, callback, **options) for url in with_urls)
 
     def replace(self, **changes: Any) -> "Response":
         names = ("url", "status", "headers", "body", "request")

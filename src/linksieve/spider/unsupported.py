@@ -1,7 +1,7 @@
 """The parts of Scrapy that linksieve does not have, so that using one fails by its name."""
 
 _INSTEAD = {
-    "Item Field ItemLoader": "yield dicts, dataclasses or pydantic models",
+    "Item Field ItemLoader": "import it from scrapy, or yield dicts or dataclasses",
     "SitemapSpider": "use a CrawlSpider with sitemap=True",
     "XMLFeedSpider CSVFeedSpider": "use a Spider, and read response.xpath or response.text",
     "InitSpider": "make the first requests in start",
