@@ -129,18 +129,33 @@ def test_each_item_appears_once_after_kills(serve, cli, tmp_path):
     ("source", "arguments", "message"),
     [
         ("from linksieve import Item", [], "Scrapy's Item is not supported"),
-        ("import scrapy\nclass S(scrapy.Spider): name = 's'", [], "still imports from scrapy"),
         ("x = (", [], "cannot load s.py: SyntaxError"),
         (SPIDER, [], "missing 1 required positional argument: 'start'"),
         (SPIDER, ["-a", "start"], "-a takes NAME=VALUE"),
         (SPIDER, ["-a", "start=x", "-O", "a.csv", "-o", "a.csv"], "a.csv is named twice"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_bad_input_is_named(cli, tmp_path, source, arguments, message):
     (tmp_path / "s.py").write_text(source)
     assert message in cli("runspider", "s.py", *arguments, status=2).stderr
     assert list(tmp_path.glob("linksieve-*")) == []
+
+
+def test_a_spider_imports_its_own_package_and_is_told_of_unused_settings(cli, serve, tmp_path):
+    spiders = tmp_path / "shop" / "spiders"
+    spiders.mkdir(parents=True)
+    for empty in (tmp_path / "scrapy.cfg", spiders / "__init__.py", spiders / "../__init__.py"):
+        empty.touch()
+    (tmp_path / "shop" / "items.py").write_text("NEAR, FAR = 1, 2")
+    (spiders / "s.py").write_text(
+        "from linksieve import Spider\nfrom ..items import NEAR\nfrom shop.items import FAR\n"
+        f"class S(Spider):\n    start_urls = [{serve({'/': page()}).url()!r}]\n"
+        "    def parse(self, response): yield {'sum': NEAR + FAR}"
+    )
+    done = cli("runspider", "shop/spiders/s.py", "-q")
+    assert json.loads(done.stdout) == {"sum": 3}
+    assert "the settings of the Scrapy project" in done.stderr
 
 
 @pytest.fixture

@@ -115,7 +115,7 @@ def run(
             raise KeyboardInterrupt from None
     _on_signals(signal.default_int_handler)
     with Graph(Reader.open(path, "after writing")) as graph:
-        return _report(graph, display.latest, None if is_temporary else str(path), quiet=quiet)
+        return report(graph, display.latest, None if is_temporary else str(path), quiet=quiet)
 
 
 def _on_signals(handler: Callable[[int, FrameType | None], object]) -> None:
@@ -123,7 +123,7 @@ def _on_signals(handler: Callable[[int, FrameType | None], object]) -> None:
         signal.signal(number, handler)
 
 
-def _report(graph: Graph, progress: Progress, store: str | None, *, quiet: bool) -> int:
+def report(graph: Graph, progress: Progress, store: str | None, *, quiet: bool) -> int:
     crawl = graph._crawl
     nowhere = summary.why_nowhere(crawl)
     if quiet:

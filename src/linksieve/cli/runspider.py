@@ -5,13 +5,14 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from linksieve.cli import running
 from linksieve.cli.flags import ConfigFile, Quiet, Verbose, chosen_settings, with_settings
 from linksieve.cli.output import SaidLines, say
+from linksieve.engine.extension import Progress
 from linksieve.engine.plan import AlreadyFinished
 from linksieve.errors import InputError
 from linksieve.export.feeds import Feed
@@ -25,6 +26,10 @@ from linksieve.spider.options import READ_BY_COMMAND, SpiderSettings
 from linksieve.spider.runner import SpiderRunner
 from linksieve.store.reader import Reader
 from linksieve.text import counted
+from linksieve.workers.tuning import tune_process
+
+if TYPE_CHECKING:
+    from linksieve.scrapy.command import ScrapyCommand
 
 
 def _repeatable(*names: str, metavar: str, help: str) -> Any:
@@ -33,7 +38,13 @@ def _repeatable(*names: str, metavar: str, help: str) -> Any:
 
 @with_settings()
 def command(
-    file: Annotated[Path, typer.Argument(metavar="SPIDER.py", help="A file with a spider in it.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="NAME_OR_FILE",
+            help="A file with a spider in it, or a spider's name in this Scrapy project.",
+        ),
+    ],
     overwritten: Annotated[
         list[str] | None,
         _repeatable(
@@ -59,22 +70,51 @@ def command(
     verbose: Verbose = 0,
     **flags: Any,
 ) -> None:
-    """Run a Scrapy-style spider. With no -O, -o or --store, its items go to standard output."""
-    feeds = [Feed.parse(typed, appends=False) for typed in overwritten or ()]
-    feeds += [Feed.parse(typed, appends=True) for typed in appended or ()]
-    runner = SpiderRunner(load_spider(file, _warn), _pairs("-a", arguments))
+    """Run a spider. With no -O, -o or --store, its items go to standard output."""
     chosen, in_config = chosen_settings(config, flags)
     # A flag beats -s, which beats the config file.
-    by_flag = chosen_settings(None, flags)[0]
-    layers = [chosen, _pairs("-s", named_settings), by_flag]
-    settings = Settings.checked(runner.settings(layers, _warn, READ_BY_COMMAND))
+    layers = [chosen, _pairs("-s", named_settings), chosen_settings(None, flags)[0]]
     if in_config.start_urls:
         _warn(f"the start_urls of {config} are not used: a spider has its own")
+    is_name = not (file.is_file() or file.suffix == ".py")
+    if is_name or (spider := load_spider(file, _warn)) is None:
+        from linksieve.scrapy.command import ScrapyCommand
+
+        scrapy = ScrapyCommand(
+            spider=str(file) if is_name else file,
+            arguments=_pairs("-a", arguments),
+            settings={name: value for layer in layers for name, value in layer.items()},
+            overwritten=overwritten or (),
+            appended=appended or (),
+            log_level="DEBUG" if verbose else "WARNING" if quiet else None,
+        )
+        raise typer.Exit(_run_with_scrapy(scrapy, quiet=quiet))
+    feeds = [Feed.parse(typed, appends=False) for typed in overwritten or ()]
+    feeds += [Feed.parse(typed, appends=True) for typed in appended or ()]
+    runner = SpiderRunner(spider, _pairs("-a", arguments))
+    settings = Settings.checked(runner.settings(layers, _warn, READ_BY_COMMAND))
     if not (feeds or settings.store):
         feeds = [Feed(None, "jsonl")]
     _check_feeds(feeds, settings.store)
     _show_logs(runner, quiet=quiet)
     raise typer.Exit(_run(runner, settings, feeds, quiet=quiet))
+
+
+def _run_with_scrapy(scrapy: "ScrapyCommand", *, quiet: bool) -> int:
+    tune_process()
+    temporary = Path(tempfile.mkdtemp(prefix="linksieve-"), "spider.crawl")
+    status = 0
+    try:
+        store, requests, seconds = scrapy.run(temporary)
+        with Graph(Reader.open(store, "after writing")) as graph:
+            shown = None if store == temporary else str(store)
+            status = running.report(graph, Progress({}, requests, seconds), shown, quiet=quiet)
+        return status
+    finally:
+        if status == running.INTERRUPTED and temporary.exists():
+            say(f"The crawl so far is kept. To go on, add --store {shlex.quote(str(temporary))}")
+        else:
+            shutil.rmtree(temporary.parent)
 
 
 def _run(runner: SpiderRunner, settings: Settings, feeds: list[Feed], *, quiet: bool) -> int:

@@ -25,7 +25,7 @@ from linksieve.spider.values import LostValue, Values
 BY_RULE = "<rule>"
 
 # Any header but these may be a credential.
-_OPEN_HEADER = re.compile(
+OPEN_HEADER = re.compile(
     r"Accept(-.*)?|Content-.*|Sec-.*|User-Agent|Referer|Origin|Range|Cache-Control|X-Requested-With"
 )
 _METHOD = re.compile(r"[A-Z_-]+")
@@ -59,7 +59,7 @@ class Claims:
         if not _METHOD.fullmatch(request.method):
             raise ValueError(f"{request.method!r} is not a valid method")
         headers = _checked_headers(request)
-        shown = {name: value for name, value in headers.items() if _OPEN_HEADER.fullmatch(name)}
+        shown = {name: value for name, value in headers.items() if OPEN_HEADER.fullmatch(name)}
         hidden = {
             "headers": {name: value for name, value in headers.items() if name not in shown},
             "cookies": _checked_cookies(request),
@@ -146,7 +146,7 @@ def redirected(request: Request, target: str, reason: int | str) -> Request:
     is_elsewhere = urls.origin_of(target) not in (source, secure)
     for name in moved.headers.to_unicode_dict():
         is_stale = name.startswith("Content-") and moved.method != request.method
-        if is_stale or (is_elsewhere and not _OPEN_HEADER.fullmatch(name)):
+        if is_stale or (is_elsewhere and not OPEN_HEADER.fullmatch(name)):
             del moved.headers[name]
     return moved
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from linksieve.errors import InputError
 from linksieve.text import suggestion
 
-_RENAMED = {
+SCRAPY_NAMES = {
     "CLOSESPIDER_PAGECOUNT": "max_pages",
     "CLOSESPIDER_TIMEOUT": "time_limit",
     "CONCURRENT_REQUESTS": "concurrency",
@@ -105,13 +105,13 @@ def translate(layer: Mapping[str, Any]) -> dict[str, Any]:
     """One source's settings under our names, which win where it has both."""
     ours: dict[str, Any] = {}
     theirs = SpiderSettings(layer)
-    for name in filter(layer.__contains__, _RENAMED):
+    for name in filter(layer.__contains__, SCRAPY_NAMES):
         value = layer[name]
         if name in _LIFTED and not (value and theirs.getfloat(name)):
             value = _LIFTED[name]
         elif name == "DEFAULT_REQUEST_HEADERS":
             value = theirs.getdict(name)
-        ours[_RENAMED[name]] = value
+        ours[SCRAPY_NAMES[name]] = value
     if not theirs.getbool("RETRY_ENABLED", True):
         ours["retries"] = 0
     return ours | {name: value for name, value in layer.items() if not name.isupper()}
@@ -119,7 +119,7 @@ def translate(layer: Mapping[str, Any]) -> dict[str, Any]:
 
 def unused(settings: SpiderSettings, also_read: tuple[str, ...]) -> list[str]:
     """A warning for each setting that has no effect on the crawl."""
-    known = [*_RENAMED, *_READ_HERE, *also_read]
+    known = [*SCRAPY_NAMES, *_READ_HERE, *also_read]
     return [
         f"the setting {name} is not supported, and has no effect on the crawl"
         + (f": {_INSTEAD[name]}" if name in _INSTEAD else suggestion(name, known, cutoff=0.85))

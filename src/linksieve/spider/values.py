@@ -70,7 +70,7 @@ class Values:
             return [self.dump(each) for each in value]
         if kind is dict and _TAG not in value and all(type(key) is str for key in value):
             return {key: self.dump(each) for key, each in value.items()}
-        return {_TAG: self._tagged(value)}
+        return {_TAG: self.tagged(value)}
 
     def load(self, dumped: Any) -> Any:
         if isinstance(dumped, list):
@@ -78,10 +78,10 @@ class Values:
         if not isinstance(dumped, dict):
             return dumped
         if _TAG in dumped:
-            return self._untagged(*dumped[_TAG])
+            return self.untagged(*dumped[_TAG])
         return {key: self.load(each) for key, each in dumped.items()}
 
-    def _tagged(self, value: Any) -> list[Any]:
+    def tagged(self, value: Any) -> list[Any]:
         kind = type(value)
         if kind in (tuple, set, frozenset):
             return [kind.__name__, self.dump(list(value))]
@@ -102,9 +102,10 @@ class Values:
                 return ["enum", kind.__name__, self.dump(value.value)]
             if (fields := fields_of(value)) is not None:
                 return ["record", kind.__name__, self.dump(fields)]
-        return self._keep(value)
+        return self.keep(value)
 
-    def _untagged(self, tag: str, content: Any, more: Any = None) -> Any:
+    def untagged(self, tag: str, *parts: Any) -> Any:
+        content, more = parts[0], parts[-1]
         if tag in _COLLECTIONS or tag == "dict":
             return _COLLECTIONS.get(tag, dict)(self.load(content))
         if tag in _FROM_TEXT:
@@ -127,10 +128,10 @@ class Values:
         if tag == "enum" and isinstance(found, type) and issubclass(found, Enum):
             return found(self.load(more))
         if tag == "record" and isinstance(found, type):
-            return _rebuilt(found, self.load(more))
+            return rebuilt(found, self.load(more))
         raise LostValue(f"the request needs '{content}', which the spider no longer has")
 
-    def _keep(self, value: Any) -> list[Any]:
+    def keep(self, value: Any) -> list[Any]:
         what = getattr(value, "__name__", type(value).__name__).strip("<>")
         if self._home != (os.getpid(), id(self)):
             raise ValueError(
@@ -162,7 +163,7 @@ class Values:
                 yield from (f.__globals__ for f in vars(kind).values() if inspect.isfunction(f))
 
 
-def _rebuilt(kind: type[Any], fields: dict[str, Any]) -> Any:
+def rebuilt(kind: type[Any], fields: dict[str, Any]) -> Any:
     """Without its constructor, which has run once already."""
     if issubclass(kind, BaseModel):
         return kind.model_construct(**fields)

@@ -73,7 +73,8 @@ CREATE TABLE anchors (
 CREATE TABLE items (
     id INTEGER PRIMARY KEY,
     task INTEGER NOT NULL,
-    item TEXT NOT NULL
+    item TEXT NOT NULL,
+    typed TEXT  -- a Scrapy item's class and types, for its feed exporters
 );
 CREATE INDEX items_by_task ON items (task);
 
@@ -83,6 +84,18 @@ CREATE TABLE appended (
     items BLOB NOT NULL,  -- a hash of each, joined
     -- A hash of the file as it was, until the new one is known to have replaced it.
     unless_still TEXT
+);
+
+-- Each request that Scrapy scheduled, when it runs the spider.
+CREATE TABLE scrapy_requests (
+    id INTEGER PRIMARY KEY,
+    task INTEGER NOT NULL,  -- 0 unless its URL is http or https
+    parent INTEGER,  -- the request whose response led to it
+    key TEXT NOT NULL,  -- how it is recognized if its parent makes it again
+    fingerprint BLOB,  -- NULL with dont_filter
+    request TEXT,  -- JSON; NULL if it cannot be stored, or is no longer needed
+    has_secret INTEGER NOT NULL,  -- a body or credentials, which are in the session file
+    is_done INTEGER NOT NULL
 );
 
 -- What a node was given before its visit, by a seed list or by plugins.

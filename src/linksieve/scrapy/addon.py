@@ -1,0 +1,143 @@
+"""The add-on, and the components that it puts into a project's settings."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from scrapy import Request
+from scrapy.core.scheduler import Scheduler
+from scrapy.crawler import Crawler
+from scrapy.dupefilters import BaseDupeFilter
+from scrapy.exceptions import NotConfigured
+from scrapy.extensions.feedexport import FileFeedStorage
+from scrapy.http import Response
+from scrapy.settings import Settings as ScrapySettings
+from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
+from scrapy.utils.misc import load_object
+
+from linksieve.errors import InputError
+from linksieve.scrapy import internals, options
+from linksieve.scrapy.feeds import AppendedFeed
+from linksieve.scrapy.run import ScrapyRun
+
+_INNERMOST = 1_000_000  # the order of a spider middleware that is next to the spider
+
+
+class Addon:
+    """`ADDONS = {"linksieve.scrapy.Addon": 0}`"""
+
+    run: ScrapyRun
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def update_settings(self, settings: ScrapySettings) -> None:
+        # Both let any local process run code in this one. A project's own setting beats these.
+        settings.set("TELNETCONSOLE_ENABLED", False, "addon")
+        settings.set("REMOTE_CONTROL_ENABLED", False, "addon")
+        if internals.is_debugging_command(self._crawler):
+            raise NotConfigured
+        _refuse_conflicts(settings, expected=Scheduler)
+        ours = options.read(settings)
+        options.hand_over(ours, settings)
+        settings.set("SCHEDULER", RecordingScheduler, settings.getpriority("SCHEDULER") or "addon")
+        settings["SPIDER_MIDDLEWARES"][YieldObserver] = _INNERMOST
+        settings["DOWNLOADER_MIDDLEWARES"][DirectDownloadRules] = 0
+        for scheme in ("", "file"):
+            settings["FEED_STORAGES"].setdefault(scheme, LocalFeedStorage, "addon")
+        assert self._crawler.spider
+        store = options.store_path(ours, self._crawler.spider)
+        if any(Path(feed).resolve() == store.resolve() for feed in settings.getdict("FEEDS")):
+            raise InputError(f"{store} is both a feed and the crawl file; each needs its own")
+        self.run = ScrapyRun(self._crawler, ours, store)
+
+
+class RecordingScheduler(Scheduler):
+    """Scrapy's own queues, and so its own order, behind a duplicate filter that can resume."""
+
+    def __init__(self, dupefilter: BaseDupeFilter, *, crawler: Crawler, **arguments: Any) -> None:
+        super().__init__(BaseDupeFilter(), crawler=crawler, **arguments)
+        self._run = _run_of(crawler)
+        self._project_filter = dupefilter
+
+    def open(self, spider: Any) -> Any:
+        super().open(spider)
+        opening = self._project_filter.open()
+        self._run.open(self._project_filter, super().enqueue_request)
+        return opening
+
+    def close(self, reason: str) -> Any:
+        super().close(reason)
+        self._run.stop(reason)
+        return self._project_filter.close(reason)
+
+    def enqueue_request(self, request: Request) -> bool:
+        if self._run.admission.is_submitting(request):
+            return self._run.admission.enqueue(request)
+        self._run.tracker.schedule(request, None)  # by code that went round the engine
+        return True
+
+    def has_pending_requests(self) -> bool:
+        return super().has_pending_requests() or self._run.tracker.take_skipped_start()
+
+
+class YieldObserver(BaseSpiderMiddleware):
+    """Sees a callback's requests before any other spider middleware can drop them."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        _refuse_conflicts(crawler.settings, expected=RecordingScheduler)  # by a later add-on
+        self._run = _run_of(crawler)
+
+    def get_processed_request(self, request: Request, response: Response | None) -> Request:
+        if response is not None:
+            self._run.tracker.note_yield(request, response)
+        return request
+
+
+class DirectDownloadRules:
+    """Applies the rules to requests that skip the scheduler, such as a files pipeline's."""
+
+    def __init__(self, run: ScrapyRun) -> None:
+        self._run = run
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(_run_of(crawler))
+
+    def process_request(self, request: Request) -> None:
+        if not self._run.admission.is_scheduled(request):
+            self._run.rules.check_direct_download(request)
+
+
+class LocalFeedStorage:
+    """Scrapy's own storage for a feed that is overwritten, and ours for one that is appended to."""
+
+    @staticmethod
+    def from_crawler(crawler: Crawler, uri: str, *, feed_options: dict[str, Any]) -> Any:
+        plain = FileFeedStorage(uri, feed_options=feed_options)
+        if feed_options.get("overwrite") or not AppendedFeed.can_replace(plain.path):
+            return plain
+        return AppendedFeed(plain.path, _run_of(crawler).file)
+
+
+def _run_of(crawler: Crawler) -> ScrapyRun:
+    addon = crawler.get_addon(Addon)
+    assert addon is not None
+    return addon.run
+
+
+def _refuse_conflicts(settings: ScrapySettings, expected: type[Scheduler]) -> None:
+    if settings["JOBDIR"]:
+        raise InputError(
+            "JOBDIR cannot be used with linksieve, which resumes from its crawl file: "
+            "remove the setting, or pass -s JOBDIR="
+        )
+    if (scheduler := load_object(settings["SCHEDULER"])) is not expected:
+        raise InputError(
+            f"SCHEDULER is {scheduler.__module__}.{scheduler.__qualname__}, but linksieve needs "
+            "its own scheduler to record and resume the crawl: remove the setting"
+        )

@@ -1,0 +1,157 @@
+"""Running a spider as `scrapy crawl` does, with the add-on switched on."""
+
+import importlib
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scrapy import Spider
+from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcess
+from scrapy.exceptions import UsageError
+from scrapy.settings import Settings as ScrapySettings
+from scrapy.utils.conf import closest_scrapy_cfg, feed_process_params_from_cli
+from scrapy.utils.misc import load_object
+from scrapy.utils.project import get_project_settings
+from scrapy.utils.spider import iter_spider_classes
+
+from linksieve.errors import InputError, LinksieveError
+from linksieve.scrapy.addon import Addon
+from linksieve.scrapy.options import PREFIX
+from linksieve.settings.model import Settings
+from linksieve.spider.loading import module_name_of
+from linksieve.text import describe_error, suggestion
+
+_ASYNCIO_REACTOR = "twisted.internet.asyncioreactor.AsyncioSelectorReactor"
+
+
+class RunReport(NamedTuple):
+    store: Path
+    requests: int
+    seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScrapyCommand:
+    spider: Path | str  # a file, or a name in the project
+    arguments: Mapping[str, str]
+    settings: Mapping[str, Any]  # Scrapy's in upper case, and ours in lower
+    overwritten: Sequence[str]
+    appended: Sequence[str]
+    log_level: str | None
+
+    def run(self, temporary_store: Path) -> RunReport:
+        """The temporary store is used unless the command or the project names another."""
+        began = time.monotonic()
+        try:
+            process = _process_for(self._project_settings())
+            crawler = process.create_crawler(self._spider_class(process))
+        except LinksieveError:
+            raise
+        except Exception as error:
+            raise InputError(f"cannot load {self.spider}: {describe_error(error)}") from None
+        _switch_on(crawler.settings, temporary_store)
+        _crawl(process, crawler, self.arguments)
+        addon = crawler.get_addon(Addon)
+        assert addon and crawler.stats
+        addon.run.close()  # no signal has done so if the spider was closed as it opened
+        if addon.run.error:
+            raise addon.run.error
+        requests = crawler.stats.get_value("downloader/request_count", 0)
+        return RunReport(addon.run.file.path, requests, time.monotonic() - began)
+
+    def _project_settings(self) -> ScrapySettings:
+        """Of the project that the file is in, or else the one that the command is run in."""
+        config = isinstance(self.spider, Path) and closest_scrapy_cfg(self.spider.parent)
+        with chdir(Path(config).parent if config else "."):
+            settings = get_project_settings()
+        if isinstance(self.spider, Path):
+            settings.set("SPIDER_MODULES", [], "cmdline")  # a fault in another does not matter
+        settings.set("LOG_LEVEL", "INFO", "default")
+        settings.set(f"{PREFIX}UPDATE", False, "default")
+        if self.log_level:
+            settings.set("LOG_LEVEL", self.log_level, "cmdline")
+        for name, value in self.settings.items():
+            is_ours = name in Settings.model_fields
+            settings.set(PREFIX + name.upper() if is_ours else name, value, "cmdline")
+        for feeds, overwrite in ((self.appended, False), (self.overwritten, True)):
+            if feeds:
+                _add_feeds(settings, list(feeds), overwrite=overwrite)
+        return settings
+
+    def _spider_class(self, process: CrawlerProcess | AsyncCrawlerProcess) -> type[Spider]:
+        if isinstance(self.spider, Path):
+            return _spider_in(self.spider)
+        names = sorted(process.spider_loader.list())
+        if self.spider in names:
+            return process.spider_loader.load(self.spider)
+        if not names:
+            raise InputError(
+                f"'{self.spider}' is not a file, and no Scrapy project with spiders is here"
+            )
+        hint = suggestion(self.spider, names) or f"; it has {', '.join(names)}"
+        raise InputError(f"the project has no spider named '{self.spider}'{hint}")
+
+
+def _add_feeds(settings: ScrapySettings, typed: list[str], *, overwrite: bool) -> None:
+    output, overwrite_output = ([], typed) if overwrite else (typed, None)
+    try:
+        feeds = feed_process_params_from_cli(settings, output, overwrite_output=overwrite_output)
+    except UsageError as error:
+        raise InputError(str(error)) from None
+    settings.set("FEEDS", feeds, "cmdline")
+
+
+def _process_for(settings: ScrapySettings) -> CrawlerProcess | AsyncCrawlerProcess:
+    """The kind that `scrapy crawl` would choose."""
+    has_no_reactor = not settings.getbool("TWISTED_REACTOR_ENABLED", True)
+    is_asyncio = settings["TWISTED_REACTOR"] == _ASYNCIO_REACTOR
+    if has_no_reactor or (is_asyncio and not settings.getbool("FORCE_CRAWLER_PROCESS")):
+        return AsyncCrawlerProcess(settings)
+    return CrawlerProcess(settings)
+
+
+def _spider_in(path: Path) -> type[Spider]:
+    """The file's last spider, under the module name that the project's settings know it by."""
+    root, name = module_name_of(path)
+    sys.path.insert(0, str(root))
+    module = importlib.import_module(name)
+    if Path(module.__file__ or "").resolve() != path.resolve():
+        raise InputError(f"{path} has the name of the module '{name}'; rename the file")
+    if not (spiders := list(iter_spider_classes(module))):
+        raise InputError(f"{path} defines no spider that has a name")
+    return spiders[-1]
+
+
+def _switch_on(settings: ScrapySettings, temporary_store: Path) -> None:
+    addons = settings.getdict("ADDONS")
+    listed = [name for name in addons if addons[name] is not None and load_object(name) is Addon]
+    has_store = listed or settings[f"{PREFIX}STORE"]
+    if not listed:
+        settings.set("ADDONS", addons | {"linksieve.scrapy.addon.Addon": 0}, "cmdline")
+    if not has_store:
+        settings.set(f"{PREFIX}STORE", temporary_store, "cmdline")
+        if not (settings.getdict("FEEDS") or settings["FEED_URI"]):
+            settings.set("FEEDS", {"stdout:": {"format": "jsonlines"}}, "cmdline")
+
+
+def _crawl(
+    process: CrawlerProcess | AsyncCrawlerProcess, crawler: Crawler, arguments: Mapping[str, str]
+) -> None:
+    """Raises what kept the crawl from starting, which Scrapy would only log."""
+    errors: list[BaseException | None] = []
+    if isinstance(process, CrawlerProcess):
+        process.crawl(crawler, **arguments).addErrback(lambda failure: errors.append(failure.value))
+    else:
+        task = process.crawl(crawler, **arguments)
+        task.add_done_callback(
+            lambda _: errors.append(None if task.cancelled() else task.exception())
+        )
+    process.start()
+    for error in filter(None, errors):
+        if isinstance(error, LinksieveError):
+            raise error
+        raise InputError(f"the spider could not start: {describe_error(error)}")

@@ -1,0 +1,69 @@
+"""Saving and restoring Scrapy's cookie jars, so that a login outlives a kill."""
+
+import json
+from collections import defaultdict
+from http.cookiejar import Cookie
+from typing import Any
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
+from scrapy.http import Response
+
+from linksieve.scrapy import internals
+from linksieve.scrapy.crawlfile import CrawlFile
+from linksieve.scrapy.packing import Packer, Unstorable
+
+_PREFIX = "jar "
+
+
+class SavedCookies:
+    """Each jar's cookies for each domain are one secret, so only what changed is written."""
+
+    def __init__(self, crawler: Crawler, file: CrawlFile, packer: Packer) -> None:
+        middleware = crawler.get_downloader_middleware(CookiesMiddleware)
+        self._jars = internals.cookie_jars(middleware) if middleware else None
+        self._file = file
+        self._packer = packer
+        self._crawler = crawler
+        self._with_cookies: list[Request] = []
+        self._saved_domains: defaultdict[Any, set[str]] = defaultdict(set)
+        crawler.signals.connect(self._note_response, signals.response_downloaded)
+
+    def restore(self) -> None:
+        for name, saved in self._file.secrets.items():
+            if self._jars is not None and name.startswith(_PREFIX):
+                key, domain = self._packer.unpack(name.removeprefix(_PREFIX))
+                self._saved_domains[key].add(domain)
+                for fields in json.loads(saved):
+                    self._jars[key].jar.set_cookie(Cookie(**fields))
+
+    def _note_response(self, response: Response, request: Request) -> None:
+        if self._jars is not None and (request.cookies or "Set-Cookie" in response.headers):
+            self._with_cookies.append(request)
+
+    def save(self) -> None:
+        """Raises `Unstorable` for a jar whose key is, after it has saved the others."""
+        changed = {request.meta.get("cookiejar") for request in self._with_cookies}
+        # The cookies of these may not have reached their jar yet.
+        self._with_cookies = [
+            each for each in self._with_cookies if internals.is_downloading(self._crawler, each)
+        ]
+        unstorable = None
+        for key in changed:
+            try:
+                self._save_jar(key)
+            except Unstorable as error:
+                unstorable = error
+        if unstorable:
+            raise unstorable
+
+    def _save_jar(self, key: Any) -> None:
+        assert self._jars is not None
+        by_domain: dict[str, list[Any]] = {domain: [] for domain in self._saved_domains[key]}
+        for cookie in self._jars[key].jar:
+            fields = {name.lstrip("_"): value for name, value in vars(cookie).items()}
+            by_domain.setdefault(cookie.domain, []).append(fields)
+        self._saved_domains[key].update(by_domain)
+        for domain, cookies in by_domain.items():
+            self._file.add_secret(_PREFIX + self._packer.pack([key, domain]), json.dumps(cookies))

@@ -1,0 +1,247 @@
+"""The crawl file of a Scrapy run: opening it, and putting each exchange into its graph."""
+
+import json
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from linksieve import urls
+from linksieve.engine.plan import AlreadyFinished
+from linksieve.errors import CrawlFileError
+from linksieve.fetch.session import SessionStore
+from linksieve.frontier.state import CrawlState
+from linksieve.frontier.table import UrlRecord
+from linksieve.nutch.loading import chosen_nutch
+from linksieve.parse.facts import FACTS, PageFacts
+from linksieve.parse.records import PageProblem
+from linksieve.rules.verdicts import Step, Verdict, refusal
+from linksieve.scrapy.exchange import Offer, PackedItem, PackedRequest, ScrapyExchange
+from linksieve.scrapy.options import of_the_graph
+from linksieve.scrapy.pages import annotation_of
+from linksieve.scrapy.rules import graph_url
+from linksieve.settings.model import Settings
+from linksieve.settings.sieve import sieve_of_crawl
+from linksieve.store import database, totals
+from linksieve.store.reader import Reader
+from linksieve.store.records import Meta, Seed, StoredLinks
+from linksieve.store.scrapy_requests import NO_TASK, ScrapyRequestRow, ScrapyRequests
+from linksieve.store.writer import Writer
+
+logger = logging.getLogger(__name__)
+
+_EXTENSION = "scrapy"
+_NEVER_REQUESTED = refusal(Step.TURN, "duplicate", "the duplicate filter dropped it")
+
+
+class CrawlFile:
+    def __init__(self, path: Path, given: Settings, spider: str, rule_labels: list[str]) -> None:
+        self.path = path
+        self.settings = of_the_graph(given)
+        nutch, nutch_path = chosen_nutch(given)
+        for warning in nutch.warnings if nutch else ():
+            logger.warning("%s", warning)
+        self._meta = Meta(
+            facts=[name for name, fact in FACTS.items() if not fact.needs],
+            settings=self.settings.stored(),
+            nutch=nutch.snapshot() if nutch else None,
+            nutch_path=nutch_path,
+            spider=f"{spider} (Scrapy)",
+            spider_rules=rule_labels,
+        )
+        self.sieve = sieve_of_crawl(self.settings, self._meta, nutch)
+        with ExitStack() as stack, database.explained(path):
+            stack.enter_context(database.write_lock(path))
+            self.is_resumed = self._take_over(given)
+            self._writer = writer = stack.enter_context(closing(Writer(path)))
+            self._state = writer.extension_state(_EXTENSION)
+            self._session = SessionStore(database.beside(path, "-session"))
+            self._check_session()
+            self.requests = ScrapyRequests(writer)
+            if given.retry_failed:
+                self.requests.reopen_failed()
+            self._graph = CrawlState(writer, writer, self.sieve, self.settings, self._meta)
+            self._graph.resume()
+            self.close = stack.pop_all().close
+        self._start_origins = set(map(urls.origin_of, self._meta.start_urls))
+
+    def _take_over(self, given: Settings) -> bool:
+        """Whether the file holds a crawl to resume. Any other is cleared away, or refused."""
+        path, meta = self.path, self._meta
+        if given.fresh or not database.holds_crawl(path):
+            database.discard(path)
+            return False
+        with closing(Reader.open(path, "before writing")) as reader:
+            stored, start_states = reader.meta(), totals.start_states(reader)
+        start_over = "use another store, or discard it with --fresh or -s LINKSIEVE_FRESH=1"
+        if stored.spider != meta.spider:
+            made = f"by the spider '{stored.spider}'" if stored.spider else "without a spider"
+            raise CrawlFileError(f"{path} was made {made}; {start_over}")
+        if stored.finished and not given.retry_failed:
+            if not given.update:
+                raise AlreadyFinished(
+                    f"{path} is a finished crawl; use --update to crawl again and keep it as "
+                    f"{_previous(path).name}, or --fresh to discard it"
+                )
+            # A crawl that met an outage must not push out the last good one.
+            if {"fetched", "not_html"}.intersection(start_states):
+                _keep_as_previous(path)
+            database.discard(path)
+            return False
+        if stored.spider_rules != meta.spider_rules:
+            raise CrawlFileError(f"the spider's rules are not those of {path}; {start_over}")
+        if (stored.settings, stored.nutch) != (meta.settings, meta.nutch):
+            logger.warning(
+                "The rules are not those of the last run. They apply to what is still queued "
+                "and to new links; what was refused before stays refused."
+            )
+        meta.start_urls = stored.start_urls
+        meta.facts = [name for name in meta.facts if name in stored.facts]
+        return True
+
+    def _check_session(self) -> None:
+        if self.state("has secrets", False) and not self._session.secrets:
+            raise CrawlFileError(
+                f"{self.path} cannot be resumed without {self.path}-session, which holds its "
+                "cookies and request bodies; put that back, or start over with --fresh"
+            )
+
+    # Beside the graph
+
+    @property
+    def secrets(self) -> Mapping[str, str]:
+        return self._session.secrets
+
+    def add_secret(self, name: str, secret: str) -> None:
+        self._session.add_secrets({name: secret})
+
+    def state(self, key: str, default: Any) -> Any:
+        return json.loads(self._state[key]) if key in self._state else default
+
+    def set_state(self, key: str, value: Any) -> None:
+        if self._state.get(key) != (text := json.dumps(value)):
+            self._state[key] = text
+            self._writer.set_extension_state(_EXTENSION, key, text)
+
+    def packed_request(self, row: ScrapyRequestRow) -> PackedRequest | None:
+        secret = self.secrets.get(f"request {row.id}") if row.has_secret else None
+        if row.request is None or (row.has_secret and secret is None):
+            return None
+        return PackedRequest(row.request, secret)
+
+    def items(self) -> Iterator[PackedItem]:
+        return map(PackedItem._make, self.requests.items())
+
+    # The graph
+
+    def add_start(self, offer: Offer) -> None:
+        self._add_seed(offer)
+        if offer.scheduled:
+            self._add_request(offer.scheduled, None)
+
+    def _add_seed(self, offer: Offer) -> None:
+        if url := graph_url(offer.url):
+            annotation = annotation_of(offer)
+            found = self._graph.table.find(url, annotation.variant if annotation else "")
+            if offer.scheduled or not found.verdict.reason:  # every run refuses it again
+                self._writer.add_seed(seed := Seed(found.id, None, annotation))
+                self._graph.add_seed(seed)
+            # One for each site, since `start` may yield millions.
+            if (origin := urls.origin_of(url)) not in self._start_origins:
+                self._start_origins.add(origin)
+                self._meta.start_urls.append(url)
+
+    def add_exchange(self, exchange: ScrapyExchange, *, keep_request: bool) -> None:
+        facts, record = exchange.outcome, self._record_of(exchange)
+        assert facts is not None
+        if record is None:
+            self.add_pageless(exchange.items, exchange.problems, exchange.url[:200])
+            for offer in exchange.offers:
+                self._add_seed(offer)
+        else:
+            facts.problems += exchange.problems
+            self._add_visit(record, facts)
+            for item in exchange.items:
+                self.requests.add_item(record.id, *item)
+        children = exchange.children
+        for child in children:
+            self._add_request(child, exchange.id)
+        # It is needed again to be retried, or to make a child that could not be stored.
+        is_needed = facts.state == "failed" or not all(child.packed for child in children)
+        self.requests.finish(exchange.id, keep_request=keep_request or is_needed)
+
+    def _add_visit(self, record: UrlRecord, facts: PageFacts) -> None:
+        links, targets = facts.links, self._graph.targets(facts.links)
+        failure = self._writer.copy_of(record.id)  # if it is being retried
+        self._writer.add_visit(record.id, record.url, facts, targets, replaces=failure)
+        outcome = Verdict(Step.TURN, facts.state, facts.reason, facts.detail)
+        stored = StoredLinks(targets, links.kinds, links.rels, links.annotations)
+        self._graph.complete(record, outcome, stored)
+
+    def add_pageless(
+        self, items: Iterable[PackedItem], problems: Iterable[PageProblem], url: str = "start"
+    ) -> None:
+        for item in items:
+            self.requests.add_item(NO_TASK, *item)
+        for source, message in problems:
+            self._writer.add_problem(url, source, message)
+
+    def _record_of(self, exchange: ScrapyExchange) -> UrlRecord | None:
+        url = graph_url(exchange.url)
+        return self._graph.table.find(url, exchange.variant) if url else None
+
+    def _add_request(self, exchange: ScrapyExchange, parent: int | None) -> None:
+        record = self._record_of(exchange)
+        public, secret = exchange.packed or (None, None)
+        if secret:
+            self.add_secret(f"request {exchange.id}", secret)
+        self.requests.add(
+            ScrapyRequestRow(
+                exchange.id,
+                task=record.id if record else NO_TASK,
+                url=exchange.url,
+                variant=exchange.variant,
+                parent=parent,
+                key=exchange.key,
+                fingerprint=exchange.fingerprint,
+                request=public,
+                has_secret=bool(secret),
+            )
+        )
+
+    def commit(self) -> None:
+        """The secrets are saved first, so a committed request never lacks its own."""
+        with database.explained(self.path):
+            self._graph.ready.clear()  # Scrapy has the queue
+            self._graph.admitted.clear()
+            self._graph.table.save()
+            self.set_state("has secrets", bool(self.secrets))
+            self._session.save()
+            self._writer.commit(self._meta)
+
+    def end_run(self, stop_reason: str, detail: str | None) -> None:
+        self._meta.stop_reason, self._meta.stop_detail = stop_reason, detail
+        table = self._graph.table
+        if stop_reason == "done":
+            # Our frontier would go round a redirect loop once more, where Scrapy does not.
+            for url, variant in self.requests.still_queued():
+                self._graph.conclude(table.find(url, variant), _NEVER_REQUESTED)
+        is_session_over = stop_reason == "done" and not table.counts["failed"]
+        if is_session_over:
+            self._session.secrets.clear()
+        self.commit()
+        if is_session_over:
+            self._session.end()
+
+
+def _previous(path: Path) -> Path:
+    return path.with_suffix(f".previous{path.suffix}")
+
+
+def _keep_as_previous(path: Path) -> None:
+    previous = _previous(path)
+    database.discard(previous)
+    Writer(path).close()  # which takes in a WAL that a kill left
+    path.replace(previous)
+    logger.info("The last crawl is kept as %s", previous)

@@ -1,0 +1,78 @@
+"""Taking up the requests of earlier runs."""
+
+from collections.abc import Iterable
+
+from scrapy import Request
+
+from linksieve.rules.verdicts import REQUEST, START
+from linksieve.scrapy.admission import Admission
+from linksieve.scrapy.crawlfile import CrawlFile
+from linksieve.scrapy.exchange import ScrapyExchange, Starts
+from linksieve.scrapy.packing import Packer
+from linksieve.scrapy.tracker import Tracker
+from linksieve.spider.values import LostValue
+from linksieve.store.scrapy_requests import ScrapyRequestRow
+
+
+class Resumption:
+    """Queues what was left. A request that cannot be unpacked is got again from its parent."""
+
+    def __init__(
+        self,
+        file: CrawlFile,
+        packer: Packer,
+        admission: Admission,
+        tracker: Tracker,
+        starts: Starts,
+    ) -> None:
+        self._file = file
+        self._packer = packer
+        self._admission = admission
+        self._tracker = tracker
+        self._starts = starts
+        self._parents: dict[int, dict[str, ScrapyExchange]] = {}  # the lost children of each
+
+    def take_up(self, rows: Iterable[ScrapyRequestRow]) -> None:
+        duplicates = self._admission.duplicates
+        left = []
+        for row in rows:
+            self._admission.remember(_exchange(row))
+            if row.parent is None:
+                self._starts.known.add(row.key)
+            if row.fingerprint:
+                request = self._unpacked(row) if duplicates.is_custom else None
+                duplicates.remember(row.fingerprint, row.url, request)
+            if not row.is_done:
+                left.append(row)
+        self._tracker.unfinished += len(left)
+        # Every parent must know all of its lost children before a rule can refuse it.
+        for exchange, request, kind in list(filter(None, map(self._way_to, left))):
+            self._tracker.resume(exchange, request, kind)
+
+    def _way_to(self, row: ScrapyRequestRow) -> tuple[ScrapyExchange, Request, str] | None:
+        """Climb to the nearest request that can be made, or to the start requests."""
+        exchange = _exchange(row)
+        while (request := self._unpacked(row)) is None:
+            if row.parent is None:
+                self._starts.lost[row.key] = exchange
+                return None
+            is_on_its_way = row.parent in self._parents
+            siblings = self._parents.setdefault(row.parent, {})
+            siblings[row.key] = exchange
+            if is_on_its_way:
+                return None
+            row = self._file.requests.row(row.parent)
+            exchange = _exchange(row)
+            exchange.lost_children = siblings
+        return exchange, request, START if row.parent is None else REQUEST
+
+    def _unpacked(self, row: ScrapyRequestRow) -> Request | None:
+        packed = self._file.packed_request(row)
+        try:
+            return packed and self._packer.unpack_request(packed)
+        except LostValue:
+            return None
+
+
+def _exchange(row: ScrapyRequestRow) -> ScrapyExchange:
+    return ScrapyExchange(row.id, row.url, row.variant, row.key, row.fingerprint, packed=None)

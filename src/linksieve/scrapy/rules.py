@@ -1,0 +1,87 @@
+"""Our URL rules, applied to the requests that a project makes. They refuse, and never add."""
+
+from collections import Counter
+from functools import lru_cache
+
+from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
+
+from linksieve import urls
+from linksieve.rules.sieve import WAIVED_FOR_STARTS, Sieve
+from linksieve.rules.verdicts import (
+    DEFAULT_PRIORITY,
+    REDIRECT,
+    START,
+    LinkAnnotation,
+    Step,
+    Verdict,
+    refusal,
+)
+from linksieve.settings.model import Settings
+
+_RULE_SETTINGS = ("url_rules", "include", "exclude", "drop_params", "allowed_domains")
+
+
+@lru_cache(maxsize=20_000)
+def graph_url(url: str) -> str | None:
+    """A request's URL as the graph has it; None unless it is http or https."""
+    resolved = urls.resolve(url)
+    return resolved and urls.identity(resolved)
+
+
+class RequestRules:
+    def __init__(self, sieve: Sieve, settings: Settings) -> None:
+        self.any = bool(sieve.filters or any(getattr(settings, name) for name in _RULE_SETTINGS))
+        self._sieve = sieve
+        self._has_budgets = any(rule.max_pages is not None for rule in settings.url_rules)
+        self._spent: Counter[int | None] = Counter()
+
+    def link_refusal(self, source: str, request: Request, kind: str) -> Verdict | None:
+        """Why this page's request does not count, whatever its URL."""
+        page, url = graph_url(source), graph_url(request.url)
+        if not (self.any and page and url):
+            return None
+        unfollowed = self._sieve.page_refusal(self._sieve.ruling(page))
+        if unfollowed and kind != REDIRECT:
+            return unfollowed
+        return self._sieve.link_refusal(page, url, kind, "", LinkAnnotation())
+
+    def apply(self, request: Request, kind: str) -> Request | Verdict:
+        """The request with its URL rewritten, or why it is not made."""
+        found = urls.resolve(request.url) if self.any else None
+        if found is None:
+            return request
+        url = self._sieve.rewrite(found, kind)
+        if isinstance(url, Verdict):
+            return url
+        is_start = request.meta.get("is_start_request") and not request.meta.get("depth")
+        waived = WAIVED_FOR_STARTS if kind == START or is_start else ()
+        if refused := self._sieve.ruling(urls.identity(url)).first_refusal(waived):
+            return refused
+        return request if url == found else request.replace(url=url)
+
+    def added_priority(self, request: Request) -> int:
+        url = self.any and graph_url(request.url)
+        return self._sieve.ruling(url).priority - DEFAULT_PRIORITY if url else 0
+
+    def over_budget(self, url: str) -> Verdict | None:
+        """For a URL that has not been scheduled yet."""
+        ruling = self._sieve.ruling(url) if self._has_budgets else None
+        budget = ruling.rule.max_pages if ruling and ruling.rule else None
+        if ruling and budget is not None and self._spent[ruling.rule_index] >= budget:
+            return refusal(
+                Step.TURN, "max-pages", f"max_pages ({budget}) of {ruling.label} was reached"
+            )
+        return None
+
+    def spend(self, url: str) -> None:
+        if self._has_budgets:
+            self._spent[self._sieve.ruling(url).rule_index] += 1
+
+    def check_direct_download(self, request: Request) -> None:
+        """Only a rule that names a URL keeps a file from a pipeline. None stops robots.txt."""
+        url = self.any and graph_url(request.url)
+        if url and urls.target_of(url) != "/robots.txt":
+            for refused in self._sieve.ruling(url).refusals:
+                if refused.step == Step.URL_RULE:
+                    raise IgnoreRequest(f"refused by linksieve: {refused.detail}")

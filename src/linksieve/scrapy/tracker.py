@@ -1,0 +1,278 @@
+"""Following each request through Scrapy's engine, until all that came of it can be committed."""
+
+import logging
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import xxhash
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.link import Link
+from twisted.python.failure import Failure
+
+from linksieve.parse.facts import PageFacts
+from linksieve.parse.records import PageProblem
+from linksieve.rules.verdicts import REDIRECT, REQUEST, START, Step, Verdict
+from linksieve.scrapy import internals
+from linksieve.scrapy.admission import Admission
+from linksieve.scrapy.exchange import Offer, ScrapyExchange, Starts
+from linksieve.scrapy.internals import Downloaded
+from linksieve.scrapy.packing import Packer
+from linksieve.scrapy.pages import PageReader
+from linksieve.scrapy.reasons import Reasons, raiser_of
+from linksieve.scrapy.rules import RequestRules, graph_url
+from linksieve.text import describe_error, inert
+
+logger = logging.getLogger(__name__)
+
+_NOT_MADE_AGAIN = Verdict(
+    Step.TURN, "failed", "error", "the request could not be stored, and was not made again"
+)
+
+
+@dataclass(slots=True)
+class _Scrape:
+    """A result that is with its callback or errback."""
+
+    exchange: ScrapyExchange
+    request: Request
+    yielded: list[Request] = field(default_factory=list)
+    times_made: Counter[str] = field(default_factory=Counter)
+    has_raised: bool = False
+
+
+class Tracker:
+    """Scrapy runs as it always does. Only what is written waits for what it depends on."""
+
+    def __init__(
+        self,
+        crawler: Crawler,
+        admission: Admission,
+        rules: RequestRules,
+        reasons: Reasons,
+        packer: Packer,
+        pages: PageReader,
+        starts: Starts,
+    ) -> None:
+        # To be written next, each after its parent.
+        self.finished: list[ScrapyExchange] = []
+        self.unfinished = 0
+        self.dropped_items: Counter[str] = Counter()  # by pipeline
+        self._crawler = crawler
+        self._admission = admission
+        self._rules = rules
+        self._reasons = reasons
+        self._packer = packer
+        self._pages = pages
+        self._starts = starts
+        self._scrapes: dict[int, _Scrape] = {}  # by the id of the result
+        self._starts_made: Counter[str] = Counter()
+        self._has_skipped_start = self._has_warned_of_starts = False
+        crawler.signals.connect(self._on_item, signals.item_scraped)
+        crawler.signals.connect(self._on_dropped_item, signals.item_dropped)
+        crawler.signals.connect(self._on_pipeline_error, signals.item_error)
+        crawler.signals.connect(self._on_spider_error, signals.spider_error)
+
+    # Requests
+
+    def schedule(self, request: Request, source: Downloaded | None) -> None:
+        if source is None:
+            self._schedule_start(request)
+            return
+        scrape = self._scrapes[id(source)]
+        parent, key = scrape.exchange, _key(_address(request), scrape.times_made)
+        if parent.lost_children is None:
+            self._keep(self._admission.offer(request, REQUEST, key, parent), parent.offers)
+        elif lost := parent.lost_children.pop(key, None):
+            self.resume(lost, request, REQUEST)
+            internals.wake_engine(self._crawler)
+
+    def reschedule(self, request: Request, successor: Request) -> None:
+        exchange = self._admission.take(request)
+        key = _key(_address(successor), Counter())
+        hops = successor.meta.get("redirect_reasons", [])
+        is_redirect = len(hops) > len(request.meta.get("redirect_reasons", []))
+        if exchange.lost_children is not None:
+            if lost := exchange.lost_children.pop(key, None):
+                self.resume(lost, successor, REDIRECT)
+            else:
+                self._admission.requeue(exchange, successor)
+        elif is_redirect or successor.url != request.url:
+            self._keep(self._admission.offer(successor, REDIRECT, key, exchange), exchange.offers)
+            outcome = self._pages.redirect(request, hops[-1] if is_redirect else None, exchange)
+            self._conclude(exchange, outcome)
+        elif refusal := self._admission.retry(exchange, successor):
+            self._conclude(exchange, self._pages.no_response(refusal, exchange))
+
+    def note_yield(self, request: Request, response: Response) -> None:
+        if scrape := self._scrapes.get(id(response)):
+            scrape.yielded.append(request)
+
+    def skips_link(self, response: Response, rule: int, link: Link) -> bool:
+        """Account for a link that the duplicate filter would drop, without making its request."""
+        scrape, address = self._scrapes.get(id(response)), link.url.partition("#")[0]
+        if not scrape or address not in self._admission.repeats:
+            return False
+        if scrape.exchange.lost_children is not None or self._reasons.is_at_depth_limit(response):
+            return False
+        scrape.exchange.offers.append(
+            Offer(address, REQUEST, rule, self._admission.repeats[address])
+        )
+        stats = self._crawler.stats
+        assert stats
+        stats.inc_value("dupefilter/filtered")
+        if "depth" in response.meta:
+            stats.max_value("request_depth_max", response.meta["depth"] + 1)
+        return True
+
+    def _schedule_start(self, request: Request) -> None:
+        """From `start`, or from a signal's handler. Every run makes these again."""
+        key = _key(self._admission.duplicates.fingerprint(request).hex(), self._starts_made)
+        starts = self._starts
+        if key not in starts.known:
+            self._keep(offer := self._admission.offer(request, START, key, None), starts.offers)
+            if offer.scheduled and starts.known and not self._has_warned_of_starts:
+                self._has_warned_of_starts = True
+                logger.warning(
+                    "The start requests are not those of the crawl that is being resumed, "
+                    "and are added to it: %s",
+                    graph_url(request.url),
+                )
+            return
+        starts.known.remove(key)
+        internals.wake_engine(self._crawler)
+        if lost := starts.lost.pop(key, None):
+            self.resume(lost, request, START)
+        else:
+            self._has_skipped_start = True
+
+    def take_skipped_start(self) -> bool:
+        """A handler of `spider_idle` whose requests were all known must be called again."""
+        has_skipped, self._has_skipped_start = self._has_skipped_start, False
+        return has_skipped
+
+    def _keep(self, offer: Offer, offers: list[Offer]) -> None:
+        offers.append(offer)
+        self.unfinished += offer.scheduled is not None
+
+    # Requests of an earlier run
+
+    def resume(self, exchange: ScrapyExchange, request: Request, kind: str) -> None:
+        """Queue a request again, under today's rules."""
+        judged = self._rules.apply(request, kind)
+        if isinstance(judged, Verdict):
+            self.give_up(exchange, judged)
+        else:
+            self._admission.requeue(exchange, judged)
+
+    def give_up(self, exchange: ScrapyExchange, verdict: Verdict = _NOT_MADE_AGAIN) -> None:
+        waiting = [(exchange, verdict)]
+        for each, why in waiting:
+            if each.lost_children is None:
+                self._conclude(each, self._pages.no_response(why, each))
+            else:
+                waiting += [(lost, _NOT_MADE_AGAIN) for lost in each.lost_children.values()]
+                each.lost_children.clear()
+
+    # Results
+
+    def begin(self, request: Request, result: Downloaded) -> Downloaded:
+        if id(result) in self._scrapes and isinstance(result, Response):
+            result = result.replace()  # a middleware answers several requests with one object
+        self._scrapes[id(result)] = _Scrape(self._admission.take(request), request)
+        return result
+
+    def finish(self, result: Downloaded) -> None:
+        scrape = self._scrapes.pop(id(result))
+        exchange, request = scrape.exchange, scrape.request
+        if exchange.lost_children is not None:
+            self.give_up(exchange)
+            return
+        for lost in scrape.yielded:
+            if _address(lost) not in scrape.times_made:
+                refusal = self._reasons.dropped_by_spider_middleware(lost)
+                exchange.offers.append(Offer(lost.url, REQUEST, refusal=refusal))
+        if isinstance(result, Failure):
+            outcome = self._pages.no_response(
+                self._reasons.not_downloaded(request, result), exchange
+            )
+        else:
+            why_left = self._reasons.for_links_of(request, was_parsed=not scrape.has_raised)
+            outcome = self._pages.response(result, exchange, why_left)
+        self._conclude(exchange, outcome)
+
+    def _conclude(self, exchange: ScrapyExchange, outcome: PageFacts) -> None:
+        exchange.outcome = outcome
+        if exchange.parent:
+            exchange.parent.finished_children.append(exchange)
+            return
+        ready = [exchange]
+        for each in ready:
+            for child in each.children:
+                child.parent = None
+            ready += each.finished_children
+        self.finished += ready
+        self.unfinished -= len(ready)
+
+    # Items and errors
+
+    async def process_item(
+        self, source: Downloaded | None, pipelines: Callable[[], Awaitable[None]]
+    ) -> None:
+        """An item that an earlier run committed does not go through the pipelines again."""
+        if source is not None:
+            if self._scrapes[id(source)].exchange.lost_children is None:
+                await pipelines()
+            return
+        starts = self._starts
+        starts.items_begun += 1
+        if starts.items_begun > starts.items_committed:
+            starts.items_in_pipelines += 1
+            await pipelines()
+            starts.items_in_pipelines -= 1
+
+    def _holder_of(self, source: Downloaded | None) -> ScrapyExchange | Starts:
+        scrape = self._scrapes.get(id(source))
+        return scrape.exchange if scrape else self._starts
+
+    def _on_item(self, item: Any, response: Downloaded | None) -> None:
+        holder = self._holder_of(response)
+        try:
+            holder.items.append(self._packer.pack_item(item))
+        except (RecursionError, ValueError) as error:
+            holder.problems.append(PageProblem("item", f"it cannot be stored: {error}"))
+
+    def _on_dropped_item(self, response: Downloaded | None, exception: Exception) -> None:
+        pipeline = raiser_of(exception, "process_item") or "a pipeline"
+        self.dropped_items[pipeline] += 1
+        message = f"dropped an item: {inert(str(exception)[:500])}"
+        self._holder_of(response).problems.append(PageProblem(pipeline, message))
+
+    def _on_pipeline_error(self, response: Downloaded | None, failure: Failure) -> None:
+        assert failure.value
+        pipeline = raiser_of(failure.value, "process_item") or "a pipeline"
+        self._holder_of(response).problems.append(
+            PageProblem(pipeline, describe_error(failure.value))
+        )
+
+    def _on_spider_error(self, response: Downloaded | None, failure: Failure) -> None:
+        assert failure.value
+        if scrape := self._scrapes.get(id(response)):
+            scrape.has_raised = True
+        source = "start" if response is None else "callback"
+        self._holder_of(response).problems.append(
+            PageProblem(source, describe_error(failure.value))
+        )
+
+
+def _address(request: Request) -> str:
+    """Not the body, which a page's new token would change."""
+    return f"{request.method} {request.url}"
+
+
+def _key(name: str, times_made: Counter[str]) -> str:
+    times_made[name] += 1
+    return xxhash.xxh3_64_hexdigest(f"{times_made[name]} {name}".encode(errors="replace"))
