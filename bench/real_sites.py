@@ -43,6 +43,7 @@ TARGETS = {
     "rust-doc": {"wget": 4, "wget2": 1 / 2.6},
 }
 SPIDER_TARGET = 4
+PROJECT_TARGET = 1.5
 ROUNDS = 9  # on a shared machine, single rounds differ by a third
 STARTUP_ROUNDS = 31
 # Scrapy and crawlee are spared the files that linksieve skips.
@@ -190,6 +191,38 @@ def spider(options: Namespace) -> None:
 
         timings = alternating(commands, once, ROUNDS)
     comparison(f"{len(items['checkout']):,} items", timings, {"Scrapy": SPIDER_TARGET})
+
+
+def project(options: Namespace) -> None:
+    """An unchanged Scrapy CrawlSpider with a loader and pipelines, with and without the extra."""
+    checkout, spider = options.builds[0], BENCH / "scrapy_project.py"
+    with served("postgresql-doc-15") as server, scratch() as folder:
+        given = ["-a", f"start={server.origin}/index.html", "-O", "items.jsonl"]
+        given += ["-s", f"CONCURRENT_ITEMS={options.concurrent_items}"]
+        stored = [*given, "-s", "LINKSIEVE_STORE=docs.crawl", "-s", "LINKSIEVE_FRESH=1"]
+        addon = scrapy(spider, *stored, "-s", 'ADDONS={"linksieve.scrapy.Addon": 0}')
+        settings = [f"--set={setting}" for setting in SCRAPY_SETTINGS]
+        commands = {
+            "`linksieve runspider`": checkout.linksieve("runspider", spider, *settings, *stored),
+            "The add-on": checkout.python(*addon[1:]),
+            "Scrapy": scrapy(spider, *given),
+        }
+        outcomes = []
+
+        def once(name: str) -> Timing:
+            server.forget()
+            taken = peer_crawl(commands[name], folder)
+            requests = sorted(hit.target for hit in server.hits())
+            outcomes.append((_take_items(folder / "items.jsonl"), requests))
+            if outcomes[-1] != outcomes[0] or not outcomes[0][0]:
+                raise RuntimeError(f"{name}: the items or the requests differ, or are none")
+            return taken
+
+        timings = alternating(commands, once, ROUNDS)
+    peer = timings.pop("Scrapy")
+    for way, taken in timings.items():
+        subject = f"{way}, {len(outcomes[0][0]):,} items"
+        comparison(subject, {"checkout": taken, "Scrapy": peer}, {"Scrapy": PROJECT_TARGET})
 
 
 def _take_items(feed: Path) -> list[str]:

@@ -70,6 +70,7 @@ JOBS = {
     job.__name__: job
     for job in (
         *(real_sites.sites, real_sites.startup, realistic, real_sites.spider, real_sites.tools),
+        real_sites.project,
         *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.scale, generated.cluster)),
         *map(in_turn, (nutch, content)),
     )
@@ -88,6 +89,12 @@ def main() -> None:
         choices=[10**5, 10**6, 10**7],
         default=10**6,
         help="the larger site of scale; cluster takes a tenth of it",
+    )
+    parser.add_argument(
+        "--concurrent-items",
+        type=int,
+        default=1,
+        help="Scrapy's CONCURRENT_ITEMS in project; 1 is its fastest, and 100 its default",
     )
     parser.add_argument(
         "--against", action="append", default=[], metavar="COMMIT", help="run this commit too"
