@@ -1,9 +1,11 @@
 import os
 import shutil
+import ssl
 import subprocess
 import sys
 
 import pytest
+import trustme
 from loopback import Site
 
 
@@ -25,6 +27,15 @@ def serve():
     yield start
     for site in sites:
         site.close()
+
+
+@pytest.fixture
+def secure(serve, tmp_path):
+    """A site on https, and the setting that trusts it."""
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    return serve({}, tls=context), {"ca_file": tmp_path / "ca.pem"}
 
 
 @pytest.fixture

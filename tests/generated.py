@@ -46,14 +46,16 @@ Each row is a `kind` of [finding](audit.md#findings). "Found when" begins with w
 
 <!-- Written by tests/generated.py from the declarations in audit/checks/. -->
 
-| `kind` | Severity | Found when |
-|---|---|---|
+| `kind` | Severity | Needs | Found when | Why it matters, and the fix |
+|---|---|---|---|---|
 """
 
 
 def checks_reference():
     def row(check):
-        return f"| `{check.kind}` | {check.severity} | {' '.join(check.find.__doc__.split())} |\n"
+        needs = "`--audit`" if check.needs or check.audit_only else ""
+        cells = (f"`{check.kind}`", check.severity, needs, check.find.__doc__)
+        return f"| {' | '.join(cells)} | {check.why} {check.fix} |\n"
 
     return CHECKS_INTRO + "".join(map(row, CHECKS.values()))
 

@@ -35,12 +35,19 @@ T = TypeVar("T")
 Urls = str | Iterable[str]
 
 
-def crawl(url: Urls, **settings: Unpack[Options]) -> Graph:
-    """Crawl from one start URL or several. It works inside a running event loop too."""
+def crawl(url: Urls | os.PathLike[str], **settings: Unpack[Options]) -> Graph:
+    """Crawl from one start URL or several, or the Path of a built folder.
+
+    It works inside a running event loop too.
+    """
     return _blocking(async_crawl(url, **settings))
 
 
-async def async_crawl(url: Urls, **settings: Unpack[Options]) -> Graph:
+async def async_crawl(url: Urls | os.PathLike[str], **settings: Unpack[Options]) -> Graph:
+    if isinstance(url, os.PathLike):  # never a string, which may have come from a stranger
+        from linksieve.folder.extension import BuiltFolder
+
+        return await _crawl([], Settings.checked(settings), BuiltFolder(url))
     return await _crawl([Start(typed) for typed in _listed(url)], Settings.checked(settings))
 
 

@@ -8,7 +8,7 @@ from linksieve.diagnose.review import lint_before
 from linksieve.engine.extension import Extension, Listener
 from linksieve.engine.plan import START_OVER, Plan, Start
 from linksieve.engine.run import run_crawl
-from linksieve.errors import CrawlFileError
+from linksieve.errors import CrawlFileError, InputError
 from linksieve.settings.model import Settings
 from linksieve.store.records import Meta
 from linksieve.text import counted
@@ -54,6 +54,13 @@ class _Checks(Extension):
         if not plan.is_new and (spider := plan.stored.spider) != plan.meta.spider:
             made = f"by the spider '{spider}'" if spider else "without a spider"
             raise CrawlFileError(f"{plan.path} was made {made}, and resumes only so; {START_OVER}")
+
+        if plan.settings.site_url and not plan.local_servers:
+            raise InputError("site_url is for a folder: name the folder in place of a start URL")
+        if plan.settings.ignore_findings:
+            from linksieve.audit.selection import ignored_patterns
+
+            ignored_patterns(plan.settings.ignore_findings)  # a mistake is better found now
 
     async def check(self, plan: Plan) -> None:
         faults = lint_before(plan.sieve, plan.settings, plan.meta.start_urls)

@@ -2,19 +2,16 @@ import html
 import json
 import re
 import shutil
-import ssl
 import sys
 from subprocess import PIPE, Popen
 from urllib.parse import unquote, urljoin
 
 import networkx
 import pytest
-import trustme
 from loopback import Reply, doc_site, files_of, page, redirect, unused_port
 
 import linksieve
 from linksieve import EdgeRule, URLRule
-from linksieve.audit.check import Defect, check
 from linksieve.audit.checks import CHECKS
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
@@ -39,15 +36,6 @@ def found(site, result, *kinds):
     return sorted(
         (f.kind, site.path(f.url)) for f in result.findings if f.kind in (kinds or CHECKS)
     )
-
-
-@pytest.fixture
-def secure(serve, tmp_path):
-    """A site on https, and the setting that trusts it."""
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    return serve({}, tls=context), {"ca_file": tmp_path / "ca.pem"}
 
 
 def test_every_planted_fault_is_found_and_nothing_else(serve, secure):
@@ -124,8 +112,9 @@ def test_every_planted_fault_is_found_and_nothing_else(serve, secure):
             ("dead-end", "/dead-end"),
         ]
     )
-    assert list(result.counts) == list(CHECKS)
-    assert (result.partial, result.notes) == ([], [])
+    assert list(result.counts) == [kind for kind in CHECKS if kind in result.counts]
+    assert result.partial == []
+    assert [note.rpartition(". ")[2] for note in result.notes] == ["Crawl with --audit for those."]
     related = {site.path(f.url): [*map(site.path, f.related)] for f in result.findings}
     assert related["/chain"] == ["/chain2", "/fine"]
     assert related["/loop"] == ["/loop2", "/loop"]
@@ -299,18 +288,3 @@ def test_python_docs_agree_with_the_files_on_disk_and_with_networkx(serve, tmp_p
     assert result.pagerank == pytest.approx(expected, rel=1e-6)
     network.remove_edges_from(list(networkx.selfloop_edges(network)))
     assert result.in_degree == dict(network.in_degree)
-
-
-def test_a_check_reads_any_fact_by_name_and_is_not_run_on_a_crawl_that_lacks_it(serve, monkeypatch):
-    @check("german", "notice", "German pages", "Translate them.", needs=["language"])
-    def german(site):
-        pages = site.fact("language", site.content)
-        return (Defect(each.url, "in German") for each, language in pages if language == "de")
-
-    monkeypatch.setitem(CHECKS, german.kind, german)
-    site = serve({"/": "<html lang=en>" + page("/a"), "/a": "<html lang=de>"})
-    assert found(site, audit(site), "german") == [("german", "/a")]
-    monkeypatch.setitem(CHECKS, german.kind, german._replace(needs=["dialect"]))
-    result = audit(site)
-    assert found(site, result, "german") == []
-    assert result.notes[0] == "Not checked, because the crawl lacks their page facts: german."

@@ -88,7 +88,8 @@ def test_json_lines_is_the_default_and_has_the_fields_of_node_and_edge(site, gra
 
     fields = "url state depth scanned response_status content_type title metadata user_data"
     names = [*fields.split(), "reason", "detail"]
-    assert rows("pages") == [{name: getattr(node, name) for name in names} for node in graph]
+    pages = [{name: row[name] for name in names} for row in rows("pages")]
+    assert pages == [{name: getattr(node, name) for name in names} for node in graph]
     (skipped,) = rows("skipped")
     assert (skipped["url"], skipped["reason"]) == (site.url("/a.pdf"), "extension")
     assert rows("edges") == [edge._asdict() for edge in graph.edges]

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from linksieve.linkcheck.walls import wall_at, wall_of_status
 from linksieve.rules.verdicts import REQUESTED
 from linksieve.store.audit import Answer
 
 BROWSER_REDIRECTS = 20  # the Fetch standard gives up after these
+_GONE = (404, 410)
 
 
 class RedirectChain(NamedTuple):
-    outcome: Literal["fine", "broken", "loop", "unknown"]
+    outcome: Literal["fine", "broken", "loop", "unverified", "unknown"]
     # The URLs after the first, one for each redirect. A loop's last is one that came before.
     hops: list[str]
     status: int | None  # of the last answer
@@ -21,7 +23,24 @@ class RedirectChain(NamedTuple):
         return self.outcome in ("broken", "loop")
 
 
-def follow(url: str, answer_to: Callable[[str], Answer]) -> RedirectChain:
+def follow(
+    url: str, answer_to: Callable[[str], Answer], is_outside: Callable[[str], bool]
+) -> RedirectChain:
+    chain = _walk(url, answer_to)
+    last = chain.hops[-1] if chain.hops else url
+    answer = answer_to(last)
+    if answer.state == "accepted" or answer.status in _GONE:
+        return chain
+    if (wall := answer.wall or wall_of_status(answer.status)) and is_outside(last):
+        return chain._replace(outcome="unverified", summary=_summary(chain.hops, wall))
+    for hop in chain.hops:
+        # A link to a login page is meant to end at one.
+        if (wall := wall_at(hop)) and is_outside(hop) and not wall_at(url):
+            return chain._replace(outcome="unverified", summary=_summary([hop], wall))
+    return chain
+
+
+def _walk(url: str, answer_to: Callable[[str], Answer]) -> RedirectChain:
     hops: list[str] = []
     while (answer := answer_to(hops[-1] if hops else url)).location:
         hops.append(answer.location)
@@ -30,12 +49,15 @@ def follow(url: str, answer_to: Callable[[str], Answer]) -> RedirectChain:
         if len(hops) > BROWSER_REDIRECTS:
             summary = f"over {BROWSER_REDIRECTS} redirects in a row, where browsers give up"
             return RedirectChain("loop", hops, answer.status, summary)
-    summary = f"redirects to {hops[-1]}" if hops else ""
     if answer.state == "failed":
-        cause = answer.detail or "it failed"
         return RedirectChain(
-            "broken", hops, answer.status, f"{summary} ({cause})" if hops else cause
+            "broken", hops, answer.status, _summary(hops, answer.detail or "it failed")
         )
-    return RedirectChain(
-        "fine" if answer.state in REQUESTED else "unknown", hops, answer.status, summary
-    )
+    is_fine = answer.state in REQUESTED or answer.state == "accepted"
+    return RedirectChain("fine" if is_fine else "unknown", hops, answer.status, _summary(hops, ""))
+
+
+def _summary(hops: list[str], cause: str) -> str:
+    if not hops:
+        return cause
+    return f"redirects to {hops[-1]}" + (f" ({cause})" if cause else "")

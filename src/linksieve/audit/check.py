@@ -1,7 +1,8 @@
 """How a check is declared, and what it gives."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
 
 from linksieve.audit.site import Site
 
@@ -18,17 +19,30 @@ class Defect(NamedTuple):
     status: int | None = None
 
 
-class AuditCheck(NamedTuple):
+Finder = Callable[[Site], Iterable[Defect]]
+
+
+@dataclass
+class Check:
+    """Decorates the function that finds a kind of fault.
+
+    The function's docstring is its row in the manual, and begins with what the finding's `url` is.
+    """
+
     kind: str
     severity: Severity
     heading: str
-    advice: str
-    needs: Sequence[str]  # page facts that not every crawl has
-    # Its docstring is the check's row in the manual, and begins with what `url` is.
-    find: Callable[[Site], Iterable[Defect]]
+    why: str
+    fix: str
+    # Page facts that only some crawls gather. Without them the audit says "not checked".
+    needs: Sequence[str] = ()
+    # It could run on any crawl, but is left to those with `audit`, so a link check stays short.
+    audit_only: bool = False
+    # The same detail on many pages is a fault of the site's template, and becomes one finding.
+    by_template: bool = False
+    # What the URLs in `related` are, where they are shown beneath the detail.
+    related: Literal["hops", "duplicates"] | None = None
 
-
-def check(
-    kind: str, severity: Severity, heading: str, advice: str, needs: Sequence[str] = ()
-) -> Callable[[Callable[[Site], Iterable[Defect]]], AuditCheck]:
-    return lambda find: AuditCheck(kind, severity, heading, advice, needs, find)
+    def __call__(self, find: Finder) -> Self:
+        self.find = find
+        return self

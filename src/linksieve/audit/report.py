@@ -11,7 +11,7 @@ import html
 import itertools
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
 from operator import attrgetter, sub
 from pathlib import Path
@@ -19,8 +19,10 @@ from string import Template
 from typing import Any
 
 from linksieve import urls
+from linksieve.audit.check import Check
 from linksieve.audit.checks import CHECKS
 from linksieve.audit.finding import Finding
+from linksieve.audit.readable import readable_url, with_readable_urls
 from linksieve.audit.site import Site
 from linksieve.export.formats import text_output
 from linksieve.store.audit import SiteUrl
@@ -30,7 +32,10 @@ from linksieve.version import __version__
 # Packed, a link takes about a byte, and in the browser about ten.
 MOST_LINKS = 5_000_000
 _LISTED_WITHOUT_SCRIPTS = 20  # findings of each kind
-_SCRIPTS = ("data", "table", "layout", "picture", "panel", "report")
+_SCRIPTS = (
+    *("data", "elements", "navigation", "overview", "table", "tables"),
+    *("layout", "picture", "panel", "report"),
+)
 
 
 def write_report(
@@ -63,51 +68,85 @@ def _describe(
 ) -> dict[str, Any]:
     """Columns rather than rows, and URLs in order, since that packs several times smaller.
 
-    A URL is named by its place in the columns, or spelled out if the crawl has no row for it.
+    A URL is named by its place in `urls`, where those that the crawl has no row for come last.
     """
     pages = sorted(site.pages.values(), key=attrgetter("url"))
     place_of = {page.id: place for place, page in enumerate(pages)}
+    others: dict[str, int] = {}
 
-    def named(url: str) -> int | str:
-        return place_of[site.by_url[url].id] if url in site.by_url else url
+    def named(url: str) -> int:
+        if page := site.by_url.get(url):
+            return place_of[page.id]
+        return others.setdefault(url, len(pages) + len(others))
 
+    described = [_finding(finding, named) for finding in findings]
+    every_url = [*(page.url for page in pages), *others]
+    parents = _parents(site)
     links, left_out = _links(site, pages, place_of)
     if left_out:
         notes = [*notes, f"This report leaves out {left_out:,} links of the lowest-ranked pages."]
     # The start URL may have redirected to where the site really is.
     home = min(site.fetched, key=lambda page: (page.depth != 0, page.id), default=None)
+    start = home.url if home else site.meta.home
     return {
-        "origin": urls.origin_of(start) if (start := home.url if home else site.meta.home) else "",
+        "origin": readable_url(urls.origin_of(start)) if start else "",
         "title": home and home.title,
         "crawledAt": site.crawled_at,
-        "partial": partial,
-        "notes": notes,
-        "kinds": {
-            c.kind: {"severity": c.severity, "heading": c.heading, "advice": c.advice}
-            for c in CHECKS.values()
-        },
+        "partial": [*map(with_readable_urls, partial)],
+        "notes": [*map(with_readable_urls, notes)],
+        "kinds": {kind: _kind(check) for kind, check in CHECKS.items()},
+        "urls": every_url,
+        "readable": [shown if (shown := readable_url(url)) != url else None for url in every_url],
         "pages": {
             **{
                 name: [getattr(page, name) for page in pages]
-                for name in ("url", "state", "reason", "detail", "depth", "status", "title")
+                for name in ("state", "reason", "depth", "status", "title")
             },
-            "why": [_admission(site, page) for page in pages],
-            "parent": [place_of.get(site.node_of.get(p.parent or 0, p.parent or 0)) for p in pages],
-            "rank": [float(f"{site.pagerank.get(page.id, 0):.3g}") for page in pages],
+            "detail": [page.detail and with_readable_urls(page.detail) for page in pages],
+            "why": [with_readable_urls(_admission(site, page)) for page in pages],
+            "parent": [place_of.get(parents.get(page.id, -1)) for page in pages],
+            "rank": [float(f"{site.pagerank[page.id]:.3g}") for page in pages],
             "linksIn": [site.in_degree[page.id] for page in pages],
             "linksOut": [_out_degree(site, page) for page in pages],
             "steps": links,
         },
-        "findings": [
-            [
-                *(finding.kind, named(finding.url), finding.detail),
-                [*map(named, finding.referrers)],
-                finding.anchor_texts,
-                [*map(named, finding.related)],
-            ]
-            for finding in findings
-        ],
+        "findings": described,
     }
+
+
+def _kind(check: Check) -> dict[str, object]:
+    return {
+        **{name: getattr(check, name) for name in ("severity", "heading", "why", "fix")},
+        "relation": check.related and {"duplicates": "=", "hops": "→"}[check.related],
+        "isOfPage": check.by_template,
+    }
+
+
+def _finding(finding: Finding, named: Callable[[str], int]) -> dict[str, object]:
+    return {
+        "kind": finding.kind,
+        "url": named(finding.url),
+        "detail": with_readable_urls(finding.detail),
+        "status": finding.response_status,
+        "referrers": [*map(named, finding.referrers)],
+        "texts": finding.anchor_texts,
+        "related": [*map(named, finding.related)],
+    }
+
+
+def _parents(site: Site) -> dict[int, int]:
+    """The step before each URL on the path that `explain` gives.
+
+    For a URL with no depth, such as a skipped one, that is the shallowest page that links to it.
+    """
+    reached = [page for page in site.pages.values() if page.depth is not None]
+    parents = {p.id: site.node_of.get(p.parent, p.parent) for p in reached if p.parent is not None}
+    waiting = {page.id for page in site.pages.values() if page.depth is None}
+    for page in sorted(reached, key=attrgetter("depth", "id")):
+        linked = waiting.intersection(site.targets.get(page.id, ()))
+        parents.update(dict.fromkeys(linked, page.id))
+        waiting -= linked
+    return parents
 
 
 def _links(
@@ -116,7 +155,7 @@ def _links(
     """Each page's targets, as steps from one place to the next, and how many links were left."""
     steps: list[list[int]] = [[] for _ in pages]
     room, left_out = MOST_LINKS, 0
-    for source in sorted(site.targets, key=lambda node: -site.pagerank.get(node, 0)):
+    for source in sorted(site.targets, key=lambda node: -site.pagerank[node]):
         places = sorted(map(place_of.__getitem__, set(site.targets[source]) - {source}))
         if len(places) > room:
             left_out += len(places)
@@ -158,7 +197,7 @@ def _without_scripts(findings: Sequence[Finding], caveats: Sequence[str]) -> Ite
 
 
 def _text(text: str) -> str:
-    return html.escape(inert(text))
+    return html.escape(inert(with_readable_urls(text)))
 
 
 def _asset(name: str) -> str:

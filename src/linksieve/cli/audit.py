@@ -1,37 +1,33 @@
 import heapq
 import itertools
 import sys
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields
-from operator import attrgetter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from linksieve.audit.checks import CHECKS
 from linksieve.audit.finding import Finding
-from linksieve.audit.findings import Audit, audit_graph
-from linksieve.cli.flags import AsJson, CrawlFile
+from linksieve.audit.findings import Audit, audit_with
+from linksieve.audit.readable import with_readable_urls
+from linksieve.audit.selection import failing_kinds
+from linksieve.cli.flags import AsJson, ConfigFile, CrawlFile, chosen_settings, with_settings
 from linksieve.cli.output import discard_output, say, show, show_json
-from linksieve.errors import InputError
 from linksieve.graph.graph import Graph
 from linksieve.store.reader import Reader
-from linksieve.text import counted, suggestion
+from linksieve.text import counted
 
+_SETTINGS = ("accept_status", "ignore_findings")
 # A list of errors is worked through, and the others are only sampled. --json has them all.
 _FINDINGS_SHOWN = {"error": 50, "warning": 10, "notice": 5}
 _URLS_SHOWN = 5
 _JSON_FIELDS = ("kind", "severity", *(field.name for field in fields(Finding)))
-_GROUPS = {
-    **{kind: {kind} for kind in CHECKS},
-    "broken": {"broken", "redirect-loop"},  # a link into a loop does not work either
-    "error": {name for name, kind in CHECKS.items() if kind.severity == "error"},
-    "warning": {name for name, kind in CHECKS.items() if kind.severity != "notice"},
-    "any": set(CHECKS),
-}
 
 
+@with_settings(only=_SETTINGS)
 def command(
     file: CrawlFile,
     as_json: AsJson = False,
@@ -46,54 +42,56 @@ def command(
             "or 'error', 'warning' (and graver) or 'any'.",
         ),
     ] = None,
+    config: ConfigFile = None,
+    **flags: Any,
 ) -> None:
     """Find broken links, redirect chains, orphans, duplicates and more. It makes no request."""
-    kinds = frozenset() if fail_on is None else parse_kinds(fail_on)
-    audit = _audit(file)
+    kinds = frozenset() if fail_on is None else failing_kinds(fail_on)
+    chosen, _ = chosen_settings(config, flags)
+    audit = _audit(file, {name: chosen[name] for name in _SETTINGS if name in chosen})
     if html:
         audit.write_html(html)
+    _print(audit, as_json=as_json)
+    if html:
+        say(f"Wrote the report to {html}")
+    raise typer.Exit(_verdict(audit, kinds))
+
+
+def after_crawl(path: Path, kinds: Collection[str], *, quiet: bool) -> int:
+    """Print the audit if the crawl was for one, or else what fails it. Give the exit status."""
+    audit = _audit(path, {})
+    if audit._site.settings.audit and not quiet:
+        _print(audit, as_json=False)
+    else:
+        say(*_finding_lines(audit, kinds), *_caveats(audit))
+    return _verdict(audit, kinds)
+
+
+def _audit(path: Path, overrides: Mapping[str, object]) -> Audit:
+    with Graph(Reader.open(path)) as graph:
+        return audit_with(graph, overrides)
+
+
+def _print(audit: Audit, *, as_json: bool) -> None:
     try:
         if as_json:
-            for finding in audit.findings:
+            for finding in audit._stream(audit.counts):
                 show_json({name: getattr(finding, name) for name in _JSON_FIELDS})
         else:
-            show(*_totals(audit), *_finding_lines(audit.findings), *_ranking(audit))
+            lines = [_totals(audit), *_finding_lines(audit, CHECKS), *_ranking(audit)]
+            show(*lines)
         sys.stdout.flush()
     except BrokenPipeError:  # as after `| head`, which must not change the check's verdict
         discard_output()
     say(*_caveats(audit), *(f"note: {note}" for note in audit.notes))
-    if html:
-        say(f"Wrote the report to {html}")
-    raise typer.Exit(_verdict([each for each in audit.findings if each.kind in kinds]))
 
 
-def parse_kinds(text: str) -> frozenset[str]:
-    kinds: set[str] = set()
-    for name in (part.strip().lower().replace("_", "-") for part in text.split(",")):
-        if name not in _GROUPS:
-            hint = suggestion(name, _GROUPS) or f"; choose from {', '.join(_GROUPS)}"
-            raise InputError(f"--fail-on: there is no kind of finding '{name}'{hint}")
-        kinds |= _GROUPS[name]
-    return frozenset(kinds)
-
-
-def status_for(path: Path, kinds: frozenset[str]) -> int:
-    """For `crawl --fail-on`: say what fails the check, and give the exit status."""
-    audit = _audit(path)
-    failing = [finding for finding in audit.findings if finding.kind in kinds]
-    say(*_finding_lines(failing), *_caveats(audit))
-    return _verdict(failing)
-
-
-def _audit(path: Path) -> Audit:
-    with Graph(Reader.open(path)) as graph:
-        return audit_graph(graph)
-
-
-def _verdict(failing: list[Finding]) -> int:
+def _verdict(audit: Audit, kinds: Collection[str]) -> int:
+    failing = {kind: count for kind, count in audit.counts.items() if kind in kinds}
     if failing:
-        kinds = ", ".join(dict.fromkeys(finding.kind for finding in failing))
-        say(f"The check failed: {counted(len(failing), 'finding')} ({kinds}).")
+        say(
+            f"The check failed: {counted(sum(failing.values()), 'finding')} ({', '.join(failing)})."
+        )
     return 1 if failing else 0
 
 
@@ -101,45 +99,51 @@ def _caveats(audit: Audit) -> list[str]:
     return [f"warning: the findings are partial. {gap}" for gap in audit.partial]
 
 
-def _totals(audit: Audit) -> Iterator[str]:
-    severities: list[str] = [finding.severity for finding in audit.findings]
-    totals = ", ".join(counted(severities.count(name), name) for name in _FINDINGS_SHOWN)
+def _totals(audit: Audit) -> str:
+    counts: Counter[str] = Counter()
+    for kind, count in audit.counts.items():
+        counts[CHECKS[kind].severity] += count
+    totals = ", ".join(counted(counts[severity], severity) for severity in _FINDINGS_SHOWN)
     pages = counted(len(audit._site.fetched), "page")
-    yield f"{totals} on {pages}" + (" (partial)" if audit.partial else "")
+    return f"{totals} on {pages}" + (" (partial)" if audit.partial else "")
 
 
-def _finding_lines(findings: Iterable[Finding]) -> Iterator[str]:
-    for name, group in itertools.groupby(findings, attrgetter("kind")):
-        alike, kind = list(group), CHECKS[name]
-        shown = alike[: _FINDINGS_SHOWN[kind.severity]]
-        yield from ("", f"{kind.heading}: {len(alike):,} ({kind.severity}, {name})")
-        for finding in shown:
-            yield f"  {finding.url}  {finding.detail}"
-            yield from (f"      {line}" for line in _evidence(finding))
-        yield from (f"  {line}" for line in _and_more(len(alike) - len(shown)))
+def _finding_lines(audit: Audit, kinds: Collection[str]) -> Iterator[str]:
+    for kind, count in audit.counts.items():
+        if kind not in kinds:
+            continue
+        check = CHECKS[kind]
+        yield from ("", f"{check.heading}: {count:,} ({check.severity}, {kind})")
+        yield f"  {check.why} {check.fix}"
+        shown = _FINDINGS_SHOWN[check.severity]
+        for finding in itertools.islice(audit._stream([kind]), shown):
+            yield with_readable_urls(f"  {finding.url}  {finding.detail}")
+            yield from (with_readable_urls(f"      {line}") for line in _evidence(finding))
+        yield from (f"  {line}" for line in _and_more(count - shown))
 
 
 def _evidence(finding: Finding) -> Iterator[str]:
-    related = []
-    if finding.kind.startswith("redirect-"):
-        related = [f"> {url}" for url in finding.related]
-    elif finding.kind.startswith("duplicate-"):
-        related = [f"= {url}" for url in finding.related]
+    check = CHECKS[finding.kind]
+    mark = ">" if check.related == "hops" else "="
+    related = [f"{mark} {url}" for url in finding.related] if check.related else []
+    preposition = "on" if check.by_template else "from"
     referrers = [
-        f'from {url} "{text}"' if text else f"from {url}"
+        f'{preposition} {url} "{text}"' if text else f"{preposition} {url}"
         for url, text in zip(finding.referrers, finding.anchor_texts, strict=True)
     ]
     for lines in (related, referrers):
         yield from lines[:_URLS_SHOWN]
-        yield from _and_more(len(lines[_URLS_SHOWN:]))
+        yield from _and_more(len(lines) - _URLS_SHOWN)
 
 
 def _and_more(count: int) -> list[str]:
-    return [f"and {count:,} more (audit --json lists them)"] if count else []
+    return [f"and {count:,} more (audit --json lists them)"] if count > 0 else []
 
 
 def _ranking(audit: Audit) -> Iterator[str]:
-    if audit._site.fetched:
+    site = audit._site
+    if site.fetched:
         yield from ("", "PageRank  Links in  Page")
-        for url in heapq.nlargest(_URLS_SHOWN, audit.pagerank, key=audit.pagerank.__getitem__):
-            yield f"{audit.pagerank[url]:>8.2%}  {audit.in_degree[url]:>8,}  {url}"
+        for page in heapq.nlargest(_URLS_SHOWN, site.fetched, key=lambda p: site.pagerank[p.id]):
+            rank, links = site.pagerank[page.id], site.in_degree[page.id]
+            yield f"{rank:>8.2%}  {links:>8,}  {with_readable_urls(page.url)}"

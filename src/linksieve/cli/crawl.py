@@ -1,4 +1,6 @@
+import os
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +16,7 @@ from linksieve.cli.flags import (
     standard_input,
     with_settings,
 )
+from linksieve.engine.extension import Extension
 from linksieve.engine.plan import Start
 from linksieve.errors import InputError
 from linksieve.settings.model import Settings
@@ -24,7 +27,10 @@ from linksieve.text import read_text
 def command(
     start_urls: Annotated[
         list[str] | None,
-        typer.Argument(metavar="URL", help="Where to start. The scheme may be left out."),
+        typer.Argument(
+            metavar="URL",
+            help="Where to start, or a built folder such as ./public. The scheme may be left out.",
+        ),
     ] = None,
     url_list: Annotated[
         Path | None,
@@ -54,14 +60,33 @@ def command(
     starts = starts or [Start(typed, str(config)) for typed in file.start_urls]
     if not (starts or settings.store):
         raise InputError("no start URL was given; try: linksieve crawl example.com")
-    path = settings.store or _default_store(starts[0].url)
-    if fail_on is None:
-        raise typer.Exit(running.run(starts, settings, path, quiet=quiet))
+    own: list[Extension] = []
+    if folder := next(filter(_is_folder, start_urls or ()), None):
+        from linksieve.folder.extension import BuiltFolder
 
-    from linksieve.cli.audit import parse_kinds, status_for
+        if len(starts) > 1:
+            raise InputError(f"{folder} is a folder, which is crawled by itself")
+        own, starts, name = [BuiltFolder(folder)], [], Path(folder).resolve().name.lower()
+    else:
+        name = urls.host_of(starts[0].url) if starts else ""
+    path = settings.store or _default_store(name)
+    crawl = partial(running.run, starts, settings, path, quiet=quiet, own=own)
+    if fail_on is None and not settings.audit:
+        raise typer.Exit(crawl())
 
-    kinds = parse_kinds(fail_on)
-    raise typer.Exit(running.run(starts, settings, path, quiet=quiet) or status_for(path, kinds))
+    from linksieve.audit.selection import failing_kinds
+    from linksieve.cli.audit import after_crawl
+
+    kinds = frozenset() if fail_on is None else failing_kinds(fail_on)
+    raise typer.Exit(crawl() or after_crawl(path, kinds, quiet=quiet))
+
+
+def _is_folder(typed: str) -> bool:
+    """What could be a host stays one, even beside a folder of that name, as wget leaves."""
+    first = re.split(r"[/\\]", typed)[0]
+    if first in (".", "..") or (os.path.isabs(typed) and not typed.startswith("//")):
+        return True
+    return not re.search("[.:]|^localhost$", first) and os.path.isdir(typed)
 
 
 def _listed_starts(path: Path | None, column: str | None) -> list[Start]:
@@ -89,5 +114,5 @@ def _listed_starts(path: Path | None, column: str | None) -> list[Start]:
     return starts
 
 
-def _default_store(url: str) -> Path:
-    return Path(re.sub(r"[^a-z0-9.-]+", "_", urls.host_of(url)).strip("._-")[:200] + ".crawl")
+def _default_store(name: str) -> Path:
+    return Path((re.sub(r"[^\w.-]+", "_", name).strip("._-")[:200] or "site") + ".crawl")

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+from linksieve.audit.readable import with_readable_urls
 from linksieve.cli.flags import AsJson
 from linksieve.cli.output import say, show, show_json
-from linksieve.graph.diff import Change, differences
+from linksieve.graph.diff import Change, differences, moved_origins
 from linksieve.graph.graph import Graph
 from linksieve.store.reader import Reader
 
@@ -20,6 +21,8 @@ def command(
     """List the pages added, removed and changed between two crawls, and the newly broken links."""
     counts: Counter[str] = Counter()
     with Graph(Reader.open(old)) as before, Graph(Reader.open(new)) as after:
+        for source, target in moved_origins(before._crawl, after._crawl).items():
+            say(f"note: pages of {source} are paired with those of {target}, by path")
         for change in differences(before._crawl, after._crawl):
             counts[change.kind] += 1
             if as_json:
@@ -29,13 +32,22 @@ def command(
         for graph in (before, after):
             if graph._crawl.meta.stop_reason != "done":
                 say(f"warning: {graph.path} is a partial crawl, so pages may only seem to differ")
+            if "text_hash" not in graph._crawl.meta.facts:
+                say(f"warning: {graph.path} is from an older release, so its bytes are compared")
     say(", ".join(f"{count:,} {kind}" for kind, count in counts.items()) or "No differences.")
+
+
+def _shown(value: object) -> object:
+    return "(none)" if value is None else value or "(empty)"
 
 
 def _lines(change: Change) -> list[str]:
     details = [
-        name if name == "content" else f"{name}: {old} -> {new}"
+        "content: the text differs"
+        if name == "content"
+        else f"{name}: {_shown(old)} -> {_shown(new)}"
         for name, (old, new) in change.changes.items()
     ]
     details += [f"linked from {url}" for url in change.referrers]
-    return [f"{change.kind:<8} {change.url}", *(f"{'':<10} {detail}" for detail in details)]
+    lines = [f"{change.kind:<8} {change.url}", *(f"{'':<10} {detail}" for detail in details)]
+    return list(map(with_readable_urls, lines))

@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
+from linksieve.audit.tables import audit_table
 from linksieve.cli.flags import CrawlFile
 from linksieve.cli.output import say
-from linksieve.export.targets import EXPORTS, FORMATS, choose_format, export
+from linksieve.export.targets import EXPORTS, FORMATS, OF_AUDIT, choose_format, export
 from linksieve.graph.graph import Graph
 from linksieve.store.reader import Reader
 
@@ -36,6 +37,9 @@ def command(
     out = None if str(out) == "-" else out
     chosen_format = choose_format(what, out, asked_format)
     with Graph(Reader.open(file)) as graph:
-        export(graph, what, chosen_format, out)
+        if what in OF_AUDIT and chosen_format.write_table:
+            chosen_format.write_table(audit_table(graph, what), out)
+        else:
+            export(graph, what, chosen_format, out)
     if out:
         say(f"Wrote {what} to {out}")

@@ -45,6 +45,7 @@ async def make_config(plan: Plan) -> WorkerConfig:
         logged_in=bool(plan.meta.credentials),
         unverified_hosts=hosts,
         kept_connections=connections.kept,
+        local_servers=plan.local_servers,
     )
 
 
@@ -82,7 +83,7 @@ async def _guard(origins: Sequence[str], settings: Settings) -> AddressGuard:
             return host, [host]
         if urls.is_loopback(host):
             return host, ["127.0.0.1"]
-        if proxy_for(origin, settings.proxy):
+        if settings.is_on_disk(origin) or proxy_for(origin, settings.proxy):
             return host, []
         try:
             async with turns:

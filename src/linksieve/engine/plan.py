@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from linksieve import urls
 from linksieve.engine.extension import Extension
 from linksieve.errors import CrawlFileError, InputError
+from linksieve.fetch.config import LocalServer
 from linksieve.parse.facts import FACTS, Extras
 from linksieve.rules.filters import FilterChain
 from linksieve.rules.sieve import Ruling, Sieve
@@ -58,6 +59,7 @@ class Plan:
         default_factory=list
     )  # beside the starts; they may have passwords
     secrets: dict[str, str] = field(default_factory=dict)
+    local_servers: dict[str, LocalServer] = field(default_factory=dict)  # by origin
     rules_changed: bool = False  # so the stored links are judged again
     restarts_update: bool = False  # if one is asked for, and another is unfinished
 
@@ -83,6 +85,7 @@ class Plan:
             Extras.HTML * chosen.keep_html
             | Extras.TEXT * chosen.keep_text
             | Extras.REFERENCES * chosen.check_links
+            | Extras.AUDIT * chosen.audit
         )
 
     def extras_for(self, ruling: Ruling) -> int:

@@ -13,8 +13,9 @@ from linksieve.graph.graph import Graph
 from linksieve.graph.tables import TABLES, Table
 from linksieve.text import suggestion
 
-EXPORTS = (*TABLES, "graph", "markdown")
-_ROWS = (*TABLES, "markdown")
+OF_AUDIT = ("findings", "redirects")  # their tables are in audit/tables.py
+EXPORTS = (*TABLES, *OF_AUDIT, "graph", "markdown")
+_ROWS = (*TABLES, *OF_AUDIT, "markdown")
 
 TableWriter = Callable[[Table, Path | None], None]
 

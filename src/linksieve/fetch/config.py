@@ -1,13 +1,17 @@
 """What every fetch of one run has in common. It is sent to each worker once."""
 
 import pickle
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from linksieve.errors import InputError
 from linksieve.fetch.hooks import PageHook
+from linksieve.fetch.response import HttpRequest, HttpResponse
 from linksieve.rules.addresses import AddressGuard
 from linksieve.settings.model import Settings
+
+# Answers an origin's requests in place of the network. It is pickled for each worker.
+LocalServer = Callable[[HttpRequest], HttpResponse]
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class WorkerConfig:
     logged_in: bool = False
     unverified_hosts: Collection[str] = ()
     kept_connections: int = 128
+    local_servers: Mapping[str, LocalServer] = field(default_factory=dict)
 
     @property
     def has_user_code(self) -> bool:

@@ -74,6 +74,7 @@ class Fetcher:
             response = await self._client.fetch(request)
             result = judge(task, response, self._settings.max_wait)
             result.body = response.body or b""
+            result.response = None if task.purpose == "file" else response
             if response.cut:
                 result.facts.reason = "limit"
             return Exchange(result, response)
@@ -176,7 +177,7 @@ class Fetcher:
             facts.assets, facts.anchors = references.assets_of(page), references.anchors_of(page)
             facts.fragment_links = references.fragment_links_of(page)
         elif page.url.startswith("https:"):
-            facts.assets = references.assets_of(page, "http:")  # mixed content
+            facts.assets = references.insecure_assets_of(page)
         if facts.extras & _HTML:
             html = actions.without_tokens(page) if logged_in else page.html
             facts.html = zlib.compress(html.encode(), 3)
@@ -199,7 +200,7 @@ def _request_for(task: FetchTask) -> HttpRequest:
             task.url,
             lambda response: response.ok and task.purpose == "file",
             "HEAD" if task.purpose == "probe" else "GET",
-            {"Accept": "*/*"},
+            {"Accept": task.accept},
             cookies=task.cookies,
             cut_at=task.max_size,
         )

@@ -77,6 +77,8 @@ class Client:
 
     async def fetch(self, request: HttpRequest) -> HttpResponse:
         origin = urls.origin_of(request.url)
+        if serve := self._config.local_servers.get(origin):
+            return serve(request)
         route = self._route(origin)
         if route.refusal:
             return HttpResponse(fault=FetchError("address", route.refusal))

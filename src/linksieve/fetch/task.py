@@ -36,6 +36,7 @@ class FetchTask(Portable):
     last_try: bool = True
     is_paced: bool = False  # its host has a delay
     max_size: int | None = None  # a file is cut here
+    accept: str = "*/*"  # of a side request
     # A value for each page hook that needs one, under the value's own class.
     contexts: dict[type, Any] = field(default_factory=dict)
     # Make no request, and only tell the page hooks of this.
@@ -61,7 +62,7 @@ class FetchResult(Portable):
     token_urls: dict[str, str] | None = None  # the real URL of each link that was redacted
     stop: str | None = None  # user code asks to end the crawl
     contexts: dict[type, Any] | None = None  # they replace the task's, for the next try
-    # For a task that came with its request.
+    # For a task that came with its request. A probe has its response too.
     response: HttpResponse | None = None
     page: Page | None = None
 

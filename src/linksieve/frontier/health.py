@@ -23,7 +23,7 @@ def is_unanswered(state: str, reason: str | None, status: int | None) -> bool:
     if state != "failed":
         return False
     if reason == "status":
-        return status in (407, 408, 429) or (status or 0) >= 500
+        return status in (407, 408, 429) or 500 <= (status or 0) < 600
     return reason in ("no-answer", "tls", "body", "error")
 
 

@@ -55,7 +55,7 @@ class FetchPolicy:
 
     def crawl_delay(self, origin: str) -> float:
         robots = self.robots.get(origin) if self._settings.respect_robots else None
-        return robots.crawl_delay if robots else 0.0
+        return robots.crawl_delay if robots and not self._settings.is_on_disk(origin) else 0.0
 
     def forbids(self, url: str, *, needs_request: bool = True) -> Verdict | None:
         origin = urls.origin_of(url)

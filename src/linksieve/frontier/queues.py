@@ -121,6 +121,9 @@ class Frontier:
         if queue := self._by_origin.get(origin):
             return queue
         host = urls.host_of(origin)
+        if self._settings.is_on_disk(origin):
+            self._by_domain[origin] = self._by_origin[origin] = DomainQueue(origin, 0.0, 16)
+            return self._by_origin[origin]
         domain = urls.domain_of(host)
         if domain not in self._by_domain:
             delay, max_in_flight = (0.0, 16) if urls.is_loopback(host) else (1.0, 2)

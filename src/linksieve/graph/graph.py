@@ -144,8 +144,10 @@ class Graph:
             return frames.to_pandas(self._table(table))
 
     def _table(self, name: str) -> tables.Table:
-        if name in ("pages", "skipped"):
-            return tables.node_table(self if name == "pages" else self.skipped)
+        if name == "pages":
+            return tables.page_table(self._crawl)
+        if name == "skipped":
+            return tables.node_table(self.skipped)
         if name in ("links", "edges"):
             return tables.edge_table(self.links if name == "links" else self.edges)
         if name == "items":

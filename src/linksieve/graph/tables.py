@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from linksieve.graph.indexability import indexability
+from linksieve.graph.stored import StoredCrawl
 from linksieve.graph.values import Edge
-from linksieve.store.nodes import Node
+from linksieve.store.nodes import AuditedNode, Node, audited_nodes
 from linksieve.text import json_text
 
 TABLES = ("pages", "skipped", "links", "edges", "items")
@@ -31,6 +33,20 @@ _PAGE_FACTS: Columns = {
     "content_hash": str,
 }
 NODE_COLUMNS: Columns = {**_NODE_FIELDS, **_PAGE_FACTS, "metadata": str, "user_data": str}
+_HEADERS = {
+    "x_robots_tag": "x-robots-tag",
+    "cache_control": "cache-control",
+    "content_language": "content-language",
+    "link_header": "link",
+    "refresh_header": "refresh",
+}
+_AUDIT_COLUMNS: Columns = {
+    "indexable": bool,
+    "indexability": str,
+    "word_count": int,
+    "in_links": int,
+    **dict.fromkeys(_HEADERS, str),
+}
 EDGE_COLUMNS: Columns = dict.fromkeys(Edge._fields, str)
 
 _LARGEST_INT = 2**63 - 1
@@ -44,6 +60,16 @@ class Table:
     rows: Callable[[], Iterable[Row]]
     columns: Callable[[], Columns]
     flat_rows: Callable[[], Iterable[Row]]
+
+
+def page_table(crawl: StoredCrawl) -> Table:
+    """The nodes, each with what an audit needs of it."""
+
+    def rows(shape: Callable[[Node], Row]) -> Iterator[Row]:
+        for page in audited_nodes(crawl.reader):
+            yield {**shape(page.node), **_for_audit(crawl, page)}
+
+    return Table(lambda: rows(_whole), lambda: NODE_COLUMNS | _AUDIT_COLUMNS, lambda: rows(flat))
 
 
 def node_table(nodes: Iterable[Node]) -> Table:
@@ -87,6 +113,19 @@ def column_values(rows: Sequence[Row], name: str, kind: type) -> list[Any]:
 def _whole(node: Node) -> Row:
     fields = {name: getattr(node, name) for name in _NODE_FIELDS}
     return fields | {"metadata": node.metadata, "user_data": node.user_data}
+
+
+def _for_audit(crawl: StoredCrawl, page: AuditedNode) -> Row:
+    url, canonical = page.node.url, page.canonical_url
+    is_canonical = canonical in (None, url) or crawl.sieve.meant_by(canonical or url) == url
+    cause = indexability(page.node.state, page.node.reason, page.robots, is_canonical=is_canonical)
+    return {
+        "indexable": cause and cause == "indexable",
+        "indexability": cause,
+        "word_count": page.word_count,
+        "in_links": page.in_links,
+        **{column: page.headers.get(name) for column, name in _HEADERS.items()},
+    }
 
 
 def _columns_of(items: Iterable[Row]) -> Columns:

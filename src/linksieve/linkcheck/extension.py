@@ -2,13 +2,18 @@
 
 import asyncio
 from collections import defaultdict, deque
+from collections.abc import Iterable
 
 from linksieve import urls
 from linksieve.engine.extension import Extension
 from linksieve.engine.plan import Plan
+from linksieve.fetch.response import HttpResponse
 from linksieve.fetch.task import FetchResult, FetchTask
 from linksieve.frontier.health import Diagnosis, got_no_answer, is_unanswered, may_be_outage
 from linksieve.frontier.queues import DomainQueue
+from linksieve.linkcheck.walls import challenge_in
+from linksieve.parse import assets, references
+from linksieve.parse.resolver import Resolver
 from linksieve.rules.actions import redacted
 from linksieve.rules.verdicts import REQUESTED, Step, Verdict
 from linksieve.store import probes
@@ -16,7 +21,14 @@ from linksieve.store.records import Probe
 from linksieve.store.writer import Writer
 
 _NEVER_CHECKED = (Step.LINK, Step.TRAP, Step.URL_RULE)
+_SHEET = "style sheet"  # the source of its problems
 _MOST_OUTAGES = 3  # that one link waits out in a run
+# What a browser sends for each kind of asset. Some servers answer 404 or 406 to anything else.
+_ACCEPT = {
+    "link": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+    **dict.fromkeys(("image", "preview"), "image/avif,image/webp,image/svg+xml,image/*,*/*;q=0.8"),
+    "style": "text/css,*/*;q=0.1",
+}
 
 
 class LinkChecks(Extension):
@@ -35,10 +47,18 @@ class LinkChecks(Extension):
         self._stored = probes.stored_probes(crawl.writer)
         # Every URL probed or being probed, and where it redirects, as its Location spells that.
         self._locations = {url: p.location for url, p in self._stored.items() if not p.outdated}
-        by_queue: defaultdict[DomainQueue, deque[str]] = defaultdict(deque)
-        for url in probes.unrequested_urls(crawl.writer):
+        await self._check(probes.unrequested_urls(crawl.writer))
+        while await self._check(probes.assets_of_sheets(crawl.writer)):
+            pass  # those may have been sheets that import others
+        probes.forget_probes(crawl.writer, self._stored.keys() - self._locations.keys())
+
+    async def _check(self, found: Iterable[tuple[str, str]]) -> bool:
+        """Probe each URL as its kind of asset. False if none was due."""
+        crawl = self.crawl
+        by_queue: defaultdict[DomainQueue, deque[tuple[str, str]]] = defaultdict(deque)
+        for url, kind in found:
             if self._is_due(url):
-                by_queue[crawl.frontier.queue(urls.origin_of(url))].append(url)
+                by_queue[crawl.frontier.queue(urls.origin_of(url))].append((url, kind))
         await asyncio.gather(
             *(
                 crawl.dispatcher.spawn(self._check_each(waiting))
@@ -46,14 +66,16 @@ class LinkChecks(Extension):
                 for _ in range(min(queue.max_in_flight, len(waiting)))
             )
         )
-        probes.forget_probes(crawl.writer, self._stored.keys() - self._locations.keys())
+        return bool(by_queue)
 
-    async def _check_each(self, waiting: deque[str]) -> None:
+    async def _check_each(self, waiting: deque[tuple[str, str]]) -> None:
         table = self.crawl.state.table
         while waiting:
-            if self._is_due(url := waiting.popleft()):  # a redirect may have led there since
+            url, kind = waiting.popleft()
+            if self._is_due(url):  # a redirect may have led there since
                 record = table.by_key.get(url)
-                await self._follow(table.request_url(record) if record else url)
+                request_url = table.request_url(record) if record else url
+                await self._follow(request_url, _ACCEPT.get(kind, "*/*"))
 
     def _is_due(self, url: str) -> bool:
         if url in self._locations:
@@ -66,7 +88,7 @@ class LinkChecks(Extension):
         refusals = self.crawl.plan.sieve.ruling(url).refusals
         return not any(refused.step in _NEVER_CHECKED for refused in refusals)
 
-    async def _follow(self, request_url: str) -> None:
+    async def _follow(self, request_url: str, accept: str) -> None:
         """Probe a URL and each hop of its redirects. A cycle gets a second round."""
         second_round: set[str] = set()
         has_gone_round = False
@@ -79,7 +101,7 @@ class LinkChecks(Extension):
             elif not self._is_due(url):
                 return
             self._locations[url] = None
-            location = self._locations[url] = await self._probe(request_url)
+            location = self._locations[url] = await self._probe(request_url, accept)
             if location is None:
                 return
             request_url = location
@@ -95,14 +117,16 @@ class LinkChecks(Extension):
             url = urls.identity(location)
         return passed if url == start else set()
 
-    async def _probe(self, request_url: str) -> str | None:
+    async def _probe(self, request_url: str, accept: str) -> str | None:
         """Record one URL's answer, and give the URL that it redirects to."""
         url, diagnosis = urls.identity(request_url), None
         for _ in range(_MOST_OUTAGES + 1):
             if refused := await self.crawl.hosts.forbids(request_url):
                 return self._record_refusal(url, refused)
-            result = await self.crawl.dispatcher.ask(FetchTask(request_url, "probe"))
-            diagnosis = await self._diagnosis(request_url, result)
+            result = await self.crawl.dispatcher.ask(FetchTask(request_url, "probe", accept=accept))
+            response = result.response or HttpResponse()
+            challenge = challenge_in(response.status, response.headers)
+            diagnosis = None if challenge else await self._diagnosis(request_url, result)
             if diagnosis not in (Diagnosis.HOST_DOWN, Diagnosis.RECOVERED):
                 break
         facts, location = result.facts, result.location
@@ -110,12 +134,38 @@ class LinkChecks(Extension):
             location = redacted(location)
         detail = None if facts.state == "not_html" else facts.detail
         probe = Probe(url, facts.state, facts.status, location and urls.identity(location), detail)
-        if got_no_answer(facts):
+        probe = probe._replace(size=_declared_size(response), wall=challenge)
+        if got_no_answer(facts) and not challenge:
             # One more run settles a doubt.
             is_doubtful = diagnosis is not Diagnosis.OWN_FAULT and url not in self._stored
             return self._record_failure(probe, asks_again=is_doubtful)
+        if (
+            response.ok
+            and response.media_type == "text/css"
+            and not self.crawl.plan.sieve.is_outside(url)
+        ):
+            probe = probe._replace(outdated=not await self._read_style_sheet(request_url))
+            self.crawl.plan.meta.unanswered += probe.outdated
         probes.add_probe(self.crawl.writer, probe)
         return location
+
+    async def _read_style_sheet(self, request_url: str) -> bool:
+        """Store what it loads. False if it got no answer."""
+        crawl, url = self.crawl, urls.identity(request_url)
+        settings = crawl.plan.settings
+        task = FetchTask(request_url, "file", max_size=settings.max_body, accept=_ACCEPT["style"])
+        result = await crawl.dispatcher.ask(task)
+        if got_no_answer(result.facts):
+            return False
+        crawl.writer.forget_problems(_SHEET, url)
+        if result.facts.reason == "limit":
+            crawl.writer.add_problem(url, _SHEET, "it was read only as far as max_body")
+        found = await asyncio.to_thread(assets.of_style_sheet, result.body)
+        kinds = references.resolved(found, Resolver(request_url, "utf-8").resolve, len(found))
+        if crawl.plan.meta.credentials:
+            kinds = {redacted(asset): kind for asset, kind in kinds.items()}
+        probes.set_sheet_assets(crawl.writer, url, kinds)
+        return True
 
     async def _diagnosis(self, url: str, result: FetchResult) -> Diagnosis | None:
         if not may_be_outage(result.facts):
@@ -135,6 +185,7 @@ class LinkChecks(Extension):
         # A host that has never answered is as broken as its links. One that went down is not.
         is_dead = refused.reason != "retry-after" and not self.crawl.hosts.has_ever_answered(origin)
         probe = Probe(url, "failed" if is_dead else "skipped", detail=refused.detail)
+        probe = probe._replace(wall=None if is_dead else refused.detail)
         return self._record_failure(probe, asks_again=True)
 
     def _record_failure(self, probe: Probe, *, asks_again: bool) -> str | None:
@@ -145,3 +196,8 @@ class LinkChecks(Extension):
         probes.add_probe(self.crawl.writer, probe._replace(outdated=asks_again))
         self.crawl.plan.meta.unanswered += asks_again
         return probe.location
+
+
+def _declared_size(response: HttpResponse) -> int | None:
+    length = response.header("content-length") or ""
+    return int(length) if length.isdecimal() and len(length) < 19 else None

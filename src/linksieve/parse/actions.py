@@ -11,6 +11,10 @@ from linksieve.rules.verdicts import REQUEST
 _METHODS = ("data-method", "data-turbo-method", "data-ajax-method")
 _MARKS = ("data-confirm", "data-turbo-confirm", "hx-confirm", "hx-delete", "hx-post", "hx-put")
 _LOGGING_OUT = frozenset({"log out", "logout", "log off", "sign out", "sign off"})
+_FACTS_WITH_URLS = (
+    *("canonical_url", "canonical_urls", "headers", "hreflang"),
+    *("images_without_alt", "json_ld_errors", "link_texts"),
+)
 _SHORTEST_TOKEN = 6  # replacing a shorter value throughout a page would spoil its text
 
 
@@ -40,8 +44,8 @@ def redact_urls(facts: PageFacts) -> dict[str, str]:
     facts.user_data = facts.user_data and redacted(facts.user_data)
     facts.assets = {redacted(url): kind for url, kind in facts.assets.items()}
     facts.fragment_links = [link._replace(url=redacted(link.url)) for link in facts.fragment_links]
-    facts.canonical_url = facts.canonical_url and redacted(facts.canonical_url)
-    facts.headers = facts.headers and redacted(facts.headers)
+    for name in _FACTS_WITH_URLS:
+        setattr(facts, name, getattr(facts, name) and redacted(getattr(facts, name)))
     return {kept: real for kept, real in zip(facts.links.urls, found, strict=True) if kept != real}
 
 

@@ -1,13 +1,16 @@
 """What is stored of a response. A page fact is declared here, and its column follows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from enum import IntFlag
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import xxhash
 
-from linksieve.parse.records import FragmentLink, Links, PageProblem
+from linksieve import urls
+from linksieve.parse import audit_facts, clocks, main_text
+from linksieve.parse.records import FoundLink, FragmentLink, Links, PageProblem
 from linksieve.portable import Portable
 from linksieve.rules.verdicts import State
 
@@ -25,6 +28,10 @@ class Extras(IntFlag):
     TEXT = 2
     REFERENCES = 4  # assets, fragment links and anchors
     RENDERED = 8
+    AUDIT = 16
+
+
+_AUDIT = int(Extras.AUDIT)  # flag arithmetic is slow
 
 
 class Fact(NamedTuple):
@@ -47,6 +54,17 @@ def _is_script_shell(page: "Page") -> bool:
     has_no_links = len(page.links) < 2 and all(url == page.url for url in page.links.urls)
     has_script = has_no_links and page.tree.find("script") is not None
     return has_script and len(page.text.strip()) < _SHELL_TEXT
+
+
+def _pages_to_compare(page: "Page") -> Iterator[FoundLink]:
+    """An audit crawls a page's translations and its canonical URL, to see that they agree."""
+    for kind in ("alternate", "canonical"):
+        for link in page.relations(kind):
+            if link.href != urls.identity(page.url) and (kind == "canonical" or link.hreflang):
+                yield FoundLink(link.href, kind)
+
+
+_audit_fact = partial(_fact, needs=_AUDIT)
 
 
 @dataclass(slots=True)
@@ -76,7 +94,37 @@ class PageFacts(Portable):
     language: str | None = _fact("The lang of its root element.", lambda page: page.language)
     robots: str | None = _fact("Its robots meta and X-Robots-Tag.", lambda page: page.robots)
     text_hash: str | None = _fact("A hash of its text, without scripts or markup.", _text_hash)
+    timed_lines: str | None = _fact(
+        "Hashes of its lines that show a time of day.", lambda page: clocks.timed_lines(page.text)
+    )
     script_shell: bool = _fact("1 if only a script would fill it.", _is_script_shell, default=False)
+
+    link_texts: str | None = _fact(
+        "The texts of its links to one URL, where they differ.",
+        audit_facts.link_texts,
+        Extras.REFERENCES,
+    )
+    word_count: int | None = _audit_fact(
+        "The words of its main text.", lambda page: len(page.main_words)
+    )
+    text_signature: bytes | None = _audit_fact(
+        "A MinHash of its main text.", lambda page: main_text.signature(page.main_words)
+    )
+    not_found_text: str | None = _audit_fact(
+        "How it says that it is an error page.", audit_facts.not_found_text
+    )
+    canonical_urls: str | None = _audit_fact(
+        "Its canonical URLs, if several.", audit_facts.canonical_urls
+    )
+    hreflang: str | None = _audit_fact(
+        "The code and URL of each translation.", audit_facts.hreflang
+    )
+    images_without_alt: str | None = _audit_fact(
+        "The URL of each image that lacks alt.", audit_facts.images_without_alt
+    )
+    json_ld_errors: str | None = _audit_fact(
+        "What is wrong with its JSON-LD.", audit_facts.json_ld_errors
+    )
 
     links: Links = field(default_factory=Links)
     assets: dict[str, str] = field(default_factory=dict)  # the kind of each URL
@@ -90,6 +138,8 @@ class PageFacts(Portable):
         for name, fact in FACTS.items():
             if not fact.needs & ~self.extras:
                 setattr(self, name, fact.read(page))
+        if self.extras & _AUDIT:
+            page.add_links(_pages_to_compare(page))
         self.links = page.links
         self.problems += page.problems
 

@@ -2,20 +2,25 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from turbohtml import Document, Element, Namespace, PlainText
 
 from linksieve import urls
-from linksieve.parse import directives, markup
+from linksieve.parse import directives, main_text, markup, relations
 from linksieve.parse.records import FoundLink, Links, PageProblem, links_were_left
 from linksieve.parse.resolver import Resolver
 from linksieve.rules.verdicts import LinkAnnotation
 
 MAX_ANCHOR_TEXT = 500
+_MAX_JOINED = 120  # of several texts; a page may have hundreds for one URL
 MAX_FIELD = 4000  # a title, a description, a heading
+
+# A CDN puts this in place of a mailto link, and its script puts the address back.
+MASKED_EMAIL = "/cdn-cgi/l/email-protection"
+_SLOWEST_REDIRECT = 10  # seconds; a later refresh is a timeout or a slide show
 
 # Gathered in one pass over the tree.
 _LANDMARKS = ("base", "meta", "link", "title", "h1", "iframe", "frame", "area", "template")
@@ -35,6 +40,8 @@ _LinkRows = dict[tuple[str, str], tuple[str, str, str, str, LinkAnnotation | Non
 class Refresh(NamedTuple):
     delay: float
     url: str
+    # Why it is no redirect, "slow" or "noscript". It becomes the link's rel.
+    exception: str = ""
 
 
 class Page:
@@ -83,6 +90,14 @@ class Page:
     def text(self) -> str:
         return self.tree.to_text(_PLAIN_TEXT)
 
+    @cached_property
+    def main_text(self) -> str:
+        return region.to_text(_PLAIN_TEXT) if (region := main_text.region_of(self.tree)) else ""
+
+    @cached_property
+    def main_words(self) -> list[str]:
+        return main_text.words_of(self.main_text)
+
     @property
     def language(self) -> str | None:
         root = self.tree.root
@@ -94,6 +109,9 @@ class Page:
         if self._inert:
             return (element for element in elements if element not in self._inert)
         return elements
+
+    def select(self, selector: str) -> list[Element]:
+        return [element for element in self.tree.select(selector) if element not in self._inert]
 
     def text_of(self, tag: str) -> str | None:
         """The text of the first such HTML element."""
@@ -107,13 +125,39 @@ class Page:
         found = self._metas.get(name)
         return tidy(found[0], MAX_FIELD) if found else None
 
-    def link(self, rel: str) -> str | None:
-        """The URL of the first link element with this relation."""
+    def relations(self, rel: str) -> Iterator[relations.Relation]:
+        """The link elements with this relation, and then the Link header's, with absolute URLs."""
         for element in self._landmarks["link"]:
-            if rel in words(element.attr("rel")) and (href := element.attr("href")) is not None:
-                url = href and self.resolve(href)
-                return urls.identity(url) if url else None
-        return None
+            if (
+                rel in words(element.attr("rel"))
+                and (href := element.attr("href"))
+                and (url := self.resolve(href))
+            ):
+                yield relations.Relation(urls.identity(url), [rel], element.attr("hreflang"))
+        for link in relations.of_header(self.headers.get("link", ())):
+            if rel in link.rels and (url := urls.resolve(link.href, self.url)):
+                yield link._replace(href=urls.identity(url))
+
+    def link(self, rel: str) -> str | None:
+        """The URL of the first link with this relation."""
+        return next((link.href for link in self.relations(rel)), None)
+
+    def differing_anchor_texts(self) -> dict[str, str]:
+        """For each URL that the page links to with several texts, all of them."""
+        texts: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        # Reading a flat page's links was already too costly once.
+        for element in () if self._is_flat else self.elements("a", "area"):
+            address = (element.attr("href") or "").partition("#")[0]
+            if address and (url := self.resolve(address)) and (text := anchor_text(element)):
+                texts[urls.identity(url)][text] = None
+        return {
+            url: tidy(" | ".join(said), _MAX_JOINED) for url, said in texts.items() if len(said) > 1
+        }
+
+    def add_links(self, links: Iterable[FoundLink]) -> None:
+        annotation = _NOFOLLOW_PAGE if directives.says(self.robots, "nofollow") else None
+        added = dict.fromkeys(link._replace(annotation=annotation) for link in links)
+        self.links: Links = Links.of([*self.links, *added][: self.max_links])
 
     def _read(self, robot: str) -> None:
         self._gather_landmarks()
@@ -125,12 +169,17 @@ class Page:
         self.resolve = Resolver(self.base, self.encoding).resolve
 
         said = [*self.headers.get("x-robots-tag", ()), *self._metas["robots"], *self._metas[robot]]
+        for engine in directives.SEARCH_ENGINES:
+            said += [
+                f"{engine}: {content}" for content in self._metas.get(engine, ()) if engine != robot
+            ]
         self.robots: str | None = tidy(directives.merged(said, robot), MAX_FIELD) or None
         refreshes = list(self._refreshes())
         self.refresh = refreshes[0] if refreshes else None
 
         rows = self._anchors()
-        for link in (*self._frames(), *(FoundLink(each.url, "refresh") for each in refreshes)):
+        moves = [FoundLink(each.url, "refresh", rel=each.exception) for each in refreshes]
+        for link in (*self._frames(), *sorted(moves, key=lambda link: link.rel)):
             rows.setdefault((urls.identity(link.url), link.kind), link)
         self.links = Links.of(list(rows.values())[: self.max_links])
         if len(rows) > self.max_links:
@@ -153,13 +202,16 @@ class Page:
                 self._inert.update(element.iter_elements())
 
     def _refreshes(self) -> Iterator[Refresh]:
-        said = list(self.headers.get("refresh", ()))
+        said = [(content, "") for content in self.headers.get("refresh", ())]
         for element in self._landmarks["meta"]:
             if (kind := element.attr("http-equiv")) and words(kind) == ["refresh"]:
-                said.append(element.attr("content") or "")
-        for found in filter(None, map(_REFRESH.match, said)):
-            if url := self.resolve(found["a"] or found["b"] or found["c"] or ""):
-                yield Refresh(float(found["delay"].partition(".")[0][:9] or 0), url)
+                place = "noscript" if element.closest("noscript") else ""
+                said.append((element.attr("content") or "", place))
+        for content, place in said:
+            found = _REFRESH.match(content)
+            if found and (url := self.resolve(found["a"] or found["b"] or found["c"] or "")):
+                delay = float(found["delay"].partition(".")[0][:9] or 0)
+                yield Refresh(delay, url, "slow" if delay > _SLOWEST_REDIRECT else place)
 
     def _frames(self) -> Iterator[FoundLink]:
         for element in (*self._landmarks["iframe"], *self._landmarks["frame"]):
@@ -184,7 +236,7 @@ class Page:
                 continue
             if address[-1:].isspace():
                 address = href  # before a fragment, a space is part of the path
-            if (url := resolve(address)) is None:
+            if (url := resolve(address)) is None or url.endswith(MASKED_EMAIL):
                 settled.add(address)
                 continue
             kind, text = element.tag if has_areas else "a", element.text
@@ -209,8 +261,9 @@ class Page:
 def anchor_text(element: Element) -> str:
     if text := tidy(element.text, MAX_ANCHOR_TEXT):
         return text
-    described = element if element.tag == "area" else element.find("img")
-    return tidy(described.attr("alt") or "", MAX_ANCHOR_TEXT) if described else ""
+    image = element if element.tag == "area" else element.find("img")
+    name = element.attr("aria-label") or (image and image.attr("alt")) or element.attr("title")
+    return tidy(name or "", MAX_ANCHOR_TEXT)
 
 
 def tidy(text: str, limit: int) -> str:

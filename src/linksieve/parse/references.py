@@ -1,37 +1,42 @@
 """What checking a page's links needs: its assets, the links that name a fragment, its anchors."""
 
+import itertools
 import json
-import re
+from collections.abc import Iterable
 
 from linksieve import urls
-from linksieve.parse.page import MAX_FIELD, Page, anchor_text, words
+from linksieve.parse import assets
+from linksieve.parse.assets import Asset
+from linksieve.parse.page import MASKED_EMAIL, MAX_FIELD, Page, anchor_text
 from linksieve.parse.records import FragmentLink
-
-_ASSET_KINDS = {
-    **dict.fromkeys(("img", "input"), "image"),
-    **dict.fromkeys(("source", "video", "audio", "track", "embed", "object"), "media"),
-    "script": "script",
-    "link": "style",
-}
-_ASSET_RELS = {"stylesheet": "style", "icon": "image", "apple-touch-icon": "image"}
-_SRCSET_URL = re.compile(r"(?:^|,)\s*([^\s,]\S*?)(?=,?\s|,?$)")
+from linksieve.parse.resolver import Resolve
 
 
-def assets_of(page: Page, prefix: str = "http") -> dict[str, str]:
-    """The kind of each asset whose URL starts with `prefix`."""
-    assets: dict[str, str] = {}
-    for element in page.elements(*_ASSET_KINDS):
-        kind: str | None = _ASSET_KINDS[element.tag]
-        hrefs = [element.attr(name) for name in ("src", "poster", "data")]
-        hrefs += _SRCSET_URL.findall(element.attr("srcset") or "")
-        if element.tag == "link":
-            kind = next(filter(None, map(_ASSET_RELS.get, words(element.attr("rel")))), None)
-            hrefs = [element.attr("href")]
-        for href in hrefs:
-            url = page.resolve(href) if href and href.strip() else None
-            if kind and url and url.startswith(prefix) and len(assets) < page.max_links:
-                assets.setdefault(urls.identity(url), kind)
-    return assets
+def assets_of(page: Page) -> dict[str, str]:
+    """The kind of each asset's URL."""
+    in_markup = assets.of_elements(page.elements(*assets.TAGS))
+    in_styles = assets.of_styles(page.select(assets.STYLED))
+    return resolved(itertools.chain(in_markup, in_styles), page.resolve, page.max_links)
+
+
+def insecure_assets_of(page: Page) -> dict[str, str]:
+    """Those on http, which every crawl of an https page notes. Parsing CSS would cost too much."""
+    found = assets.of_elements(page.elements(*assets.TAGS))
+    if page.base.startswith("https:"):
+        found = (asset for asset in found if "http:" in asset.href.lower())
+    kinds = resolved(found, page.resolve, page.max_links)
+    return {url: kind for url, kind in kinds.items() if url.startswith("http:")}
+
+
+def resolved(found: Iterable[Asset], resolve: Resolve, limit: int) -> dict[str, str]:
+    kinds: dict[str, str] = {}
+    for href, kind in found:
+        # With nothing before its fragment, a reference is to a part of the same document.
+        if href.strip()[:1] not in ("", "#") and len(kinds) < limit and (url := resolve(href)):
+            url = urls.identity(url)
+            if kinds.get(url) in (None, *assets.NOT_LOADED):
+                kinds[url] = kind
+    return kinds
 
 
 def fragment_links_of(page: Page) -> list[FragmentLink]:
@@ -40,7 +45,7 @@ def fragment_links_of(page: Page) -> list[FragmentLink]:
         href, _, fragment = (element.attr("href") or "").partition("#")
         if fragment and len(found) < page.max_links and (url := page.resolve(href)):
             key = (urls.identity(url), fragment.strip()[:MAX_FIELD])
-            if key not in found:
+            if key not in found and not url.endswith(MASKED_EMAIL):
                 found[key] = FragmentLink(*key, anchor_text(element))
     return list(found.values())
 

@@ -1,9 +1,12 @@
 """Resolving a page's links, remembering the answers, since a site repeats most of them."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from linksieve import urls
+
+Resolve = Callable[[str], str | None]
 
 # Segments that the URL parser would leave as they are: no dots alone, nothing to escape.
 _SEGMENT = r"[A-Za-z0-9_~-][A-Za-z0-9_.~-]*"

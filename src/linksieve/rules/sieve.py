@@ -32,6 +32,7 @@ _REWRITE_SCOPES: dict[str, RewriteScope] = {START: "inject", SITEMAP: "inject", 
 _NOFOLLOW_LINK = refusal(Step.LINK, "nofollow", "the link has rel=nofollow")
 _NOFOLLOW_PAGE = refusal(Step.LINK, "nofollow", "the linking page's robots meta says nofollow")
 _NOT_FOLLOWED = refusal(Step.FOLLOW, "not-followed", "follow_links is off")
+_OUTSIDE_FOLDER = refusal(Step.SCOPE, "scope", "it is outside the folder")
 _NOT_INCLUDED = refusal(Step.INCLUDE, "url-rule", "no include pattern matches")
 
 
@@ -84,6 +85,8 @@ class Sieve:
     max_segment_repeats: int
     max_redirects: int
     guards_actions: bool
+    # The URL of a built folder. It takes the place of the scope.
+    folder_url: str | None
     # User code chooses the links, each with its own reason, in place of `follow_links` and
     # `skip_extensions`.
     links_are_chosen: bool = False
@@ -124,6 +127,11 @@ class Sieve:
             )
             url = f"{address}?{kept[1:]}" if kept else address
         return url
+
+    def meant_by(self, url: str, kind: str = "a") -> str:
+        """The identity of the URL that the crawl would take a link to this one for."""
+        meant = self.rewrite(url, kind) if self.rewrites else url
+        return urls.identity(meant) if isinstance(meant, str) else url
 
     def page_refusal(self, page: Ruling) -> Verdict | None:
         """Why none of a page's links are followed."""
@@ -167,6 +175,9 @@ class Sieve:
             rule = None if index is None else self.url_rules[index]
             self._rulings[key] = Ruling(rule, index, refusals)
         return self._rulings[key]
+
+    def is_outside(self, url: str) -> bool:
+        return self._why_outside(url) is not None
 
     def widen_scope(self, *origins: str) -> bool:
         """Take in the hosts that start URLs redirected to. False if nothing changes."""
@@ -232,7 +243,7 @@ class Sieve:
                 yield _NOT_INCLUDED
         except PatternTimeout as timeout:
             yield _out_of_time(f"include ({self.include[timeout.index]})")
-        if outside := self._outside(urls.origin_of(url)):
+        if outside := self._why_outside(url):
             yield outside
         for opinion in self.filters.opinions(url) if self.filters else ():
             if not opinion.admits:
@@ -241,6 +252,11 @@ class Sieve:
         if path.endswith(self._suffixes):
             suffix = next(suffix for suffix in self._suffixes if path.endswith(suffix))
             yield refusal(Step.EXTENSION, "extension", f"{suffix} is in skip_extensions")
+
+    def _why_outside(self, url: str) -> Verdict | None:
+        if self.folder_url is None:
+            return self._outside(urls.origin_of(url))
+        return None if f"{url}/".startswith(self.folder_url) else _OUTSIDE_FOLDER
 
     def _scope_refusal(self, origin: str) -> Verdict | None:
         if self.scope.covers(origin):

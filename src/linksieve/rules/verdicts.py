@@ -12,6 +12,9 @@ REQUESTED = ("fetched", "not_html", "failed", "redirect")
 # Kinds of link that are judged apart from the others, which are named after their element.
 START, SITEMAP, REDIRECT, REQUEST = "start", "sitemap", "redirect", "request"
 
+# In place of a sitemap's URL, for the pages that only the listing of a built folder leads to.
+FOLDER = "the folder"
+
 DEFAULT_PRIORITY = 5
 
 

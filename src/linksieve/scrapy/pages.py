@@ -73,7 +73,7 @@ class PageReader:
     def _read(self, page: Page, facts: PageFacts) -> None:
         facts.read(page)
         if page.url.startswith("https:"):
-            facts.assets = references.assets_of(page, "http:")
+            facts.assets = references.insecure_assets_of(page)
         if self._settings.keep_html:
             facts.html, facts.extras = zlib.compress(page.html.encode(), 3), Extras.HTML
 

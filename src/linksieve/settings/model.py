@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, ValidationError, model_validator
 
+from linksieve import urls
 from linksieve.errors import InputError
 from linksieve.rules.file_types import SKIPPED_EXTENSIONS
 from linksieve.rules.models import EdgeRule, Regex, StrictModel, URLRule
 from linksieve.rules.scope import parse_place
 from linksieve.settings.declaring import OnChange, Traits, setting
+from linksieve.settings.statuses import status_range
 from linksieve.version import __version__
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -28,6 +30,23 @@ def _place(entry: str) -> str:
     return entry
 
 
+def _statuses(value: Any) -> Any:
+    entries = value if isinstance(value, list | tuple) else [value]
+    return [part.strip() for entry in entries for part in str(entry).split(",")]
+
+
+def _status_range(text: str) -> str:
+    status_range(text)
+    return text
+
+
+def _folder_url(typed: str) -> str:
+    url = urls.resolve(urls.complete(typed))
+    if url is None or "?" in url:
+        raise ValueError("should be an http or https URL with no query")
+    return urls.identity(url).removesuffix("/") + "/"
+
+
 def one_line(value: str) -> str:
     if re.search(r"[\r\n\0]", value):
         raise ValueError("a header cannot hold a line break")
@@ -40,6 +59,7 @@ def header_name(name: str) -> str:
     return name
 
 
+_IMPLIED_BY_AUDIT = ("sitemap", "check_links")
 _Many = BeforeValidator(_listed)
 _Line = Annotated[str, AfterValidator(one_line)]
 _Extension = Annotated[str, AfterValidator(lambda name: name.lower().lstrip("*."))]
@@ -106,10 +126,33 @@ class Settings(StrictModel):
         "Also ask for the status of outside links, files, images, scripts and styles.",
         OnChange.FETCH_LACKING,
     )
+    audit: bool = setting(
+        False,
+        "Gather all that the audit needs, and print it. Implies sitemap and check_links.",
+        OnChange.FETCH_LACKING,
+    )
+    site_url: Annotated[str, AfterValidator(_folder_url)] | None = setting(
+        None,
+        "For a built folder: its public URL, links to which are checked in the folder.",
+        metavar="URL",
+    )
     render: bool = setting(False, "Load pages in headless Chromium.", OnChange.FETCH_LACKING)
     keep_html: bool = setting(False, "Store each page's HTML, compressed.", OnChange.FETCH_LACKING)
     keep_text: bool = setting(
         False, "Store each page's text, as user_data['text_content'].", OnChange.FETCH_LACKING
+    )
+
+    # What the audit reports
+    accept_status: Annotated[
+        tuple[Annotated[str, AfterValidator(_status_range)], ...], BeforeValidator(_statuses)
+    ] = setting(
+        (), "Statuses that make no link broken, such as 403,500-504.", OnChange.READ_AGAIN, "A,B"
+    )
+    ignore_findings: Annotated[tuple[str, ...], _Many] = setting(
+        (),
+        "Kinds of finding to leave out: everywhere, or as KIND:REGEX on the URLs that match.",
+        OnChange.READ_AGAIN,
+        "KIND[:REGEX]",
     )
 
     # When to stop
@@ -217,6 +260,15 @@ class Settings(StrictModel):
         "URL",
     )
 
+    @model_validator(mode="after")
+    def _with_what_audit_implies(self) -> Self:
+        # They do not count as given, so that a stored sitemap's URL still holds.
+        if self.audit:
+            vars(self).update(
+                {n: True for n in _IMPLIED_BY_AUDIT if n not in self.model_fields_set}
+            )
+        return self
+
     @classmethod
     def checked(cls, given: Mapping[str, Any], source: str = "") -> Self:
         """Validate, turning every complaint into one line that names the setting."""
@@ -241,6 +293,14 @@ class Settings(StrictModel):
         kinds = [f"the {name} header" for name in ("Authorization", "Cookie") if name in headers]
         return [*kinds, "cookies"] if self.cookies else kinds
 
+    @property
+    def accepted_statuses(self) -> set[int]:
+        return {status for text in self.accept_status for status in status_range(text)}
+
+    def is_on_disk(self, origin: str) -> bool:
+        """Whether the origin is that of a built folder, where no server needs politeness."""
+        return self.site_url is not None and urls.origin_of(self.site_url) == origin
+
     def given(self) -> dict[str, Any]:
         """The settings that were named, rather than left to their defaults."""
         return {name: getattr(self, name) for name in self.model_fields_set}
@@ -249,6 +309,8 @@ class Settings(StrictModel):
         """What the crawl file keeps: the choices made, so that defaults follow the release."""
         unstored = {name for name in type(self).model_fields if not self.traits(name).is_stored}
         kept = self.model_dump(mode="json", exclude=unstored, exclude_defaults=True)
+        if self.audit:  # even if they are off
+            kept |= {name: getattr(self, name) for name in _IMPLIED_BY_AUDIT}
         if isinstance(self.sitemap, str):
             kept["sitemap"] = re.sub(r"^([^/]*//)?[^/]*@", r"\1", self.sitemap)  # less its password
         return kept | ({"ca_file": os.path.abspath(self.ca_file)} if self.ca_file else {})

@@ -22,9 +22,13 @@ class Options(TypedDict, total=False):
     html_check: Literal["stream", "head"]
     sitemap: bool | str
     check_links: bool
+    audit: bool
+    site_url: str | None
     render: bool
     keep_html: bool
     keep_text: bool
+    accept_status: Sequence[int | str]
+    ignore_findings: Sequence[str]
     max_pages: int | None
     max_depth: int | None
     time_limit: float | None

@@ -33,6 +33,7 @@ def build_sieve(
         max_segment_repeats=settings.max_segment_repeats,
         max_redirects=settings.max_redirects,
         guards_actions=bool(settings.credentials),
+        folder_url=settings.site_url,
     )
     # A normalizer may move a start URL to another host, and the scope moves with it.
     starts = [(url, sieve.rewrite(url, START)) for url in start_urls]

@@ -30,9 +30,14 @@ class _Unanswered(SitemapError):
     """It is asked for again by the next run."""
 
 
+class _Absent(SitemapError):
+    """The site says that there is none."""
+
+
 class Sitemaps(Extension):
     def __init__(self) -> None:
         self._seen: set[str] = set()
+        self._may_be_absent: set[str] = set()  # an audit looks for these unasked
         self._unanswered = 0
 
     async def plan(self, plan: Plan) -> None:
@@ -76,7 +81,10 @@ class Sitemaps(Extension):
 
     async def _read_site(self, origin: str) -> None:
         robots = await self.crawl.hosts.robots_of(origin)
-        for href in (robots.sitemaps if robots else None) or ["/sitemap.xml"]:
+        named = robots.sitemaps if robots else None
+        if not named and self.crawl.plan.settings.audit:
+            self._may_be_absent.add(f"{origin}/sitemap.xml")
+        for href in named or ["/sitemap.xml"]:
             await self._read(urls.resolve(href, f"{origin}/") or without_passwords(href), 0)
 
     async def _read(self, url: str, depth: int) -> None:
@@ -100,7 +108,8 @@ class Sitemaps(Extension):
             found_at, content = await self._fetch(url)
             await self._take_entries(found_at, content, nested)
         except SitemapError as error:
-            self._report(url, str(error))
+            if not (isinstance(error, _Absent) and url in self._may_be_absent):
+                self._report(url, str(error))
             if isinstance(error, _Unanswered):
                 self._unanswered += 1
                 return []
@@ -118,6 +127,8 @@ class Sitemaps(Extension):
             facts = result.facts
             if result.location:
                 url = result.location
+            elif facts.status in (403, 404, 410):
+                raise _Absent(facts.detail)
             elif facts.state in ("failed", "skipped"):
                 needs_login = facts.status == 401 and self.crawl.plan.meta.credentials
                 raise (_Unanswered if needs_login or got_no_answer(facts) else SitemapError)(

@@ -131,7 +131,7 @@ class SpiderFetch:
             return (result.location, reply.status) if follows else None
         if not (page and page.refresh and runner.conduct.follows_refreshes):
             return None
-        delay, target = page.refresh
+        delay, target = page.refresh.delay, page.refresh.url
         is_obeyed = (
             delay < _LONGEST_REFRESH
             and urls.identity(target) != urls.identity(page.url)

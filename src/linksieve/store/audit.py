@@ -1,12 +1,14 @@
 """What the audit reads from a crawl file, each in one scan."""
 
 import json
+import sys
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from linksieve.store.reader import Reader
 
-_LINKS = "SELECT source, target, kind, anchor_text FROM url_links WHERE kind != 'redirect'"
+# A canonical URL is crawled in an audit, but no visitor follows it.
+_IS_LINK = "kind NOT IN ('redirect', 'canonical')"
 
 
 class SiteUrl(NamedTuple):
@@ -21,7 +23,7 @@ class SiteUrl(NamedTuple):
     parent: int | None
     status: int | None
     title: str | None
-    canonical_url: str | None
+    canonical_url: str | None  # if it is another URL
     robots: str | None
     script_shell: int | None
 
@@ -33,15 +35,24 @@ class Answer(NamedTuple):
     status: int | None = None
     location: str | None = None
     detail: str | None = None
+    size: int | None = None
+    wall: str | None = None
 
 
 class Reference(NamedTuple):
-    """A link or an asset. `kind` is the fragment, for a link to one."""
+    """A link or an asset, from the URL `source`."""
 
-    source: int
+    source: str
     url: str
     kind: str
     text: str = ""
+
+
+class FragmentReference(NamedTuple):
+    source: str
+    url: str
+    fragment: str
+    text: str
 
 
 class AuditQueries:
@@ -50,7 +61,14 @@ class AuditQueries:
         self._rows = reader.rows
 
     def urls(self) -> Iterator[SiteUrl]:
-        return map(SiteUrl._make, self._rows(f"SELECT {', '.join(SiteUrl._fields)} FROM urls"))
+        columns = ", ".join(SiteUrl._fields).replace("canonical_url", "nullif(canonical_url, url)")
+        for row in self._rows(f"SELECT {columns} FROM urls"):
+            # Most of these texts are the same on every page.
+            node, url, state, reason, detail, *rest, robots, script_shell = row
+            state, reason, detail, robots = (
+                t and sys.intern(t) for t in (state, reason, detail, robots)
+            )
+            yield SiteUrl._make((node, url, state, reason, detail, *rest, robots, script_shell))
 
     def fact(self, name: str) -> Iterator[tuple[int, Any]]:
         """One column of `visits`, by task."""
@@ -75,23 +93,35 @@ class AuditQueries:
         return dict(self._rows(sql))
 
     def targets(self) -> Iterator[tuple[int, set[int]]]:
-        sql = f"SELECT source, json_group_array(target) FROM ({_LINKS}) GROUP BY source"
+        sql = "SELECT source, json_group_array(target) FROM url_links"
+        sql += f" WHERE {_IS_LINK} GROUP BY source"
         return ((source, set(json.loads(listed))) for source, listed in self._rows(sql))
 
-    def links_of_kind(self, kinds: Collection[str]) -> Iterator[Reference]:
-        return self._links_where("kind", kinds)
+    def frames_and_refreshes(self) -> Iterator[Reference]:
+        """The refreshes are those that redirect. Any other has a `rel` that says why not."""
+        return self._links("kind IN ('frame', 'iframe') OR (kind = 'refresh' AND rel = '')")
 
     def links_to(self, targets: Collection[int]) -> Iterator[Reference]:
-        return self._links_where("target", targets)
+        """One scan serves all, since targets have no index."""
+        if not targets:
+            return iter(())
+        condition = f"{_IS_LINK} AND target IN (SELECT value FROM json_each(?))"
+        return self._links(condition, json.dumps(list(targets)))
 
     def assets(self) -> Iterator[Reference]:
-        sql = "SELECT node, url, kind, '' FROM visited CROSS JOIN assets ON source = task"
+        sql = """SELECT t.url, a.url, kind, '' FROM visited
+                 CROSS JOIN assets a ON source = task CROSS JOIN tasks t ON t.id = node"""
         return map(Reference._make, self._rows(sql))
 
-    def fragment_links(self) -> Iterator[Reference]:
-        sql = """SELECT node, url, fragment, anchor_text
-                 FROM visited CROSS JOIN fragment_links ON source = task ORDER BY url, fragment"""
-        return map(Reference._make, self._rows(sql))
+    def assets_of_sheet(self, url: str) -> Iterator[Reference]:
+        sql = "SELECT sheet, url, kind, '' FROM sheet_assets WHERE sheet = ?"
+        return map(Reference._make, self._rows(sql, url))
+
+    def fragment_links(self) -> Iterator[FragmentReference]:
+        sql = """SELECT t.url, f.url, fragment, anchor_text FROM visited
+                 CROSS JOIN fragment_links f ON source = task CROSS JOIN tasks t ON t.id = node
+                 ORDER BY f.url, fragment"""
+        return map(FragmentReference._make, self._rows(sql))
 
     def anchor_names(self, task: int) -> frozenset[str] | None:
         names = self._reader.value("SELECT names FROM anchors WHERE task = ?", task)
@@ -111,7 +141,8 @@ class AuditQueries:
                  AND (task IS NULL OR task IN (SELECT task FROM visited))"""
         return dict(self._rows(sql, source))
 
-    def _links_where(self, column: str, values: Collection[object]) -> Iterator[Reference]:
-        sql = f"""SELECT source, url, kind, anchor_text FROM ({_LINKS}) CROSS JOIN tasks
-                  WHERE id = target AND {column} IN (SELECT value FROM json_each(?))"""
-        return map(Reference._make, self._rows(sql, json.dumps(list(values))) if values else ())
+    def _links(self, condition: str, *parameters: object) -> Iterator[Reference]:
+        sql = f"""SELECT s.url, t.url, kind, anchor_text FROM url_links
+                  CROSS JOIN tasks s ON s.id = source CROSS JOIN tasks t ON t.id = target
+                  WHERE {condition}"""
+        return map(Reference._make, self._rows(sql, *parameters))

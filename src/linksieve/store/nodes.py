@@ -12,8 +12,9 @@ _FACTS = (
     *("title", "description", "h1", "canonical_url", "language", "robots"),
     *("size", "elapsed", "content_hash", "stale", "stale_since"),
 )
-_NODES = f"""SELECT id, url, state, depth, status, content_type, reason, detail, user_data,
-             metadata, {", ".join(_FACTS)} FROM pages"""
+_COLUMNS = f"""id, url, state, depth, status, content_type, reason, detail, user_data, metadata,
+               {", ".join(_FACTS)}"""
+_NODES = f"SELECT {_COLUMNS} FROM pages"
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,26 @@ class Problem(NamedTuple):
     url: str
     source: str
     message: str
+
+
+class AuditedNode(NamedTuple):
+    node: Node
+    canonical_url: str | None  # as the page has these two, whatever a plugin put in the metadata
+    robots: str | None
+    word_count: int | None
+    in_links: int  # how many other URLs link or redirect to it
+    headers: dict[str, str]
+
+
+def audited_nodes(reader: Reader) -> Iterator[AuditedNode]:
+    sql = f"""SELECT canonical_url, robots, word_count, coalesce(sources, 0), headers, {_COLUMNS}
+              FROM pages LEFT JOIN (
+                  SELECT target, count(DISTINCT source) AS sources FROM url_links
+                  WHERE kind != 'canonical' AND source != target GROUP BY target
+              ) ON target = id WHERE state != 'skipped'"""
+    for canonical_url, robots, words, in_links, headers, *row in reader.rows(sql):
+        kept = json.loads(headers) if headers else {}
+        yield AuditedNode(_node(reader, row), canonical_url, robots, words, in_links, kept)
 
 
 def nodes(reader: Reader, *, skipped: bool = False) -> Iterator[Node]:

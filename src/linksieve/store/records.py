@@ -78,6 +78,8 @@ class Probe(NamedTuple):
     location: str | None = None
     detail: str | None = None
     outdated: bool = False  # so the next run asks again
+    size: int | None = None
+    wall: str | None = None
 
 
 @dataclass

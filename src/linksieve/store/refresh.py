@@ -118,3 +118,7 @@ def forget_outdated_entries(writer: Writer, sitemaps: Iterable[str] | None = Non
              AND (?1 IS NULL OR sitemap IN (SELECT value FROM json_each(?1)))"""
     listed = None if sitemaps is None else json.dumps(list(sitemaps))
     return writer.db.execute(sql, [listed]).rowcount > 0
+
+
+def forget_entries(writer: Writer, sitemap: str) -> None:
+    writer.run("DELETE FROM seeds WHERE sitemap = ?", sitemap)

@@ -129,7 +129,17 @@ CREATE TABLE probes (
     status INTEGER,
     location TEXT,
     detail TEXT,
-    outdated INTEGER NOT NULL DEFAULT 0
+    outdated INTEGER NOT NULL DEFAULT 0,
+    size INTEGER,  -- by Content-Length
+    wall TEXT  -- what kept a robot from the answer, where the status does not say
+) WITHOUT ROWID;
+
+-- What the site's style sheets load.
+CREATE TABLE sheet_assets (
+    sheet TEXT NOT NULL,
+    url TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    PRIMARY KEY (sheet, url)
 ) WITHOUT ROWID;
 
 -- What an extension keeps from one run to the next.

@@ -1,4 +1,4 @@
-// The audit's data, unpacked into objects, and the few ways in which it becomes elements.
+// The audit's data, unpacked into objects, and searching it.
 
 const STATES = {
   fetched: "Page",
@@ -9,47 +9,10 @@ const STATES = {
   skipped: "Skipped",
 };
 
-const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => `${(share * 100).toPrecision(3)}%`;
 const byRank = (a, b) => b.rank - a.rank;
-
-/** Strings become text nodes. Nothing in this report is ever parsed as markup. */
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children.filter((child) => child || child === 0));
-  return made;
-}
-
-function button(className, onClick, ...children) {
-  const made = element("button", className, ...children);
-  made.type = "button";
-  made.addEventListener("click", onClick);
-  return made;
-}
-
-const dot = (tone) => element("span", `dot ${tone}`);
-
-/** A list that shows its first few, and more on demand. */
-function list(items, render, first = 5) {
-  const made = element("ul", "list");
-  let shown = 0;
-  const show = (count) => {
-    for (const item of items.slice(shown, shown + count)) made.append(element("li", "", ...render(item)));
-    shown += count;
-    if (shown >= items.length) return;
-    const reveal = () => {
-      more.remove();
-      show(200);
-    };
-    const more = element("li", "", button("more", reveal, `${number(items.length - shown)} more`));
-    made.append(more);
-  };
-  show(items.length === first + 1 ? first + 1 : first);
-  return made;
-}
 
 function groupBy(items, keyOf) {
   const groups = new Map();
@@ -61,64 +24,75 @@ function groupBy(items, keyOf) {
   return groups;
 }
 
-/** A URL as people write it: without this site's origin, and in its own script. */
-function shorten(url, origin) {
-  const short = url.startsWith(`${origin}/`) ? url.slice(origin.length) : url;
-  try {
-    // Controls and direction marks stay escaped, or one URL could pass for another.
-    return decodeURI(short).replace(/\p{C}/gu, encodeURIComponent);
-  } catch {
-    return short; // it is not UTF-8
-  }
-}
-
-async function loadSite() {
-  const text = atob(byId("data").textContent);
+async function unpack(base64) {
+  const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const data = await new Response(stream).json();
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
 
-  const columns = Object.entries(data.pages);
-  const pages = data.pages.url.map((url, place) => {
-    const page = { place, name: shorten(url, data.origin), findings: [] };
-    for (const [name, values] of columns) page[name] = values[place];
-    return page;
+function readSite(data) {
+  const home = `${data.origin}/`;
+  // Those past the end of `data.pages` are URLs that only findings name, such as images.
+  const addresses = data.urls.map((url, place) => {
+    const readable = data.readable[place] ?? url;
+    const name = readable.startsWith(home) ? readable.slice(data.origin.length) : readable;
+    return { place, url, readable, name, findings: [], faultyLinks: [] };
   });
-  const named = (name) => pages[name] ?? { url: name, name: shorten(name, data.origin) };
-  const findings = data.findings.map(([kind, url, detail, referrers, texts, related], order) => {
-    const finding = {
-      order,
-      kind,
-      ...data.kinds[kind],
-      page: named(url),
-      detail: detail.replaceAll(`${data.origin}/`, "/"),
-      referrers: referrers.map((name, at) => ({ page: named(name), text: texts[at] })),
-      related: related.map(named),
-    };
-    const concerned = kind.startsWith("duplicate-") ? finding.related : [];
-    for (const page of [finding.page, ...concerned]) page.findings?.push(finding);
-    return finding;
-  });
+  const pages = addresses.slice(0, data.pages.state.length);
+  for (const [field, values] of Object.entries(data.pages)) {
+    for (const page of pages) page[field] = values[page.place];
+  }
+
+  const findings = data.findings.map((packed, order) => ({
+    ...data.kinds[packed.kind],
+    ...packed,
+    order,
+    page: addresses[packed.url],
+    brief: packed.detail.replaceAll(home, "/"),
+    referrers: packed.referrers.map((place, at) => ({ page: addresses[place], text: packed.texts[at] })),
+    related: packed.related.map((place) => addresses[place]),
+  }));
+  for (const finding of findings) {
+    const sources = finding.referrers.map(({ page }) => page);
+    const alike = finding.relation === "=" ? finding.related : [];
+    // A fault of the template lists the pages that have it, its own among them.
+    const isOfTemplate = finding.isOfPage && sources.includes(finding.page);
+    for (const page of isOfTemplate ? sources : [finding.page, ...alike]) page.findings.push(finding);
+    if (!finding.isOfPage) for (const page of sources) page.faultyLinks.push(finding);
+  }
 
   const linksFrom = (page) => {
     let place = 0;
     return page.steps.map((step) => pages[(place += step)]);
   };
-  const leadsTo = (source, target) => {
-    let place = 0;
-    for (const step of source.steps) if ((place += step) >= target.place) return place === target.place;
-    return false;
+  /** The sources of each of some pages, from one pass over all links. */
+  const linksTo = (targets) => {
+    const sources = new Map(targets.map((target) => [target, []]));
+    for (const source of pages) {
+      let place = 0;
+      for (const step of source.steps) sources.get(pages[(place += step)])?.push(source);
+    }
+    return sources;
   };
-  const linksTo = (page) => pages.filter((source) => leadsTo(source, page));
+  const byUrl = new Map(pages.map((page) => [page.url, page]));
   const nodes = pages.filter((page) => page.state !== "skipped").sort(byRank);
-  return { ...data, pages, nodes, findings, linksFrom, linksTo };
+  const fetched = nodes.filter((page) => page.state === "fetched");
+  return { ...data, pages, byUrl, nodes, fetched, findings, linksFrom, linksTo };
 }
 
-/** Whether every word of a search is in a text. */
-function matcher(query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  return (text) => words.every((word) => text.includes(word));
+/** Text as a search compares it: whatever its case, accents, width or Unicode form. */
+const fold = (text) => ` ${text} `.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f]/g, "");
+
+/** Whether folded text has every word of a search. A page's whole URL finds that page alone. */
+function matcher(site, query) {
+  const tests = query.split(/\s+/).filter(Boolean).map((word) => {
+    const url = /^https?:\/\/./i.test(word) && URL.canParse(word) ? new URL(word).href : word;
+    const spellings = site.byUrl.has(url) ? [fold(url), fold(`${url}#`).trimEnd()] : [fold(word).trim(), fold(url).trim()];
+    return (text) => spellings.some((spelling) => text.includes(spelling));
+  });
+  return (text) => tests.every((test) => test(text));
 }
 
-const pageWords = (page) => (page.words ??= `${page.url} ${page.name} ${page.title ?? ""}`.toLowerCase());
+const urlWords = (page) => (page.urlWords ??= fold(`${page.url} ${page.readable}`));
+const pageWords = (page) => (page.words ??= urlWords(page) + fold(`${page.title ?? ""} ${page.state === "failed" ? "failed" : ""}`));

@@ -23,6 +23,7 @@ class Picture {
     );
     this.readColours();
     this.listen(onChoose);
+    this.resize();
     new ResizeObserver(() => this.resize()).observe(this.canvas);
   }
 
@@ -101,10 +102,11 @@ class Picture {
     const { canvas } = this;
     let press = null;
     canvas.addEventListener("pointerdown", (event) => {
-      press = { ...this.view, across: event.offsetX, down: event.offsetY, moved: false };
+      press = event.isPrimary ? { ...this.view, across: event.offsetX, down: event.offsetY, moved: false } : null;
       canvas.setPointerCapture(event.pointerId);
     });
-    canvas.addEventListener("pointermove", ({ offsetX, offsetY }) => {
+    canvas.addEventListener("pointermove", ({ offsetX, offsetY, pointerType }) => {
+      if (pointerType === "touch") return; // one finger scrolls the report
       if (!press) return this.point(this.circleAt(offsetX, offsetY), offsetX, offsetY);
       const [across, down] = [offsetX - press.across, offsetY - press.down];
       press.moved ||= Math.hypot(across, down) > 4;
@@ -122,14 +124,36 @@ class Picture {
     canvas.addEventListener("pointercancel", () => (press = null));
     canvas.addEventListener("pointerleave", () => this.point(null));
     const onWheel = (event) => {
+      if (!event.ctrlKey && !event.metaKey) return; // a pinch on a trackpad comes with ctrlKey too
       event.preventDefault();
       const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
       this.jump(this.zoomed(Math.exp(-pixels / 400), event.offsetX, event.offsetY));
     };
     canvas.addEventListener("wheel", onWheel, { passive: false });
+    this.listenToPinches();
     byId("zoom-in").addEventListener("click", () => this.fly(this.zoomed(2)));
     byId("zoom-out").addEventListener("click", () => this.fly(this.zoomed(0.5)));
     byId("zoom-fit").addEventListener("click", () => this.fly(this.whole));
+  }
+
+  listenToPinches() {
+    let last = null;
+    const onTouch = (event) => {
+      if (event.touches.length !== 2) return (last = null);
+      if (event.cancelable) event.preventDefault();
+      const [a, b] = event.touches;
+      const { left, top } = this.canvas.getBoundingClientRect();
+      const [across, down] = [(a.clientX + b.clientX) / 2 - left, (a.clientY + b.clientY) / 2 - top];
+      const spread = Math.max(Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY), 1);
+      if (last) {
+        const { x, y, scale } = this.zoomed(spread / last.spread, last.across, last.down);
+        this.jump({ x: x - (across - last.across) / scale, y: y - (down - last.down) / scale, scale });
+      }
+      last = { across, down, spread };
+    };
+    for (const type of ["touchstart", "touchmove", "touchend"]) {
+      this.canvas.addEventListener(type, onTouch, { passive: false });
+    }
   }
 
   // Pointing
@@ -169,7 +193,7 @@ class Picture {
 
   redraw() {
     cancelAnimationFrame(this.frame);
-    this.frame = requestAnimationFrame(() => this.width && this.draw());
+    this.frame = requestAnimationFrame(() => this.draw());
   }
 
   draw() {

@@ -1,54 +1,53 @@
-// A table that searches and sorts all of its rows, and draws only those asked for.
+// A table that searches, sorts, prints and downloads all of its rows, and draws those asked for.
 
 const ROWS_AT_FIRST = 20;
-const ROWS_AT_A_TIME = 200;
+const collator = new Intl.Collator(undefined, { numeric: true });
 
-/** Each column has a `heading`, a `width`, a sort `key`, a `cell`, and perhaps `isNumber`. */
+/**
+ * Each column has a `heading`, a `width`, a sort `key` and a `cell`, which is given the row and how
+ * many items of a list to show. `narrow` gives a row as a search leaves it, or nothing. `records`
+ * turns rows into those of a CSV file, headings first.
+ */
 class Table {
-  constructor(section, { rows, columns, words, noun, sortedBy }) {
-    Object.assign(this, { rows, columns, noun, sortedBy });
-    this.words = new Map();
-    this.wordsOf = words;
-    this.descending = Boolean(columns[sortedBy].isNumber);
+  constructor(site, section, { rows, columns, narrow, records, noun, sortedBy, listed = 2 }) {
+    Object.assign(this, { site, rows, columns, narrow, noun, sortedBy, listed });
+    this.descending = Boolean(columns[sortedBy].largestFirst);
     this.keeps = () => true;
     this.search = section.querySelector("input");
     this.search.addEventListener("input", () => this.update());
+    section.querySelector(".download").addEventListener("click", () => {
+      download(`${site.origin ? new URL(site.origin).hostname : "site"}-${section.id}.csv`, records(this.found));
+    });
     this.headings = columns.map((column, at) => {
-      const sort = button("", () => this.sortBy(at), column.heading);
-      const heading = element("th", column.isNumber && "number", sort);
+      const heading = element("th", column.className, button("", () => this.sortBy(at), column.heading));
       heading.style.width = column.width;
       return heading;
     });
-    this.body = element("tbody");
+    this.body = element("tbody", "on-screen");
+    this.paper = element("tbody", "on-paper");
     this.count = element("div", "count");
+    this.count.role = "status";
     const head = element("thead", "", element("tr", "", ...this.headings));
-    section.querySelector(".table").append(element("table", "", head, this.body), this.count);
+    section.append(element("table", "", head, this.body), this.count);
     this.update();
   }
 
   sortBy(at) {
-    this.descending = at === this.sortedBy ? !this.descending : Boolean(this.columns[at].isNumber);
+    this.descending = at === this.sortedBy ? !this.descending : Boolean(this.columns[at].largestFirst);
     this.sortedBy = at;
-    this.update();
-  }
-
-  filter(keeps) {
-    this.keeps = keeps;
     this.update();
   }
 
   update() {
     let rows = this.rows.filter(this.keeps);
     if (this.search.value.trim()) {
-      const matches = matcher(this.search.value);
-      rows = rows.filter((row) => {
-        if (!this.words.has(row)) this.words.set(row, this.wordsOf(row).toLowerCase());
-        return matches(this.words.get(row));
-      });
+      const matches = matcher(this.site, this.search.value);
+      rows = rows.map((row) => this.narrow(row, matches)).filter(Boolean);
     }
     const { key } = this.columns[this.sortedBy];
     const sign = this.descending ? -1 : 1;
-    this.found = rows.sort((a, b) => sign * (key(a) < key(b) ? -1 : Number(key(a) > key(b))));
+    const compare = (a, b) => (typeof a === "string" ? collator.compare(a, b) : a - b);
+    this.found = rows.sort((a, b) => sign * compare(key(a), key(b)));
     for (const heading of this.headings) heading.removeAttribute("aria-sort");
     this.headings[this.sortedBy].setAttribute("aria-sort", this.descending ? "descending" : "ascending");
     this.body.replaceChildren();
@@ -56,18 +55,48 @@ class Table {
   }
 
   draw(count) {
-    const drawn = this.body.children.length;
-    for (const row of this.found.slice(drawn, drawn + count)) {
-      const cells = this.columns.map(({ cell, isNumber }) => element("td", isNumber && "number", ...cell(row)));
-      this.body.append(element("tr", "", ...cells));
-    }
+    const start = this.body.children.length;
+    for (const row of this.found.slice(start, start + count)) this.body.append(this.line(row, this.listed));
     const shown = this.body.children.length;
-    const total = counted(this.found.length, this.noun);
-    if (shown === this.found.length) {
-      this.count.replaceChildren(total);
-    } else {
-      const more = button("more", () => this.draw(ROWS_AT_A_TIME), "Show more");
-      this.count.replaceChildren(more, `${number(shown)} of ${total}`);
-    }
+    const query = this.search.value.trim();
+    const ofAll = this.found.length < this.rows.length ? `, out of ${number(this.rows.length)}` : "";
+    const total = `${counted(this.found.length, this.noun)}${query && ` with “${query}”`}${ofAll}`;
+    const reveal = () => {
+      this.draw(ITEMS_AT_A_TIME);
+      focusOn(this.body.children[shown]);
+    };
+    const more = [button("more", reveal, "Show more"), element("span", "on-screen", `${number(shown)} of `)];
+    this.count.replaceChildren(...(shown < this.found.length ? more : []), total);
   }
+
+  line(row, listed) {
+    const cells = this.columns.map(({ cell, className, heading }) => {
+      const made = element("td", className, ...cell(row, listed));
+      made.dataset.heading = heading;
+      return made;
+    });
+    return element("tr", "", ...cells);
+  }
+
+  /** Paper gets rows of its own, so that those on the screen stay as the reader left them. */
+  setPrinting(isPrinting) {
+    this.paper.remove();
+    this.paper.replaceChildren();
+    if (!isPrinting) return;
+    for (const row of this.found) this.paper.append(this.line(row, Infinity));
+    this.body.after(this.paper);
+  }
+}
+
+/** A spreadsheet runs what starts like a formula, and some split a cell at a semicolon or a tab. */
+function csvCell(value) {
+  if (typeof value !== "string") return value ?? "";
+  return `"${value.replace(/(^|[;\t\r\n])(?=[\s"]*[=+\-@])/g, "$1'").replaceAll('"', '""')}"`;
+}
+
+function download(name, records) {
+  const lines = Array.from(records, (record) => `${record.map(csvCell).join(",")}\r\n`);
+  // Excel reads UTF-8 only after a byte-order mark.
+  const href = URL.createObjectURL(new Blob(["\ufeff", ...lines], { type: "text/csv" }));
+  Object.assign(element("a"), { href, download: name }).click();
 }

@@ -2,13 +2,13 @@
 
 from typing import get_args
 
-from linksieve.audit.check import AuditCheck, Severity
-from linksieve.audit.checks import indexing, links, pages
+from linksieve.audit.check import Check, Severity
+from linksieve.audit.checks import content, indexing, links, noindex, sitemaps, structure
 
 CHECKS = {
     check.kind: check
     for severity in get_args(Severity)
-    for module in (links, indexing, pages)
+    for module in (noindex, links, sitemaps, indexing, content, structure)
     for check in vars(module).values()
-    if isinstance(check, AuditCheck) and check.severity == severity
+    if isinstance(check, Check) and check.severity == severity
 }

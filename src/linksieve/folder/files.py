@@ -1,0 +1,76 @@
+"""Which file of a folder a URL stands for. No path leads out of the folder."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
+
+_INDEXES = ("index.html", "index.htm")
+_PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
+
+
+class OutsideFolder(Exception):
+    """A symbolic link leads out of the folder."""
+
+
+@dataclass(frozen=True)
+class SiteFolder:
+    root: Path  # with its symbolic links resolved
+    url: str  # of the root, with a final slash
+
+    def file_for(self, url: str) -> Path | None:
+        """`/about` is about or about.html, and `/docs/` is docs/index.html."""
+        if (path := self._path_of(url)) is None:
+            return None
+        if url.partition("?")[0].endswith("/"):
+            candidates = [path / name for name in _INDEXES]
+        else:
+            candidates = [path, path.with_name(f"{path.name}.html")]
+        return next(filter(None, map(self._real_file, candidates)), None)
+
+    def with_slash(self, url: str) -> str | None:
+        """Where a static host redirects the URL of a folder, so that its relative links work."""
+        address, mark, query = url.partition("?")
+        has_index = not address.endswith("/") and self.file_for(f"{address}/")
+        return f"{address}/{mark}{query}" if has_index else None
+
+    def pages(self) -> Iterator[tuple[str, Path]]:
+        """The URL and file of each page. Hidden folders, such as .git, are not deployed."""
+
+        def fail(error: OSError) -> None:
+            raise error
+
+        for folder, subfolders, names in os.walk(self.root, onerror=fail):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            for name in sorted(names):
+                file = Path(folder, name)
+                # A link's target is listed under its own name, if it is in the folder at all.
+                if (
+                    file.suffix.lower() in _PAGE_SUFFIXES
+                    and file.is_file()
+                    and not file.is_symlink()
+                ):
+                    path = quote(
+                        os.fsencode(file.relative_to(self.root).as_posix()), "/!$&'()*+,;=:@"
+                    )
+                    yield (
+                        self.url + (path.removesuffix(name) if name == _INDEXES[0] else path),
+                        file,
+                    )
+
+    def _path_of(self, url: str) -> Path | None:
+        if not url.startswith(self.url):
+            return None
+        escaped = url.removeprefix(self.url).partition("?")[0].split("/")
+        names = [os.fsdecode(unquote_to_bytes(segment)) for segment in escaped]
+        # An escaped slash, or on Windows a backslash or a drive, would make one name into a path.
+        if any(name == ".." or "\0" in name or Path(name).name != name for name in names):
+            return None
+        return self.root.joinpath(*names)
+
+    def _real_file(self, path: Path) -> Path | None:
+        real = Path(os.path.realpath(path))
+        if not real.is_relative_to(self.root):
+            raise OutsideFolder
+        return real if os.path.isfile(real) else None
