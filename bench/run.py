@@ -11,6 +11,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
+import audits
 import generated
 import many_hosts
 import real_sites
@@ -72,7 +73,7 @@ JOBS = {
         *(real_sites.sites, real_sites.startup, realistic, real_sites.spider, real_sites.tools),
         real_sites.project,
         *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.scale, generated.cluster)),
-        *map(in_turn, (nutch, content)),
+        *map(in_turn, (audits.audit, nutch, content)),
     )
 }
 
