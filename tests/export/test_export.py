@@ -64,7 +64,9 @@ def graph(site, tmp_path_factory):
     settings = {"sitemap": True, "keep_html": True, "edge_rules": rules, "plugins": [Tagger()]}
     linksieve.crawl(site.url(), store=store, **settings).close()
     with closing(sqlite3.connect(store)) as db, db:
-        db.executemany("INSERT INTO items VALUES (NULL, 1, ?)", [[json.dumps(i)] for i in ITEMS])
+        db.executemany(
+            "INSERT INTO items (task, item) VALUES (1, ?)", [[json.dumps(i)] for i in ITEMS]
+        )
     with linksieve.open_graph(store) as opened:
         yield opened
 
