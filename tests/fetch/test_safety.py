@@ -90,7 +90,7 @@ def test_a_public_site_cannot_lead_the_crawl_to_loopback(proxy, serve, monkeypat
 def test_the_resolved_address_is_judged_before_connecting(serve):
     import asyncio
 
-    from linksieve.fetch.config import WorkerConfig
+    from linksieve.fetch.config import FetchSettings, WorkerConfig
     from linksieve.fetch.http import Client
     from linksieve.fetch.response import HttpRequest
     from linksieve.settings.model import Settings
@@ -98,7 +98,7 @@ def test_the_resolved_address_is_judged_before_connecting(serve):
     site = serve({"/": page()})
 
     async def fetch():
-        client = Client(WorkerConfig(Settings(), AddressGuard(), {}))
+        client = Client(WorkerConfig(FetchSettings.of(Settings()), AddressGuard(), {}))
         # Only the resolver makes an address of this spelling, as it would of a rebound name.
         reply = await client.fetch(HttpRequest(f"http://127.1:{site.port}/", lambda _: True))
         await client.close()

@@ -83,3 +83,11 @@ fetched = sum(node.state == "fetched" for node in linksieve.crawl(START, respect
 print([len(sent), fetched])
 """)
     assert 0 < in_worker < in_all == len(PATHS) + 1
+
+
+def test_a_worker_starts_without_the_settings_model(run_script):
+    loaded = run_script("""
+import linksieve.workers.process_worker
+print(json.dumps(list(sys.modules)))
+""")
+    assert "pycurl" in loaded and "pydantic" not in loaded

@@ -12,7 +12,7 @@ from linksieve import urls
 from linksieve.engine.open_files import fit_connections
 from linksieve.engine.plan import Plan
 from linksieve.errors import InputError
-from linksieve.fetch.config import WorkerConfig
+from linksieve.fetch.config import FetchSettings, WorkerConfig
 from linksieve.fetch.cookies import Cookie, read_cookie_file
 from linksieve.fetch.proxies import proxy_for
 from linksieve.rules.addresses import AddressGuard
@@ -38,7 +38,7 @@ async def make_config(plan: Plan) -> WorkerConfig:
             f"{connections.in_flight} and not {settings.concurrency}; ulimit -n raises the limit"
         )
     return WorkerConfig(
-        plan.settings.portable(),
+        FetchSettings.of(settings),
         guard,
         _headers(origins, plan),
         [extension.page_hook for extension in plan.extensions if extension.page_hook],

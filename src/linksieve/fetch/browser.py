@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from linksieve.errors import InputError, LinksieveWarning, require
+from linksieve.fetch.config import FetchSettings
 from linksieve.fetch.http import Client
 from linksieve.fetch.response import HttpResponse
 from linksieve.fetch.subresources import Subresources
 from linksieve.fetch.task import FetchResult, FetchTask
-from linksieve.settings.model import Settings
 
 if TYPE_CHECKING:
     from playwright import async_api
@@ -62,7 +62,7 @@ async def require_browser() -> None:
 
 
 class Browser:
-    def __init__(self, client: Client, settings: Settings) -> None:
+    def __init__(self, client: Client, settings: FetchSettings) -> None:
         self._settings = settings
         self._subresources = Subresources(client)
         self._tabs = asyncio.Semaphore(_MOST_TABS)

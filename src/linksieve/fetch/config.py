@@ -3,20 +3,37 @@
 import pickle
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
 
 from linksieve.errors import InputError
 from linksieve.fetch.hooks import PageHook
 from linksieve.fetch.response import HttpRequest, HttpResponse
 from linksieve.rules.addresses import AddressGuard
-from linksieve.settings.model import Settings
 
 # Answers an origin's requests in place of the network. It is pickled for each worker.
 LocalServer = Callable[[HttpRequest], HttpResponse]
 
 
+class FetchSettings(NamedTuple):
+    """The settings that a worker reads. Importing the whole model would add half to its start."""
+
+    user_agent: str
+    proxy: str | None
+    ca_file: Path | None
+    request_timeout: float
+    max_wait: float
+    max_body: int
+    max_links: int
+
+    @classmethod
+    def of(cls, settings: object) -> Self:
+        return cls(*(getattr(settings, name) for name in cls._fields))
+
+
 @dataclass(frozen=True)
 class WorkerConfig:
-    settings: Settings
+    settings: FetchSettings
     guard: AddressGuard
     # Extra headers for each start origin, and for no other.
     headers: Mapping[str, Mapping[str, str]]

@@ -14,13 +14,13 @@ from typing import Any
 from playwright.async_api import Browser, BrowserContext, CDPSession, Error
 
 from linksieve import urls
+from linksieve.fetch.config import FetchSettings
 from linksieve.fetch.cookies import Cookie, CookieChanges
 from linksieve.fetch.response import XHTML, HttpResponse
 from linksieve.fetch.subresources import Subresources, is_loaded
 from linksieve.fetch.task import FetchResult, FetchTask
 from linksieve.parse import markup
 from linksieve.parse.records import PageProblem
-from linksieve.settings.model import Settings
 
 _QUIET_MS = 500  # with no request, after which a page counts as settled
 _SHARE_FOR_SETTLING = 0.8  # of request_timeout; the rest is for reading a page that never does
@@ -62,7 +62,11 @@ class Tab:
     _session: CDPSession
 
     def __init__(
-        self, task: FetchTask, visit: FetchResult, subresources: Subresources, settings: Settings
+        self,
+        task: FetchTask,
+        visit: FetchResult,
+        subresources: Subresources,
+        settings: FetchSettings,
     ) -> None:
         self._task = task
         self._visit = visit
