@@ -28,7 +28,7 @@ class CrawlFileError(LinksieveError):
 
 
 class LinksieveWarning(UserWarning):
-    """Something that a program should hear of, though the call goes on."""
+    """Something that a program should hear of, though the call continues."""
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -48,8 +48,8 @@ def test_a_crawlspiders_links_each_have_a_reason_and_the_tools_work(project, ser
     with linksieve.open_graph(folder / "shop.crawl") as graph:
         said = reasons(graph, site)
         assert {path: said[path] for path in said if not path.endswith(".pdf")} == {
-            "/about": ("no-rule", "no spider rule claims it"),
-            "/cart": ("no-rule", f"no spider rule claims it; {rule_3} denies it by /cart$"),
+            "/about": ("no-rule", "no spider rule matches it"),
+            "/cart": ("no-rule", f"no spider rule matches it; {rule_3} denies it by /cart$"),
             "/terms": (
                 "not-followed",
                 "spider rule 1 (allow=offer, callback=parse_product) does not follow links",

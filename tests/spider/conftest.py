@@ -145,8 +145,8 @@ def either_way(request):
 def helped(monkeypatch):
     """The worker that a long crawl would start is there from the first page, and reads them all."""
 
-    async def open_pool(kit, settings):
-        pool = await pools.open_pool(kit, settings)
+    async def open_pool(config, settings):
+        pool = await pools.open_pool(config, settings)
         pool.review(waiting_pages=1)
         async with asyncio.timeout(60):
             while not pool._fetcher.helper:

@@ -138,7 +138,7 @@ def _run(runner: SpiderRunner, settings: Settings, feeds: list[Feed], *, quiet: 
         raise
     finally:
         if is_temporary and is_worth_keeping and path.exists():
-            say(f"The crawl so far is kept. To go on, add --store {shlex.quote(str(path))}")
+            say(f"The crawl so far is kept. To resume, add --store {shlex.quote(str(path))}")
         elif is_temporary:
             shutil.rmtree(path.parent)
 

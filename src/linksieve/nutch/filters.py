@@ -170,7 +170,7 @@ class UrlValidator(BuiltInFilter):
         return self._says(flaw is None, flaw or "the URL is valid")
 
 
-_VALID_SHAPE = re.compile(r"[A-Za-z]+://([^/?#]*)([^?#]*)")
+_VALID_URL = re.compile(r"[A-Za-z]+://([^/?#]*)([^?#]*)")
 _VALID_AUTHORITY = re.compile(
     r"(?:(\d{1,3}(?:\.\d{1,3}){3})|(?:[A-Za-z\d-]+\.)+[A-Za-z][A-Za-z\d-]+)(?::\d{1,5})?"
 )
@@ -180,11 +180,11 @@ _VALID_PATH = re.compile(r"[-\w:@&?=+,.!/~*'%$;()]*")
 def _flaw(url: str) -> str | None:
     if not (url.isascii() and url.isprintable()) or " " in url:
         return "a character is not visible ASCII"
-    if not (shape := _VALID_SHAPE.match(url)):
+    if not (match := _VALID_URL.match(url)):
         return "the URL does not start with letters and ://"
-    authority, path = _VALID_AUTHORITY.fullmatch(shape[1]), shape[2]
+    authority, path = _VALID_AUTHORITY.fullmatch(match[1]), match[2]
     if not authority or (authority[1] and max(map(int, authority[1].split("."))) > 255):
-        return f"'{shape[1]}' is not a plain host and port"
+        return f"'{match[1]}' is not a plain host and port"
     if not _VALID_PATH.fullmatch(path):
         return "the path holds a character that needs escaping"
     if ".." in path:

@@ -26,7 +26,7 @@ from scrapy.http import Response, TextResponse
 from scrapy.selector import SelectorList
 
 from linksieve.scrapy.exchange import PackedItem, PackedRequest
-from linksieve.spider.claims import OPEN_HEADER
+from linksieve.spider.specs import OPEN_HEADER
 from linksieve.spider.values import LostValue, Values, rebuilt
 
 _SECRET_NAME = re.compile(

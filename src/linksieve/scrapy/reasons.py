@@ -22,7 +22,7 @@ from linksieve.scrapy import internals
 from linksieve.text import inert
 
 _HOOKS = ("process_links", "process_request")
-_UNCLAIMED = "no spider rule claims it"
+_UNMATCHED = "no spider rule matches it"
 
 
 def rule_labels(spider: Spider) -> list[str]:
@@ -121,7 +121,7 @@ class Reasons:
     def _why_unclaimed(self, url: str) -> Verdict:
         """The rule that came nearest to taking a link says most."""
         found = (_why_left(url, label, rule) for label, rule in self._rules)
-        return max(filter(None, found), default=refusal(Step.LINK, "no-rule", _UNCLAIMED))
+        return max(filter(None, found), default=refusal(Step.LINK, "no-rule", _UNMATCHED))
 
 
 def _why_left(url: str, label: str, rule: Rule) -> Verdict | None:
@@ -135,7 +135,7 @@ def _why_left(url: str, label: str, rule: Rule) -> Verdict | None:
         denials = [each.pattern for each in extractor.deny_res if each.search(url)]
         denials += [d for d in sorted(extractor.deny_domains) if url_is_from_any_domain(url, [d])]
         if denials:
-            return refusal(Step.LINK, "no-rule", f"{_UNCLAIMED}; {label} denies it by {denials[0]}")
+            return refusal(Step.LINK, "no-rule", f"{_UNMATCHED}; {label} denies it by {denials[0]}")
         path = urlsplit(url).path.lower()
         if suffix := max(filter(path.endswith, extractor.deny_extensions), default=None):
             return refusal(

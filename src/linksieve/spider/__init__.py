@@ -1,1 +1,1 @@
-"""The spider front end: Scrapy's way of writing a crawl, as claims on the one engine."""
+"""Scrapy's way of writing a crawl, as an extension of the engine."""

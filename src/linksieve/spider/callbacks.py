@@ -1,6 +1,5 @@
-"""A spider's part in a fetch: shaping the request, calling back, and claiming the page's links."""
+"""A spider's part in a fetch: the request, the callback, and the rules on the page's links."""
 
-import json
 from collections import Counter
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
@@ -14,12 +13,13 @@ from linksieve.parse.page import Page
 from linksieve.parse.records import FoundLink, Links, PageProblem, links_were_left
 from linksieve.rules.verdicts import REDIRECT, REQUEST, LinkAnnotation
 from linksieve.settings.model import Settings
-from linksieve.spider import claims, rulebook
+from linksieve.spider import crawl_rules, specs
+from linksieve.spider.matches import RuleMatches, all_refused
 from linksieve.spider.output import CallbackOutput
-from linksieve.spider.ownership import Ownership, all_refused
 from linksieve.spider.requests import Request, Resolved
 from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Response
 from linksieve.spider.runner import EVERY_STATUS, Handlers, SpiderRunner, ignored_meta
+from linksieve.spider.specs import RequestSpec
 from linksieve.spider.spiders import CloseSpider
 from linksieve.text import describe_error
 
@@ -28,7 +28,7 @@ _RENDERED = int(Extras.RENDERED)
 
 
 class SpiderTask(NamedTuple):
-    claim: str | None
+    spec: RequestSpec | None  # none for a URL from a sitemap
     secrets: str | None  # the part of the request that the crawl file must not hold
     referrer: str | None
     must_follow: bool  # a URL rule says so, whatever the spider's rule says
@@ -40,7 +40,7 @@ class SpiderFetch:
         self._task = task
         self._given: SpiderTask = task.contexts[SpiderTask]
         self._settings = settings
-        self._claim = self._read_claim()
+        self._spec = self._given.spec or self._spec_by_rules()
         self._request = self._fresh_request()
         self._handlers = runner.handlers(self._request)
         self._output = CallbackOutput(self._add_request)
@@ -48,12 +48,11 @@ class SpiderFetch:
         self._repeats: Counter[str] = Counter()
         self._secrets: dict[str, str] = {}
 
-    def shape(self, plain: HttpRequest) -> None:
+    def amend(self, plain: HttpRequest) -> None:
         """Turn the plain request into the one that the spider made."""
         request, task = self._request, self._task
-        if self._runner.conduct.sends_referer and (
-            referer := _referer(self._given.referrer, task.url)
-        ):
+        referer = _referer(self._given.referrer, task.url)
+        if referer and self._runner.options.sends_referer:
             request.headers.setdefault("Referer", referer.encode())
         plain.method, plain.body = request.method, request.body
         plain.headers = request.headers.to_unicode_dict()
@@ -65,24 +64,24 @@ class SpiderFetch:
             redirects=self._runner.unfollowed(request),
         )
 
-    async def finish(self, result: FetchResult, reply: HttpResponse, page: Page | None) -> None:
+    async def finish(self, result: FetchResult, http: HttpResponse, page: Page | None) -> None:
         facts, output = result.facts, self._output
         self._request.meta["depth"] = self._task.depth or 0
         self._request.headers.setdefault("User-Agent", self._user_agent().encode())
-        if reply.status is not None and self._own_cookies:
+        if http.status is not None and self._own_cookies:
             added, removed = result.cookies or CookieChanges()
             result.cookies = CookieChanges([*self._own_cookies, *added], removed)
 
-        if move := self._move(result, reply, page):
+        if move := self._move(result, http, page):
             facts.links = self._moved_links(facts.links, *move)
-        elif error := self._error(facts, reply):
+        elif error := self._error(facts, http):
             await self._call_errback(error)
             facts.links = all_refused(facts.links, LinkAnnotation("not-followed", _NO_REDIRECTS))
         else:
-            response = self._response(reply, page)
+            response = self._response(http, page)
             facts.links = self._ruled_links(facts.links, response, await self._call_back(response))
 
-        if self._requests:  # first, so that they win over a rule's claim
+        if self._requests:  # first, so that they win over a rule's request
             facts.links = Links.of([*self._requests.values(), *facts.links])
         facts.items = output.items
         facts.problems += dict.fromkeys([*ignored_meta(self._request), *output.problems])
@@ -91,15 +90,13 @@ class SpiderFetch:
 
     # The request
 
-    def _read_claim(self) -> dict[str, Any]:
-        if self._given.claim is not None:
-            return dict(json.loads(self._given.claim))
-        rule = rulebook.first_match(self._runner.rules, self._task.url)  # from a sitemap
-        return {"rule": rule.place, "text": ""} if rule else {}
+    def _spec_by_rules(self) -> RequestSpec:
+        rule = crawl_rules.first_match(self._runner.rules, self._task.url)
+        return RequestSpec(rule.position, "") if rule else RequestSpec()
 
     def _fresh_request(self) -> Request:
         url = Resolved(self._task.url)
-        return self._runner.claims.request(self._claim, url, self._given.secrets)
+        return self._runner.codec.decode(self._spec, url, self._given.secrets)
 
     @cached_property
     def _own_cookies(self) -> list[Cookie]:
@@ -122,14 +119,14 @@ class SpiderFetch:
     # Redirects
 
     def _move(
-        self, result: FetchResult, reply: HttpResponse, page: Page | None
+        self, result: FetchResult, http: HttpResponse, page: Page | None
     ) -> tuple[str, int | str] | None:
-        """Where the request goes on to, and why."""
+        """Where the request is redirected to, and why."""
         runner, request = self._runner, self._request
-        if result.location and reply.status:
-            follows = reply.status not in runner.unfollowed(request)
-            return (result.location, reply.status) if follows else None
-        if not (page and page.refresh and runner.conduct.follows_refreshes):
+        if result.location and http.status:
+            follows = http.status not in runner.unfollowed(request)
+            return (result.location, http.status) if follows else None
+        if not (page and page.refresh and runner.options.follows_refreshes):
             return None
         delay, target = page.refresh.delay, page.refresh.url
         is_obeyed = (
@@ -141,37 +138,35 @@ class SpiderFetch:
         return (target, "meta refresh") if is_obeyed else None
 
     def _moved_links(self, links: Links, target: str, why: int | str) -> Links:
-        moved = claims.redirected(self._fresh_request(), target, why)
-        claimed = self._runner.claim(
-            moved, self._claim.get("repeat", ""), rule=self._claim.get("rule")
-        )
-        self._secrets |= claimed.secrets
+        moved = specs.redirected(self._fresh_request(), target, why)
+        encoded = self._runner.encode(moved, self._spec.repeat, rule=self._spec.rule)
+        self._secrets |= encoded.secrets
         others = Links.of(link for link in links if link.url != target or link.kind not in _MOVES)
         others = all_refused(
             others, LinkAnnotation("not-followed", "the page refreshes to another")
         )
-        return Links.of([FoundLink(target, REDIRECT, annotation=claimed.remark), *others])
+        return Links.of([FoundLink(target, REDIRECT, annotation=encoded.annotation), *others])
 
     # Calling back
 
-    def _error(self, facts: PageFacts, reply: HttpResponse) -> Exception | None:
+    def _error(self, facts: PageFacts, http: HttpResponse) -> Exception | None:
         if facts.state == "skipped":
             return IgnoreRequest(facts.detail)
-        if reply.status is None or reply.fault or (reply.ok and facts.state == "failed"):
+        if http.status is None or http.fault or (http.ok and facts.state == "failed"):
             detail = facts.detail or "no answer"
             return (TimeoutError if "timed out" in detail.lower() else ConnectionError)(detail)
-        if reply.ok or reply.status in self._runner.accepted(self._request):
+        if http.ok or http.status in self._runner.accepted(self._request):
             return None
-        return HttpError(self._response(reply, None))
+        return HttpError(self._response(http, None))
 
-    def _response(self, reply: HttpResponse, page: Page | None) -> Response:
+    def _response(self, http: HttpResponse, page: Page | None) -> Response:
         headers = (
             (name, value.encode("latin-1"))
-            for name, values in reply.headers.items()
+            for name, values in http.headers.items()
             for value in values
         )
-        body = reply.body or b""
-        response = Response(self._task.url, reply.status or 0, headers, body, self._request)
+        body = http.body or b""
+        response = Response(self._task.url, http.status or 0, headers, body, self._request)
         if page:
             response._adopt_page(None if page.utf8 else page.html, page.encoding, page.base)
             if self._task.extras & _RENDERED:
@@ -191,24 +186,24 @@ class SpiderFetch:
             await self._output.gather(_source("errback", errback), call)
 
     def _add_request(self, request: Request) -> None:
-        url, remark = self._claimed(request, None)
-        key = (urls.identity(url), remark.variant)
-        self._requests.setdefault(key, FoundLink(url, REQUEST, annotation=remark))
+        url, annotation = self._encode(request, None)
+        key = (urls.identity(url), annotation.variant)
+        self._requests.setdefault(key, FoundLink(url, REQUEST, annotation=annotation))
 
-    def _claimed(self, request: Request, rule: int | None) -> tuple[str, LinkAnnotation]:
+    def _encode(self, request: Request, rule: int | None) -> tuple[str, LinkAnnotation]:
         tag = ""
         if request.dont_filter:
             self._repeats[request.url] += 1
-            here = (self._task.url, self._claim.get("variant"))
-            tag = claims.repeat_tag(*here, request.url, self._repeats[request.url])
-        url, remark, secrets = self._runner.claim(request, tag, rule=rule)
+            here = (self._task.url, self._spec.variant or None)
+            tag = specs.repeat_tag(*here, request.url, self._repeats[request.url])
+        url, annotation, secrets = self._runner.encode(request, tag, rule=rule)
         self._secrets |= secrets
-        return url, remark
+        return url, annotation
 
     def _count_items(self, count: int) -> str | None:
         runner = self._runner
         runner.items_given += count
-        is_enough = 0 < runner.conduct.item_limit <= runner.items_given
+        is_enough = 0 < runner.options.item_limit <= runner.items_given
         return "closespider_itemcount" if is_enough else None
 
     # The rules
@@ -219,20 +214,20 @@ class SpiderFetch:
         if response._kind != "html":
             return all_refused(links, LinkAnnotation("not-followed", _NO_REDIRECTS))
         rules, problems = self._runner.rules, self._output.problems
-        ownership = Ownership(links, self._settings.max_links)
+        matches = RuleMatches(links, self._settings.max_links)
         added = [url for url, kind in zip(links.urls, links.kinds, strict=True) if kind == "plugin"]
         try:
-            for rule, link, outcome, request in rulebook.decide(rules, response, added):
+            for rule, link, outcome, request in crawl_rules.decide(rules, response, added):
                 if outcome == "outranked":
-                    ownership.outrank(link.url, rule.place)
+                    matches.outrank(link.url, rule.position)
                 elif outcome != "taken":
-                    ownership.drop(link.url, f"dropped by the {outcome} of {rule.label}")
+                    matches.drop(link.url, f"dropped by the {outcome} of {rule.label}")
                 elif request is None:
-                    ownership.take(link.url, link, rule.place, _taken_by(rule.place, link.text))
+                    matches.take(link.url, link, rule.position, _taken_by(rule.position, link.text))
                 else:
-                    url, remark = self._claimed(request, rule.place)
-                    ownership.drop(link.url, f"changed by the process_request of {rule.label}")
-                    ownership.take(url, link, rule.place, remark._replace(rule=rule.place))
+                    url, annotation = self._encode(request, rule.position)
+                    matches.drop(link.url, f"changed by the process_request of {rule.label}")
+                    matches.take(url, link, rule.position, annotation._replace(rule=rule.position))
         except CloseSpider as closing:
             self._output.stop = str(closing.reason) or "cancelled"
         except Exception as error:
@@ -240,10 +235,10 @@ class SpiderFetch:
             failed = LinkAnnotation(
                 "not-followed", "a spider rule raised an exception on the linking page"
             )
-            return ownership.links(lambda url: failed)
-        if ownership.is_cut:
+            return matches.links(lambda url: failed)
+        if matches.is_cut:
             problems.append(links_were_left(self._settings.max_links))
-        return ownership.links(partial(rulebook.why_unclaimed, rules, response))
+        return matches.links(partial(crawl_rules.why_unmatched, rules, response))
 
     def _why_no_rules(self, handlers: Handlers, went_well: bool) -> LinkAnnotation | None:
         if not self._runner.rules:
@@ -271,7 +266,7 @@ _NO_REDIRECTS = "the spider asked that this redirect not be followed"
 
 @lru_cache(maxsize=4096)
 def _taken_by(rule: int, text: str) -> LinkAnnotation:
-    return LinkAnnotation(claim=claims.rule_claim(rule, text), rule=rule)
+    return LinkAnnotation(claim=specs.rule_spec(rule, text), rule=rule)
 
 
 def _source(role: str, function: Any) -> str:

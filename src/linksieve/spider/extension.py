@@ -1,7 +1,5 @@
 """A spider as the crawl sees it: its start requests, and its callbacks around each fetch."""
 
-import json
-
 from linksieve.engine.extension import Extension
 from linksieve.engine.plan import Plan, Start
 from linksieve.errors import CrawlFileError
@@ -12,6 +10,7 @@ from linksieve.frontier.table import UrlRecord
 from linksieve.settings.model import Settings
 from linksieve.spider.callbacks import SpiderFetch, SpiderTask
 from linksieve.spider.runner import SpiderRunner
+from linksieve.spider.specs import RequestSecrets, RequestSpec
 
 
 class SpiderExtension(Extension):
@@ -23,7 +22,7 @@ class SpiderExtension(Extension):
         for url, annotation, secrets in await runner.start():
             plan.starts.append(Start(url, annotation=annotation))
             plan.secrets |= secrets
-        if any(map(_logs_in, plan.secrets.values())):
+        if any(RequestSecrets.load(each).logs_in for each in plan.secrets.values()):
             meta.credentials.append("the cookies or headers of the start requests")
         meta.spider, meta.spider_rules = runner.name, runner.rule_labels
         if plan.stored.spider == meta.spider and meta.spider_rules != plan.stored.spider_rules:
@@ -35,13 +34,14 @@ class SpiderExtension(Extension):
         self.page_hook = _SpiderHook(runner, plan.settings)
 
     def hears_refusal(self, record: UrlRecord) -> bool:
-        return self._runner.has_errback(record.claim)
+        return self._runner.has_errback(RequestSpec.load(record.claim))
 
     def prepare(self, record: UrlRecord, task: FetchTask) -> None:
         task.purpose, task.validators = "page", None  # a callback needs the body
+        spec = None if record.claim is None else RequestSpec.load(record.claim)
         task.contexts[SpiderTask] = SpiderTask(
-            record.claim,
-            self.crawl.session.secrets.get(self._runner.secrets_key(record.claim)),
+            spec,
+            self.crawl.session.secrets.get(spec.secrets) if spec else None,
             record.parent.url if record.parent else None,
             bool(self.crawl.state.ruling(record).follows),
         )
@@ -61,13 +61,8 @@ class _SpiderHook(PageHook):
 
     async def handle(self, task: FetchTask, request: HttpRequest, proceed: Proceed) -> Exchange:
         fetch = SpiderFetch(self._runner, task, self._settings)
-        fetch.shape(request)
+        fetch.amend(request)
         exchange = await proceed()
         if exchange.result.is_final and exchange.result.facts.reason != "plugin":
             await fetch.finish(exchange.result, exchange.response, exchange.page)
         return exchange
-
-
-def _logs_in(secrets: str) -> bool:
-    hidden = json.loads(secrets)
-    return bool(hidden["cookies"] or hidden["headers"].keys() & {"Authorization", "Cookie"})

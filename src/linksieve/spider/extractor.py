@@ -79,8 +79,10 @@ class LinkExtractor:
             "attrs": () if self._scan.attrs == ("href",) else self._scan.attrs,
         }
         # Sorted, since a set's order differs from run to run and a resumed crawl compares this.
-        said = [f"{name}={' | '.join(sorted(values))}" for name, values in chosen.items() if values]
-        self._description = ", ".join(said) or "any link"
+        parts = [
+            f"{name}={' | '.join(sorted(values))}" for name, values in chosen.items() if values
+        ]
+        self._description = ", ".join(parts) or "any link"
 
     def __repr__(self) -> str:
         return f"<LinkExtractor {self._description}>"

@@ -40,7 +40,7 @@ _INSTEAD = {
     "FEEDS": "use -O or -o, or graph.items",
     "FEED_URI": "use -O or -o, or graph.items",
     "ITEM_PIPELINES": "the items are kept as the callbacks gave them",
-    "JOBDIR": "use store, which any crawl goes on from",
+    "JOBDIR": "use store, from which any crawl resumes",
 }
 
 
@@ -48,10 +48,10 @@ class SpiderSettings(dict[str, Any]):
     """A spider's `settings`: the upper-case ones that were given. Values from -s are text."""
 
     def getbool(self, name: str, default: bool = False) -> bool:
-        said = str(self.get(name, default)).lower()
-        if said not in ("true", "1", "false", "0", "none"):
+        text = str(self.get(name, default)).lower()
+        if text not in ("true", "1", "false", "0", "none"):
             raise InputError(f"{name} should be True or False, not {self[name]!r}")
-        return said in ("true", "1")
+        return text in ("true", "1")
 
     def getint(self, name: str, default: int = 0) -> int:
         return int(self._read(name, default, int, "a whole number"))
@@ -76,7 +76,7 @@ class SpiderSettings(dict[str, Any]):
             raise InputError(f"{name} should be {what}") from None
 
 
-class Conduct(NamedTuple):
+class SpiderOptions(NamedTuple):
     """The settings that only a spider has."""
 
     allows_every_status: bool = False
@@ -87,7 +87,7 @@ class Conduct(NamedTuple):
     item_limit: int = 0
 
     @classmethod
-    def of(cls, settings: SpiderSettings) -> "Conduct":
+    def of(cls, settings: SpiderSettings) -> "SpiderOptions":
         codes = [str(code).strip() for code in settings.getlist("HTTPERROR_ALLOWED_CODES")]
         if not all(code.isdecimal() for code in codes):
             raise InputError("HTTPERROR_ALLOWED_CODES should be statuses, such as 404,410")

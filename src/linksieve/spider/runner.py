@@ -1,7 +1,6 @@
 """One spider, as the engine sees it: settings, start requests, and who answers each request."""
 
 import inspect
-import json
 import operator
 import sys
 from collections import Counter
@@ -11,12 +10,12 @@ from typing import Any, NamedTuple
 from linksieve import urls
 from linksieve.errors import InputError
 from linksieve.parse.records import PageProblem
-from linksieve.spider import options, rulebook
-from linksieve.spider.claims import BY_RULE, Claimed, Claims, repeat_tag
+from linksieve.spider import crawl_rules, options
+from linksieve.spider.crawl_rules import BoundRule, Function, method_of
 from linksieve.spider.output import results_of
 from linksieve.spider.requests import Request
 from linksieve.spider.responses import Response
-from linksieve.spider.rulebook import BoundRule, Function, method_of
+from linksieve.spider.specs import BY_RULE, EncodedRequest, RequestCodec, RequestSpec, repeat_tag
 from linksieve.spider.spiders import CloseSpider, CrawlSpider, Spider
 from linksieve.spider.unsupported import IGNORED_META, REFUSED_MEMBERS
 from linksieve.text import describe_error
@@ -47,10 +46,12 @@ class SpiderRunner:
     def __init__(self, spider: type[Spider] | Spider, arguments: Mapping[str, Any]) -> None:
         self.spider = spider = _instance(spider, arguments)
         self.name = spider.name or type(spider).__name__
-        self.rules = rulebook.bind(spider, spider.rules) if isinstance(spider, CrawlSpider) else []
+        self.rules = (
+            crawl_rules.bind(spider, spider.rules) if isinstance(spider, CrawlSpider) else []
+        )
         self.rule_labels = [rule.label for rule in self.rules]
-        self.claims = Claims(spider)
-        self.conduct = options.Conduct()
+        self.codec = RequestCodec(spider)
+        self.options = options.SpiderOptions()
         self.items_given = 0
 
     def settings(
@@ -78,18 +79,18 @@ class SpiderRunner:
         for layer in (custom, attributes, *(given if isinstance(given, list) else [given])):
             chosen |= options.translate(layer)
             spider.settings.update({name: layer[name] for name in layer if name.isupper()})
-        self.conduct = options.Conduct.of(spider.settings)
+        self.options = options.SpiderOptions.of(spider.settings)
         for warning in options.unused(spider.settings, also_read):
             warn(warning)
         if getattr(spider, "rules", None) and not isinstance(spider, CrawlSpider):
             warn(f"{type(spider).__name__} has rules, which only a CrawlSpider uses")
         if chosen.get("workers") not in (None, 0, "0") or chosen.get("cluster"):
             _send_by_value(type(spider))
-            if self.conduct.item_limit:
+            if self.options.item_limit:
                 warn("CLOSESPIDER_ITEMCOUNT is counted in each worker on its own")
         return chosen
 
-    async def start(self) -> list[Claimed]:
+    async def start(self) -> list[EncodedRequest]:
         """The start requests, with their URLs as the spider gave them."""
         spider, starts = self.spider, []  # `-a start=URL` may hide the method on the instance
         domains = _domains_of(spider)
@@ -101,7 +102,7 @@ class SpiderRunner:
                 url = urls.resolve(request.url) or request.url
                 times[url] += 1
                 tag = repeat_tag("start", url, times[url])
-                starts.append(self.claim(request, tag, filed_as=tag)._replace(url=request.url))
+                starts.append(self.encode(request, tag, secrets_key=tag)._replace(url=request.url))
         except CloseSpider as closing:
             raise InputError(f"{self.name} closed before it began: {closing.reason}") from None
         except Exception as error:
@@ -110,21 +111,21 @@ class SpiderRunner:
             raise InputError(f"{self.name} made no start request; give it start_urls, or start")
         if _domains_of(spider) != domains:
             raise InputError(f"{self.name} changes allowed_domains in start; set it in __init__")
-        self.claims.values.end_of_starts()
+        self.codec.values.end_of_starts()
         return starts
 
-    def claim(
-        self, request: Request, tag: str, *, rule: int | None = None, filed_as: str = ""
-    ) -> Claimed:
+    def encode(
+        self, request: Request, tag: str, *, rule: int | None = None, secrets_key: str = ""
+    ) -> EncodedRequest:
         """`tag` is unique to this request, and sets it apart if it is a deliberate repeat."""
         handlers = self.handlers(request)  # a misspelt name is reported where it was written
         self.accepted(request)  # and so is a status that is no number
         self.unfollowed(request)
-        return self.claims.make(
+        return self.codec.encode(
             request,
             repeat=tag if request.dont_filter else "",
-            rule=handlers.rule.place if handlers.rule else rule,
-            filed_as=filed_as,
+            rule=handlers.rule.position if handlers.rule else rule,
+            secrets_key=secrets_key,
         )
 
     def handlers(self, request: Request) -> Handlers:
@@ -161,9 +162,9 @@ class SpiderRunner:
             return EVERY_STATUS
         if "handle_httpstatus_list" in request.meta:
             return _statuses(request.meta["handle_httpstatus_list"])
-        if self.conduct.allows_every_status:
+        if self.options.allows_every_status:
             return EVERY_STATUS
-        allowed = self.conduct.allowed_statuses
+        allowed = self.options.allowed_statuses
         return _statuses(getattr(self.spider, "handle_httpstatus_list", allowed))
 
     def unfollowed(self, request: Request) -> Container[int]:
@@ -171,20 +172,15 @@ class SpiderRunner:
         meta = request.meta
         if meta.get("dont_redirect") or meta.get("handle_httpstatus_all"):
             return EVERY_STATUS
-        if not self.conduct.follows_redirects:
+        if not self.options.follows_redirects:
             return EVERY_STATUS
         of_spider = getattr(self.spider, "handle_httpstatus_list", ())
         return _statuses(meta.get("handle_httpstatus_list")) + _statuses(of_spider)
 
-    def has_errback(self, claim: str | None) -> bool:
-        said = json.loads(claim or "{}")
-        if "text" in said or said.get("errback") == BY_RULE:
-            index = said.get("rule")
-            return any(rule.errback for rule in self.rules if index in (rule.place, None))
-        return "errback" in said
-
-    def secrets_key(self, claim: str | None) -> str:
-        return str(json.loads(claim).get("secrets", "")) if claim else ""
+    def has_errback(self, spec: RequestSpec) -> bool:
+        if spec.text is not None or spec.errback == BY_RULE:
+            return any(rule.errback for rule in self.rules if spec.rule in (rule.position, None))
+        return spec.errback is not None
 
     async def close(self, stop_reason: str, detail: str | None) -> str | None:
         """Call the spider's `closed`, and give the problem if it raises."""

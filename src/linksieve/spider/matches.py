@@ -1,12 +1,13 @@
-"""Writing what a spider's rules decided onto a page's links, beside what plugins said of them."""
+"""Writing what a spider's rules decided onto a page's links, beside the annotations of plugins."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from linksieve import urls
 from linksieve.parse.page import MAX_ANCHOR_TEXT
-from linksieve.parse.records import Links
+from linksieve.parse.records import FoundLink, Links
 from linksieve.rules.verdicts import LinkAnnotation
 from linksieve.spider.responses import Link
 
@@ -14,93 +15,98 @@ from linksieve.spider.responses import Link
 RULE = "rule"
 
 
+class _Target(NamedTuple):
+    url: str  # to request
+    identity: str
+
+
 @dataclass(slots=True)
 class _RuleMatch:
     url: str
     link: Link
     rule: int
-    said: LinkAnnotation
+    annotation: LinkAnnotation
 
 
-class Ownership:
+class RuleMatches:
     """Which rule owns each of one page's targets. The first to take one does."""
 
     def __init__(self, links: Links, max_links: int) -> None:
         self.is_cut = False
         self._links = links
         self._max_links = max_links
-        self._claims: dict[tuple[str, str], _RuleMatch] = {}  # by identity and variant
+        self._matches: dict[tuple[str, str], _RuleMatch] = {}  # by identity and variant
         self._dropped: dict[str, str] = {}
         # Nearly every URL that a rule takes is one of the page's links, already resolved.
-        self._targets: dict[str, tuple[str, str] | None] = {
-            url: (url, urls.identity(url)) for url in links.urls
+        self._targets: dict[str, _Target | None] = {
+            url: _Target(url, urls.identity(url)) for url in links.urls
         }
 
-    def take(self, url: str, link: Link, rule: int, said: LinkAnnotation) -> None:
+    def take(self, url: str, link: Link, rule: int, annotation: LinkAnnotation) -> None:
         if (target := self._target(url)) is None:
             return  # ftp and file links are no part of a crawl
-        key = (target[1], said.variant)
-        if owner := self._claims.get(key):
+        key = (target.identity, annotation.variant)
+        if owner := self._matches.get(key):
             if owner.rule != rule:
                 self.outrank(url, rule)
-        elif len(self._claims) < self._max_links:
-            self._claims[key] = _RuleMatch(target[0], link, rule, said)
+        elif len(self._matches) < self._max_links:
+            self._matches[key] = _RuleMatch(target.url, link, rule, annotation)
         else:
             self.is_cut = True
 
     def outrank(self, url: str, rule: int) -> None:
         """This rule would have taken the URL, had an earlier one not."""
         target = self._target(url)
-        claim = self._claims.get((target[1], "")) if target else None
-        if claim and rule != claim.rule and rule not in claim.said.outranked:
-            claim.said = _outranking(claim.said, rule)
+        match = self._matches.get((target.identity, "")) if target else None
+        if match and rule != match.rule and rule not in match.annotation.outranked:
+            match.annotation = _outranking(match.annotation, rule)
 
     def drop(self, url: str, why: str) -> None:
         if target := self._target(url):
-            self._dropped.setdefault(target[1], why)
+            self._dropped.setdefault(target.identity, why)
 
-    def links(self, why_unclaimed: Callable[[str], LinkAnnotation]) -> Links:
+    def links(self, why_unmatched: Callable[[str], LinkAnnotation]) -> Links:
         """The page's own links, annotated, and then those that only the rules have."""
-        own, unplaced = self._links, dict(self._claims)
+        own, unplaced = self._links, dict(self._matches)
         annotations: list[LinkAnnotation | None] = []
-        said_of: dict[str, LinkAnnotation | None] = {}
-        for url, said in zip(own.urls, own.annotations, strict=True):
+        earlier_for: dict[str, LinkAnnotation | None] = {}
+        for url, earlier in zip(own.urls, own.annotations, strict=True):
             identity = urls.identity(url)
-            said_of[identity] = said
-            if claim := self._claims.get((identity, "")):
+            earlier_for[identity] = earlier
+            if match := self._matches.get((identity, "")):
                 unplaced.pop((identity, ""), None)
-                ours = claim.said
+                ours = match.annotation
             elif why := self._dropped.get(identity):
                 ours = LinkAnnotation("no-rule", why)
             else:
-                ours = why_unclaimed(url)
-            annotations.append(_merged(ours, said) if said else ours)
+                ours = why_unmatched(url)
+            annotations.append(_merged(ours, earlier) if earlier else ours)
         links = Links(own.urls, own.kinds, own.texts, own.rels, annotations)
         # What the page says of all its links holds for these too.
-        is_nofollow = any(said.nofollow for said in own.annotations if said)
+        is_nofollow = any(earlier.nofollow for earlier in own.annotations if earlier)
         of_page = LinkAnnotation(nofollow=True) if is_nofollow else None
         added = []
-        for claim in unplaced.values():
-            source = self._target(claim.link.url)
-            said = said_of.get(source[1], of_page) if source else of_page
-            text = " ".join(claim.link.text.split())[:MAX_ANCHOR_TEXT]
-            rel = "nofollow" if claim.link.nofollow else ""
-            added.append(
-                (claim.url, RULE, text, rel, _merged(claim.said, said) if said else claim.said)
-            )
+        for match in unplaced.values():
+            source = self._target(match.link.url)
+            earlier = earlier_for.get(source.identity, of_page) if source else of_page
+            text = " ".join(match.link.text.split())[:MAX_ANCHOR_TEXT]
+            rel = "nofollow" if match.link.nofollow else ""
+            annotation = _merged(match.annotation, earlier) if earlier else match.annotation
+            added.append(FoundLink(match.url, RULE, text, rel, annotation))
         return Links.of([*links, *added]) if added else links
 
-    def _target(self, url: str) -> tuple[str, str] | None:
-        """The URL to request for a link, and its identity."""
+    def _target(self, url: str) -> _Target | None:
         address = url.partition("#")[0]
         if address not in self._targets:
-            resolved = urls.resolve(address)
-            self._targets[address] = (resolved, urls.identity(resolved)) if resolved else None
+            found = urls.resolve(address)
+            self._targets[address] = _Target(found, urls.identity(found)) if found else None
         return self._targets[address]
 
 
 def all_refused(links: Links, refusal: LinkAnnotation) -> Links:
-    annotations = [_merged(refusal, said) if said else refusal for said in links.annotations]
+    annotations = [
+        _merged(refusal, earlier) if earlier else refusal for earlier in links.annotations
+    ]
     return Links(links.urls, links.kinds, links.texts, links.rels, annotations)
 
 
@@ -121,5 +127,5 @@ def _merged(ours: LinkAnnotation, theirs: LinkAnnotation) -> LinkAnnotation:
 
 
 @lru_cache(maxsize=1024)
-def _outranking(said: LinkAnnotation, rule: int) -> LinkAnnotation:
-    return said._replace(outranked=(*said.outranked, rule))
+def _outranking(annotation: LinkAnnotation, rule: int) -> LinkAnnotation:
+    return annotation._replace(outranked=(*annotation.outranked, rule))

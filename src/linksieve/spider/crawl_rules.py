@@ -5,10 +5,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from linksieve.errors import InputError
 from linksieve.rules.verdicts import LinkAnnotation
-from linksieve.spider.claims import rule_claim, rule_request
 from linksieve.spider.extractor import LinkExtractor
 from linksieve.spider.requests import Callback, Request
 from linksieve.spider.responses import Link, Response
+from linksieve.spider.specs import rule_request, rule_spec
 from linksieve.spider.spiders import Rule
 from linksieve.text import suggestion
 
@@ -16,7 +16,7 @@ Function = Callable[..., Any]
 
 
 class BoundRule(NamedTuple):
-    place: int  # from 0
+    position: int  # from 0
     label: str
     extractor: LinkExtractor
     follow: bool
@@ -78,21 +78,19 @@ def decide(
             yield from (_requested(rule, rule.process_request, link, response) for link in kept)
 
 
-def why_unclaimed(rules: Sequence[BoundRule], response: Response, url: str) -> LinkAnnotation:
+def why_unmatched(rules: Sequence[BoundRule], response: Response, url: str) -> LinkAnnotation:
     """For a link that no extractor kept."""
     ours = [rule for rule in rules if isinstance(rule.extractor, LinkExtractor)]
     for rule in ours:
-        link = rule.extractor._denied_suffix(url) and rule.extractor._left_file(response, url)
-        if link:
-            suffix = rule.extractor._denied_suffix(url)
+        suffix = rule.extractor._denied_suffix(url)
+        if suffix and (link := rule.extractor._left_file(response, url)):
             # A URL rule may still admit it, and then it is this rule's.
-            claim = rule_claim(rule.place, link.text)
             detail = f"{suffix} is in the deny_extensions of {rule.label}"
-            return LinkAnnotation("extension", detail, claim=claim)
+            return LinkAnnotation("extension", detail, claim=rule_spec(rule.position, link.text))
     for rule in ours:
         if rule.extractor._denies(url):
-            return LinkAnnotation("no-rule", f"no spider rule claims it; {rule.label} denies it")
-    return LinkAnnotation("no-rule", "no spider rule claims it")
+            return LinkAnnotation("no-rule", f"no spider rule matches it; {rule.label} denies it")
+    return LinkAnnotation("no-rule", "no spider rule matches it")
 
 
 def first_match(rules: Sequence[BoundRule], url: str) -> BoundRule | None:
@@ -109,7 +107,7 @@ def _offer(rule: BoundRule, urls: Sequence[str]) -> list[Link]:
 
 
 def _requested(rule: BoundRule, hook: Function, link: Link, response: Response) -> Decision:
-    request = hook(rule_request(rule.place, link.url, link.text), response)
+    request = hook(rule_request(rule.position, link.url, link.text), response)
     if request is None:
         return rule, link, "process_request", None
     if not isinstance(request, Request):
@@ -141,10 +139,10 @@ def _bound(spider: object, index: int, rule: Any) -> BoundRule:
         role: method_of(spider, getattr(rule, role) or None, f"{name}, {role}")
         for role in ("callback", "errback", "process_links", "process_request")
     }
-    said = [getattr(extractor, "_description", type(extractor).__name__)]
+    parts = [getattr(extractor, "_description", type(extractor).__name__)]
     if callback := functions["callback"]:
-        said.append(f"callback={getattr(callback, '__name__', type(callback).__name__)}")
+        parts.append(f"callback={getattr(callback, '__name__', type(callback).__name__)}")
     if bool(rule.follow) == bool(callback):  # not the default
-        said.append(f"follow={bool(rule.follow)}")
-    label = f"{name} ({', '.join(said)})"
+        parts.append(f"follow={bool(rule.follow)}")
+    label = f"{name} ({', '.join(parts)})"
     return BoundRule(index, label, extractor, bool(rule.follow), rule.cb_kwargs, **functions)

@@ -1,17 +1,13 @@
-"""A request as the engine holds it: a claim in the crawl file, and secrets that are kept apart.
-
-A claim is a JSON object. The usual one is `{"rule": 0, "text": "Next"}`: a link just as that rule
-took it. Any other spells its request out, and names a rule only to give it the credit.
-"""
+"""A request as the engine holds it: a spec in the crawl file, and secrets that are kept apart."""
 
 import base64
 import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from linksieve import urls
@@ -31,25 +27,68 @@ OPEN_HEADER = re.compile(
 _METHOD = re.compile(r"[A-Z_-]+")
 _PASSWORD = re.compile(rb"pass(?:w|phrase|\b)|pwd|secret", re.IGNORECASE)
 _SLOW_HASH_ROUNDS = 100_000
-_DEFAULTS = {"method": "GET", "encoding": "utf-8"}
 
 
-class Claimed(NamedTuple):
+class RequestSpec(NamedTuple):
+    """The usual one has only `rule` and `text`: a link just as that rule took it.
+
+    Any other spells its request out, and names a rule only to give it the credit. The names of
+    the fields are part of the crawl file's format.
+    """
+
+    rule: int | None = None
+    text: str | None = None
+    callback: Any = None  # these four as `Values.dump` gives them
+    errback: Any = None
+    meta: Any = {}
+    cb_kwargs: Any = {}
+    method: str = "GET"
+    encoding: str = "utf-8"
+    headers: Mapping[str, str] = {}
+    priority: int = 0
+    flags: list[str] = []
+    repeat: str = ""  # sets a `dont_filter` request apart from every other for its URL
+    variant: str = ""  # the request's fingerprint, beyond its URL
+    secrets: str = ""  # their key in the session file
+
+    @classmethod
+    def load(cls, text: str | None) -> Self:
+        return cls(**json.loads(text or "{}"))
+
+    def dump(self) -> str:
+        defaults = self._field_defaults
+        return json.dumps({name: v for name, v in self._asdict().items() if v != defaults[name]})
+
+
+class RequestSecrets(NamedTuple):
+    headers: Mapping[str, str] = {}
+    cookies: Sequence[dict[str, str]] = ()
+    body: str = ""  # in base64
+
+    @classmethod
+    def load(cls, text: str | None) -> Self:
+        return cls(**json.loads(text or "{}"))
+
+    @property
+    def logs_in(self) -> bool:
+        return bool(self.cookies or self.headers.keys() & {"Authorization", "Cookie"})
+
+
+class EncodedRequest(NamedTuple):
     url: str
-    remark: LinkAnnotation
+    annotation: LinkAnnotation
     secrets: dict[str, str]
 
 
-class Claims:
+class RequestCodec:
     def __init__(self, spider: object) -> None:
         self.values = Values(spider)
-        # With it, the name under which a secret is filed tells nothing of the secret.
+        # With it, a secret's key tells nothing of the secret.
         self._salt = os.urandom(16)
 
-    def make(
-        self, request: Request, *, repeat: str, rule: int | None = None, filed_as: str = ""
-    ) -> Claimed:
-        """`repeat` sets a deliberate repeat apart from every other request for its URL."""
+    def encode(
+        self, request: Request, *, repeat: str, rule: int | None = None, secrets_key: str = ""
+    ) -> EncodedRequest:
         url = urls.resolve(request.url)
         if url is None:
             raise ValueError(f"only http and https URLs are supported, not '{request.url:.200}'")
@@ -60,65 +99,69 @@ class Claims:
             raise ValueError(f"{request.method!r} is not a valid method")
         headers = _checked_headers(request)
         shown = {name: value for name, value in headers.items() if OPEN_HEADER.fullmatch(name)}
-        hidden = {
-            "headers": {name: value for name, value in headers.items() if name not in shown},
-            "cookies": _checked_cookies(request),
-            "body": base64.b64encode(request.body).decode(),
-        }
-        secrets = {}
-        if any(hidden.values()):
-            text = json.dumps(hidden)
-            filed_as = filed_as or hashlib.blake2b(text.encode(), key=self._salt).hexdigest()[:24]
-            secrets[filed_as] = text
-        meta = {key: value for key, value in request.meta.items() if key != "depth"}
-        variant = _variant(request, url, repeat)
-        said = {
-            "callback": self.values.dump(request.callback),
-            "errback": self.values.dump(request.errback),
-            "meta": self.values.dump(meta),
-            "cb_kwargs": self.values.dump(request.cb_kwargs),
-            "method": request.method,
-            "encoding": request.encoding,
-            "headers": shown,
-            "priority": request.priority,
-            "flags": request.flags,
-            "repeat": repeat,
-            "variant": variant,
-            "secrets": secrets and filed_as,
-        }
-        said = {key: value for key, value in said.items() if value and value != _DEFAULTS.get(key)}
-        remark = LinkAnnotation(
-            forced=bool(meta.get("allow_offsite")),
-            priority=min(10, max(1, DEFAULT_PRIORITY + request.priority))
-            if request.priority
-            else None,
-            variant=variant,
-            claim=json.dumps(said if rule is None else {"rule": rule, **said}),
+        hidden = RequestSecrets(
+            {name: value for name, value in headers.items() if name not in shown},
+            _checked_cookies(request),
+            base64.b64encode(request.body).decode(),
         )
-        return Claimed(url, remark, secrets)
+        secrets = {}
+        if any(hidden):
+            text = json.dumps(hidden._asdict())
+            digest = hashlib.blake2b(text.encode(), key=self._salt).hexdigest()[:24]
+            secrets[secrets_key or digest] = text
+        meta = {key: value for key, value in request.meta.items() if key != "depth"}
+        spec = RequestSpec(
+            rule,
+            callback=self.values.dump(request.callback),
+            errback=self.values.dump(request.errback),
+            meta=self.values.dump(meta),
+            cb_kwargs=self.values.dump(request.cb_kwargs),
+            method=request.method,
+            encoding=request.encoding,
+            headers=shown,
+            priority=request.priority,
+            flags=request.flags,
+            repeat=repeat,
+            variant=_fingerprint(request, url, repeat),
+            secrets=next(iter(secrets), ""),
+        )
+        priority = min(10, max(1, DEFAULT_PRIORITY + request.priority))
+        annotation = LinkAnnotation(
+            forced=bool(meta.get("allow_offsite")),
+            priority=priority if request.priority else None,
+            variant=spec.variant,
+            claim=spec.dump(),
+        )
+        return EncodedRequest(url, annotation, secrets)
 
-    def request(self, claim: Mapping[str, Any], url: str, secrets: str | None) -> Request:
-        if "text" in claim:
-            return rule_request(claim["rule"], url, claim["text"])
-        if "secrets" in claim and secrets is None:
+    def decode(self, spec: RequestSpec, url: str, secrets: str | None) -> Request:
+        if spec.rule is not None and spec.text is not None:
+            return rule_request(spec.rule, url, spec.text)
+        if spec.secrets and secrets is None:
             raise LostValue(
                 "the request's body or credentials were in the private file beside the crawl "
                 "file, which is gone; use --update to make the request again"
             )
-        hidden = json.loads(secrets or "{}")
-        carried = ("callback", "errback", "meta", "cb_kwargs")
+        hidden, load = RequestSecrets.load(secrets), self.values.load
         return Request(
             url,
-            headers=claim.get("headers", {}) | hidden.get("headers", {}),
-            body=base64.b64decode(hidden.get("body", "")),
-            cookies=hidden.get("cookies"),
-            dont_filter="repeat" in claim,
-            **{key: self.values.load(claim[key]) for key in carried if key in claim},
-            **{key: claim[key] for key in (*_DEFAULTS, "priority", "flags") if key in claim},
+            callback=load(spec.callback),
+            errback=load(spec.errback),
+            meta=load(spec.meta),
+            cb_kwargs=load(spec.cb_kwargs),
+            method=spec.method,
+            encoding=spec.encoding,
+            headers={**spec.headers, **hidden.headers},
+            priority=spec.priority,
+            flags=spec.flags,
+            body=base64.b64decode(hidden.body),
+            cookies=list(hidden.cookies),
+            dont_filter=bool(spec.repeat),
         )
 
 
-def rule_claim(rule: int, text: str) -> str:
+def rule_spec(rule: int, text: str) -> str:
+    """`RequestSpec(rule, text).dump()`, at a fifth of the cost, since every link has one."""
     return f'{{"rule": {rule}, "text": {json.dumps(text)}}}'
 
 
@@ -151,7 +194,7 @@ def redirected(request: Request, target: str, reason: int | str) -> Request:
     return moved
 
 
-def _variant(request: Request, url: str, repeat: str) -> str:
+def _fingerprint(request: Request, url: str, repeat: str) -> str:
     if request.method == "GET" and not request.body:
         return repeat
     return f"{request.method}-{repeat or _body_hash(request.body, urls.identity(url))}"
