@@ -7,7 +7,7 @@ from ada_url import idna
 
 from linksieve import urls
 from linksieve.nutch import java, javaurl
-from linksieve.nutch.normalizers import PACKAGE, Normalizer
+from linksieve.nutch.normalizers import Normalizer
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
 # Most URLs of a crawl are like this, and no step changes them.
@@ -23,10 +23,7 @@ _URI = re.compile(r"[a-z]+:(?://([^/?#]*))?(/[^?#]*)(\?[^#]*)?(?:#(.*))?", re.DO
 _NOT_IN_URI = re.compile(r'[\s\x00-\x1f\x7f-\x9f"#<>\\^`{|}]|%(?![0-9A-Fa-f]{2})')
 
 
-class BasicURLNormalizer(Normalizer):
-    plugin_id = "urlnormalizer-basic"
-    java_class = f"{PACKAGE}.basic.BasicURLNormalizer"
-
+class BasicURLNormalizer(Normalizer, key="basic"):
     def _read(self, idn: str = "", idna2008: bool = False, trim_dot: bool = False) -> None:
         self._idn, self._idna2008, self._trim_dot = idn.lower(), idna2008, trim_dot
 

@@ -25,6 +25,14 @@ class URLFilter:
 
 
 class BuiltInFilter(Plugin, URLFilter):
+    def __init_subclass__(cls, key: str = "") -> None:
+        """Nutch names all that belongs to a filter after one word, as in `urlfilter-regex`."""
+        if key:
+            cls.plugin_id = f"urlfilter-{key}"
+            cls.java_class = f"org.apache.nutch.urlfilter.{key}.{cls.__name__}"
+            cls.default_file = f"{key}-urlfilter.txt"
+            cls.property_stem = f"urlfilter.{key}"
+
     def accepts(self, url: str) -> bool:
         return self.opinion(url).admits
 
@@ -33,13 +41,8 @@ class BuiltInFilter(Plugin, URLFilter):
         return Opinion(admits, f"{self.name}: {why}")
 
 
-class PrefixURLFilter(BuiltInFilter):
+class PrefixURLFilter(BuiltInFilter, key="prefix"):
     """Accepts a URL that starts with one of the lines."""
-
-    plugin_id = "urlfilter-prefix"
-    java_class = "org.apache.nutch.urlfilter.prefix.PrefixURLFilter"
-    default_file = "prefix-urlfilter.txt"
-    property_stem = "urlfilter.prefix"
 
     def _read(self) -> None:
         self._prefixes: dict[str, Opinion] = {}
@@ -62,13 +65,8 @@ class PrefixURLFilter(BuiltInFilter):
         return self._says(False, "no prefix matches")
 
 
-class SuffixURLFilter(BuiltInFilter):
+class SuffixURLFilter(BuiltInFilter, key="suffix"):
     """Refuses the listed endings after a `+` line, and otherwise accepts only those."""
-
-    plugin_id = "urlfilter-suffix"
-    java_class = "org.apache.nutch.urlfilter.suffix.SuffixURLFilter"
-    default_file = "suffix-urlfilter.txt"
-    property_stem = "urlfilter.suffix"
 
     def _read(self) -> None:
         modes, entries = [], []
@@ -139,23 +137,15 @@ def _names(host: str) -> Iterator[str | None]:
     yield domains.suffix_of(host)
 
 
-class DomainURLFilter(_DomainList):
+class DomainURLFilter(_DomainList, key="domain"):
     """Accepts a URL whose host, domain or public suffix is listed."""
 
-    plugin_id = "urlfilter-domain"
-    java_class = "org.apache.nutch.urlfilter.domain.DomainURLFilter"
-    default_file = "domain-urlfilter.txt"
-    property_stem = "urlfilter.domain"
     _admits_listed = True
 
 
-class DomainDenylistURLFilter(_DomainList):
+class DomainDenylistURLFilter(_DomainList, key="domaindenylist"):
     """Refuses a URL whose host, domain or public suffix is listed."""
 
-    plugin_id = "urlfilter-domaindenylist"
-    java_class = "org.apache.nutch.urlfilter.domaindenylist.DomainDenylistURLFilter"
-    default_file = "domaindenylist-urlfilter.txt"
-    property_stem = "urlfilter.domaindenylist"
     _admits_listed = False
 
 

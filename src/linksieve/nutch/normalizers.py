@@ -13,10 +13,13 @@ from linksieve.nutch.plugin import Plugin
 from linksieve.nutch.substitution import Substitution
 from linksieve.rules.patterns import PatternSet, PatternTimeout
 
-PACKAGE = "org.apache.nutch.net.urlnormalizer"
-
 
 class Normalizer(Plugin):
+    def __init_subclass__(cls, key: str = "") -> None:
+        if key:
+            cls.plugin_id = f"urlnormalizer-{key}"
+            cls.java_class = f"org.apache.nutch.net.urlnormalizer.{key}.{cls.__name__}"
+
     def normalize(self, url: str, scope: str) -> str:
         """Raises `InputError` for a fault in the rules, and another `ValueError` to drop a URL."""
         raise NotImplementedError
@@ -26,19 +29,13 @@ class Normalizer(Plugin):
         return self.name
 
 
-class PassURLNormalizer(Normalizer):
-    plugin_id = "urlnormalizer-pass"
-    java_class = f"{PACKAGE}.pass.PassURLNormalizer"
-
+class PassURLNormalizer(Normalizer, key="pass"):
     def normalize(self, url: str, scope: str) -> str:
         return url
 
 
-class QuerystringURLNormalizer(Normalizer):
+class QuerystringURLNormalizer(Normalizer, key="querystring"):
     """Sorts the pieces of the query."""
-
-    plugin_id = "urlnormalizer-querystring"
-    java_class = f"{PACKAGE}.querystring.QuerystringURLNormalizer"
 
     def normalize(self, url: str, scope: str) -> str:
         parsed = javaurl.parse(url)
@@ -49,11 +46,8 @@ class QuerystringURLNormalizer(Normalizer):
         return f"{parsed.origin}{parsed.path}?{query}{fragment}"
 
 
-class AjaxURLNormalizer(Normalizer):
+class AjaxURLNormalizer(Normalizer, key="ajax"):
     """Turns `#!state` into `?_escaped_fragment_=state`, and back for the indexer."""
-
-    plugin_id = "urlnormalizer-ajax"
-    java_class = f"{PACKAGE}.ajax.AjaxURLNormalizer"
 
     _KEY = "_escaped_fragment_="
     _UNESCAPED = "".join(char for char in map(chr, range(0x21, 0x80)) if char not in "#%&+")
@@ -84,11 +78,9 @@ class _RegexRule(NamedTuple):
     substitution: Substitution
 
 
-class RegexURLNormalizer(Normalizer):
+class RegexURLNormalizer(Normalizer, key="regex"):
     """Applies each rule of regex-normalize.xml in turn."""
 
-    plugin_id = "urlnormalizer-regex"
-    java_class = f"{PACKAGE}.regex.RegexURLNormalizer"
     default_file = "regex-normalize.xml"
     property_stem = "urlnormalizer.regex"
 
@@ -186,11 +178,9 @@ class _HostTable(Normalizer):
         return self._label(row.number, row.line) if row else self.name
 
 
-class HostURLNormalizer(_HostTable):
+class HostURLNormalizer(_HostTable, key="host"):
     """Replaces one host with another."""
 
-    plugin_id = "urlnormalizer-host"
-    java_class = f"{PACKAGE}.host.HostURLNormalizer"
     default_file = "host-urlnormalizer.txt"
     property_stem = "urlnormalizer.hosts"
     _separators = " "
@@ -212,11 +202,9 @@ class HostURLNormalizer(_HostTable):
         return url.replace(host, row.value, 1) if row else url
 
 
-class ProtocolURLNormalizer(_HostTable):
+class ProtocolURLNormalizer(_HostTable, key="protocol"):
     """Gives a host's URLs one scheme."""
 
-    plugin_id = "urlnormalizer-protocol"
-    java_class = f"{PACKAGE}.protocol.ProtocolURLNormalizer"
     default_file = "protocols.txt"
     property_stem = "urlnormalizer.protocols"
 
@@ -244,11 +232,9 @@ class ProtocolURLNormalizer(_HostTable):
         return javaurl.build(scheme.lower(), parsed.host, None, parsed.file)
 
 
-class SlashURLNormalizer(_HostTable):
+class SlashURLNormalizer(_HostTable, key="slash"):
     """Adds or removes the final slash of a host's paths."""
 
-    plugin_id = "urlnormalizer-slash"
-    java_class = f"{PACKAGE}.slash.SlashURLNormalizer"
     default_file = "slashes.txt"
     property_stem = "urlnormalizer.slashes"
 

@@ -93,13 +93,9 @@ class SignedRules(BuiltInFilter):
         return RuleList(labels, forms, self.matching)
 
 
-class RegexURLFilter(SignedRules):
+class RegexURLFilter(SignedRules, key="regex"):
     """Signed Java patterns, searched for anywhere in the URL."""
 
-    plugin_id = "urlfilter-regex"
-    java_class = "org.apache.nutch.urlfilter.regex.RegexURLFilter"
-    default_file = "regex-urlfilter.txt"
-    property_stem = "urlfilter.regex"
     _catch_all = re.compile(r"\^?(\.|\.[*+]\$?|\(\.[*+]\)\$?)?")
 
     def _pattern(self, number: int, source: str) -> Pattern:
@@ -119,13 +115,9 @@ class ExemptionRules(RegexURLFilter):
     _if_none_matches = ""  # exempting only what is listed surprises nobody
 
 
-class AutomatonURLFilter(SignedRules):
+class AutomatonURLFilter(SignedRules, key="automaton"):
     """Signed automaton patterns, which must match the whole URL."""
 
-    plugin_id = "urlfilter-automaton"
-    java_class = "org.apache.nutch.urlfilter.automaton.AutomatonURLFilter"
-    default_file = "automaton-urlfilter.txt"
-    property_stem = "urlfilter.automaton"
     _catch_all = re.compile(r"@|\.[*+]|\(\.[*+]\)")
 
     def _read(self) -> None:
@@ -150,13 +142,8 @@ class _Denials(NamedTuple):
     labels: tuple[str, ...]
 
 
-class FastURLFilter(BuiltInFilter):
+class FastURLFilter(BuiltInFilter, key="fast"):
     """Java patterns that refuse paths, in sections for a host or a domain."""
-
-    plugin_id = "urlfilter-fast"
-    java_class = "org.apache.nutch.urlfilter.fast.FastURLFilter"
-    default_file = "fast-urlfilter.txt"
-    property_stem = "urlfilter.fast"
 
     def _read(self, max_lengths: dict[str, int] | None = None) -> None:
         """`max_lengths` holds limits for `url`, `url.path` and `url.query`."""
