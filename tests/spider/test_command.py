@@ -203,7 +203,7 @@ def test_csv_has_every_column_unless_fields_are_chosen(new_store, tmp_path):
     feed.write(items, store)
     assert feed.path.read_text("utf-8-sig").splitlines() == ["a,b", '"x,y",', ",'=1+1"]
     feed.write(items, store, fields=["c", "a"])
-    assert feed.path.read_text().splitlines() == ["c,a", ',"x,y"', ","]
+    assert feed.path.read_text("utf-8-sig").splitlines() == ["c,a", ',"x,y"', ","]
 
 
 @pytest.mark.parametrize(
