@@ -5,6 +5,7 @@
 The reference is what each site's generator marks as content, read with lxml. The Markdown is
 read back with markdown-it, so text that a reader would not see counts as lost. Words are compared
 as bags. "No landmarks" repeats the run with <main>, <nav> and roles removed, as on older sites.
+Our time is that of the whole export, with reading the crawl file and finding the site's template.
 """
 
 import json
@@ -16,10 +17,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import lxml.html
-import turbohtml
+import trafilatura
+from harness import nginx, scratch
 from markdown_it import MarkdownIt
 
-from linksieve.export.content import to_markdown
+import linksieve
+from linksieve.export.corpus import markdown_table
+from linksieve.export.options import ContentOptions
+
+Pages = dict[str, str]  # by path
+Converter = Callable[[Pages], tuple[Pages, float]]  # gives Markdown, and seconds of CPU
 
 
 class Site(NamedTuple):
@@ -73,28 +80,44 @@ def reference(html: str, site: Site) -> Any:
     return next(iter(page.xpath(site.content)), None)
 
 
-def without_landmarks(html: str) -> str:
-    html = re.sub(r"<(/?)(?:main|nav|header|footer|aside)\b", r"<\1div", html)
-    return re.sub(r' role="\w+"', "", html)
+def exported(pages: Pages) -> tuple[Pages, float]:
+    with scratch() as folder, nginx(f"root {folder}; charset utf-8;") as server:
+        for name, html in pages.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(html, encoding="utf-8")
+        names = {f"{server.origin}/{name}": name for name in pages}
+        with linksieve.crawl(names, follow_links=False, keep_html=True) as graph:
+            started = time.process_time()
+            rows = markdown_table(graph, ContentOptions()).rows()
+            markdown = {names[row["url"]]: row["markdown"] for row in rows}
+            return markdown, time.process_time() - started
 
 
-def parser_alone(html: str, url: str) -> str:
-    content = turbohtml.parse(html).main_content()
-    return content.to_markdown() if content else ""
+def exported_without_landmarks(pages: Pages) -> tuple[Pages, float]:
+    def plain(html: str) -> str:
+        html = re.sub(r"<(/?)(?:main|nav|header|footer|aside)\b", r"<\1div", html)
+        return re.sub(r' role="\w+"', "", html)
+
+    return exported({name: plain(html) for name, html in pages.items()})
 
 
-def score(site: Site, convert: Callable[[str, str], str]) -> dict[str, Any]:
+def by_trafilatura(pages: Pages) -> tuple[Pages, float]:
+    """At its fastest: `fast` leaves out its second extractor."""
+    started = time.process_time()
+    options: dict[str, Any] = {"output_format": "markdown", "include_comments": False, "fast": True}
+    markdown = {name: trafilatura.extract(html, **options) or "" for name, html in pages.items()}
+    return markdown, time.process_time() - started
+
+
+def score(site: Site, convert: Converter) -> dict[str, Any]:
+    paths = sorted(Path(site.folder).rglob("*.html"))[:: site.step]
+    pages = {path.relative_to(site.folder).as_posix(): path.read_text("utf-8") for path in paths}
+    pages = {name: html for name, html in pages.items() if reference(html, site) is not None}
+    converted, seconds = convert(pages)
     total: Counter[str] = Counter()
     kept_shares = []
-    seconds = 0.0
-    for path in sorted(Path(site.folder).rglob("*.html"))[:: site.step]:
-        html = path.read_text(encoding="utf-8")
-        if (wanted := reference(html, site)) is None:
-            continue
-        name = path.relative_to(site.folder).as_posix()
-        started = time.process_time()
-        markdown = convert(html, f"https://docs.example/{name}")
-        seconds += time.process_time() - started
+    for name, html in pages.items():
+        wanted, markdown = reference(html, site), converted[name]
         got = lxml.html.fromstring(f"<div>{READER.render(markdown)}</div>")
         code = code_blocks(wanted)
         total.update(code=code.total(), code_kept=(code & code_blocks(got)).total())
@@ -118,10 +141,10 @@ def score(site: Site, convert: Callable[[str, str], str]) -> dict[str, Any]:
 
 
 def measure() -> dict[str, Any]:
-    converters: dict[str, Callable[[str, str], str]] = {
-        "linksieve": to_markdown,
-        "linksieve, no landmarks": lambda html, url: to_markdown(without_landmarks(html), url),
-        "turbohtml main_content": parser_alone,
+    converters: dict[str, Converter] = {
+        "linksieve": exported,
+        "linksieve, no landmarks": exported_without_landmarks,
+        "trafilatura": by_trafilatura,
     }
     return {
         name: {label: score(site, convert) for label, convert in converters.items()}

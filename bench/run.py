@@ -57,6 +57,7 @@ def content(_options: argparse.Namespace, build: Build) -> None:
     """What the Markdown export keeps of each page."""
     need_module("lxml", "dev")
     need_module("markdown_it", "dev")
+    need_module("trafilatura", "bench")
     # The build's own script, since it calls private functions.
     for site, scores in printed_by(build, build.root / "bench/content.py").items():
         if isinstance(scores, str):

@@ -97,7 +97,9 @@ def main():
         (folder / "config.toml").write_text(CONFIG)
         (folder / "regex-urlfilter.txt").write_text(NUTCH)
         flags = ["--config", "config.toml", "--nutch-conf", "regex-urlfilter.txt"]
-        run(Site(PROXIED), folder, *flags)
+        proxy = Site(PROXIED)
+        run(proxy, folder, *flags)
+        run(proxy, folder, *flags, "--update")
         with closing(sqlite3.connect(folder / "sample.crawl", isolation_level=None)) as db:
             db.execute("""UPDATE meta SET value = '"/gone/conf"' WHERE key = 'nutch_path'""")
             db.execute("VACUUM")

@@ -2,15 +2,25 @@ import pytest
 import turbohtml
 from markdown_it import MarkdownIt
 
-from linksieve.export.content import to_markdown
+from linksieve.export import chunks
+from linksieve.export.content.prune import ContentRules, main_content
+from linksieve.export.content.template import Template
+from linksieve.export.html_to_markdown import render
+from linksieve.extract.selectors import Selector
 
 URL = "https://a.com/docs/page"
 TEXT = "A sentence that is long enough to be the page's own text. " * 6
 LINKS = "".join(f"<li><a href=/{n}>JUNK {n}</a>" for n in range(4))
 
 
-def markdown(html):
-    return to_markdown(html, URL).removesuffix("\n")
+ARTICLE = "<meta property=og:type content=article><title>KEEP it | Site</title>"
+STORY = f"<p>KEEP {TEXT}</p><p>{TEXT}</p><p>{TEXT} KEEP.</p>"
+
+
+def markdown(html, site=(), keep=(), drop=(), everything=False):
+    rules = ContentRules(everything, *([*map(Selector.parse, each)] for each in (keep, drop)))
+    content = main_content(html, URL, rules, Template.of(site))
+    return render(content.body, URL, content.base_url).removesuffix("\n")
 
 
 def as_read(html):
@@ -23,7 +33,7 @@ PAGES = {
         <article class="post tag-social category-cookies"><header><h1>KEEP</h1><p>By KEEP</header>
         <p>{TEXT}<aside>KEEP</aside><blockquote>q<footer>KEEP</footer></blockquote>
         <ul class=share-buttons>{LINKS}</ul><footer>Correction: KEEP</footer></article>
-        <section id=comments><p>KEEP</section><aside><p>About JUNK</aside><footer>JUNK</footer>""",
+        <section id=comments><p>JUNK</section><aside><p>About JUNK</aside><footer>JUNK</footer>""",
     "news": f"""<div class=cookie-banner>We use JUNK <button>OK</button></div>
         <div class=hero><h1>KEEP</h1><p>KEEP</div><main><p>{TEXT}<div class=ad>JUNK</div>
         <div class=related-stories><h2>JUNK</h2><ul>{LINKS}</ul></div><p>KEEP</main><p>JUNK""",
@@ -52,12 +62,46 @@ PAGES = {
     "only noscript": "<div id=app></div><noscript><p>KEEP</p></noscript><script>JUNK</script>",
     "plea in noscript": f"<p>KEEP {TEXT}<noscript>Enable JUNK</noscript><template>JUNK</template>",
     "short page on copyright": "<h1>KEEP</h1><p>Copyright KEEP, all rights reserved.",
+    "comments longer than the post": f"""<main><h1>KEEP</h1><p>KEEP {TEXT}</p>
+        <div id=comments><h2>Comments</h2><p>JUNK {TEXT * 9}</div></main>""",
+    "comments known by their heading": f"""<main><h1>KEEP</h1><p>KEEP {TEXT}</p>
+        <div class=k7><h3>コメント (2)</h3><p>JUNK {TEXT}</div></main>""",
+    "reply form": f"""<main><h1>KEEP</h1><p>{TEXT}</p><h3>JUNK</h3>
+        <form><p>JUNK<textarea></textarea></form></main>""",
+    "forum": "<h1>KEEP</h1>" + f"<div class=comment><p>KEEP {TEXT}</div>" * 3,
+    "chapter on comments": f"""<h1>KEEP</h1><div class=sect id=names><h2>Names</h2><p>{TEXT}</div>
+        <div class=sect id=comments><h2>Comments</h2><p>KEEP</div>
+        <div id=comment-functions><table><tr><th>a<th>b<tr><td>KEEP<td>c</table></div>""",
+    "consent notice with no name": f"""<h1>KEEP</h1><p>{TEXT}</p>
+        <div class=q><p>Ce site dépose des cookies JUNK.</p><button>Oui</button></div>""",
+    "recipe for cookies": "<h1>Cookies</h1><div><p>KEEP the cookies cool. <button>Print</button>",
+    "teasers": f"""<main><h1>KEEP</h1>{STORY}<h2>JUNK</h2>
+        <div><a href=/b><img src=b.png></a><h3><a href=/b>JUNK in another story</a></h3>
+        <p>JUNK</div></main>""",
+    "listing of teasers": "<main><h1>KEEP</h1>"
+    + "<div><img src=b.png><h3><a href=/b>KEEP another story</a></h3><p>KEEP</div>" * 3,
+    "archive": "<main><h1>KEEP</h1>"
+    + f"<article class=hentry><header><h2><a href=/p>KEEP</a></h2></header><p>{TEXT}</article>" * 3,
+    "column with no name": f"""<div><div class=a><h1>KEEP</h1>{STORY}</div>
+        <div class=b><h2>JUNK</h2><p>JUNK <a href=/x>JUNK</a></div></div>""",
+    "article": f"""{ARTICLE.replace("KEEP", "Keep")}<div><p>JUNK</p><h1>KEEP it</h1>
+        <p class=byline>By JUNK</p>{STORY}<p>Read also: <a href=/x>JUNK in another long story</a>
+        <figure><img src=a.png><figcaption>KEEP</figcaption></figure>
+        <figure><img src=b.png><figcaption>JUNK © Agency</figcaption></figure>
+        <h2>KEEP</h2>KEEP {TEXT}<p>Share JUNK</p></div>""",
+    "contents above a like heading": """<title>Range types</title><h2>Range types</h2>
+        <p><a href=#a>KEEP</a><a href=#b>KEEP</a><a href=#c>KEEP</a></p>
+        <h3>Range types by range</h3>""",
+    "shadow root": """<x-a><template shadowrootmode=open><p>KEEP <slot name=n>JUNK</slot></p>
+        <slot>KEEP</slot></template><b slot=n>KEEP</b><i slot=none>JUNK</i></x-a>""",
+    "streamed block": """<main><!--$?--><template id="B:0"></template><p>JUNK</p><!--/$-->KEEP
+        </main><div hidden id="S:0"><p>KEEP</div>""",
     "deep": "<div>" * 2000 + "KEEP",
 }
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_content_stays_and_furniture_goes(name):
+def test_content_stays_and_boilerplate_goes(name):
     result = markdown(PAGES[name])
     assert result.count("KEEP") == PAGES[name].count("KEEP")
     assert "JUNK" not in result
@@ -76,6 +120,13 @@ def test_content_stays_and_furniture_goes(name):
         ("<a href='http://['>x</a> <a href='javascript:go()'>y</a><a href=/e></a>", "x y"),
         ("<img src=data:, data-src=i.png alt=cat>", "![cat](https://a.com/docs/i.png)"),
         ("<img src='data:image/png;base64,AAAA' alt=cat>", "cat"),
+        ("<img src=wait.gif data-lazy-src=/i.png alt=cat>", "![cat](https://a.com/i.png)"),
+        ("<img data-srcset='/i.png 1x, /j.png 2x' alt=cat>", "![cat](https://a.com/i.png)"),
+        (
+            "<img class=lazy src=wait.gif alt=cat><noscript><img src=/i.png alt=cat></noscript>",
+            "![cat](https://a.com/i.png)",
+        ),
+        ("<pre>\x1b[2J&#7;a&#13;\x9b</pre>", "```\n\ufffd[2J\ufffda\ufffd\n```"),
         ("<iframe src=/v title=Talk></iframe>", "[Talk](https://a.com/v)"),
         ("<a href=/p><h3>Hat</h3><p>$5</p></a>", "### [Hat](https://a.com/p)\n\n$5"),
         ("<code><a href=/f>f</a></code>", "[`f`](https://a.com/f)"),
@@ -83,6 +134,7 @@ def test_content_stays_and_furniture_goes(name):
         ("<title>Usage - Site</title><h1>Site</h1><main><h2>Usage</h2></main>", "## Usage"),
         ("<h2>1.&nbsp;Use<span role=tooltip>Tip</span></h2>", "## 1. Use\n\nTip"),
         ("a<a href=/icon> </a>b", "a b"),
+        ("Sil&shy;ben", "Silben"),
         ("<table><tr><th>n<tr><td>-1.5</table>", "| n |\n| --- |\n| -1.5 |"),
         ("<b>Note:</b> <i>a_b</i>", "**Note:** *a_b*"),
         ("<b>Été</b>, un<i> mot </i>de<b> </b>plus", "**Été**, un *mot* de plus"),
@@ -148,3 +200,69 @@ def test_output_stays_in_proportion(html):
     result = markdown(html)
     assert result.count("word") == 300
     assert len(result) < 2 * len(html)
+
+
+NOTICE = (
+    "<div class=z9><p>Every order over twenty pounds is sent free of charge, on the same day.</div>"
+)
+
+
+def post(number, extra=NOTICE):
+    return f"<main><h1>Post {number}</h1><p>Of number {number}. {TEXT}</p>{extra}</main>"
+
+
+def test_a_block_that_many_pages_repeat_is_dropped():
+    site = [post(number) for number in range(6)] + [post(6, ""), post(7, "")]
+    assert "twenty pounds" in markdown(site[0])
+    assert markdown(site[0], site) == markdown(post(0, ""))
+
+
+@pytest.mark.parametrize(
+    "site",
+    [
+        [post(0), post(1)],
+        [post(0)] * 9 + [post(1, ""), post(2, "")],
+        [post(0) + f"<p>Seen {number} times" for number in range(9)],
+    ],
+    ids=["two pages", "true copies", "near copies"],
+)
+def test_repeats_that_are_no_template_stay(site):
+    assert markdown(site[0], site) == markdown(site[0])
+
+
+def test_repeated_code_and_short_values_stay():
+    extra = "<pre>pip install kettle</pre><p>In stock</p>"
+    site = [post(number, extra if number < 6 else "") for number in range(9)]
+    assert markdown(site[0], site) == markdown(site[0])
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ({}, "b c"),
+        ({"everything": True}, "a b c d e"),
+        ({"keep": ["footer .x"]}, "b c e"),
+        ({"keep": ["//nav"], "drop": ["main .x"]}, "a b"),
+        ({"everything": True, "drop": ["footer"], "keep": [".x"]}, "a b c e"),
+        ({"keep": ["p"], "drop": [".x"]}, "a b d"),
+        ({"drop": ["body"], "keep": ["nav"]}, "a"),
+    ],
+)
+def test_the_user_overrules_the_guess(rules, expected):
+    html = "<nav><p>a</nav><main><p>b<p class=x>c</main><footer><p>d<p class=x>e</footer>"
+    assert markdown(html, **rules).split() == expected.split()
+
+
+def test_chunks_have_their_heading_path_and_anchor():
+    html = """<p>Lead<h1 id=top>Guide</h1><section id=set-up><h2>Set_up<a href=#set-up>¶</a></h2>
+        <pre># no heading</pre><h3>Linux</h3><blockquote><h2>Quoted</h2></blockquote></section>
+        <a name="été (2)"></a><h2>Use</h2><p>So.<h2><span id=end>End</span></h2>"""
+    found = chunks.split(turbohtml.parse(html).select_one("body"), URL, URL)
+    assert [(chunk.headings, chunk.link.removeprefix(URL)) for chunk in found] == [
+        ([], ""),
+        (["Guide", "Set_up"], "#set-up"),
+        (["Guide", "Set_up", "Linux"], "#set-up"),
+        (["Guide", "Use"], "#%C3%A9t%C3%A9%20%282%29"),
+        (["Guide", "End"], "#end"),
+    ]
+    assert "\n".join(chunk.markdown for chunk in found) == markdown(html) + "\n"

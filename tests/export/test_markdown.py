@@ -7,12 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linksieve.errors import InputError
-from linksieve.export.markdown import file_name, row, write_folder
+from linksieve.export.folder import file_name
+from linksieve.export.folder import write as write_folder
 from linksieve.urls import resolve
 
 
 def page(url="https://a.com/docs/x", title="X"):
-    return row(url, title, "0123", "<h1>Hi</h1><a href=y>y</a>")
+    return {"url": url, "title": title, "hash": "0123", "markdown": "# Hi\n"}
 
 
 def front_matter(path):
@@ -94,7 +95,7 @@ def test_front_matter_keeps_any_title(tmp_path, title):
     write_folder([page(title=title)], tmp_path)
     fields, body = front_matter(tmp_path / "a.com/docs/x.md")
     assert fields == {"url": "https://a.com/docs/x", "title": title, "hash": "0123"}
-    assert body == "\n# Hi\n\n[y](https://a.com/docs/y)\n"
+    assert body == "\n# Hi\n"
 
 
 @pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
@@ -129,3 +130,9 @@ def test_a_file_in_the_way_is_named(tmp_path):
     (tmp_path / "out").touch()
     with pytest.raises(InputError, match=r"cannot write .*out"):
         write_folder([page()], tmp_path / "out")
+
+
+def test_a_page_that_shrinks_leaves_no_chunk_behind(tmp_path):
+    for count, names in ((3, ["x.md", "x~1.md", "x~2.md"]), (2, ["x.md", "x~1.md"])):
+        write_folder([page() | {"chunk": number} for number in range(count)], tmp_path)
+        assert sorted(path.name for path in tmp_path.rglob("*.md")) == names

@@ -1,3 +1,4 @@
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -6,9 +7,22 @@ import typer
 from linksieve.audit.tables import audit_table
 from linksieve.cli.flags import CrawlFile
 from linksieve.cli.output import say
+from linksieve.errors import InputError
+from linksieve.export.options import ContentOptions
 from linksieve.export.targets import EXPORTS, FORMATS, OF_AUDIT, choose_format, export
 from linksieve.graph.graph import Graph
 from linksieve.store.reader import Reader
+
+_MARKDOWN = "Markdown"
+
+
+class Amount(StrEnum):
+    MAIN = "main"
+    ALL = "all"
+
+
+def _flag(name: str, meaning: str, metavar: str | None = None) -> object:
+    return typer.Option(name, help=meaning, metavar=metavar, rich_help_panel=_MARKDOWN)
 
 
 def command(
@@ -29,17 +43,41 @@ def command(
         typer.Option(
             "--format",
             metavar="FORMAT",
-            help=f"One of {', '.join(dict.fromkeys(each.names[0] for each in FORMATS))}.",
+            help=f"One of {', '.join(each.names[0] for each in FORMATS)}.",
         ),
     ] = None,
+    content: Annotated[
+        Amount, _flag("--content", "Each page's main content, or all that it shows.")
+    ] = Amount.MAIN,
+    keep: Annotated[
+        list[str] | None, _flag("--keep", "Keep these elements as well. Repeatable.", "SELECTOR")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, _flag("--drop", "Leave out these elements. Repeatable.", "SELECTOR")
+    ] = None,
+    changed: Annotated[
+        bool, _flag("--changed", "Only pages whose content is new or changed in the last update.")
+    ] = False,
+    indexable: Annotated[bool, _flag("--indexable", "Leave out noindex pages and copies.")] = False,
+    chunks: Annotated[bool, _flag("--chunks", "Split each page at its headings.")] = False,
 ) -> None:
     """Write a crawl's pages, links, items, graph or content for other tools."""
     out = None if str(out) == "-" else out
     chosen_format = choose_format(what, out, asked_format)
+    options = ContentOptions(
+        everything=content is Amount.ALL,
+        keep=tuple(keep or ()),
+        drop=tuple(drop or ()),
+        changed=changed,
+        indexable=indexable,
+        chunks=chunks,
+    )
+    if options != ContentOptions() and what not in ("markdown", "gone"):
+        raise InputError(f"the options for Markdown do not apply to {what}")
     with Graph(Reader.open(file)) as graph:
         if what in OF_AUDIT and chosen_format.write_table:
             chosen_format.write_table(audit_table(graph, what), out)
         else:
-            export(graph, what, chosen_format, out)
+            export(graph, what, chosen_format, out, options)
     if out:
         say(f"Wrote {what} to {out}")

@@ -27,13 +27,19 @@ _SPAN_GROWTH = 20
 # hidden from the writer as a character that Unicode reserves for such internal use.
 _INNER_UNDERSCORE = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
 _STAND_IN = "\ufdd0"
-_NEEDS_TIDYING = "contains(., '_') or contains(., '\xa0')"
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a terminal would obey them
+_NEEDS_TIDYING = "contains(., '_') or contains(., '\xa0') or contains(., '\xad')"
 # What is escaped only because it would start a block, which it cannot do within a cell.
 _BLOCK_ESCAPE = re.compile(r"^(\d*)\\(?=[-+#>.)])")
 
 
 def render(root: Element, url: str, base: str) -> str:
     """Markdown for `root`, which is changed on the way. Links are resolved against `base`."""
+    tidy(root, url, base)
+    return write(root)
+
+
+def tidy(root: Element, url: str, base: str) -> None:
     _drop_controls(root)
     _tidy_code(root)
     _tidy_inline(root)
@@ -42,17 +48,40 @@ def render(root: Element, url: str, base: str) -> str:
     for table in reversed(root.select("table")):
         _tidy_table(table)
     _tidy_text(root)
-    markdown = root.to_markdown(_STYLE).replace(_STAND_IN, "_")
+    _drop_blanks(root)
+
+
+def write(root: Element) -> str:
+    """Markdown for a tidied tree."""
+    markdown = _harmless(root.to_markdown(_STYLE))
     return markdown + "\n" if markdown else ""
 
 
+def plain_text(element: Element) -> str:
+    """An element of a tidied tree, on one line."""
+    return _harmless(" ".join(_words(element)))
+
+
+def _harmless(text: str) -> str:
+    return _CONTROLS.sub("\ufffd", text.replace(_STAND_IN, "_").replace("\r", ""))
+
+
 def _tidy_text(root: Element) -> None:
-    """Spare the reader escapes: `\\_` within names, and `&#160;` for a space."""
+    """Spare a search `\\_` within names, `&#160;` for a space, and soft hyphens within words."""
     for parent in root.xpath_iter(f"descendant-or-self::*[text()[{_NEEDS_TIDYING}]]"):
         if isinstance(parent, Element) and not parent.closest("pre"):
             for text in parent:
                 if isinstance(text, Text):
-                    text.data = _INNER_UNDERSCORE.sub(_STAND_IN, text.data.replace("\xa0", " "))
+                    plain = text.data.replace("\xa0", " ").replace("\xad", "")
+                    text.data = _INNER_UNDERSCORE.sub(_STAND_IN, plain)
+
+
+def _drop_blanks(root: Element) -> None:
+    """Spacers, and what held only icons, would leave stray backslashes and bullets."""
+    blocks = f"p, div, li, form, {_HEADINGS}"
+    for blank in root.select(f":is({blocks}):not(:has(img, hr), pre *, ol > li)"):
+        if not blank.text.strip():
+            blank.replace_with(Element("p"))
 
 
 def _drop_controls(root: Element) -> None:
@@ -145,7 +174,7 @@ def _tidy_links(root: Element, url: str, base: str) -> None:
         media.replace_with(link if address(source.attr("src")) else Text(""))
     for image in root.select("img"):
         alt = image.attr("alt") or ""
-        shown = address(image.attr("data-src") or image.attr("src") or None)
+        shown = address(image.attr("src") or None)
         image.replace_with(Element("img", {"src": shown, "alt": alt}) if shown else Text(alt))
     for link in root.select("a"):
         href = link.attr("href")

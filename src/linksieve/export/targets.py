@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from linksieve.errors import InputError
-from linksieve.export import formats, markdown, networks
+from linksieve.export import folder, formats, networks
+from linksieve.export.options import ContentOptions
 from linksieve.graph import frames
 from linksieve.graph.graph import Graph
 from linksieve.graph.tables import TABLES, Table
 from linksieve.text import suggestion
 
 OF_AUDIT = ("findings", "redirects")  # their tables are in audit/tables.py
-EXPORTS = (*TABLES, *OF_AUDIT, "graph", "markdown")
-_ROWS = (*TABLES, *OF_AUDIT, "markdown")
+_ROWS = (*TABLES, *OF_AUDIT, "markdown", "gone")
+EXPORTS = (*_ROWS, "graph")
+_DEFAULTS = ContentOptions()
 
 TableWriter = Callable[[Table, Path | None], None]
 
@@ -56,7 +58,7 @@ FORMATS = (
     Format(("xml",), ("items",), _text(formats.write_xml)),
     Format(("graphml",), ("graph",), write_graph=networks.write_graphml),
     Format(("dot", "gv"), ("graph",), write_graph=networks.write_dot),
-    Format(("md",), ("markdown",), lambda table, out: markdown.write_folder(table.rows(), out)),
+    Format(("md",), ("markdown",), lambda table, out: folder.write(table.rows(), out)),
 )
 _BY_NAME = {name: each for each in FORMATS for name in each.names}
 
@@ -83,12 +85,21 @@ def choose_format(what: str, out: Path | None, asked: str | None) -> Format:
     return chosen
 
 
-def export(graph: Graph, what: str, chosen: Format, out: Path | None) -> None:
+def export(
+    graph: Graph, what: str, chosen: Format, out: Path | None, options: ContentOptions = _DEFAULTS
+) -> None:
     """Write to `out`, or to standard output for None."""
     with graph._reader.snapshot():
         if what == "graph" and chosen.write_graph:
             with formats.text_output(out) as text:
                 chosen.write_graph(graph, text)
         elif chosen.write_table:
-            table = markdown.table(graph) if what == "markdown" else graph._table(what)
-            chosen.write_table(table, out)
+            chosen.write_table(_table(graph, what, options), out)
+
+
+def _table(graph: Graph, what: str, options: ContentOptions) -> Table:
+    if what in TABLES:
+        return graph._table(what)
+    from linksieve.export import corpus  # the HTML parser is slow to import
+
+    return (corpus.markdown_table if what == "markdown" else corpus.gone_table)(graph, options)

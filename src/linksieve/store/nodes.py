@@ -101,11 +101,6 @@ def problems(reader: Reader) -> Iterator[Problem]:
     return map(Problem._make, reader.rows(sql))
 
 
-def count_pages_with_html(reader: Reader) -> int:
-    sql = "SELECT count(*) FROM urls JOIN bodies ON task = id WHERE state = 'fetched'"
-    return int(reader.value(sql))
-
-
 def _node(reader: Reader, row: Sequence[Any]) -> Node:
     task, url, state, depth, status, content_type, reason, detail, user_data, added = row[:10]
     facts = {name: v for name, v in zip(_FACTS, row[10:], strict=True) if v is not None}

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from linksieve.store import content
 from linksieve.store.writer import Writer
 
 # The next request is unconditional, since a 304 would bring nothing.
@@ -29,6 +30,7 @@ def begin_run(writer: Writer) -> None:
 
 
 def outdate_all(writer: Writer) -> None:
+    content.remember_pages(writer)
     writer.run("UPDATE visits SET outdated = 1, change = NULL, ask_again = 0")
     writer.run("UPDATE origins SET reason = NULL, detail = NULL, fetched_at = 0")
 

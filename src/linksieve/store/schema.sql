@@ -39,6 +39,20 @@ CREATE TABLE bodies (
     html BLOB NOT NULL  -- UTF-8, compressed with zlib
 );
 
+-- The fetched pages as they were when the last update began.
+CREATE TABLE previous_pages (
+    id INTEGER PRIMARY KEY,
+    url TEXT NOT NULL,
+    title TEXT,
+    description TEXT,
+    language TEXT,
+    robots TEXT,
+    canonical_url TEXT,
+    fetched_at REAL,
+    content_hash TEXT,
+    html BLOB  -- only where `bodies` no longer has it
+);
+
 CREATE TABLE links (
     source INTEGER NOT NULL,
     position INTEGER NOT NULL,

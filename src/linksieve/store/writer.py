@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from linksieve.parse.facts import PageFacts
-from linksieve.store import database
+from linksieve.store import content, database
 from linksieve.store.reader import Reader
 from linksieve.store.records import Meta, Notes, OriginFacts, Seed, StoredCopy, StoredLinks
 from linksieve.store.schema import VISIT_COLUMNS
@@ -79,6 +79,7 @@ class Writer(Reader):
     ) -> None:
         """`targets` holds the task of each of the page's links."""
         if replaces:
+            content.remember_html(self, task, facts.html)
             for table, column in _OF_A_VISIT.items():
                 self.run(f"DELETE FROM {table} WHERE {column} = ?", task)
         self._visits.values += (task, change, *_visit_values(facts))

@@ -1,21 +1,18 @@
-"""Stored pages as Markdown: a folder of files, or rows for a search index."""
+"""Writing Markdown as a folder of files, each with its page's facts as front matter."""
 
 import base64
 import hashlib
+import itertools
 import json
 import re
 import unicodedata
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from linksieve import urls
-from linksieve.errors import InputError, LinksieveWarning
-from linksieve.graph.graph import Graph
-from linksieve.graph.tables import Row, Table
-from linksieve.store import nodes
-from linksieve.text import counted
+from linksieve.errors import InputError
+from linksieve.graph.tables import Row
 
 # In bytes. With the tag, a name stays near 200, which leaves room in Windows' 260 for the folder.
 _LONGEST_PART = 60
@@ -26,29 +23,7 @@ _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-def table(graph: Graph) -> Table:
-    pages, kept = graph._crawl.counts()["fetched"], nodes.count_pages_with_html(graph._reader)
-    if pages and not kept:
-        raise InputError(f"{graph.path} holds no HTML; run its crawl again with --keep-html")
-    if kept < pages:
-        message = f"left out: {counted(pages - kept, 'page')} crawled without --keep-html"
-        warnings.warn(message, LinksieveWarning, stacklevel=1)
-
-    def rows() -> Iterator[Row]:
-        for node in graph:
-            if (html := node.html) is not None:
-                yield row(node.url, node.title, node.metadata["content_hash"], html)
-
-    return Table(rows, lambda: dict.fromkeys(("url", "title", "hash", "markdown"), str), rows)
-
-
-def row(url: str, title: str | None, content_hash: str, html: str) -> Row:
-    from linksieve.export.content import to_markdown  # slow to import, for the other exports
-
-    return {"url": url, "title": title, "hash": content_hash, "markdown": to_markdown(html, url)}
-
-
-def write_folder(rows: Iterable[Row], folder: Path | None) -> None:
+def write(rows: Iterable[Row], folder: Path | None) -> None:
     """Write a file for each page, replacing that of an earlier export."""
     if folder is None:
         raise InputError("md cannot be printed; say where it goes with -o")
@@ -57,7 +32,10 @@ def write_folder(rows: Iterable[Row], folder: Path | None) -> None:
         root = folder.resolve()
         for page in rows:
             fields = "".join(f"{key}: {_yaml(page[key])}\n" for key in page if key != "markdown")
-            _write(root, file_name(page["url"]), f"---\n{fields}---\n\n{page['markdown']}")
+            name, chunk = file_name(page["url"]), page.get("chunk", 0)
+            _write(root, _chunk_name(name, chunk), f"---\n{fields}---\n\n{page['markdown']}")
+            if not chunk:
+                _remove_later_chunks(root, name)
     except OSError as error:
         raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
 
@@ -65,7 +43,7 @@ def write_folder(rows: Iterable[Row], folder: Path | None) -> None:
 def file_name(url: str) -> PurePosixPath:
     """Where a page goes within the folder. No two URLs share a file, on any file system.
 
-    A name that spells its URL exactly stands as it is. Any other gets `~` and a hash of the URL.
+    A name that gives its URL exactly stands as it is. Any other gets `~` and a hash of the URL.
     Only files end in `.md`, so none can be in the way of a folder.
     """
     path, mark, query = urls.target_of(url).partition("?")
@@ -80,11 +58,23 @@ def file_name(url: str) -> PurePosixPath:
             folders.pop()
             break
     stem = _part((leaf or "index") + mark + query)
-    spelled = [site[0], *folders[1:], "" if stem == "index" else stem]
-    if spelled != [host, *parents, leaf] or mark:
+    shown = [site[0], *folders[1:], "" if stem == "index" else stem]
+    if shown != [host, *parents, leaf] or mark:
         digest = hashlib.sha256(url.encode()).digest()
         stem += "~" + base64.b32encode(digest).decode().lower()[:_TAG_LENGTH]
     return PurePosixPath(*folders, f"{stem}.md")
+
+
+def _chunk_name(page: PurePosixPath, number: int) -> PurePosixPath:
+    return page.with_stem(f"{page.stem}~{number}") if number else page
+
+
+def _remove_later_chunks(root: Path, page: PurePosixPath) -> None:
+    """An earlier export may have split the page into more."""
+    for number in itertools.count(1):
+        if not (path := root / _chunk_name(page, number)).is_file():
+            return
+        path.unlink()
 
 
 def _part(text: str) -> str:
@@ -111,6 +101,6 @@ def _write(root: Path, name: PurePosixPath, text: str) -> None:
         file.write(text)
 
 
-def _yaml(value: str | None) -> str:
+def _yaml(value: object) -> str:
     quoted = json.dumps(value, ensure_ascii=False)
     return _NOT_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", quoted)

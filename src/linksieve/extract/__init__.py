@@ -1,0 +1,1 @@
+"""Items from pages, by selectors on a rule."""
