@@ -46,6 +46,10 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
         from linksieve.linkcheck.extension import LinkChecks
 
         yield LinkChecks()
+    if settings.extracts or Settings.checked(stored.settings).extracts:
+        from linksieve.extract.extension import FieldExtraction
+
+        yield FieldExtraction()
     yield _Checks()
 
 

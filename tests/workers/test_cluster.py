@@ -226,3 +226,12 @@ def test_a_scheduler_that_is_not_there(serve, monkeypatch):
     monkeypatch.setattr("linksieve.workers.cluster_pool._CONNECT_TIMEOUT", 0.3)
     with pytest.raises(InputError, match="cannot reach the Dask scheduler"):
         linksieve.crawl(serve({}).url(), cluster=f"tcp://127.0.0.1:{unused_port()}")
+
+
+def test_fields_are_extracted_on_the_cluster(cluster, serve):
+    site = serve({"/": page("/a", title="Home"), "/a": page(title="A")})
+    graph = linksieve.crawl(site.url(), cluster=cluster.address, extract={"title": "title::text"})
+    assert list(graph.items) == [
+        {"url": site.url(), "title": "Home"},
+        {"url": site.url("/a"), "title": "A"},
+    ]

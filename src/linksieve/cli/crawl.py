@@ -49,6 +49,18 @@ def command(
         str | None,
         typer.Option(metavar="KINDS", help="Exit 1 on these audit findings, such as 'broken'."),
     ] = None,
+    overwritten: Annotated[
+        list[str] | None,
+        typer.Option(
+            *("--overwrite-output", "-O"),
+            metavar="ITEMS",
+            help="Write the extracted items to this .jsonl, .json, .csv or .xml file.",
+        ),
+    ] = None,
+    appended: Annotated[
+        list[str] | None,
+        typer.Option("--output", "-o", metavar="ITEMS", help="Add the items to this file."),
+    ] = None,
     quiet: Quiet = False,
     verbose: Verbose = 0,
     **flags: Any,
@@ -71,6 +83,11 @@ def command(
         name = urls.host_of(starts[0].url) if starts else ""
     path = settings.store or _default_store(name)
     crawl = partial(running.run, starts, settings, path, quiet=quiet, own=own)
+    if overwritten or appended:
+        from linksieve.cli.feeds import FieldsRequired, with_feeds
+
+        own.append(FieldsRequired())
+        crawl = partial(with_feeds, crawl, overwritten or (), appended or (), path, quiet=quiet)
     if fail_on is None and not settings.audit:
         raise typer.Exit(crawl())
 

@@ -1,8 +1,9 @@
 """Flags made from the settings model, so that the two cannot drift apart."""
 
 import inspect
+import re
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -107,6 +108,19 @@ def _flag(name: str) -> inspect.Parameter:
     )
 
 
+def _fields(given: Iterable[str]) -> dict[str, str]:
+    fields = {}
+    for written in given:
+        name, equals, selector = written.partition("=")
+        # In `a[rel=next]`, the sign belongs to the selector.
+        if not equals or re.search(r"[\[(/]", name):
+            raise InputError(f"--extract takes NAME=SELECTOR, not '{written}'")
+        if name.strip() in fields:
+            raise InputError(f"--extract names the field '{name}' twice")
+        fields[name.strip()] = selector
+    return fields
+
+
 def _is_repeatable(name: str) -> bool:
     is_list = Settings.traits(name).metavar == "A,B"
     return is_list or isinstance(Settings.model_fields[name].default, tuple | dict)
@@ -119,6 +133,8 @@ def _value(name: str, value: Any) -> Any:
         if not all(":" in line for line in value):
             raise InputError("--headers takes 'Name: value'")
         return {n.strip(): v.strip() for n, _, v in (line.partition(":") for line in value)}
+    if name == "extract":
+        return _fields(filter(None, value))
     if _is_repeatable(name):
         return [pattern for pattern in value if pattern]
     if name == "sitemap":

@@ -2,30 +2,26 @@ import logging
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from linksieve.cli import running
+from linksieve.cli.feeds import check_feeds, write_feeds
 from linksieve.cli.flags import ConfigFile, Quiet, Verbose, chosen_settings, with_settings
 from linksieve.cli.output import SaidLines, say
 from linksieve.engine.extension import Progress
 from linksieve.engine.plan import AlreadyFinished
 from linksieve.errors import InputError
 from linksieve.export.feeds import Feed
-from linksieve.export.formats import Row
 from linksieve.graph.graph import Graph
-from linksieve.graph.values import Rows
 from linksieve.settings.model import Settings
 from linksieve.spider.extension import SpiderExtension
 from linksieve.spider.loading import load_spider
 from linksieve.spider.options import READ_BY_COMMAND, SpiderSettings
 from linksieve.spider.runner import SpiderRunner
 from linksieve.store.reader import Reader
-from linksieve.text import counted
 from linksieve.workers.tuning import tune_process
 
 if TYPE_CHECKING:
@@ -95,7 +91,7 @@ def command(
     settings = Settings.checked(runner.settings(layers, _warn, READ_BY_COMMAND))
     if not (feeds or settings.store):
         feeds = [Feed(None, "jsonl")]
-    _check_feeds(feeds, settings.store)
+    check_feeds(feeds, settings.store)
     _show_logs(runner, quiet=quiet)
     raise typer.Exit(_run(runner, settings, feeds, quiet=quiet))
 
@@ -147,30 +143,10 @@ def _write_feeds(feeds: list[Feed], store: Path, settings: SpiderSettings, *, qu
     """Give whether the crawl was cut short by something that the spider did not ask for."""
     with Graph(Reader.open(store, "after writing")) as graph:
         is_cut_short = graph._crawl.meta.stop_reason == "interrupted"
-        lines = [] if feeds else [f"{counted(len(graph.items), 'item')} in {store}"]
-    items = Rows(partial(_items_in, store))
-    for feed in feeds:
-        count = feed.write(items, store, settings.getlist("FEED_EXPORT_FIELDS"))
-        verb = "added to" if feed.appends and feed.path else "written to"
-        lines.append(f"{counted(count, 'item')} {verb} {feed.path or 'standard output'}")
+    lines = write_feeds(feeds, store, settings.getlist("FEED_EXPORT_FIELDS"))
     if not quiet:
         say("", *lines)
     return is_cut_short
-
-
-def _items_in(store: Path) -> Iterator[Row]:
-    """The file is open only while it is read, since a reader would keep its WAL from going away."""
-    with Graph(Reader.open(store, "after writing")) as graph:
-        yield from graph.items
-
-
-def _check_feeds(feeds: list[Feed], store: Path | None) -> None:
-    taken = {store.resolve()} if store else set()
-    for feed in feeds:
-        if feed.path and feed.path.resolve() in taken:
-            raise InputError(f"{feed.path} is named twice; each feed and the store need their own")
-        taken |= {feed.path.resolve()} if feed.path else set()
-        feed.check()
 
 
 def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:

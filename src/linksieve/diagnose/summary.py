@@ -12,7 +12,7 @@ from linksieve import urls
 from linksieve.diagnose.review import hit_lines, review_rules
 from linksieve.graph.graph import Graph
 from linksieve.graph.stored import StoredCrawl
-from linksieve.store import nodes, totals
+from linksieve.store import items, nodes, totals
 from linksieve.store.nodes import node_urls
 from linksieve.text import counted, moment
 
@@ -104,6 +104,7 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
     ):
         if counts[state]:
             yield from _section(heading, _reasons(crawl, state))
+    yield from _section("Fields", _fill_rates(crawl))
     yield from _section("Problems", problem_lines(graph))
     if not nowhere and meta.stop_reason != "interrupted":
         review = review_rules(crawl)
@@ -160,6 +161,14 @@ def notes(crawl: StoredCrawl) -> Iterator[str]:
         )
     if not settings.render and (shell := totals.a_script_shell(reader)):
         yield f"{shell} is an empty shell that a script fills. To see its content, use --render."
+
+
+def _fill_rates(crawl: StoredCrawl) -> Iterator[str]:
+    if crawl.settings.extracts:
+        from linksieve.extract.rules import NAME, FieldRules  # selectors are slow to import
+
+        for result in FieldRules(crawl.settings).yields(items.marked_by(crawl.reader, NAME)):
+            yield from result.lines()
 
 
 def _section(heading: str, lines: Iterator[str]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import re
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from turbohtml import Element, Node, Text
@@ -25,7 +25,7 @@ class SelectorError(InputError):
 @dataclass(frozen=True)
 class Selector:
     source: str
-    xpath: str
+    xpath: str = field(repr=False)
 
     @classmethod
     def parse(cls, source: str) -> Self:

@@ -79,7 +79,7 @@ class Graph:
 
     @property
     def items(self) -> Sequence[dict[str, Any]]:
-        """What a spider's callbacks gave."""
+        """What `extract`, or a spider's callbacks, gave."""
         return Rows(lambda: nodes.items(self._reader))
 
     @property

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from linksieve.errors import InputError
+from linksieve.rules.models import URLRule
 from linksieve.settings.model import Settings
 from linksieve.text import read_text, suggestion
 
@@ -48,7 +49,7 @@ def _check_rule_tables(path: Path, name: str, tables: Any, known: list[str]) -> 
     if isinstance(tables, dict):
         raise InputError(f"{path}: each rule starts with double brackets, as in [[{name}]]")
     # TOML gives every line below a table's heading to that table, which surprises people.
-    strays = set(known) - {"max_pages", "render"}
+    strays = set(known) - URLRule.model_fields.keys()
     for table in tables if isinstance(tables, list) else ():
         if isinstance(table, dict) and (found := sorted(strays & table.keys())):
             raise InputError(f"{path}: '{found[0]}' is inside [[{name}]]; move it above the rules")

@@ -142,6 +142,19 @@ class Settings(StrictModel):
         False, "Store each page's text, as user_data['text_content'].", OnChange.FETCH_LACKING
     )
 
+    extract: dict[str, str] = setting(
+        {},
+        "Fields of an item for every page, each with its CSS or XPath selector.",
+        OnChange.FETCH_LACKING,
+        "NAME=SELECTOR",
+    )
+    extract_each: str | None = setting(
+        None,
+        "Give an item for each block that this selects, in place of one for the page.",
+        OnChange.FETCH_LACKING,
+        "SELECTOR",
+    )
+
     # What the audit reports
     accept_status: Annotated[
         tuple[Annotated[str, AfterValidator(_status_range)], ...], BeforeValidator(_statuses)
@@ -285,6 +298,11 @@ class Settings(StrictModel):
     @classmethod
     def named(cls, *on_change: OnChange) -> set[str]:
         return {name for name in cls.model_fields if cls.traits(name).on_change in on_change}
+
+    @property
+    def extracts(self) -> bool:
+        holders: tuple[Settings | URLRule, ...] = (self, *self.url_rules)
+        return any(each.extract or each.extract_each is not None for each in holders)
 
     @property
     def credentials(self) -> list[str]:

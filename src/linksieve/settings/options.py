@@ -27,6 +27,8 @@ class Options(TypedDict, total=False):
     render: bool
     keep_html: bool
     keep_text: bool
+    extract: Mapping[str, str]
+    extract_each: str | None
     accept_status: Sequence[int | str]
     ignore_findings: Sequence[str]
     max_pages: int | None

@@ -140,8 +140,12 @@ class Writer(Reader):
     def set_extension_state(self, extension: str, key: str, value: str) -> None:
         self.run("INSERT OR REPLACE INTO extension_state VALUES (?, ?, ?)", extension, key, value)
 
-    def forget_extension_state(self, extension: str) -> None:
-        self.run("DELETE FROM extension_state WHERE extension = ?", extension)
+    def forget_extension_state(self, extension: str, key: str | None = None) -> None:
+        sql = "DELETE FROM extension_state WHERE extension = ?"
+        if key is None:
+            self.run(sql, extension)
+        else:
+            self.run(f"{sql} AND key = ?", extension, key)
 
     # Judgements
 

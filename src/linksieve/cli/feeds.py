@@ -1,0 +1,76 @@
+"""`-O` and `-o`, for the commands that give items."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from linksieve.cli.output import say
+from linksieve.engine.extension import Extension
+from linksieve.engine.plan import AlreadyFinished, Plan
+from linksieve.errors import InputError
+from linksieve.export.feeds import Feed
+from linksieve.graph.graph import Graph
+from linksieve.graph.tables import Row
+from linksieve.graph.values import Rows
+from linksieve.store.reader import Reader
+from linksieve.text import counted
+
+
+class FieldsRequired(Extension):
+    """Only the plan knows the stored settings."""
+
+    async def plan(self, plan: Plan) -> None:
+        if not plan.settings.extracts:
+            raise InputError(
+                "-O and -o write items, and this crawl extracts none: add --extract NAME=SELECTOR. "
+                "For its pages, use --jsonl or linksieve export"
+            )
+
+
+def with_feeds(
+    run: Callable[[], int],
+    overwritten: Sequence[str],
+    appended: Sequence[str],
+    store: Path,
+    *,
+    quiet: bool,
+) -> int:
+    """Run a crawl that extracts fields, and then write its items."""
+    feeds = [Feed.parse(typed, appends=False) for typed in overwritten]
+    feeds += [Feed.parse(typed, appends=True) for typed in appended]
+    check_feeds(feeds, store)
+    try:
+        status = run()
+    except AlreadyFinished:
+        # The last run may have been killed between its last page and its feeds.
+        say(*write_feeds(feeds, store))
+        raise
+    lines = write_feeds(feeds, store)
+    say(*(() if quiet else ("", *lines)))
+    return status
+
+
+def check_feeds(feeds: Sequence[Feed], store: Path | None) -> None:
+    taken = {store.resolve()} if store else set()
+    for feed in feeds:
+        if feed.path and feed.path.resolve() in taken:
+            raise InputError(f"{feed.path} is named twice; each feed and the store need their own")
+        taken |= {feed.path.resolve()} if feed.path else set()
+        feed.check()
+
+
+def write_feeds(feeds: Sequence[Feed], store: Path, fields: Sequence[str] = ()) -> list[str]:
+    """Give a line on each, or on the crawl file if there is none."""
+    items = Rows(partial(_items_in, store))
+    lines = [] if feeds else [f"{counted(len(items), 'item')} in {store}"]
+    for feed in feeds:
+        count = feed.write(items, store, fields)
+        verb = "added to" if feed.appends and feed.path else "written to"
+        lines.append(f"{counted(count, 'item')} {verb} {feed.path or 'standard output'}")
+    return lines
+
+
+def _items_in(store: Path) -> Iterator[Row]:
+    """The file is open only while it is read, since a reader would keep its WAL from going away."""
+    with Graph(Reader.open(store, "after writing")) as graph:
+        yield from graph.items
