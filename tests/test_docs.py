@@ -16,7 +16,7 @@ import linksieve
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIALS = (
     *("crawling", "rules", "debugging", "plugins", "spiders", "scrapy", "content"),
-    *("audit", "deploys", "exports", "nutch", "rendering", "fields"),
+    *("audit", "deploys", "exports", "nutch", "rendering", "fields", "streaming"),
 )
 # A block may follow a line that names the file to save it in.
 BLOCK = re.compile(r"(?:^`([\w./-]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         open_graph,
         review_rules,
         run_spider,
+        stream,
         summary,
         what_if,
     )
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
     from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Link, Response
     from linksieve.spider.spiders import CloseSpider, CrawlSpider, Rule, Spider
     from linksieve.store.nodes import Node, Problem
+    from linksieve.streaming.page import CrawledPage
+    from linksieve.streaming.stream import Stream
     from linksieve.version import __version__
 
 __all__ = [
@@ -46,6 +49,7 @@ __all__ = [
     "CloseSpider",
     "CrawlFileError",
     "CrawlSpider",
+    "CrawledPage",
     "Edge",
     "EdgeRule",
     "Explanation",
@@ -72,6 +76,7 @@ __all__ = [
     "RuleReview",
     "Spider",
     "StepOpinion",
+    "Stream",
     "URLRule",
     "WhatIf",
     "__version__",
@@ -83,13 +88,16 @@ __all__ = [
     "open_graph",
     "review_rules",
     "run_spider",
+    "stream",
     "summary",
     "what_if",
 ]
 
 # Each is imported on first use, so that a program pays only for what it touches.
 _HOMES = {
-    "api": "async_crawl check crawl lint open_graph review_rules run_spider summary what_if",
+    "api": "async_crawl check crawl lint open_graph review_rules run_spider summary what_if stream",
+    "streaming.page": "CrawledPage",
+    "streaming.stream": "Stream",
     "audit.findings": "Audit Finding audit_graph",
     "errors": "CrawlFileError InputError LinksieveError LinksieveWarning",
     "graph.diff": "Change",

@@ -9,6 +9,7 @@ import threading
 import warnings
 import weakref
 from collections.abc import Coroutine, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
@@ -25,6 +26,7 @@ from linksieve.settings.model import Settings
 from linksieve.settings.options import Options
 from linksieve.settings.sieve import build_sieve
 from linksieve.store.reader import Reader
+from linksieve.streaming.stream import Stream
 from linksieve.text import inert
 from linksieve.urls import typed_url
 
@@ -49,6 +51,12 @@ async def async_crawl(url: Urls | os.PathLike[str], **settings: Unpack[Options])
 
         return await _crawl([], Settings.checked(settings), BuiltFolder(url))
     return await _crawl([Start(typed) for typed in _listed(url)], Settings.checked(settings))
+
+
+def stream(url: Urls, **settings: Unpack[Options]) -> Stream:
+    """Crawl, and yield each page once it is committed, in `for` or `async for`."""
+    starts, chosen = [Start(typed) for typed in _listed(url)], Settings.checked(settings)
+    return Stream(partial(_stream, starts, chosen))
 
 
 def run_spider(
@@ -119,6 +127,23 @@ async def _crawl(starts: list[Start], settings: Settings, *own: Extension) -> Gr
     graph = open_graph(path)
     if folder:
         graph._cleanups.append(weakref.finalize(graph._reader, shutil.rmtree, folder, True))
+    _warn_of_outcome(graph)
+    return graph
+
+
+async def _stream(starts: list[Start], settings: Settings, delivery: Extension) -> None:
+    with tempfile.TemporaryDirectory(prefix="linksieve-") as folder:
+        path = settings.store or Path(folder, "site.crawl")
+        try:
+            await crawl_into(path, starts, settings, Listener(_warn), [delivery])
+        except AlreadyFinished:
+            _warn(f"{path} is a finished crawl, so nothing comes; use update=True or fresh=True")
+        else:
+            with open_graph(path) as graph:
+                _warn_of_outcome(graph)
+
+
+def _warn_of_outcome(graph: Graph) -> None:
     crawl = graph._crawl
     nowhere = summaries.why_nowhere(crawl)
     for message in [
@@ -130,7 +155,6 @@ async def _crawl(starts: list[Start], settings: Settings, *own: Extension) -> Gr
     ]:
         if message:
             _warn(message)
-    return graph
 
 
 def _blocking(work: Coroutine[Any, Any, T]) -> T:

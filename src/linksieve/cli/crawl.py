@@ -61,6 +61,9 @@ def command(
         list[str] | None,
         typer.Option("--output", "-o", metavar="ITEMS", help="Add the items to this file."),
     ] = None,
+    jsonl: Annotated[
+        bool, typer.Option("--jsonl", help="Print each page as a line of JSON, as it is stored.")
+    ] = False,
     quiet: Quiet = False,
     verbose: Verbose = 0,
     **flags: Any,
@@ -82,6 +85,10 @@ def command(
     else:
         name = urls.host_of(starts[0].url) if starts else ""
     path = settings.store or _default_store(name)
+    if jsonl:
+        from linksieve.streaming.json_lines import JsonLines
+
+        own.append(JsonLines())
     crawl = partial(running.run, starts, settings, path, quiet=quiet, own=own)
     if overwritten or appended:
         from linksieve.cli.feeds import FieldsRequired, with_feeds

@@ -41,9 +41,9 @@ def with_feeds(
     check_feeds(feeds, store)
     try:
         status = run()
-    except AlreadyFinished:
-        # The last run may have been killed between its last page and its feeds.
-        say(*write_feeds(feeds, store))
+    except (AlreadyFinished, BrokenPipeError):
+        # The file has items all the same: the last run may have been killed before its feeds.
+        write_feeds(feeds, store)
         raise
     lines = write_feeds(feeds, store)
     say(*(() if quiet else ("", *lines)))

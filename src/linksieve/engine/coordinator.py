@@ -107,6 +107,10 @@ class Coordinator:
         counts = self.state.table.counts
         self.listener.on_progress(Progress(counts, self.dispatcher.requests, now - self._began))
 
+    def commit_soon(self) -> None:
+        """In this round of the loop, and not only when the interval is over."""
+        self._committed -= COMMIT_INTERVAL
+
     async def commit_if_due(self) -> None:
         if time.monotonic() - self._committed >= COMMIT_INTERVAL:
             self.commit()

@@ -122,6 +122,12 @@ class Corpus:
         return content.html_of(self._reader, page, previous=self._previous)
 
 
+def markdown_of(html: str, url: str) -> str:
+    """One page's main content, with nothing known of its site."""
+    found = main_content(html, url, ContentRules(), Template())
+    return render(found.body, url, found.base_url)
+
+
 def markdown_table(graph: Graph, options: ContentOptions) -> Table:
     _check_html_was_kept(graph)
 
