@@ -46,7 +46,12 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
         from linksieve.linkcheck.extension import LinkChecks
 
         yield LinkChecks()
-    if settings.extracts or Settings.checked(stored.settings).extracts:
+    before = Settings.checked(stored.settings)
+    if settings.waits_or_scrolls or before.waits_or_scrolls:
+        from linksieve.rendering import WaitAndScroll
+
+        yield WaitAndScroll()
+    if settings.extracts or before.extracts:
         from linksieve.extract.extension import FieldExtraction
 
         yield FieldExtraction()

@@ -60,6 +60,14 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
     return url
 
 
+def route_of(href: str) -> str:
+    """A fragment by which a script chooses the page to show, such as `#/guide`; else nothing."""
+    fragment = href.strip().partition("#")[2]
+    if not fragment.startswith(("/", "!")) or not fragment.strip("/!"):  # `#/` is the default view
+        return ""
+    return "#" + (join(f"#{fragment}", "http://host/") or "").partition("#")[2]
+
+
 def identity(url: str) -> str:
     """A resolved URL with needless escapes and hex case evened out."""
     return _UNEVEN_ESCAPE.sub(_even_escape, url) if "%" in url else url

@@ -95,7 +95,7 @@ def _is_piped(*, must_not_wait: bool) -> bool:
 
 def _whole(typed: str, starts: list[str]) -> str:
     """A bare path is on the first start URL's site."""
-    return (urls.resolve(typed, starts[0]) or typed) if starts and typed.startswith("/") else typed
+    return (urls.join(typed, starts[0]) or typed) if starts and typed.startswith("/") else typed
 
 
 def _result_lines(result: CheckResult) -> Iterator[str]:
@@ -113,9 +113,8 @@ def _passes_tests(checker: Checker, file: Config, starts: list[str]) -> bool:
     tests = [(url, True) for url in file.must_crawl] + [(url, False) for url in file.must_skip]
     failed = 0
     for url, must_crawl in tests:
-        result = checker.check(
-            typed_url(_whole(url, starts), "must_crawl" if must_crawl else "must_skip")
-        )
+        whole = typed_url(_whole(url, starts), "must_crawl" if must_crawl else "must_skip")
+        result = checker.check(whole + urls.route_of(url))
         if result.admitted != must_crawl:
             failed += 1
             wanted = "crawled, but is skipped" if must_crawl else "skipped, but is crawled"

@@ -130,7 +130,7 @@ def report(graph: Graph, progress: Progress, store: str | None, *, quiet: bool) 
         warnings = [*summary.problem_lines(graph), *summary.starved_spider_rules(crawl)]
         if crawl.meta.stop_reason in ("blocked", "interrupted", "login"):
             warnings.append(summary.why_stopped(crawl, is_kept=store is not None))
-        warnings += summary.outage_lines(crawl)
+        warnings += [*summary.outage_lines(crawl), *summary.shell_lines(crawl, if_alone=True)]
         say(*([nowhere] if nowhere else []), *(f"warning: {warning}" for warning in warnings))
     else:
         effort = f"{counted(progress.requests, 'request')} in {progress.seconds:,.1f} s"

@@ -45,6 +45,7 @@ class Checker:
         found = urls.resolve(urls.complete(typed))
         if found is None:
             return CheckResult(typed, False, "invalid", "not an http or https URL")
+        found += urls.route_of(typed) if self._settings.renders else ""
         url = urls.identity(found)
         is_start = url in self._starts
         target = self._sieve.rewrite(found, START if is_start else "a")

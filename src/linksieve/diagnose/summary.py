@@ -149,17 +149,23 @@ def starved_spider_rules(crawl: StoredCrawl) -> Iterator[str]:
 
 
 def notes(crawl: StoredCrawl) -> Iterator[str]:
-    reader, settings = crawl.reader, crawl.settings
     for origin in crawl.meta.joined_origins[:_SHOWN]:
         yield f"A start URL redirected to {urls.host_of(origin)}, which joined the scope."
     if (more := len(crawl.meta.joined_origins) - _SHOWN) > 0:
         yield f"So did {counted(more, 'other host')}."
-    if crawl.meta.nutch and settings.allowed_domains is None:
+    if crawl.meta.nutch and crawl.settings.allowed_domains is None:
         yield (
             "The crawl stays on the start URLs' sites. "
             "To leave that to the Nutch filters, use --allowed-domains '*'."
         )
-    if not settings.render and (shell := totals.a_script_shell(reader)):
+    yield from shell_lines(crawl)
+
+
+def shell_lines(crawl: StoredCrawl, *, if_alone: bool = False) -> Iterator[str]:
+    """`if_alone`: only when the crawl has met no other page."""
+    if if_alone and totals.has_page_with_content(crawl.reader):
+        return
+    if not crawl.settings.render and (shell := totals.a_script_shell(crawl.reader)):
         yield f"{shell} is an empty shell that a script fills. To see its content, use --render."
 
 

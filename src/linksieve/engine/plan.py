@@ -33,10 +33,11 @@ class Start(NamedTuple):
     where: str = ""
     metadata: Mapping[str, str] = {}
     annotation: LinkAnnotation | None = None
+    route: str = ""  # only in a crawl that renders
 
     @property
     def url(self) -> str:
-        return urls.typed_url(self.typed, self.where)
+        return urls.typed_url(self.typed, self.where) + self.route
 
 
 class AlreadyFinished(CrawlFileError):
@@ -65,14 +66,11 @@ class Plan:
 
     changed: set[str] = field(default_factory=set)  # the names of settings
     begins_update: bool = False
+    replaces_starts: bool = False
 
     @property
     def is_new(self) -> bool:
         return not self.stored.start_urls
-
-    @property
-    def renders(self) -> bool:
-        return self.settings.render or any(rule.render for rule in self.settings.url_rules)
 
     @cached_property
     def sieve(self) -> Sieve:
@@ -116,6 +114,8 @@ async def make_plan(
     plan = Plan(path, settings, stored, extensions, list(starts), meta)
     for extension in extensions:
         await extension.plan(plan)
+    if plan.settings.renders:
+        plan.starts = [start._replace(route=urls.route_of(start.typed)) for start in plan.starts]
     meta.start_urls = list(dict.fromkeys(start.url for start in plan.starts)) or stored.start_urls
     if not meta.start_urls:
         raise InputError("no start URL was given")
@@ -132,9 +132,18 @@ async def make_plan(
 
 def _refuse_other_starts(plan: Plan) -> None:
     new, old = plan.meta.start_urls, plan.stored.start_urls
-    if set(map(urls.identity, new)) != set(map(urls.identity, old)):
+    given, stored = set(map(urls.identity, new)), set(map(urls.identity, old))
+    if given == stored:
+        return
+    if _without_routes(given) == stored or given == _without_routes(stored):
+        plan.rules_changed = plan.replaces_starts = True  # rendering was turned on, or off
+    else:
         more = f" and {counted(len(old) - 1, 'other URL')}" if old[1:] else ""
         raise CrawlFileError(f"{plan.path} has other start URLs ({old[0]}{more}); {START_OVER}")
+
+
+def _without_routes(identities: set[str]) -> set[str]:
+    return {url.partition("#")[0] for url in identities}
 
 
 def _compare(plan: Plan) -> None:

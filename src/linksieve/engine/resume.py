@@ -27,7 +27,7 @@ def take_up(plan: Plan, writer: Writer) -> CrawlState:
     meta = plan.meta
     meta.refreshing = meta.refreshing or refresh.shows_outdated(writer)
     state = _load(plan, writer)
-    if plan.starts and (plan.is_new or plan.begins_update):
+    if plan.starts and (plan.is_new or plan.begins_update or plan.replaces_starts):
         _add_starts(plan, state, writer)
     if plan.is_new or plan.rules_changed:
         _judge_again(state, writer, with_copies=meta.refreshing)

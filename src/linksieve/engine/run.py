@@ -38,7 +38,7 @@ async def run_crawl(
         plan = await make_plan(path, starts, given, stored, extensions_for)
         cookies = access.given_cookies(plan)
         config = await access.make_config(plan)
-        if plan.renders:
+        if plan.settings.renders:
             from linksieve.fetch.browser import require_browser
 
             await require_browser()

@@ -158,6 +158,7 @@ def _tidy_inline(root: Element) -> None:
 
 def _tidy_links(root: Element, url: str, base: str) -> None:
     given: set[str] = set()
+    anchors = f"{url.partition('#')[0]}#"
 
     def address(reference: str | None) -> str | None:
         target = urls.join(reference, base) if reference is not None else None
@@ -179,7 +180,7 @@ def _tidy_links(root: Element, url: str, base: str) -> None:
     for link in root.select("a"):
         href = link.attr("href")
         target = address(href) if href != "#" else None
-        here = target is not None and target.partition("#")[0] == url and "#" in target
+        here = target is not None and target.startswith(anchors) and not urls.route_of(target)
         if _is_mark(link, here or (href is not None and target is None)):
             link.extract()
         elif target is None or (here and link.closest(_HEADINGS)) or _is_blank(link):

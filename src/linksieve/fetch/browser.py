@@ -8,6 +8,7 @@ import os
 import shutil
 import signal
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
@@ -59,6 +60,24 @@ async def require_browser() -> None:
     if chromium.lost_sandbox:
         message = "this system does not let Chromium use its sandbox, so pages run without it"
         warnings.warn(message, LinksieveWarning, stacklevel=1)
+
+
+async def check_selectors(selectors: Iterable[str]) -> None:
+    """Only the browser knows which selectors it can read."""
+    chromium = await _Chromium.launch()
+    try:
+        from playwright.async_api import Error
+
+        from linksieve.fetch.tab import MATCHES
+
+        page = await chromium.browser.new_page()
+        for selector in selectors:
+            try:
+                await page.evaluate(MATCHES, selector)
+            except Error:
+                raise InputError(f"wait_for: '{selector}' is not a CSS or XPath selector") from None
+    finally:
+        await chromium.close()
 
 
 class Browser:

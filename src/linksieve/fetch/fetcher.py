@@ -17,7 +17,7 @@ from linksieve.fetch.http import Client
 from linksieve.fetch.outcome import judge
 from linksieve.fetch.response import XHTML, HttpRequest, HttpResponse, WantedBodies
 from linksieve.fetch.task import FetchResult, FetchTask
-from linksieve.parse import actions, markup, references
+from linksieve.parse import actions, markup, references, routes
 from linksieve.parse.facts import Extras, PageFacts
 from linksieve.parse.page import Page
 from linksieve.parse.records import FoundLink, Links
@@ -161,6 +161,8 @@ class Fetcher:
         needs_bytes = self._has_user_code or task.request  # for selectors, or to travel
         if needs_bytes and not is_rewritten and markup.is_plain_utf8(body, html, encoding):
             page.utf8 = body
+        if task.extras & _RENDERED:
+            routes.add_to_links(page)
         self._read(page, facts)
         if navigations:
             facts.links = Links.of(

@@ -4,9 +4,10 @@ import json
 import time
 from http import HTTPStatus
 
+from linksieve import urls
 from linksieve.fetch.response import HttpResponse
 from linksieve.fetch.task import FetchResult, FetchTask
-from linksieve.parse.facts import PageFacts
+from linksieve.parse.facts import Extras, PageFacts
 from linksieve.parse.records import FoundLink, Links
 from linksieve.rules.verdicts import REDIRECT
 
@@ -41,6 +42,10 @@ def judge(task: FetchTask, response: HttpResponse, max_wait: float) -> FetchResu
         )
     elif response.is_redirect:
         facts.state, result.location = "redirect", response.location(task.url)
+        if result.location and task.extras & Extras.RENDERED:
+            # A browser keeps its fragment through a redirect that names none.
+            named = response.header("location") or ""
+            result.location += urls.route_of(named if "#" in named else task.url)
         if result.location:
             facts.links = Links.of([FoundLink(result.location, REDIRECT)])
         else:

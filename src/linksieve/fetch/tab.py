@@ -18,11 +18,12 @@ from linksieve.fetch.config import FetchSettings
 from linksieve.fetch.cookies import Cookie, CookieChanges
 from linksieve.fetch.response import XHTML, HttpResponse
 from linksieve.fetch.subresources import Subresources, is_loaded
-from linksieve.fetch.task import FetchResult, FetchTask
+from linksieve.fetch.task import FetchResult, FetchTask, PageActions
 from linksieve.parse import markup
 from linksieve.parse.records import PageProblem
 
 _QUIET_MS = 500  # with no request, after which a page counts as settled
+_POLL = 0.1  # seconds between looks for the selector of `wait_for`
 _SHARE_FOR_SETTLING = 0.8  # of request_timeout; the rest is for reading a page that never does
 _REQUESTS_AT_ONCE = 6  # as browsers allow for one host
 _MOST_REQUESTS = 1000  # of one page, several times what a heavy one makes
@@ -31,6 +32,29 @@ _NOT_FOR_DOCUMENTS = ("content-type", "content-disposition", "refresh", "set-coo
 
 # The timer runs in the page's own thread, so time that its scripts take does not count as quiet.
 _PAUSE = f"new Promise(wake => setTimeout(() => wake(document.readyState), {_QUIET_MS}))"
+MATCHES = """selector => {
+    if (/^\\s*[(/]/.test(selector))
+        return document.evaluate(selector, document, null, XPathResult.BOOLEAN_TYPE).booleanValue;
+    const roots = [document];
+    for (const root of roots) for (const element of root.querySelectorAll("*"))
+        if (element.shadowRoot) roots.push(element.shadowRoot);
+    return roots.some(root => root.querySelector(selector));
+}"""
+# What loads more may stand above a tall footer. So this starts a few screens back, and shows each
+# screen for a whole frame. An application often scrolls a pane and not the window.
+_SCROLL = """(async () => {
+    const scrolls = pane => pane.scrollHeight > pane.clientHeight
+        && /auto|scroll/.test(getComputedStyle(pane).overflowY);
+    const panes = [...document.querySelectorAll("body, body *")].filter(scrolls);
+    for (const pane of [document.scrollingElement, ...panes].filter(Boolean)) {
+        const step = Math.max(pane.clientHeight, 100), end = pane.scrollHeight;
+        for (let top = Math.max(pane.scrollTop - 4 * innerHeight, 0); top < end; top += step) {
+            pane.scrollTo({top, behavior: "instant"});
+            await new Promise(shown => requestAnimationFrame(() => setTimeout(shown)));
+        }
+    }
+})()"""
+_EXTENT = "[document.querySelectorAll('*').length, document.scrollingElement?.scrollHeight]"
 _READ = """(url, limit) => {
     const roots = [document], top = document.documentElement, frames = [];
     for (const root of roots) for (const element of root.querySelectorAll("*")) {
@@ -80,6 +104,7 @@ class Tab:
         self._turns = asyncio.Semaphore(_REQUESTS_AT_ONCE)
         self._requests = 0
         self._stirred = False
+        self._unfinished = ""  # what to say if the time runs out
         self._failure: asyncio.Future[BaseException] = asyncio.Future()
 
     async def open(self, browser: Browser) -> None:
@@ -134,10 +159,10 @@ class Tab:
             raise RenderError("error", f"the browser would not open the page: {refusal}")
         with suppress(TimeoutError):
             async with asyncio.timeout_at(deadline) as settling:
-                await self._settle(opened["frameId"])
+                await self._get_ready(opened["frameId"])
         html, frames = await self._read(opened["frameId"])
         if settling.expired():
-            self._report("limit", f"the page was still loading after {patience:g} s, and was read")
+            self._report("limit", f"{self._unfinished} after {patience:g} s, and was read")
 
         cookies = await self._cookies()
         changed = [cookie for key, cookie in cookies.items() if cookie != cookies_before.get(key)]
@@ -148,6 +173,30 @@ class Tab:
         # The parser finds these in the HTML, and gives them their own kinds.
         known = {self._task.url, *self._refreshes, *map(urls.resolve, frames)}
         return html, [url for url in self._navigations if url not in known]
+
+    async def _get_ready(self, frame: str) -> None:
+        wait_for, scroll = self._task.contexts.get(PageActions, PageActions())
+        if wait_for:
+            self._unfinished = f"the page had no match for wait_for ({wait_for})"
+            await self._wait_for(frame, wait_for)
+        self._unfinished = "the page was still loading"
+        await self._settle(frame)
+        for _ in range(scroll):
+            self._unfinished = "the page was still being scrolled"
+            extent = await self._evaluate(frame, _EXTENT)
+            await self._evaluate(frame, _SCROLL)
+            await self._settle(frame)
+            if await self._evaluate(frame, _EXTENT) == extent:
+                return
+        if scroll:
+            self._report("limit", f"the page was still growing at the last scroll ({scroll})")
+
+    async def _wait_for(self, frame: str, selector: str) -> None:
+        while True:
+            with suppress(Error):  # as in `_settle`
+                if await self._evaluate(frame, f"({MATCHES})({json.dumps(selector)})"):
+                    return
+            await asyncio.sleep(_POLL)
 
     async def _settle(self, frame: str) -> None:
         while True:
@@ -160,7 +209,7 @@ class Tab:
 
     async def _read(self, frame: str) -> tuple[str, list[str]]:
         limit = self._settings.max_body
-        call = f"({_READ})({json.dumps(self._task.url)}, {limit})"
+        call = f"({_READ})({json.dumps(self._task.url.partition('#')[0])}, {limit})"
         address, html, length, frames = await self._evaluate(frame, call)
         if not urls.resolve(address):
             raise RenderError("error", f"the page replaced itself with {address:.200}")
@@ -207,7 +256,7 @@ class Tab:
         if kind == "Document":
             document, self._document = self._document, None
             if document is None and asked["method"] == "GET":
-                self._note_navigation(asked["url"])
+                self._note_navigation(asked["url"] + asked.get("urlFragment", ""))
             return document
         if not is_loaded(kind, headers) or not (url := urls.resolve(asked["url"])):
             return None
@@ -230,7 +279,7 @@ class Tab:
         if len(self._navigations) >= self._settings.max_links:
             self._report("limit", "navigations past max_links were left")
         elif url := urls.resolve(target):
-            self._navigations[url] = None
+            self._navigations[url + urls.route_of(target)] = None
 
     def _stir(self, _event: object) -> None:
         self._stirred = True

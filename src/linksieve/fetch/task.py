@@ -24,6 +24,13 @@ class Validators(NamedTuple):
     headers: str | None  # as in `PageFacts`
 
 
+class PageActions(NamedTuple):
+    """What is done in a rendered page before it is read. It travels in `FetchTask.contexts`."""
+
+    wait_for: str | None = None
+    scroll: int = 0
+
+
 @dataclass(slots=True)
 class FetchTask(Portable):
     url: str

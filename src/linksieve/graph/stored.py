@@ -54,6 +54,8 @@ class StoredCrawl:
         """The identity of a URL as it was typed. A bare path is on the first start URL's site."""
         base = self.meta.home if typed.startswith("/") else None
         url = urls.resolve(typed if base else urls.complete(typed), base)
+        if url and (route := urls.route_of(typed)) and self.settings.renders:
+            url += route
         return url and urls.identity(url)
 
     def counts(self) -> Counter[str]:

@@ -55,6 +55,7 @@ class URLRule(StrictModel):
     `create_edge`: whether links to the page are edges, whatever the edge rules say.
     `max_pages`: a budget for the URLs that this rule decides.
     `render`: whether to load the page in a browser, whatever the crawl's `render` says.
+    `wait_for`, `scroll`: for a rendered page, in place of the crawl's settings of those names.
     `extract`: a selector for each field of the item that the page gives.
     `extract_each`: a selector of blocks, each of which gives an item.
     """
@@ -68,6 +69,8 @@ class URLRule(StrictModel):
     render: bool | None = None
     extract: dict[str, str] | None = None
     extract_each: str | None = None
+    wait_for: str | None = None
+    scroll: int | None = Field(default=None, ge=0)
 
     def __hash__(self) -> int:
         return hash((self.pattern, self.priority))  # pydantic's own would fail on the dict

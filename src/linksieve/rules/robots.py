@@ -83,7 +83,7 @@ class Robots:
 
     def refuses(self, url: str) -> str | None:
         """The line that disallows the URL, if one does."""
-        if not self._rules or (target := urls.target_of(url)) == "/robots.txt":
+        if not self._rules or (target := urls.target_of(url).partition("#")[0]) == "/robots.txt":
             return None
         spellings = _spellings(target)
         for rule in self._rules:

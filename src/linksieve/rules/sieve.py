@@ -109,6 +109,12 @@ class Sieve:
         """The URL that a link of this kind stands for, or why it stands for none."""
         if len(url) > self.max_url_length:
             return url  # the trap guard will refuse it
+        if "#" in url:  # a route, which may have a query of its own
+            address, _, route = url.partition("#")
+            rewritten = self.rewrite(address, kind)
+            if isinstance(rewritten, Verdict):
+                return rewritten
+            return rewritten + urls.route_of(f"#{self._without_params(route)}")
         if self.filters and self.filters.rewrites:
             try:
                 normalized = self.filters.normalize(url, _REWRITE_SCOPES.get(kind, "outlink"))
@@ -117,6 +123,9 @@ class Sieve:
             if (resolved := urls.resolve(normalized)) is None:
                 return refusal(Step.FILTERS, "nutch", f"normalized to '{normalized}', not a URL")
             url = resolved
+        return self._without_params(url)
+
+    def _without_params(self, url: str) -> str:
         if self.drop_params and "?" in url:
             address, _, query = url.partition("?")
             # Each parameter with the separator before it, which older CGI programs write as ";".
@@ -248,7 +257,7 @@ class Sieve:
         for opinion in self.filters.opinions(url) if self.filters else ():
             if not opinion.admits:
                 yield refusal(Step.FILTERS, "nutch", opinion.detail)
-        path = url.partition("?")[0].lower()
+        path = url.partition("?")[0].partition("#")[0].lower()
         if path.endswith(self._suffixes):
             suffix = next(suffix for suffix in self._suffixes if path.endswith(suffix))
             yield refusal(Step.EXTENSION, "extension", f"{suffix} is in skip_extensions")

@@ -137,6 +137,18 @@ class Settings(StrictModel):
         metavar="URL",
     )
     render: bool = setting(False, "Load pages in headless Chromium.", OnChange.FETCH_LACKING)
+    wait_for: str | None = setting(
+        None,
+        "Read a rendered page only once this CSS or XPath selector matches.",
+        OnChange.FETCH_LACKING,
+        "SELECTOR",
+    )
+    scroll: int = setting(
+        0,
+        "Scroll a rendered page to its end until nothing more loads, at most this many times.",
+        OnChange.FETCH_LACKING,
+        ge=0,
+    )
     keep_html: bool = setting(False, "Store each page's HTML, compressed.", OnChange.FETCH_LACKING)
     keep_text: bool = setting(
         False, "Store each page's text, as user_data['text_content'].", OnChange.FETCH_LACKING
@@ -303,6 +315,15 @@ class Settings(StrictModel):
     def extracts(self) -> bool:
         holders: tuple[Settings | URLRule, ...] = (self, *self.url_rules)
         return any(each.extract or each.extract_each is not None for each in holders)
+
+    @property
+    def renders(self) -> bool:
+        return self.render or any(rule.render for rule in self.url_rules)
+
+    @property
+    def waits_or_scrolls(self) -> bool:
+        holders: tuple[Settings | URLRule, ...] = (self, *self.url_rules)
+        return any(each.wait_for or each.scroll for each in holders)
 
     @property
     def credentials(self) -> list[str]:

@@ -25,6 +25,8 @@ class Options(TypedDict, total=False):
     audit: bool
     site_url: str | None
     render: bool
+    wait_for: str | None
+    scroll: int
     keep_html: bool
     keep_text: bool
     extract: Mapping[str, str]

@@ -102,6 +102,10 @@ def rule_that_outranked(reader: Reader, rule: int) -> int | None:
     return found
 
 
+def has_page_with_content(reader: Reader) -> bool:
+    return bool(reader.value("SELECT 1 FROM visits WHERE state = 'fetched' AND NOT script_shell"))
+
+
 def a_script_shell(reader: Reader) -> str | None:
     sql = """SELECT url FROM visits JOIN visited USING (task) JOIN tasks ON id = task
              WHERE script_shell"""
