@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
@@ -43,6 +43,7 @@ TARGETS = {
     "rust-doc": {"wget": 4, "wget2": 1 / 2.6},
 }
 SPIDER_TARGET = 4
+FIELDS_TARGET = 8
 PROJECT_TARGET = 1.5
 ROUNDS = 9  # on a shared machine, single rounds differ by a third
 STARTUP_ROUNDS = 31
@@ -170,27 +171,46 @@ def spider(options: Namespace) -> None:
             commands[build.name] = build.linksieve("runspider", ours, *arguments)
             commands[f"{build.name}, `--workers 0`"] = [*commands[build.name], "--workers", "0"]
         if options.peers:
-            theirs = folder / "scrapy_job.py"
-            imports = (
-                "from scrapy import Request, Spider; from scrapy.http import Response; "
-                "from scrapy.linkextractors import LinkExtractor; "
-                "from scrapy.spiders import CrawlSpider, Rule"
-            )
-            our_imports = re.compile(r"^from linksieve\S* import (\([^)]*\)|.*)", re.MULTILINE)
-            theirs.write_text(our_imports.sub(imports, ours.read_text()))
-            commands["Scrapy"] = scrapy(theirs, *arguments)
-        items: dict[str, list[str]] = {}
+            commands["Scrapy"] = _scrapy_job(server, folder)
+        _compare_items(commands, folder, SPIDER_TARGET)
 
-        def once(name: str) -> Timing:
-            taken = (peer_crawl if name == "Scrapy" else timed)(commands[name], folder)
-            items[name] = _take_items(folder / "items.jsonl")
-            if not items[name] or items[name] != items["checkout"]:
-                odd = min(set(items[name]) ^ set(items["checkout"]), default="")
-                raise RuntimeError(f"{name}: the items differ, or are none: {odd:.300}")
-            return taken
 
-        timings = alternating(commands, once, ROUNDS)
-    comparison(f"{len(items['checkout']):,} items", timings, {"Scrapy": SPIDER_TARGET})
+def fields(options: Namespace) -> None:
+    """The spider's job, written as `extract`, against Scrapy. Both must give the same items."""
+    with served("postgresql-doc-15") as server, scratch() as folder:
+        flags = ("--config", BENCH / "extract_job.toml", "-O", "items.jsonl", "--fresh")
+        ours = options.builds[0].linksieve("crawl", f"{server.origin}/index.html", *flags)
+        commands = {"checkout": ours, "checkout, `--workers 0`": [*ours, "--workers", "0"]}
+        if options.peers:
+            commands["Scrapy"] = _scrapy_job(server, folder)
+        _compare_items(commands, folder, FIELDS_TARGET)
+
+
+def _scrapy_job(server: Nginx, folder: Path) -> Command:
+    imports = (
+        "from scrapy import Request, Spider; from scrapy.http import Response; "
+        "from scrapy.linkextractors import LinkExtractor; "
+        "from scrapy.spiders import CrawlSpider, Rule"
+    )
+    our_imports = re.compile(r"^from linksieve\S* import (\([^)]*\)|.*)", re.MULTILINE)
+    theirs = folder / "scrapy_job.py"
+    theirs.write_text(our_imports.sub(imports, (BENCH / "spider_job.py").read_text()))
+    return scrapy(theirs, "-a", f"start={server.origin}/index.html", "-O", "items.jsonl")
+
+
+def _compare_items(commands: Mapping[str, Command], folder: Path, target: float) -> None:
+    items: dict[str, list[str]] = {}
+
+    def once(name: str) -> Timing:
+        taken = (peer_crawl if name == "Scrapy" else timed)(commands[name], folder)
+        items[name] = _take_items(folder / "items.jsonl")
+        if not items[name] or items[name] != items["checkout"]:
+            odd = min(set(items[name]) ^ set(items["checkout"]), default="")
+            raise RuntimeError(f"{name}: the items differ, or are none: {odd:.300}")
+        return taken
+
+    timings = alternating(commands, once, ROUNDS)
+    comparison(f"{len(items['checkout']):,} items", timings, {"Scrapy": target})
 
 
 def project(options: Namespace) -> None:

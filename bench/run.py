@@ -72,7 +72,7 @@ JOBS = {
     job.__name__: job
     for job in (
         *(real_sites.sites, real_sites.startup, realistic, real_sites.spider, real_sites.tools),
-        real_sites.project,
+        *(real_sites.fields, real_sites.project),
         *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.scale, generated.cluster)),
         *map(in_turn, (audits.audit, nutch, content)),
     )

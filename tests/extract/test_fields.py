@@ -34,6 +34,7 @@ def value(selector):
         *("li::attr(data-n)", "li:nth-child(2) a::attr(href)", "li:not(:first-child) a::text"),
         *("meta[property='og:title']::attr(content)", "html::attr(lang)", "b::text, em::text"),
         *("th:contains('Colour') + td::text", "li:has(b) a::text", "table > tr > td::text"),
+        *("::text", "li ::attr(href)", "ul ::attr(data-n)", "li > *::text", 'a::attr("href")'),
         *("h1::attr(class)", "a[href^='/']::text", ".absent::text", "a::attr(absent)"),
     ],
 )

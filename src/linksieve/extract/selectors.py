@@ -5,11 +5,14 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import cssselect
+from cssselect.parser import CombinedSelector, FunctionalPseudoElement
 from turbohtml import Element, Node, Text
 
 from linksieve.errors import InputError
 
 _LOOKS_LIKE_XPATH = re.compile(r"[/(@]|\.\.?(?:/|$)|[\w-]+\(|[^\[(]*/")
+_TRANSLATOR = cssselect.HTMLTranslator()
 _LITERAL = re.compile(r"""'[^']*'|"[^"]*\"""")
 _CALL = re.compile(r"(?<![\w.-])([a-zA-Z][\w-]*(?::[\w-]+)?)\s*\(")
 _OPERATORS = ("and", "or", "div", "mod")
@@ -30,14 +33,11 @@ class Selector:
     @classmethod
     def parse(cls, source: str) -> Self:
         """What is valid CSS is CSS, and anything else XPath."""
-        from cssselect import SelectorError as CSSError  # these take long to import
-        from parsel.csstranslator import css2xpath
-
         if not (source := source.strip()):
             raise SelectorError("the selector is empty")
         try:
-            xpath, css_fault = css2xpath(source), None
-        except CSSError as error:
+            xpath, css_fault = " | ".join(map(_as_xpath, cssselect.parse(source))), None
+        except cssselect.SelectorError as error:
             xpath, css_fault = source, error
         try:
             _check(xpath)
@@ -79,6 +79,27 @@ def text_of(match: Node | str) -> str:
             block.insert_before(Text(" "))
             block.insert_after(Text(" "))
     return _SPACES.sub(" ", match.text).strip()
+
+
+def _as_xpath(css: cssselect.Selector) -> str:
+    """parsel has this too, but importing it costs more than reading a thousand pages' fields."""
+    match css.pseudo_element:
+        case None:
+            return _TRANSLATOR.selector_to_xpath(css)
+        case "text":
+            last_step = "text()"
+        case FunctionalPseudoElement(name="attr", arguments=[name]):
+            last_step = f"@{name.value}"
+        case _:
+            raise cssselect.ExpressionError("the pseudo-elements are ::text and ::attr(NAME)")
+    tree = css.parsed_tree
+    if (
+        isinstance(tree, CombinedSelector)
+        and tree.combinator + tree.subselector.canonical() == " *"
+    ):
+        # In Scrapy, `h1 ::text` has the text of the h1 itself too.
+        return f"{_TRANSLATOR.selector_to_xpath(cssselect.Selector(tree.selector))}//{last_step}"
+    return f"{_TRANSLATOR.selector_to_xpath(css)}/{last_step}"
 
 
 def _check(xpath: str) -> None:

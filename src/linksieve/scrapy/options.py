@@ -103,5 +103,7 @@ def _refuse_unsupported(ours: Settings) -> None:
             raise InputError(
                 f"{name} cannot be 0: Scrapy's {_HANDED_OVER[name]} reads 0 as no limit"
             )
-    if any(rule.render for rule in ours.url_rules):
+    if ours.extracts:
+        raise InputError("a URL rule cannot extract fields when Scrapy runs the spider")
+    if ours.renders or ours.waits_or_scrolls:
         raise InputError("a URL rule cannot render pages when Scrapy runs the spider")
