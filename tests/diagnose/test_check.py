@@ -1,6 +1,7 @@
 """Testing and debugging rules: check, lint, hits, what-if and traps."""
 
 import json
+import re
 import textwrap
 
 import pytest
@@ -74,6 +75,18 @@ def test_a_failing_rule_test_exits_1(cli, tmp_path):
 def test_lint_names_what_it_can_prove(settings, warning):
     (found,) = linksieve.lint("shop.test", **settings)
     assert warning in found
+
+
+def test_lint_finds_the_hidden_edge_rules_among_many():
+    def skip(source=None, target=None, **more):
+        return EdgeRule(source_pattern=source, target_pattern=target, action="skip", **more)
+
+    rules = [skip("/blog/", f"/topic/{n}/") for n in range(40)]
+    rules += [skip("/shop/", max_depth_diff=1), skip(None, "/cart")]
+    rules += [skip("/blog/old", "/topic/31/a"), skip("/shop/a"), skip("/a", "/cart/b")]
+    rules += [skip(None, "/topic/31/"), skip(), skip("/z")]
+    found = [re.findall(r"edge rule (\d+)", w) for w in linksieve.lint("a.test", edge_rules=rules)]
+    assert found == [["43", "32"], ["45", "42"], ["48", "47"]]
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ Where a question cannot be settled, nothing is said: a false alarm costs more th
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice, product, takewhile
@@ -14,12 +14,14 @@ from linksieve.diagnose.inclusion import is_included
 from linksieve.rules import syntax
 from linksieve.rules.filters import RuleList
 from linksieve.rules.globs import glob_hint
-from linksieve.rules.patterns import PatternTimeout
+from linksieve.rules.models import EdgeRule
+from linksieve.rules.patterns import PatternSet, PatternTimeout
 from linksieve.rules.syntax import Tree, example
 from linksieve.text import inert
 
 # How many of the earlier rules that match a rule's example are tried as its cover.
 _SUSPECTS = 8
+_ANYTHING = "^"  # stands for a pattern that an edge rule leaves out
 # So often a text is repeated to show exponential cost: 1.6 ** 24 is beyond a search's steps.
 _PUMPS = 24
 _SPOILERS = ("!", "//", "a", "")
@@ -60,6 +62,21 @@ def lint_rules(rules: RuleList) -> list[str]:
     return warnings
 
 
+def hidden_edge_rules(rules: Sequence[EdgeRule]) -> Iterator[tuple[int, int]]:
+    """The index of each rule that never applies, and of the earlier one that takes its edges."""
+    sources = [rule.source_pattern or _ANYTHING for rule in rules]
+    targets = [rule.target_pattern or _ANYTHING for rule in rules]
+    unconditional: set[int] = set()
+    suspects = zip(_suspects(sources), _suspects(targets), strict=True)
+    for index, (by_source, by_target) in enumerate(suspects):
+        for at in sorted(unconditional & by_source & by_target)[:_SUSPECTS]:
+            if all(of[at] == _ANYTHING or covers(of[at], of[index]) for of in (sources, targets)):
+                yield index, at
+                break
+        if rules[index].max_depth_diff is None:
+            unconditional.add(index)
+
+
 def lint_pattern(source: str) -> list[str]:
     """One line for each mistake in a pattern, to be shown after the name of its rule."""
     tree = _parse(source)
@@ -68,9 +85,10 @@ def lint_pattern(source: str) -> list[str]:
 
 def covers(earlier: str, later: str) -> bool:
     """True only if `earlier` is provably found in every URL in which `later` is."""
-    # One counterexample settles most pairs, for much less than a proof costs.
-    is_refuted = _tells_apart(example(_parse(later) or []) or "x", later, earlier)
-    return not is_refuted and _is_proved_to_cover(earlier, later)
+    wide, narrow = _parse(earlier), _parse(later)
+    with suppress(RecursionError):
+        return earlier == later or (None not in (wide, narrow) and is_included(narrow, wide))
+    return False
 
 
 def matches_any_site(source: str) -> bool:
@@ -85,22 +103,25 @@ def matches_any_site(source: str) -> bool:
     )
 
 
+def _suspects(patterns: Sequence[str]) -> Iterator[set[int]]:
+    """For each pattern, those that could cover it: what matches its example, and its first copy."""
+    searched = PatternSet.from_python(patterns)
+    for source in patterns:
+        found = {patterns.index(source)}
+        with suppress(PatternTimeout):
+            found.update(searched.matching(example(_parse(source)) or "x"))
+        yield found
+
+
 def _hidden_by(rules: RuleList, index: int, source: str) -> int | None:
     """An earlier rule that covers this one. It must match this one's example, or be its copy."""
     with suppress(PatternTimeout):  # what is not known is not reported
         matching = rules.matching(example(_parse(source)) or "x")
         for at in islice(takewhile(lambda at: at < index, matching), _SUSPECTS):
-            if (earlier := rules.patterns[at]) is not None and _is_proved_to_cover(earlier, source):
+            if (earlier := rules.patterns[at]) is not None and covers(earlier, source):
                 return at
     first_copy = rules.patterns.index(source)
     return first_copy if first_copy < index else None
-
-
-def _is_proved_to_cover(earlier: str, later: str) -> bool:
-    wide, narrow = _parse(earlier), _parse(later)
-    with suppress(RecursionError):
-        return earlier == later or (None not in (wide, narrow) and is_included(narrow, wide))
-    return False
 
 
 def _problems(source: str, tree: Tree) -> Iterator[str]:

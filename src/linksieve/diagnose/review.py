@@ -72,23 +72,15 @@ def _opening_the_web(sieve: Sieve) -> Iterator[str]:
 
 
 def _edge_rule_faults(rules: Sequence[EdgeRule]) -> Iterator[str]:
-    from linksieve.diagnose.lint import covers, lint_pattern
+    from linksieve.diagnose.lint import hidden_edge_rules, lint_pattern
 
-    def includes(earlier: str | None, later: str | None) -> bool:
-        return earlier is None or (later is not None and covers(earlier, later))
-
+    hidden_by = dict(hidden_edge_rules(rules))
     for index, rule in enumerate(rules):
         label = edge_rule_label(index, rule)
         for pattern in filter(None, (rule.source_pattern, rule.target_pattern)):
             yield from (f"{label}: {warning}" for warning in lint_pattern(pattern))
-        for number, earlier in enumerate(rules[:index]):
-            if (
-                earlier.max_depth_diff is None
-                and includes(earlier.source_pattern, rule.source_pattern)
-                and includes(earlier.target_pattern, rule.target_pattern)
-            ):
-                yield f"{label} is unreachable: {edge_rule_label(number, earlier)} comes first"
-                break
+        if (earlier := hidden_by.get(index)) is not None:
+            yield f"{label} is unreachable: {edge_rule_label(earlier, rules[earlier])} comes first"
     if rules and all(rule.action == "create" for rule in rules):
         yield "no edge rule skips, so every edge is kept; end the list with action = 'skip'"
 
