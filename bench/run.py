@@ -13,6 +13,7 @@ from typing import Any
 
 import audits
 import generated
+import learning
 import many_hosts
 import real_sites
 from builds import Build, prepare
@@ -74,7 +75,7 @@ JOBS = {
         *(real_sites.sites, real_sites.startup, realistic, real_sites.spider, real_sites.tools),
         *(real_sites.fields, real_sites.project),
         *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.scale, generated.cluster)),
-        *map(in_turn, (audits.audit, nutch, content)),
+        *map(in_turn, (audits.audit, learning.applications, learning.learning, nutch, content)),
     )
 }
 

@@ -15,7 +15,7 @@ import linksieve
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIALS = (
-    *("crawling", "rules", "debugging", "plugins", "spiders", "scrapy", "content"),
+    *("crawling", "rules", "debugging", "traps", "plugins", "spiders", "scrapy", "content"),
     *("audit", "deploys", "exports", "nutch", "rendering", "fields", "streaming"),
 )
 # A block may follow a line that names the file to save it in.

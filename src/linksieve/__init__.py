@@ -16,12 +16,14 @@ if TYPE_CHECKING:
         review_rules,
         run_spider,
         stream,
+        suggest,
         summary,
         what_if,
     )
     from linksieve.audit.findings import Audit, Finding, audit_graph
     from linksieve.diagnose.check import CheckResult, StepOpinion
     from linksieve.diagnose.review import RuleHits, RuleReview
+    from linksieve.diagnose.suggested_config import Suggestion, Suggestions
     from linksieve.diagnose.whatif import WhatIf
     from linksieve.errors import CrawlFileError, InputError, LinksieveError, LinksieveWarning
     from linksieve.graph.diff import Change
@@ -77,6 +79,8 @@ __all__ = [
     "Spider",
     "StepOpinion",
     "Stream",
+    "Suggestion",
+    "Suggestions",
     "URLRule",
     "WhatIf",
     "__version__",
@@ -89,13 +93,15 @@ __all__ = [
     "review_rules",
     "run_spider",
     "stream",
+    "suggest",
     "summary",
     "what_if",
 ]
 
 # Each is imported on first use, so that a program pays only for what it touches.
 _HOMES = {
-    "api": "async_crawl check crawl lint open_graph review_rules run_spider summary what_if stream",
+    "api": "async_crawl check crawl lint open_graph review_rules run_spider stream suggest"
+    " summary what_if",
     "streaming.page": "CrawledPage",
     "streaming.stream": "Stream",
     "audit.findings": "Audit Finding audit_graph",
@@ -108,6 +114,7 @@ _HOMES = {
     "diagnose.check": "CheckResult StepOpinion",
     "diagnose.review": "RuleHits RuleReview",
     "diagnose.whatif": "WhatIf",
+    "diagnose.suggested_config": "Suggestion Suggestions",
     "rules.models": "EdgeRule URLRule",
     "settings.options": "Options",
     "spider.extractor": "LinkExtractor",

@@ -31,6 +31,7 @@ from linksieve.text import inert
 from linksieve.urls import typed_url
 
 if TYPE_CHECKING:
+    from linksieve.diagnose.suggested_config import Suggestions
     from linksieve.spider.spiders import Spider
 
 T = TypeVar("T")
@@ -105,6 +106,13 @@ def review_rules(graph: Graph) -> review.RuleReview:
 def what_if(graph: Graph, **settings: Unpack[Options]) -> whatif.WhatIf:
     """Replay a crawl under other settings. Those left out keep their stored value."""
     return whatif.what_if(graph._crawl, Settings.checked(settings))
+
+
+def suggest(graph: Graph) -> "Suggestions":
+    """Rules that would spare a crawl its useless pages, and lose none of its useful ones."""
+    from linksieve.diagnose.suggest import suggest
+
+    return suggest(graph._crawl)
 
 
 async def _crawl(starts: list[Start], settings: Settings, *own: Extension) -> Graph:

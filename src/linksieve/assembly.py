@@ -9,6 +9,7 @@ from linksieve.engine.extension import Extension, Listener
 from linksieve.engine.plan import START_OVER, Plan, Start
 from linksieve.engine.run import run_crawl
 from linksieve.errors import CrawlFileError, InputError
+from linksieve.learn.watch import TrapWatch
 from linksieve.settings.model import Settings
 from linksieve.store.records import Meta
 from linksieve.text import counted
@@ -55,6 +56,12 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
         from linksieve.extract.extension import FieldExtraction
 
         yield FieldExtraction()
+    if settings.learn_rules:
+        from linksieve.learn.extension import Learning
+
+        yield Learning()
+    else:
+        yield TrapWatch()
     yield _Checks()
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import textwrap
 
 import pytest
 from loopback import page
@@ -114,6 +113,37 @@ def test_a_crawl_shows_hits_idle_rules_and_hidden_refusals(site):
     assert "(/nothing)  (never matched)" in linksieve.summary(graph)
 
 
+def test_a_rule_is_not_credited_with_what_an_earlier_step_refused(site, tmp_path):
+    (tmp_path / "regex-urlfilter.txt").write_text("-cart\n-help\n+.\n")
+    graph = linksieve.crawl(
+        site.url(),
+        exclude=["/cart"],
+        url_rules=[URLRule(pattern="/shop/", priority=9), URLRule(pattern="/post", priority=9)],
+        include=["/shop/|/blog/|/help|/post"],
+        nutch_conf=tmp_path / "regex-urlfilter.txt",
+    )
+    counts = [(hits.matched, hits.decided) for hits in linksieve.review_rules(graph).hits]
+    assert counts == [(2, 1), (2, 2), (1, 1), (6, 5), (1, 0), (1, 1), (7, 5)]
+
+    unfollowed = linksieve.crawl(site.url(), exclude=["/cart"], follow_links=False)
+    assert [(h.matched, h.decided) for h in linksieve.review_rules(unfollowed).hits] == [(1, 0)]
+
+
+def test_a_what_if_gains_only_what_the_limit_has_room_for(serve):
+    site = serve({"*": page(*(f"/{n}" for n in range(50)))})
+    graph = linksieve.crawl(site.url(), max_pages=10, concurrency=1)
+
+    def changes(**settings):
+        outcome = linksieve.what_if(graph, **settings)
+        return [
+            [site.path(u) for us in g.values() for u in us] for g in (outcome.gained, outcome.lost)
+        ]
+
+    assert changes(exclude=["/3$"]) == [[], ["/3"]]
+    assert changes(max_pages=12) == [["/9", "/10"], []]
+    assert len(changes(max_pages=None)[0]) == 41
+
+
 def test_a_what_if_groups_by_rule_and_makes_no_request(site, cli, tmp_path):
     cli("crawl", site.url(), "--exclude", "/shop/", "--store", "site.crawl")
     asked, before = len(site.log), (tmp_path / "site.crawl").read_bytes()
@@ -152,14 +182,3 @@ def test_a_what_if_counts_edges(site):
         linksieve.crawl(site.url()), edge_rules=[EdgeRule(target_pattern="/help", action="skip")]
     )
     assert outcome.edges_lost == {"edge rule 1 (skip: target_pattern /help)": 2}
-
-
-def test_the_rule_printed_for_a_trap_can_be_pasted(serve, cli, tmp_path):
-    def with_session_ids(hit):
-        return page(*(f"/{name}?sid={hash((hit.path, name)) % 16**12:032x}" for name in "abc"))
-
-    site = serve({"*": with_session_ids})
-    summary = cli("crawl", site.url(), "--max-pages", 60).stderr
-    pasted = summary.partition("paste this into your config:\n")[2].partition("\n\n")[0]
-    (tmp_path / "rules.toml").write_text(textwrap.dedent(pasted))
-    assert cli("crawl", site.url(), "--config", "rules.toml").stderr.startswith("4 fetched (")

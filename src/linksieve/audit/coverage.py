@@ -39,6 +39,8 @@ def gaps(site: Site) -> Iterator[str]:
         yield f"Not answered: {counted(site.meta.unanswered, 'request')}. Crawl again to retry."
     if trapped := sum(page.reason == "trap" for page in site.pages.values() if not page.status):
         yield f"Refused by the trap guards: {counted(trapped, 'URL')}."
+    if learned := sum(page.reason == "learned" for page in site.pages.values()):
+        yield f"Refused by learned rules: {counted(learned, 'URL')}."
     if unread := [page for page in site.nodes if is_our_failure(page)]:
         first = unread[0]
         yield f"Not read: {counted(len(unread), 'page')}, such as {first.url} ({first.detail})."

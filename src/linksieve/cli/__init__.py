@@ -18,6 +18,7 @@ COMMANDS = {
     "runspider": "Run a Scrapy-style spider and write its items.",
     "explain": "Say what became of a URL, and why.",
     "check": "Try rules on URLs or on a stored crawl, with no network.",
+    "suggest": "Write rules that skip a crawl's useless pages.",
     "audit": "Find what is wrong with a crawled site.",
     "export": "Write a crawl's pages, links, items or content for other tools.",
     "diff": "List what changed between two crawls.",

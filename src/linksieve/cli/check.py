@@ -27,7 +27,7 @@ from linksieve.urls import typed_url
 _OF_JUDGING = (
     *("include", "exclude", "nutch_conf", "allowed_domains", "follow_links", "respect_nofollow"),
     *("drop_params", "skip_extensions", "max_pages", "max_depth", "respect_robots"),
-    *("max_url_length", "max_segment_repeats", "max_redirects"),
+    *("max_url_length", "max_segment_repeats", "max_redirects", "learn_rules"),
 )
 _EXAMPLES = 5
 

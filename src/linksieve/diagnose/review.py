@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from linksieve import urls
 from linksieve.graph.stored import StoredCrawl
@@ -10,10 +11,17 @@ from linksieve.rules.filters import RuleList
 from linksieve.rules.models import EdgeRule, edge_rule_label, url_rule_label
 from linksieve.rules.patterns import PatternTimeout
 from linksieve.rules.sieve import WAIVED_FOR_STARTS, Sieve
-from linksieve.rules.verdicts import START, Verdict
+from linksieve.rules.verdicts import START, Step, Verdict
 from linksieve.settings.model import Settings
-from linksieve.store.totals import known_urls
+from linksieve.store.totals import KnownUrl, known_urls
 from linksieve.text import counted
+
+_STEPS = {
+    "exclude": Step.URL_RULE,
+    "url_rules": Step.URL_RULE,
+    "include": Step.INCLUDE,
+    "filter": Step.FILTERS,
+}
 
 
 @dataclass
@@ -29,6 +37,12 @@ class RuleHits:
 class RuleReview:
     hits: list[RuleHits]
     warnings: list[str]
+
+
+class _Match(NamedTuple):
+    url: str
+    indexes: list[int]  # of the rules that match, in order
+    was_asked: bool
 
 
 def lint_before(sieve: Sieve, settings: Settings, start_urls: Iterable[str]) -> list[str]:
@@ -88,19 +102,21 @@ def _edge_rule_faults(rules: Sequence[EdgeRule]) -> Iterator[str]:
 def review_rules(crawl: StoredCrawl) -> RuleReview:
     hits: list[RuleHits] = []
     warnings: list[str] = []
-    for number, rules in enumerate(crawl.sieve.rule_lists()):
+    for rules in crawl.sieve.rule_lists():
         if rules.labels:
             matches = _matches(rules, crawl)
-            if number == 0:  # the URL rules
+            if rules.role == "url_rules":
                 matches = _noting_hidden_refusals(matches, crawl, warnings)
-            hits += _tally(rules.labels, (indexes for _, indexes in matches))
+            hits += _tally(rules.labels, matches)
     if edge_rules := crawl.settings.edge_rules:
         labels = [edge_rule_label(*numbered) for numbered in enumerate(edge_rules)]
         hits += _tally(labels, _edge_matches(crawl))
     for each in hits:
         if each.matched and not each.decided:
             lost = counted(each.matched, "time")
-            warnings.append(f"{each.rule} matched {lost}, but an earlier rule always came first")
+            warnings.append(
+                f"{each.rule} matched {lost}, but an earlier rule or step always decided"
+            )
     return RuleReview(hits, warnings)
 
 
@@ -117,31 +133,49 @@ def hit_lines(review: RuleReview, most: int | None = None) -> Iterator[str]:
         yield f"and {others}; {unused:,} in all never matched (check --against lists them)"
 
 
-def _matches(rules: RuleList, crawl: StoredCrawl) -> Iterator[tuple[str, list[int]]]:
+def _matches(rules: RuleList, crawl: StoredCrawl) -> Iterator[_Match]:
     longest = crawl.settings.max_url_length
-    for url in (url for url in known_urls(crawl.reader) if len(url) <= longest):
+    for known in (each for each in known_urls(crawl.reader) if len(each.url) <= longest):
         indexes: list[int] = []
         try:
-            indexes.extend(rules.matching(url))
+            indexes.extend(rules.matching(known.url))
         except PatternTimeout as timeout:  # which decides, if nothing came before it
             indexes = indexes or [timeout.index]
-        yield url, indexes
+        if indexes:
+            yield _Match(known.url, indexes, _was_asked(rules, indexes[0], known, crawl.sieve))
 
 
-def _edge_matches(crawl: StoredCrawl) -> Iterator[list[int]]:
+def _was_asked(rules: RuleList, index: int, known: KnownUrl, sieve: Sieve) -> bool:
+    """Whether the URL came as far as this rule, or an earlier step had decided."""
+    if known.refused_at is not None and known.refused_at < _STEPS[rules.role]:
+        return False
+    if rules.role == "exclude":
+        return True
+    if rules.role == "url_rules":
+        return sieve.ruling(known.url).rule is not None or not sieve.exclude
+    if sieve.ruling(known.url).is_forced:
+        return False
+    if rules.role == "filter" and sieve.filters:  # the chain ends at its first refusal
+        return any(rules.labels[index] in each.detail for each in sieve.filters.opinions(known.url))
+    return True
+
+
+def _edge_matches(crawl: StoredCrawl) -> Iterator[_Match]:
     for source, target, _, _, _, source_depth, target_depth in crawl.followed_links():
         with suppress(PatternTimeout):
-            yield list(crawl.edge_judge.matching(source, target, source_depth, target_depth))
+            if found := list(crawl.edge_judge.matching(source, target, source_depth, target_depth)):
+                yield _Match(target, found, was_asked=True)
 
 
 def _noting_hidden_refusals(
-    matches: Iterator[tuple[str, list[int]]], crawl: StoredCrawl, warnings: list[str]
-) -> Iterator[tuple[str, list[int]]]:
+    matches: Iterator[_Match], crawl: StoredCrawl, warnings: list[str]
+) -> Iterator[_Match]:
     rules = crawl.settings.url_rules
     hidden: dict[tuple[int, int], tuple[int, str]] = {}
-    for url, indexes in matches:
-        yield url, indexes
-        if len(indexes) > 1 and rules[indexes[0]].should_scan is None:
+    for match in matches:
+        yield match
+        url, indexes, was_asked = match
+        if was_asked and len(indexes) > 1 and rules[indexes[0]].should_scan is None:
             later = next((i for i in indexes if rules[i].should_scan is not None), None)
             if later is not None and rules[later].should_scan is False:
                 count, example = hidden.get((indexes[0], later), (0, url))
@@ -154,11 +188,10 @@ def _noting_hidden_refusals(
         )
 
 
-def _tally(labels: Sequence[str], matches: Iterable[list[int]]) -> list[RuleHits]:
+def _tally(labels: Sequence[str], matches: Iterable[_Match]) -> list[RuleHits]:
     hits = [RuleHits(label) for label in labels]
-    for indexes in matches:
-        for index in indexes:
+    for match in matches:
+        for index in match.indexes:
             hits[index].matched += 1
-        if indexes:
-            hits[indexes[0]].decided += 1
+        hits[match.indexes[0]].decided += match.was_asked
     return hits

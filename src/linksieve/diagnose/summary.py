@@ -1,10 +1,7 @@
 """What a crawl came to, in lines for a person."""
 
-import itertools
-import json
 import shlex
 import time
-import tomllib
 from collections import Counter
 from collections.abc import Iterator
 
@@ -12,6 +9,7 @@ from linksieve import urls
 from linksieve.diagnose.review import hit_lines, review_rules
 from linksieve.graph.graph import Graph
 from linksieve.graph.stored import StoredCrawl
+from linksieve.rules.verdicts import LEARNED
 from linksieve.store import items, nodes, totals
 from linksieve.store.nodes import node_urls
 from linksieve.text import counted, moment
@@ -112,6 +110,10 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
         yield from _section("Spider rules", spider_rule_lines(crawl))
         yield from _section("Where the crawl went", _shapes(crawl))
         yield from _section("Warnings", iter([*review.warnings, *starved_spider_rules(crawl)]))
+    if crawl.settings.learn_rules:
+        yield from _section("Learned rules", _learned_rules(crawl))
+    elif counts["queued"]:
+        yield from _section("Trap", _trap(crawl, store))
     yield from _section("Notes", notes(crawl))
     if store and meta.start_urls:
         yield from _section("Next", _commands(crawl, shlex.quote(store), counts))
@@ -188,6 +190,9 @@ def _reasons(crawl: StoredCrawl, state: str) -> Iterator[str]:
         by_reason.setdefault(each.reason, []).append(each)
     for reason, details in by_reason.items():
         total = sum(each.urls for each in details)
+        if reason == LEARNED and state == "skipped":
+            yield f"{total:>8,}  {reason}: by the learned rules below"
+            continue
         if len(details) == 1:
             yield f"{total:>8,}  {reason}: {details[0].detail}"
             continue
@@ -206,7 +211,7 @@ def _changes(crawl: StoredCrawl) -> Iterator[str]:
 
 
 def _shapes(crawl: StoredCrawl) -> Iterator[str]:
-    from linksieve.diagnose.traps import survey
+    from linksieve.diagnose.survey import survey
 
     found = survey(node_urls(crawl.reader))
     about = "~" if found.estimated else ""
@@ -214,21 +219,19 @@ def _shapes(crawl: StoredCrawl) -> Iterator[str]:
         yield f"{f'{about}{count:,}':>8}  {pattern}"
     for name, count in found.params[:_SHOWN]:
         yield f"{f'{about}{count:,}':>8}  ?{name}="
-    for trap in found.traps:
-        yield f"Likely trap: {trap.description}, such as {trap.example}"
-    if found.traps:
-        yield "To act on that, paste this into your config:"
-        yield from (f"    {line}" for line in _pasteable([trap.fix for trap in found.traps], crawl))
 
 
-def _pasteable(fixes: list[str], crawl: StoredCrawl) -> Iterator[str]:
-    """TOML allows a key once, and only above the tables."""
-    tables = [fix for fix in fixes if fix.startswith("[[")]
-    if keys := [tomllib.loads(fix)["drop_params"] for fix in fixes if fix not in tables]:
-        names = dict.fromkeys(itertools.chain(crawl.settings.drop_params, *keys))
-        yield f"drop_params = {json.dumps(list(names))}"
-    for table in tables:
-        yield from table.splitlines()
+def _trap(crawl: StoredCrawl, store: str | None) -> Iterator[str]:
+    from linksieve.learn.traps import find_trap
+
+    if trap := find_trap(crawl.reader):
+        yield from trap.lines(store)
+
+
+def _learned_rules(crawl: StoredCrawl) -> Iterator[str]:
+    for each in totals.reasons(crawl.reader, "skipped"):
+        if each.reason == LEARNED:
+            yield f"{each.urls:>8,}  {each.detail}"
 
 
 def _commands(crawl: StoredCrawl, store: str, counts: Counter[str]) -> Iterator[str]:

@@ -1,20 +1,25 @@
 """What other rules would have made of a stored crawl. No request is made and nothing is written."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from linksieve import urls
+from linksieve.frontier.queues import sort_key_of
 from linksieve.frontier.state import CrawlState
 from linksieve.frontier.table import UNJUDGED, UrlRecord
 from linksieve.graph.stored import StoredCrawl
 from linksieve.nutch.loading import chosen_nutch
 from linksieve.rules.edges import EdgeJudge
 from linksieve.rules.sieve import Sieve
-from linksieve.rules.verdicts import WAITING
+from linksieve.rules.verdicts import LEARNED, WAITING
 from linksieve.settings.model import Settings
 from linksieve.settings.sieve import sieve_of_crawl
 from linksieve.store.totals import StoredVerdict, verdicts
 from linksieve.text import counted
+
+# The causes of a loss that is none: the page is now known by another URL.
+REWRITTEN = _IS_REWRITTEN, _WAY_IS_REWRITTEN = "rewritten to another URL", "its way is rewritten"
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,9 @@ def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:
     table = state.table
     was_in = {table.by_id[task].url for task, old in before.items() if _counts(*old[:2])}
     is_in = {record.url: record for record in table if _counts(*record.verdict[1:3])}
+    new = [record for url, record in is_in.items() if url not in was_in]
+    for record in _held_back(new, before, state, _reasons_that_stand(crawl.settings, settings)):
+        del is_in[record.url]
     gained: dict[str, list[str]] = {}
     lost: dict[str, dict[str, None]] = {}
     for url, record in is_in.items():
@@ -90,6 +98,30 @@ def _counts(state: str, reason: str | None) -> bool:
     return state != "skipped" and reason not in ("max-depth", "max-pages")
 
 
+def _reasons_that_stand(old: Settings, new: Settings) -> set[str]:
+    """What held a URL back at its turn, and still would. A replay gives no URL a turn."""
+
+    def limits(settings: Settings) -> tuple[int | None, dict[str, int]]:
+        budgets = {r.pattern: r.max_pages for r in settings.url_rules if r.max_pages is not None}
+        return settings.max_pages, budgets
+
+    standing = {"max-pages": limits(old) == limits(new), LEARNED: new.learn_rules}
+    return {reason for reason, stands in standing.items() if stands}
+
+
+def _held_back(
+    new: list[UrlRecord], before: dict[int, StoredVerdict], state: CrawlState, standing: set[str]
+) -> Iterator[UrlRecord]:
+    """Of the URLs that would be gained, those that still would not be requested."""
+    for record in sorted((each for each in new if each.verdict is WAITING), key=sort_key_of):
+        reason = old.reason if (old := before.get(record.id)) else None
+        is_outranked = reason == LEARNED and state.ruling(record).is_asked_for
+        if (reason in standing and not is_outranked) or state.blocker(record):
+            yield record
+        else:
+            state.lease(record)
+
+
 def _why_gained(record: UrlRecord, before: dict[int, StoredVerdict]) -> str:
     ruling = record.ruling
     if ruling and ruling.rule and ruling.rule.should_scan:
@@ -108,7 +140,7 @@ def _why_lost(record: UrlRecord, before: dict[int, StoredVerdict], state: CrawlS
     while cut.verdict is UNJUDGED:
         parent = before[cut.id].parent
         if parent is None or _counts(*state.table.by_id[parent].verdict[1:3]):
-            return "rewritten to another URL" if cut is record else "its way is rewritten"
+            return _IS_REWRITTEN if cut is record else _WAY_IS_REWRITTEN
         cut = state.table.by_id[parent]
     why = f"{cut.verdict.reason}: {cut.verdict.detail}"
     return why if cut is record else f"the only way there is cut by {why}"

@@ -11,6 +11,7 @@ import xxhash
 from linksieve import urls
 from linksieve.parse import audit_facts, clocks, main_text
 from linksieve.parse.records import FoundLink, FragmentLink, Links, PageProblem
+from linksieve.parse.sketch import text_sketch
 from linksieve.portable import Portable
 from linksieve.rules.verdicts import State
 
@@ -80,6 +81,7 @@ class PageFacts(Portable):
     elapsed: float | None = None
     fetched_at: float | None = None
     content_hash: str | None = None
+    text_sketch: bytes | None = None
     etag: str | None = None
     last_modified: str | None = None
     headers: str | None = None  # a JSON object of those that are kept
@@ -140,6 +142,7 @@ class PageFacts(Portable):
                 setattr(self, name, fact.read(page))
         if self.extras & _AUDIT:
             page.add_links(_pages_to_compare(page))
+        self.text_sketch = text_sketch(page.tree, page.url, self.title)
         self.links = page.links
         self.problems += page.problems
 

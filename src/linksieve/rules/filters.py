@@ -25,6 +25,7 @@ class RuleList:
     patterns: Sequence[str | None]
     # The index of every rule that matches a URL, in order. May raise `PatternTimeout`.
     matching: Callable[[str], Iterable[int]]
+    role: Literal["url_rules", "exclude", "include", "filter"] = "filter"
 
 
 class FilterChain(Protocol):

@@ -49,6 +49,15 @@ class Ruling(NamedTuple):
         return self.rule.priority if self.rule else DEFAULT_PRIORITY
 
     @property
+    def is_asked_for(self) -> bool:
+        """Whether a rule wants the URL, so that no learned or suggested rule may refuse it."""
+        rule = self.rule
+        has_budget = rule is not None and rule.max_pages is not None
+        return bool(
+            self.is_forced or self.follows or has_budget or self.priority > DEFAULT_PRIORITY
+        )
+
+    @property
     def is_forced(self) -> bool:
         """Whether a rule's `should_scan` admits the URL, whatever later steps would say."""
         return bool(self.rule and self.rule.should_scan)
@@ -206,14 +215,12 @@ class Sieve:
     def rule_lists(self) -> list[RuleList]:
         labels = [url_rule_label(*numbered) for numbered in enumerate(self.url_rules)]
         patterns = [rule.pattern for rule in self.url_rules]
+        excludes = [f"exclude ({pattern})" for pattern in self.exclude]
+        includes = [f"include ({pattern})" for pattern in self.include]
         return [
-            RuleList(labels, patterns, self._patterns.matching),
-            RuleList(
-                [f"exclude ({p})" for p in self.exclude], self.exclude, self._excluded.matching
-            ),
-            RuleList(
-                [f"include ({p})" for p in self.include], self.include, self._included.matching
-            ),
+            RuleList(labels, patterns, self._patterns.matching, "url_rules"),
+            RuleList(excludes, self.exclude, self._excluded.matching, "exclude"),
+            RuleList(includes, self.include, self._included.matching, "include"),
             *(self.filters.rule_lists() if self.filters else ()),
         ]
 

@@ -16,6 +16,7 @@ START, SITEMAP, REDIRECT, REQUEST = "start", "sitemap", "redirect", "request"
 FOLDER = "the folder"
 
 DEFAULT_PRIORITY = 5
+LEARNED = "learned"  # the reason of a refusal that no replay can make again
 
 
 class Step(IntEnum):

@@ -101,6 +101,9 @@ class Settings(StrictModel):
     )
     follow_links: bool = setting(True, "Follow the links of pages that no rule speaks for.")
     respect_nofollow: bool = setting(False, "Obey rel=nofollow and nofollow in robots meta.")
+    learn_rules: bool = setting(
+        False, "Stop requesting the groups of URLs whose pages turn out to be useless."
+    )
     drop_params: Annotated[tuple[str, ...], _Many] = setting(
         (), "Query parameters to remove from every URL. Globs such as utm_* work.", metavar="A,B"
     )

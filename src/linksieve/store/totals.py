@@ -19,6 +19,11 @@ class DeadEnd(NamedTuple):
     detail: str
 
 
+class KnownUrl(NamedTuple):
+    url: str
+    refused_at: int | None  # a `Step`
+
+
 class StoredVerdict(NamedTuple):
     state: str
     reason: str | None
@@ -38,9 +43,10 @@ def reasons(reader: Reader, state: str) -> Iterator[Reason]:
     return map(Reason._make, reader.rows(sql, state))
 
 
-def known_urls(reader: Reader) -> Iterator[str]:
-    sql = "SELECT url FROM verdicts JOIN tasks ON id = task WHERE node = task"
-    return (url for (url,) in reader.rows(sql))
+def known_urls(reader: Reader) -> Iterator[KnownUrl]:
+    sql = """SELECT url, CASE state WHEN 'skipped' THEN step END
+             FROM verdicts JOIN tasks ON id = task WHERE node = task"""
+    return map(KnownUrl._make, reader.rows(sql))
 
 
 def verdicts(reader: Reader) -> dict[int, StoredVerdict]:

@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from linksieve.cli.output import say, show
+from linksieve.diagnose.suggest import suggest
+from linksieve.graph.graph import Graph
+from linksieve.store.reader import Reader
+from linksieve.text import counted
+
+
+def command(
+    path: Annotated[Path, typer.Argument(metavar="FILE", help="A crawl file, finished or not.")],
+) -> None:
+    """Print a config with rules that skip a crawl's useless pages. It makes no request."""
+    with Graph(Reader.open(path)) as graph:
+        suggestions = suggest(graph._crawl)
+    show(*suggestions.config.rstrip("\n").split("\n"))
+    if rules := suggestions.rules:
+        saved = counted(sum(rule.saved for rule in rules), "request")
+        say(f"{counted(len(rules), 'rule')} would save {saved}. Use the output with --config.")
+    else:
+        say("Nothing to suggest: no group of URLs was useless enough to skip without a loss.")

@@ -1,0 +1,1 @@
+"""Rules inferred from what a crawl has fetched: suggested afterwards, or applied as it runs."""

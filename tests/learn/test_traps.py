@@ -1,0 +1,44 @@
+"""The warning that a crawl is sinking into a trap."""
+
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+import trap_sites
+from trap_sites import INNOCENT, TRAPS
+
+import linksieve
+
+pytestmark = pytest.mark.filterwarnings("ignore:Likely trap")
+
+
+@pytest.mark.parametrize("make", TRAPS)
+def test_the_summary_names_a_trap_and_a_queued_url_of_it(make, serve):
+    graph = linksieve.crawl(serve(make().routes).url(), max_pages=200, concurrency=1)
+    found = re.search(r"Likely trap: (.*)\n.*such as (\S+)\n", linksieve.summary(graph))
+    pattern, example = found.groups()
+    assert graph.explain(example).state == "queued"
+    assert pattern.endswith("the parameter visit") or re.search(pattern, example)
+
+
+@pytest.mark.parametrize("make", INNOCENT)
+def test_a_site_that_ends_is_no_trap(make, serve):
+    graph = linksieve.crawl(serve(make().routes).url(), max_pages=38, concurrency=1)
+    assert "trap" not in linksieve.summary(graph).lower()
+
+
+def test_the_warning_comes_once_while_the_crawl_runs_and_again_after_ctrl_c(serve, tmp_path):
+    site = serve(trap_sites.calendar_by_query().routes)
+    command = [sys.executable, "-m", "linksieve", "crawl", site.url(), "--store", "my site.crawl"]
+    with subprocess.Popen(
+        [*command, "--time-limit", "60"], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as crawl:
+        warning = next(line for line in crawl.stderr if "trap" in line)
+        crawl.send_signal(signal.SIGINT)
+        rest = crawl.stderr.read()
+    assert crawl.returncode == 130
+    assert warning.startswith("warning: Likely trap:") and "warning" not in rest
+    for said in (warning, rest):
+        assert r"/cal\?" in said and "linksieve suggest 'my site.crawl' > rules.toml" in said
