@@ -61,6 +61,7 @@ def test_a_bad_cookie_file_is_named_and_not_quoted(tmp_path):
 def test_links_that_act_are_refused_with_credentials_of_any_kind(serve, tmp_path, store, kind):
     marked = '<a href=/x data-method=delete>x</a><img src="/logout.php">'
     marked += f"<input type=hidden name=csrf value={TOKEN}>"
+    marked += '<script>settings = {"nonces": {"add": "0b77d1c3aa"}}</script>'
     about = ["/wiki/Logout_(ceremony)", "/help/how-to-delete-an-account", "/search?q=logout"]
     site = serve({"/": page(*ACTIONS, *about, body=marked), "*": page()})
     start = site.url().replace("//", "//bob:hunter2@") if kind == "password" else site.url()
@@ -77,7 +78,7 @@ def test_links_that_act_are_refused_with_credentials_of_any_kind(serve, tmp_path
     assert "_wpnonce" in graph.explain(ACTIONS[0]).detail
     assert "data-method=delete" in graph.explain("/x").detail
     assert TOKEN not in graph.nodes["/"].html and TOKEN.encode() not in everything_in(tmp_path)
-    assert b"hunter2" not in everything_in(tmp_path)
+    assert b"hunter2" not in everything_in(tmp_path) and "0b77d1c3aa" not in graph.nodes["/"].html
 
 
 def test_a_rule_overrides_the_guard_and_the_token_is_sent_but_not_stored(serve, store):

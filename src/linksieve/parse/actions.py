@@ -1,5 +1,7 @@
 """What a logged-in page holds that must not be followed or stored: acting links, and tokens."""
 
+import re
+
 from turbohtml import Element
 
 from linksieve.parse.facts import PageFacts
@@ -15,6 +17,8 @@ _FACTS_WITH_URLS = (
     *("canonical_url", "canonical_urls", "headers", "hreflang"),
     *("images_without_alt", "json_ld_errors", "link_texts"),
 )
+# Scripts hold tokens in calls and in tables, at some distance from their name.
+_HEX_NEAR_TOKEN_NAME = re.compile(r"(?i:nonce|csrf|xsrf)[^<>;}]+")
 _SHORTEST_TOKEN = 6  # replacing a shorter value throughout a page would spoil its text
 
 
@@ -56,7 +60,11 @@ def without_tokens(page: Page) -> str:
         value = field.attr("value") or field.attr("content") or ""
         if is_token_name(field.attr("name") or "") and len(value) >= _SHORTEST_TOKEN:
             html = html.replace(value, REDACTED)
-    return redacted(html)
+    return _HEX_NEAR_TOKEN_NAME.sub(_without_hex, redacted(html))
+
+
+def _without_hex(found: re.Match[str]) -> str:
+    return re.sub(r"(?<=[\"'])[0-9a-f]{10,}(?=\\?[\"'])", REDACTED, found[0])
 
 
 def _why_acts(anchor: Element) -> str | None:
