@@ -73,14 +73,14 @@ class Nginx(NamedTuple):
 
 
 @contextmanager
-def nginx(directives: str) -> Iterator[Nginx]:
-    """One server on loopback, in a single process."""
+def nginx(directives: str, hosts: Sequence[str] = (HOST,)) -> Iterator[Nginx]:
+    """One server on loopback, in a single process. Its origin is that of the first host."""
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
     with scratch() as folder:
         buffers = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         (folder / "nginx.conf").write_text(f"""
-            daemon off; master_process off; pid nginx.pid; events {{}}
+            daemon off; master_process off; pid nginx.pid; events {{ worker_connections 4096; }}
             http {{
                 {" ".join(f"{name}_temp_path {name};" for name in buffers)}
                 types {{ text/html html; text/css css; }}
@@ -88,12 +88,12 @@ def nginx(directives: str) -> Iterator[Nginx]:
                 sendfile on; keepalive_requests 100000000; log_not_found off;
                 log_format tabs '$msec\\t$status\\t$request_uri\\t$sent_http_content_type';
                 access_log access.log tabs;
-                server {{ listen {HOST}:{port}; {directives} }}
+                server {{ {" ".join(f"listen {host}:{port};" for host in hosts)} {directives} }}
             }}""")
         command = [program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
         with running(command, folder) as server:
             wait_until((folder / "nginx.pid").exists, server)
-            yield Nginx(f"http://{HOST}:{port}", folder / "access.log")
+            yield Nginx(f"http://{hosts[0]}:{port}", folder / "access.log")
 
 
 @contextmanager

@@ -13,8 +13,10 @@ from typing import Any
 
 import audits
 import generated
+import known_urls
 import learning
 import many_hosts
+import pacing
 import real_sites
 from builds import Build, prepare
 from harness import BENCH, Missing, at_least, need_module, scratch, table
@@ -75,6 +77,7 @@ JOBS = {
         *(real_sites.sites, real_sites.startup, realistic, real_sites.spider, real_sites.tools),
         *(real_sites.fields, real_sites.project),
         *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.scale, generated.cluster)),
+        *map(in_turn, (known_urls.known, pacing.paced, pacing.starts, pacing.auto)),
         *map(in_turn, (audits.audit, learning.applications, learning.learning, nutch, content)),
     )
 }
@@ -93,6 +96,7 @@ def main() -> None:
         default=10**6,
         help="the larger site of scale; cluster takes a tenth of it",
     )
+    parser.add_argument("--millions", type=int, default=3, help="the URLs that known comes to know")
     parser.add_argument(
         "--concurrent-items",
         type=int,

@@ -15,6 +15,16 @@ def no_proxy(monkeypatch):
         monkeypatch.delenv(name)
 
 
+@pytest.fixture(params=["roomy", "tiny"])
+def caches(request, monkeypatch):
+    """Run a test again with nearly every URL and queue left to the crawl file."""
+    if request.param == "tiny":
+        monkeypatch.setattr("linksieve.frontier.table.MOST_CACHED", 3)
+        monkeypatch.setattr("linksieve.frontier.backlog.MOST_IN_MEMORY", 2)
+        monkeypatch.setattr("linksieve.frontier.backlog.READ_AT_ONCE", 2)
+        monkeypatch.setattr("linksieve.frontier.state.MOST_SETTLED", 2)
+
+
 @pytest.fixture
 def serve():
     """Start a Site that lasts as long as the test."""

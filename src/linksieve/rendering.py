@@ -5,7 +5,7 @@ from linksieve.engine.plan import Plan
 from linksieve.errors import InputError
 from linksieve.fetch.browser import check_selectors
 from linksieve.fetch.task import FetchTask, PageActions
-from linksieve.frontier.table import UrlRecord
+from linksieve.frontier.record import UrlRecord
 from linksieve.parse.facts import Extras
 from linksieve.rules.models import URLRule
 from linksieve.settings.model import Settings

@@ -1,6 +1,7 @@
 """Pacing, retries, cookies, and hosts in trouble. The server's own log is the judge."""
 
 import itertools
+import threading
 
 import pytest
 from loopback import Reply, in_turn, page, redirect
@@ -99,3 +100,52 @@ def test_the_time_limit_ends_a_run_that_is_waiting(serve):
     graph = linksieve.crawl(site.url(), time_limit=2)
     assert graph.nodes["/stuck"].state == "queued"
     assert "Stopped at time_limit" in linksieve.summary(graph)
+
+
+def test_robots_txt_is_read_only_for_the_hosts_whose_page_is_due(serve):
+    proxy = serve({"*": page()})
+    starts = [f"http://h{number}.test/" for number in range(300)]
+    graph = linksieve.crawl(starts, proxy=proxy.origin, max_pages=5, delay=0.05)
+    assert graph.get_stats()["fetched"] == 5 and len(proxy.log) == 10
+
+
+def test_hosts_whose_pages_robots_txt_refuses_use_up_no_budget(serve):
+    closed = {f"http://h{n}.test/robots.txt": "User-agent: *\nDisallow: /" for n in range(8)}
+    proxy = serve({"*": page(), **closed})
+    starts = [f"http://h{number}.test/" for number in range(20)]
+    graph = linksieve.crawl(starts, proxy=proxy.origin, max_pages=2, delay=0)
+    assert graph.get_stats()["fetched"] == 2
+
+
+def test_slow_hosts_leave_slots_for_a_fast_one(serve):
+    fast_is_done, gave_up = threading.Event(), []
+
+    def answer(hit):
+        host, _, path = hit.path.removeprefix("http://").partition("/")
+        if host != "fast.test":
+            gave_up.append(not fast_is_done.wait(10))
+        elif path == "9":
+            fast_is_done.set()
+        elif path != "robots.txt":
+            return page(f"/{int(path) + 1}")
+        return page()
+
+    proxy = serve({"*": answer})
+    starts = ["http://fast.test/0", *(f"http://slow{number}.test/" for number in range(12))]
+    linksieve.crawl(starts, proxy=proxy.origin, concurrency=8, delay=0.01)
+    assert len(gave_up) == 24 and not any(gave_up)
+
+
+def test_an_automatic_delay_never_goes_below_crawl_delay(serve, monkeypatch):
+    monkeypatch.setattr("linksieve.frontier.pace._GROWTH", 1000)
+    site = serve({"/robots.txt": robots("User-agent: *\nCrawl-delay: 0.3"), "*": page(*PATHS)})
+    linksieve.crawl(site.url(), delay="auto")
+    assert len(site.log) == 6 and span(site.log) > 1.4
+
+
+def test_a_paced_request_in_a_worker_does_not_wait_for_the_last_answer(serve):
+    both = threading.Barrier(2, timeout=10)
+    site = serve(
+        {"/": page("/a", "/b"), "/robots.txt": "", "*": lambda hit: page(title=both.wait())}
+    )
+    assert linksieve.crawl(site.url(), delay=0.05, workers=1, retries=0).get_stats()["fetched"] == 3

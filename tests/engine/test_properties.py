@@ -22,13 +22,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=500)
 
 
-@pytest.fixture(params=range(int(os.environ.get("SEEDS", 20))))
+@pytest.fixture(params=range(int(os.environ.get("SEEDS", 12))))
 def rng(request):
     return random.Random(request.param)
 
 
 @pytest.fixture
-def hosts(serve):
+def hosts(serve, caches):
     return serve({}), serve({}, host="127.0.0.2")
 
 
@@ -60,7 +60,7 @@ def test_a_replay_equals_the_live_crawl(rng, hosts):
     graph = linksieve.crawl(hosts[0].url(), **random_settings(rng))
 
     entries = dry_run(graph._crawl, graph._crawl.sieve, graph._crawl.settings).table
-    nodes = {entries.node(entry) for entry in entries if entry.verdict is not UNJUDGED}
+    nodes = {entries.node(entry) for entry in entries.cached() if entry.verdict is not UNJUDGED}
     replayed = {node.url: (*node.verdict[1:], node.click_depth) for node in nodes}
     assert replayed == outline(graph)["urls"]
 

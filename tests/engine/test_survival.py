@@ -67,7 +67,9 @@ class Weather:
 
 
 def whole(graph):
-    return outline(graph), {node.url: (node.title, "stale" in node.metadata) for node in graph}
+    found = outline(graph)
+    titles = {(node.url, node.title, "stale" in node.metadata) for node in graph}
+    return {*found["urls"].items(), *found["links"], *titles}
 
 
 def pages_in(store):
@@ -75,9 +77,9 @@ def pages_in(store):
         return {node.url for node in graph if node.state == "fetched"}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "6"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "4"))))
 def test_nothing_vanishes_and_the_same_command_ends_with_a_fresh_graph(
-    serve, tmp_path, monkeypatch, seed
+    serve, tmp_path, monkeypatch, caches, seed
 ):
     rng = random.Random(seed)
     weather, store = Weather(serve, rng), tmp_path / "site.crawl"

@@ -6,7 +6,8 @@ import pytest
 
 from linksieve import URLRule, urls
 from linksieve.frontier.health import Diagnosis, HostHealth, is_login_wall, is_unanswered
-from linksieve.frontier.queues import Frontier, id_at, is_current
+from linksieve.frontier.queues import Frontier
+from linksieve.frontier.record import id_at
 from linksieve.frontier.state import CrawlState
 from linksieve.parse.facts import PageFacts
 from linksieve.parse.records import FoundLink, Links
@@ -61,11 +62,11 @@ class Crawl:
             self.frontier.add_page(state.ready.pop())
         while popped := self.frontier.pop(self.now):
             queue, sort_key = popped
-            record = state.table.by_id[id_at(sort_key)]
+            record = state.table.get(id_at(sort_key))
             if (
                 record.verdict is WAITING
                 and record not in state.leased
-                and is_current(sort_key, record)
+                and sort_key == record.sort_key
             ):
                 if blocker := state.blocker(record):
                     state.conclude(record, blocker)

@@ -24,8 +24,8 @@ def test_the_sample_fills_every_table(sample):
         tables = [
             name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
         ]
-        # That one has a sample of its own, which scrapy_extra/test_format.py resumes.
-        tables = [table for table in tables if table != "scrapy_requests"]
+        # The first has a sample of its own, and the second is filled only by a very long queue.
+        tables = [table for table in tables if table not in ("scrapy_requests", "holds")]
         assert (
             tables and [t for t in tables if not db.execute(f"SELECT 1 FROM {t}").fetchone()] == []
         )

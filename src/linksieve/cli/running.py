@@ -26,14 +26,16 @@ if TYPE_CHECKING:
 
 
 INTERRUPTED = 130
+_LONG_WAIT = 30.0  # seconds
 _PLAIN_INTERVAL = 10.0  # seconds between progress lines in a log
 
 
 class _Display(ExitStack):
     """One live line on a terminal, and a plain line now and then elsewhere."""
 
-    def __init__(self, *, quiet: bool) -> None:
+    def __init__(self, *, quiet: bool, may_advise: bool) -> None:
         super().__init__()
+        self._may_advise = may_advise
         self.latest = Progress({}, 0, 0.0)
         self._quiet = quiet
         self._live: Live | None = None
@@ -43,11 +45,23 @@ class _Display(ExitStack):
         self.latest = progress
         if self._quiet or progress.seconds < 0.4:
             return
+        self._advise(progress)
         if sys.stderr.isatty():
             self._draw(progress)
         elif progress.seconds - self._last_line_at >= _PLAIN_INTERVAL:
             self._last_line_at = progress.seconds
             say(_progress_line(progress))
+
+    def _advise(self, progress: Progress) -> None:
+        """Once, when a long crawl has been going no faster than one domain's delay allows."""
+        gap = progress.waits_for
+        is_long = progress.seconds > 5 and progress.pages_left * gap > _LONG_WAIT
+        if self._may_advise and is_long and progress.requests * gap < 2 * progress.seconds:
+            self._may_advise = False
+            say(
+                f"The delay of {gap:.3g} s between requests is what limits this crawl. "
+                "--delay auto finds a pace that the host bears, within its Crawl-delay."
+            )
 
     def _draw(self, progress: Progress) -> None:
         from rich.console import Console
@@ -78,9 +92,19 @@ class _Display(ExitStack):
 def _progress_line(progress: Progress) -> str:
     states = ("fetched", "queued", "failed", "skipped")
     counts = ", ".join(f"{progress.counts.get(state, 0):,} {state}" for state in states)
-    minutes, seconds = divmod(int(progress.seconds), 60)
     rate = progress.requests / progress.seconds
-    return f"{minutes}:{seconds:02}  {counts}, {rate:,.{int(rate < 10)}f}/s"
+    left = (
+        f", at least {_clock(progress.pages_left / rate)} left"
+        if rate and progress.pages_left
+        else ""
+    )
+    return f"{_clock(progress.seconds)}  {counts}, {rate:,.{int(rate < 10)}f}/s{left}"
+
+
+def _clock(seconds: float) -> str:
+    minutes, second = divmod(int(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
 
 
 def run(
@@ -108,7 +132,7 @@ def run(
         await crawl_into(path, starts, settings, listener, own)
 
     try:
-        with _Display(quiet=quiet) as display:
+        with _Display(quiet=quiet, may_advise=settings.delay != "auto") as display:
             asyncio.run(interruptible())
     except asyncio.CancelledError:
         if not display.latest.seconds:  # nothing had begun

@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from linksieve import urls
-from linksieve.diagnose.review import hit_lines, review_rules
+from linksieve.diagnose.review import RuleReview, hit_lines, review_rules
 from linksieve.graph.graph import Graph
 from linksieve.graph.stored import StoredCrawl
 from linksieve.rules.verdicts import LEARNED
 from linksieve.store import items, nodes, totals
-from linksieve.store.nodes import node_urls
 from linksieve.text import counted, moment
 
+LARGE = 200_000  # URLs; the summary of a larger crawl does not go through them all
+_SAMPLE = 10_000
 _SHOWN = 5  # rows of any one list
 _STATE_WORDS = {
     "fetched": "fetched",
@@ -40,7 +41,7 @@ _STOPS = {
 def why_nowhere(crawl: StoredCrawl) -> str | None:
     """If no start URL could be fetched, the reason."""
     got = {"fetched", "not_html"} if crawl.meta.spider else {"fetched"}
-    if got.intersection(totals.start_states(crawl.reader)):
+    if totals.has_start_in(crawl.reader, got):
         return None
     if end := totals.first_dead_end(crawl.reader):
         return f"No start URL could be fetched: {end.url}: {end.detail} ({end.reason})"
@@ -105,10 +106,12 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
     yield from _section("Fields", _fill_rates(crawl))
     yield from _section("Problems", problem_lines(graph))
     if not nowhere and meta.stop_reason != "interrupted":
-        review = review_rules(crawl)
+        review = RuleReview([], []) if _is_large(crawl) else review_rules(crawl)
         yield from _section("Rules", hit_lines(review, most=15))
         yield from _section("Spider rules", spider_rule_lines(crawl))
-        yield from _section("Where the crawl went", _shapes(crawl))
+        yield from _section(
+            "Where the crawl went", _patterns(crawl, counts.total() - counts["skipped"])
+        )
         yield from _section("Warnings", iter([*review.warnings, *starved_spider_rules(crawl)]))
     if crawl.settings.learn_rules:
         yield from _section("Learned rules", _learned_rules(crawl))
@@ -133,7 +136,7 @@ def problem_lines(graph: Graph) -> Iterator[str]:
 
 
 def spider_rule_lines(crawl: StoredCrawl) -> Iterator[str]:
-    if not crawl.meta.spider_rules:
+    if not crawl.meta.spider_rules or _is_large(crawl):
         return
     links = crawl.links_by_spider_rule
     items = totals.items_by_rule(crawl.reader)
@@ -143,7 +146,8 @@ def spider_rule_lines(crawl: StoredCrawl) -> Iterator[str]:
 
 
 def starved_spider_rules(crawl: StoredCrawl) -> Iterator[str]:
-    labels = crawl.meta.spider_rules
+    if not (labels := crawl.meta.spider_rules) or _is_large(crawl):
+        return
     links = crawl.links_by_spider_rule
     for index in (index for index in range(len(labels)) if index not in links):
         if (taker := totals.rule_that_outranked(crawl.reader, index)) is not None:
@@ -161,6 +165,8 @@ def notes(crawl: StoredCrawl) -> Iterator[str]:
             "To leave that to the Nutch filters, use --allowed-domains '*'."
         )
     yield from shell_lines(crawl)
+    if _is_large(crawl):
+        yield f"Over {LARGE:,} URLs, the hits of each rule are left to linksieve check --against."
 
 
 def shell_lines(crawl: StoredCrawl, *, if_alone: bool = False) -> Iterator[str]:
@@ -210,15 +216,20 @@ def _changes(crawl: StoredCrawl) -> Iterator[str]:
         yield ", ".join(f"{count:,} {change}" for change, count in changes.items() if count)
 
 
-def _shapes(crawl: StoredCrawl) -> Iterator[str]:
+def _is_large(crawl: StoredCrawl) -> bool:
+    return crawl.counts().total() > LARGE
+
+
+def _patterns(crawl: StoredCrawl, size: int) -> Iterator[str]:
     from linksieve.diagnose.survey import survey
 
-    found = survey(node_urls(crawl.reader))
-    about = "~" if found.estimated else ""
-    for pattern, count in found.paths[:_SHOWN]:
-        yield f"{f'{about}{count:,}':>8}  {pattern}"
-    for name, count in found.params[:_SHOWN]:
-        yield f"{f'{about}{count:,}':>8}  ?{name}="
+    step = crawl.counts().total() // _SAMPLE if _is_large(crawl) else 1
+    sample = totals.sample_of_nodes(crawl.reader, step)
+    found, scale = survey(sample), size / max(1, len(sample))
+    about = "~" if found.estimated or step > 1 else ""
+    params = [(f"?{name}=", count) for name, count in found.params[:_SHOWN]]
+    for pattern, count in [*found.paths[:_SHOWN], *params]:
+        yield f"{f'{about}{round(count * scale):,}':>8}  {pattern}"
 
 
 def _trap(crawl: StoredCrawl, store: str | None) -> Iterator[str]:

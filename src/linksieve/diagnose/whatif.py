@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from linksieve import urls
-from linksieve.frontier.queues import sort_key_of
+from linksieve.frontier.record import UNJUDGED, UrlRecord
 from linksieve.frontier.state import CrawlState
-from linksieve.frontier.table import UNJUDGED, UrlRecord
 from linksieve.graph.stored import StoredCrawl
 from linksieve.nutch.loading import chosen_nutch
 from linksieve.rules.edges import EdgeJudge
@@ -39,12 +39,16 @@ class _Nowhere:
 
     def add_task(self, *row: object) -> None: ...
     def set_node(self, *row: object) -> None: ...
+    def add_to_totals(self, *row: object) -> None: ...
+    def flush(self) -> None: ...
     def add_verdict(self, *row: object) -> None: ...
     def add_link_verdict(self, *row: object) -> None: ...
 
 
 def dry_run(crawl: StoredCrawl, sieve: Sieve, settings: Settings) -> CrawlState:
-    state = CrawlState(crawl.reader, _Nowhere(), sieve, settings, replace(crawl.meta))
+    state = CrawlState(
+        crawl.reader, _Nowhere(), sieve, settings, replace(crawl.meta), in_memory=True
+    )
     state.recall(with_copies=crawl.meta.refreshing)
     state.replay()
     state.settle()
@@ -72,8 +76,8 @@ def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:
         edges_gained, edges_lost = _edge_changes(crawl, state, settings)
 
     table = state.table
-    was_in = {table.by_id[task].url for task, old in before.items() if _counts(*old[:2])}
-    is_in = {record.url: record for record in table if _counts(*record.verdict[1:3])}
+    was_in = {table.get(task).url for task, old in before.items() if _counts(*old[:2])}
+    is_in = {record.url: record for record in table.cached() if _counts(*record.verdict[1:3])}
     new = [record for url, record in is_in.items() if url not in was_in]
     for record in _held_back(new, before, state, _reasons_that_stand(crawl.settings, settings)):
         del is_in[record.url]
@@ -83,7 +87,7 @@ def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:
         if url not in was_in:
             gained.setdefault(_why_gained(record, before), []).append(url)
     for task, old in before.items():
-        record = table.by_id[task]
+        record = table.get(task)
         if _counts(old.state, old.reason) and record.url not in is_in:
             lost.setdefault(_why_lost(record, before, state), {})[record.url] = None
     unfetched = [record for record in is_in.values() if record.verdict is WAITING]
@@ -113,7 +117,9 @@ def _held_back(
     new: list[UrlRecord], before: dict[int, StoredVerdict], state: CrawlState, standing: set[str]
 ) -> Iterator[UrlRecord]:
     """Of the URLs that would be gained, those that still would not be requested."""
-    for record in sorted((each for each in new if each.verdict is WAITING), key=sort_key_of):
+    for record in sorted(
+        (each for each in new if each.verdict is WAITING), key=attrgetter("sort_key")
+    ):
         reason = old.reason if (old := before.get(record.id)) else None
         is_outranked = reason == LEARNED and state.ruling(record).is_asked_for
         if (reason in standing and not is_outranked) or state.blocker(record):
@@ -129,7 +135,7 @@ def _why_gained(record: UrlRecord, before: dict[int, StoredVerdict]) -> str:
     if old := before.get(record.id):
         return f"no longer stopped by {old.reason}: {old.detail}"
     is_new_spelling = record.parent is None or _counts(
-        *before.get(record.parent.id, ("skipped", None))[:2]
+        *before.get(record.parent, ("skipped", None))[:2]
     )
     return "links are now rewritten to it" if is_new_spelling else "reached through a gained page"
 
@@ -139,9 +145,9 @@ def _why_lost(record: UrlRecord, before: dict[int, StoredVerdict], state: CrawlS
     cut = record
     while cut.verdict is UNJUDGED:
         parent = before[cut.id].parent
-        if parent is None or _counts(*state.table.by_id[parent].verdict[1:3]):
+        if parent is None or _counts(*state.table.get(parent).verdict[1:3]):
             return _IS_REWRITTEN if cut is record else _WAY_IS_REWRITTEN
-        cut = state.table.by_id[parent]
+        cut = state.table.get(parent)
     why = f"{cut.verdict.reason}: {cut.verdict.detail}"
     return why if cut is record else f"the only way there is cut by {why}"
 
@@ -153,7 +159,7 @@ def _edge_changes(
     gained, lost = Counter[str](), Counter[str]()
     if old.keeps_all and new.keeps_all:
         return {}, {}
-    nodes = (state.table.node(e) for e in state.table if e.verdict.state != "skipped")
+    nodes = (state.table.node(e) for e in state.table.cached() if e.verdict.state != "skipped")
     depths = {node.url: node.click_depth for node in nodes}
     for source, target, _, _, _, source_depth, target_depth in crawl.followed_links():
         if source in depths and target in depths:

@@ -15,10 +15,11 @@ from linksieve.engine.plan import Plan
 from linksieve.engine.recorder import Recorder
 from linksieve.fetch.session import SessionStore
 from linksieve.fetch.task import FetchResult, FetchTask, Validators
+from linksieve.frontier.backlog import Backlog
 from linksieve.frontier.health import Diagnosis, may_be_outage
-from linksieve.frontier.queues import DomainQueue, Frontier, Job, id_at, is_current
+from linksieve.frontier.queues import DomainQueue, Frontier, Job
+from linksieve.frontier.record import UrlRecord, id_at
 from linksieve.frontier.state import CrawlState
-from linksieve.frontier.table import UrlRecord
 from linksieve.parse.facts import Extras, PageFacts
 from linksieve.rules.verdicts import WAITING, Verdict, hold
 from linksieve.store.writer import Writer
@@ -68,12 +69,13 @@ class Coordinator:
         for extension in plan.extensions:
             extension.crawl = self
         for url in plan.meta.start_urls:
-            if (start := state.table.by_key.get(url)) and start.verdict.state == "fetched":
+            if (start := state.table.lookup(url)) and start.verdict.state == "fetched":
                 self.hosts.health[urls.origin_of(url)].good_url = url
 
     def use(self, state: CrawlState) -> None:
         self.state = self.recorder.state = state
         self.hosts.policy = state.policy
+        self._backlog = Backlog(self.frontier, state, self.writer)
 
     def stop(self, reason: str, detail: str | None = None) -> None:
         """End the run once the requests in flight are done. It can be resumed."""
@@ -92,7 +94,7 @@ class Coordinator:
                 await extension.drained()
             if self.dispatcher.is_idle:
                 self.state.settle()
-                if not (self.state.ready or self.state.admitted):
+                if not (self.state.ready or self.state.admitted) and self._backlog.put_off():
                     return
 
     async def finish_background(self) -> None:
@@ -104,8 +106,14 @@ class Coordinator:
         self.session.save()
         self.writer.commit(self.plan.meta)
         self._committed = now = time.monotonic()
-        counts = self.state.table.counts
-        self.listener.on_progress(Progress(counts, self.dispatcher.requests, now - self._began))
+        counts, budget = self.state.table.counts, self.state.policy.remaining
+        is_long = self._backlog.is_in_use
+        left = min(counts["queued"] if is_long else self.frontier.pages, budget)
+        seconds, asleep = now - self._began, self.frontier.first_asleep
+        waits_for = asleep.gap if asleep and self.dispatcher.has_room else 0.0
+        self.listener.on_progress(
+            Progress(counts, self.dispatcher.requests, seconds, int(left), waits_for)
+        )
 
     def commit_soon(self) -> None:
         """In this round of the loop, and not only when the interval is over."""
@@ -124,6 +132,9 @@ class Coordinator:
     async def _run(self) -> None:
         dispatcher, state = self.dispatcher, self.state
         while True:
+            if state.queue_is_stored:
+                state.queue_is_stored = False
+                self._backlog.take_up()
             for job, result in dispatcher.finished_pages():
                 self._take_result(job, result)
             while (state.admitted or state.ready) and await self._announce():
@@ -135,6 +146,8 @@ class Coordinator:
                 self._start_what_may()
             elif not dispatcher.in_flight:
                 return
+            if not (state.admitted or state.ready):
+                self._backlog.tend()
             self._pool.review(self.frontier.pages)
             await self.commit_if_due()
             if state.admitted or state.ready:
@@ -166,17 +179,22 @@ class Coordinator:
         if state.policy.exhausted:  # what is left waits for a later run, not for its host's delay
             ready = [record for record in ready if not state.blocker(record)]
         for record in ready:
-            rank = sum(each.rank(record) for each in self._rankers) if self._rankers else 0
-            self.frontier.add_page(record, rank)
+            if self._rankers:
+                state.table.set_rank(record, sum(each.rank(record) for each in self._rankers))
+            self.frontier.add_page(record)
 
     # Starting requests
 
     def _start_what_may(self) -> None:
         # One at a time, the order is exact, so no page overtakes one that waits for robots.txt.
         in_order = self.plan.settings.concurrency == 1
+        self.hosts.begin_deferred()
         while self.dispatcher.has_room and not self.state.admitted:
-            side_requests_only = in_order and bool(self.hosts.checks)
-            popped = self.frontier.pop(time.monotonic(), side_requests_only=side_requests_only)
+            popped = self.frontier.pop(
+                time.monotonic(),
+                side_requests_only=in_order and bool(self.hosts.checks),
+                fast_only=not self.dispatcher.has_room_for_slow,
+            )
             if popped is None:
                 return
             queue, next_up = popped
@@ -198,17 +216,13 @@ class Coordinator:
 
     def _take_turn(self, queue: DomainQueue, sort_key: int) -> None:
         state = self.state
-        record = state.table.by_id[id_at(sort_key)]
-        if (
-            record.verdict is not WAITING
-            or record in state.leased
-            or not is_current(sort_key, record)
-        ):
-            return
+        record = state.table.get(id_at(sort_key))
+        if record.verdict is not WAITING or record in state.leased or sort_key != record.sort_key:
+            return  # it has since been queued again, further ahead
         # An old robots.txt is read again before it refuses a URL, as before it allows one.
         blocker = state.blocker(record)
         needs_robots = blocker is None or (blocker.reason == "robots" and not record.outcome)
-        if needs_robots and not self.hosts.is_known(urls.origin_of(record.url)):
+        if needs_robots and not self.hosts.takes_pages(urls.origin_of(record.url)):
             self.frontier.put_back(queue, sort_key)
             return
         for extension in () if record.outcome else self._refusers:
@@ -227,7 +241,7 @@ class Coordinator:
         return refused_now and any(each.hears_refusal(record) for each in self.plan.extensions)
 
     def _task_for(self, record: UrlRecord, refusal: Verdict | None) -> FetchTask:
-        plan, url = self.plan, self.state.table.request_url(record)
+        plan, url = self.plan, record.request_url
         if plan.meta.credentials:
             url = self.session.secrets.get(url, url)  # with its token, if a rule forces it
         purpose: Any = "head" if plan.settings.html_check == "head" else "page"
@@ -257,11 +271,16 @@ class Coordinator:
             self._record(job, result)
 
     def _failed(self, job: Job, result: FetchResult, diagnosis: Diagnosis) -> None:
+        assert job.record is not None
+        # The second doubt about a page is settled now, since no later run will ask.
+        may_retry = diagnosis is Diagnosis.RECOVERED or (
+            diagnosis is Diagnosis.DOUBTFUL
+            and not job.outages
+            and self.recorder.failed_before(job.record)
+        )
         if not self.hosts.has_ever_answered(urls.origin_of(job.task.url)):
             self._record(job, result, is_unreached=True)
-        elif diagnosis is Diagnosis.HOST_DOWN or (
-            diagnosis is Diagnosis.RECOVERED and job.outages < _MOST_OUTAGES
-        ):
+        elif diagnosis is Diagnosis.HOST_DOWN or (may_retry and job.outages < _MOST_OUTAGES):
             self.dispatcher.start_over(job, result)  # if its host is closed, it stays queued
         else:
             self._record(job, result, is_doubtful=diagnosis is not Diagnosis.OWN_FAULT)

@@ -11,7 +11,7 @@ from typing import Any
 from linksieve import urls
 from linksieve.fetch.session import SessionStore
 from linksieve.fetch.task import FetchResult, FetchTask
-from linksieve.frontier.queues import Frontier, Job
+from linksieve.frontier.queues import DomainQueue, Frontier, Job
 from linksieve.parse.facts import PageFacts
 from linksieve.rules.actions import redacted
 from linksieve.settings.model import Settings
@@ -19,6 +19,7 @@ from linksieve.workers.pools import Pool
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 60.0  # seconds; it doubles with each try
 _SLOW_DOWN = (429, 503)
+_FAST_FOR = 2.0  # seconds after its next request was due
 
 _log = logging.getLogger("linksieve.requests")
 
@@ -36,7 +37,9 @@ class Dispatcher:
         self._session = session
         self._settings = settings
         self._loop = asyncio.get_running_loop()
-        self._open_jobs = 0
+        self._open_jobs = self._slow_in_flight = 0
+        # Each fast domain, with the time until which it counts as being crawled.
+        self._fast: dict[DomainQueue, float] = {}
         self._returned: deque[tuple[Job, FetchResult]] = deque()
         self._background: set[asyncio.Task[Any]] = set()
         self._failure: BaseException | None = None
@@ -48,6 +51,18 @@ class Dispatcher:
         return self.in_flight < self._settings.concurrency
 
     @property
+    def has_room_for_slow(self) -> bool:
+        """Up to a quarter of the slots are kept for the fast domains that are being crawled."""
+        slots = self._settings.concurrency
+        if self._slow_in_flight < slots - slots // 4:
+            return True
+        now = time.monotonic()
+        self._fast = {queue: until for queue, until in self._fast.items() if until > now}
+        return self._slow_in_flight < slots - min(
+            slots // 4, sum(q.max_in_flight for q in self._fast)
+        )
+
+    @property
     def is_idle(self) -> bool:
         return not (self._open_jobs or self._background)
 
@@ -56,7 +71,8 @@ class Dispatcher:
         self._open_jobs += not (job.started or job.answer)
         self.in_flight += 1
         queue.in_flight += 1
-        job.started = time.monotonic()
+        job.started, job.is_fast = time.monotonic(), queue.is_fast
+        self._slow_in_flight += not job.is_fast
         job.unsent = task.is_paced = queue.is_paced
         queue.unsent += job.unsent
         task.cookies = self._session.cookies(queue.domain)
@@ -147,6 +163,7 @@ class Dispatcher:
     def _account(self, job: Job, result: FetchResult) -> None:
         queue = job.queue
         self.in_flight -= 1
+        self._slow_in_flight -= not job.is_fast
         queue.in_flight -= 1
         self.requests += result.sent_ago is not None
         self._stop_awaiting_send(job)
@@ -160,8 +177,14 @@ class Dispatcher:
             wait = result.retry_after or 0.0
             # A longer wait than max_wait is left to a later run.
             queue.slow_down(job.started, time.monotonic(), wait * (wait <= self._settings.max_wait))
-        elif queue.penalty and result.facts.status:
-            queue.speed_up(job.started)
+        elif result.facts.status:
+            queue.answered(job.started, result.facts.elapsed or 0.0)
+            if queue.is_fast:
+                self._fast[queue] = job.started + queue.gap + _FAST_FOR
+        elif result.facts.reason == "no-answer":
+            queue.is_fast = False
+            if queue.auto:
+                queue.auto.refused(job.started, time.monotonic())
         self.on_attempt(job, result)
         self._frontier.reschedule(queue)
 

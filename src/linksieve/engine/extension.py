@@ -1,7 +1,8 @@
 """The one protocol by which anything joins a crawl. Every hook is optional.
 
-These hooks run in the coordinator's process. What has to run beside a request, perhaps in a worker,
-is the extension's `page_hook`.
+A `UrlRecord` is good only during the hook that is given it, since the cache may then drop it: keep
+its id or its URL. These hooks run in the coordinator's process. What has to run beside a request,
+perhaps in a worker, is the extension's `page_hook`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from linksieve.fetch.hooks import PageHook
 from linksieve.fetch.task import FetchResult, FetchTask
-from linksieve.frontier.table import UrlRecord
+from linksieve.frontier.record import UrlRecord
 from linksieve.rules.verdicts import Verdict
 from linksieve.store.writer import Writer
 
@@ -23,6 +24,8 @@ class Progress(NamedTuple):
     counts: Mapping[str, int]  # by state
     requests: int  # in this run
     seconds: float
+    pages_left: int = 0  # that are known so far
+    waits_for: float = 0.0  # the delay that keeps the next request back
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Extension:
         """Before the first request. Background tasks go to `self.crawl.dispatcher.spawn`."""
 
     async def admitted(self, records: Sequence[UrlRecord]) -> None:
-        """These URLs have joined the queue, and none has been requested yet."""
+        """These URLs have joined the queue, and none has been requested. One may be told twice."""
 
     def rank(self, record: UrlRecord) -> int:
         """Among URLs of one priority, a lower rank goes first. Asked as a URL is queued."""

@@ -6,7 +6,7 @@ until a control request shows that the host is down.
 
 import asyncio
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ from linksieve.store.writer import Writer
 
 ROBOTS_LIFETIME = 24 * 3600  # RFC 9309, section 2.4
 _ROBOTS_REDIRECTS = 10  # section 2.3.1.2 asks for at least five
+_CHECKS_PER_SLOT = 8  # most of a dead host's check is spent between its tries
 _SUSPECT_AFTER = 8  # failed tries in a row, after which a control request is made
 # Seconds of nothing but failures after which a host is given up, even if the control answers.
 GIVE_UP_AFTER = 60.0
@@ -60,6 +61,10 @@ class Hosts:
         self._settings = plan.settings
         self._retry_after = plan.meta.retry_after
         self._undiagnosed: dict[str, list[_Undiagnosed]] = {}
+        # Origins whose first page is due: those that wait to be asked for robots.txt, and those
+        # that have been, and so are about to spend a page of max_pages.
+        self._deferred: deque[str] = deque()
+        self._opening: set[str] = set()
         dispatcher.on_attempt = self._note_attempt
         for origin in policy.origins:
             self._apply_crawl_delay(origin)
@@ -68,6 +73,36 @@ class Hosts:
                 frontier.queue(f"http://{host}").not_before = time.monotonic() + until - time.time()
 
     # robots.txt
+
+    def takes_pages(self, origin: str) -> bool:
+        """If not, its queue holds its pages until robots.txt is read, which waits for room."""
+        if origin in self.checks:
+            return False
+        if self._settings.respect_robots and self._lacks_robots(origin):
+            self._frontier.queue(origin).checks += 1
+            self._deferred.append(origin)
+            self.begin_deferred()
+            return False
+        self._opening.discard(origin)
+        return True
+
+    def begin_deferred(self) -> None:
+        while self._deferred and self._has_room_to_open():
+            origin = self._deferred.popleft()
+            if self._lacks_robots(origin) and not self.policy.exhausted:
+                self._opening.add(origin)
+                self._begin_check(origin, is_control=False)
+            queue = self._frontier.queue(origin)
+            queue.checks -= 1
+            self._frontier.reschedule(queue)
+
+    def _has_room_to_open(self) -> bool:
+        if self.policy.exhausted:
+            return True
+        if len(self._opening) >= self.policy.remaining:  # unless robots.txt has refused their pages
+            self._opening = {o for o in self._opening if self._frontier.queue(o).sort_keys}
+        is_in_budget = len(self._opening) < self.policy.remaining
+        return is_in_budget and len(self.checks) < _CHECKS_PER_SLOT * self._settings.concurrency
 
     def is_known(self, origin: str) -> bool:
         """If not, finding out begins, and the origin's queue holds its pages until that ends."""
@@ -178,6 +213,7 @@ class Hosts:
         queue.checks -= 1
         self._frontier.reschedule(queue)
         if self.policy.closure(origin):
+            self._opening.discard(origin)
             self._conclude(origin, Diagnosis.HOST_DOWN)
         else:
             self._conclude(origin, Diagnosis.RECOVERED if health.control_failed else None)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from linksieve.engine.extension import Extension
 from linksieve.fetch.task import FetchResult
 from linksieve.frontier.health import got_no_answer, is_unanswered
+from linksieve.frontier.record import UrlRecord
 from linksieve.frontier.state import CrawlState
-from linksieve.frontier.table import UrlRecord
 from linksieve.parse.facts import PageFacts
 from linksieve.rules.verdicts import Step, Verdict
 from linksieve.store import refresh
@@ -28,6 +28,10 @@ class Recorder:
     def copy_of(self, record: UrlRecord) -> StoredCopy | None:
         return self._writer.copy_of(record.id) if self._has_copies else None
 
+    def failed_before(self, record: UrlRecord) -> bool:
+        copy = self.copy_of(record)
+        return bool(copy and (copy.stale or not _is_good(copy)))
+
     def record(
         self,
         record: UrlRecord,
@@ -43,6 +47,10 @@ class Recorder:
         facts, copy = result.facts, self.copy_of(record)
         failed = not result.unchanged and got_no_answer(facts)
         self.answers += not failed
+        # One more run settles a doubt. Without its start URL a crawl is never finished.
+        asks_again = failed and (
+            record.depth == 0 or is_unreached or (is_doubtful and not self.failed_before(record))
+        )
         if copy and result.unchanged:
             self._writer.confirm_copy(
                 record.id, facts, "unchanged" if self._meta.updating else None
@@ -55,9 +63,7 @@ class Recorder:
             self._store(record, facts, copy)
             for extension in self._listeners:
                 extension.recorded(record, result)
-        # One more run settles a doubt. Without its start URL a crawl is never finished.
-        failed_before = copy and (copy.stale or not _is_good(copy))
-        if failed and (record.depth == 0 or is_unreached or (is_doubtful and not failed_before)):
+        if asks_again:
             self._writer.ask_again(record.id)
             self._meta.unanswered += 1
 

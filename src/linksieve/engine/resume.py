@@ -7,42 +7,48 @@ copies. What is no longer linked leaves the graph only at the end.
 from linksieve import urls
 from linksieve.engine.coordinator import Coordinator
 from linksieve.engine.plan import Plan
+from linksieve.frontier.record import UrlRecord
 from linksieve.frontier.state import CrawlState
-from linksieve.frontier.table import UrlRecord
 from linksieve.parse.facts import Extras
 from linksieve.rules.verdicts import START
 from linksieve.settings.declaring import OnChange
-from linksieve.store import refresh
+from linksieve.store import refresh, tasks
 from linksieve.store.records import Notes, Seed
 from linksieve.store.writer import Writer
 from linksieve.text import to_json
 
 
 def take_up(plan: Plan, writer: Writer) -> CrawlState:
-    refresh.begin_run(writer)
+    refresh.begin_run(writer, keeps_depth="max_depth" not in plan.changed)
     if not plan.is_new:
         _outdate(plan, writer)
     for extension in plan.extensions:
         extension.outdate(plan, writer)
     meta = plan.meta
-    meta.refreshing = meta.refreshing or refresh.shows_outdated(writer)
-    state = _load(plan, writer)
+    failures = [] if meta.refreshing else refresh.bare_failures(writer)
+    meta.refreshing = meta.refreshing or refresh.shown_outdated(writer) > len(failures)
     if plan.starts and (plan.is_new or plan.begins_update or plan.replaces_starts):
-        _add_starts(plan, state, writer)
+        _add_starts(plan, state := _load(plan, writer), writer)
+    if not plan.is_new:
+        state = _load(plan, writer)
     if plan.is_new or plan.rules_changed:
         _judge_again(state, writer, with_copies=meta.refreshing)
-        if not meta.refreshing:
-            return state
-        state.settle()
-        state.table.save()
-        state = _load(plan, writer)
-    if meta.refreshing:
-        state.recall(with_copies=False)
-        state.table.shown = writer.shown_states()
-        state.replay()
-    else:
+        if meta.refreshing:
+            state.settle()
+            state.table.save()
+    elif not meta.refreshing:
         state.resume()
-        state.admitted = list(state.ready)  # a kill may have come before extensions heard of them
+        for task in failures:
+            state.requeue(state.table.get(task))
+    return _begin_refresh(plan, writer) if meta.refreshing else state
+
+
+def _begin_refresh(plan: Plan, writer: Writer) -> CrawlState:
+    state = _load(plan, writer, in_memory=True)
+    refresh.forget_totals(writer)
+    state.recall(with_copies=False)
+    state.table.shown = tasks.shown_states(writer)
+    state.replay()
     return state
 
 
@@ -50,7 +56,9 @@ async def end_refresh(crawl: Coordinator) -> bool:
     """With no page left to request. False if an outage leaves the refresh to be resumed."""
     plan, writer, policy = crawl.plan, crawl.writer, crawl.state.policy
     waiting = {
-        urls.origin_of(each.url) for each in crawl.state.table if each.verdict.state == "queued"
+        urls.origin_of(each.url)
+        for each in crawl.state.table.cached()
+        if each.verdict.state == "queued"
     }
     down = {origin: closure for origin in waiting if (closure := policy.closure(origin))}
     for origin, closure in down.items():
@@ -67,14 +75,14 @@ async def end_refresh(crawl: Coordinator) -> bool:
     state.admitted = []
     state.settle()
     state.table.save()
-    plan.meta.refreshing = refresh.shows_outdated(writer)
+    plan.meta.refreshing = refresh.shown_outdated(writer) > 0
     await crawl.crawl()
     return True
 
 
-def _load(plan: Plan, writer: Writer) -> CrawlState:
+def _load(plan: Plan, writer: Writer, *, in_memory: bool = False) -> CrawlState:
     writer.flush()
-    return CrawlState(writer, writer, plan.sieve, plan.settings, plan.meta)
+    return CrawlState(writer, writer, plan.sieve, plan.settings, plan.meta, in_memory=in_memory)
 
 
 def _judge_again(state: CrawlState, writer: Writer, *, with_copies: bool) -> None:

@@ -98,7 +98,7 @@ async def _close(crawl: Coordinator, stop: Stop) -> None:
 
 
 def _why_drained(state: CrawlState) -> str:
-    holds = {record.verdict.reason for record in state.table if record.verdict.state == "queued"}
+    holds = state.reasons_to_wait()
     if holds - {"max-pages", "max-depth"}:
         return "blocked"
     return "max-pages" if "max-pages" in holds else "max-depth" if holds else "done"

@@ -11,7 +11,7 @@ from linksieve.extract.rules import NAME, FieldRules
 from linksieve.fetch.hooks import Exchange, PageHook, Proceed
 from linksieve.fetch.response import HttpRequest
 from linksieve.fetch.task import FetchResult, FetchTask
-from linksieve.frontier.table import UrlRecord
+from linksieve.frontier.record import UrlRecord
 from linksieve.parse.markup import parse
 from linksieve.parse.records import PageProblem
 from linksieve.store import items, refresh

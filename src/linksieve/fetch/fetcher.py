@@ -37,7 +37,9 @@ _SMALL_PAGE = 1 << 18  # characters; the trees of every page in flight may be he
 class Fetcher:
     def __init__(self, config: WorkerConfig) -> None:
         # Makes a task's request and reads its page in another process, while user code runs here.
-        self.helper: Callable[[FetchTask], Awaitable[FetchResult]] | None = None
+        self.helper: (
+            Callable[[FetchTask, Callable[[], None] | None], Awaitable[FetchResult]] | None
+        ) = None
         self._config = config
         self._settings = config.settings
         self._has_user_code = config.has_user_code
@@ -99,13 +101,14 @@ class Fetcher:
     async def _fetch(self, task: FetchTask, request: HttpRequest) -> Exchange:
         if refusal := task.refusal:
             return Exchange(FetchResult(PageFacts("skipped", refusal.reason, refusal.detail)))
-        # A paced request is cheap in time. A page's text needs its tree, and the browser is here.
-        stays = task.is_paced or task.purpose != "page" or task.extras & (_RENDERED | _TEXT)
+        # A page's text needs its tree, and the browser is here.
+        stays = task.purpose != "page" or task.extras & (_RENDERED | _TEXT)
         if stays or not self.helper:
             return await self._fetch_here(task, request)
         delegated = FetchTask(task.url, "page", extras=task.extras, request=request)
         delegated.validators, delegated.last_try = task.validators, task.last_try
-        result = await self.helper(delegated)
+        delegated.is_paced, on_send, request.on_send = task.is_paced, request.on_send, None
+        result = await self.helper(delegated, on_send)
         # There is no response from a helper that died, perhaps just after sending the request.
         response = result.response or HttpResponse(sent_at=time.monotonic())
         page, result.response, result.page = result.page, None, None

@@ -10,7 +10,7 @@ from linksieve.errors import InputError
 from linksieve.fetch.task import FetchResult
 from linksieve.folder.files import SiteFolder
 from linksieve.folder.server import FolderServer
-from linksieve.frontier.table import UrlRecord
+from linksieve.frontier.record import UrlRecord
 from linksieve.rules.verdicts import FOLDER
 from linksieve.store import refresh
 from linksieve.store.records import Seed

@@ -1,5 +1,6 @@
 """What is decided when an admitted URL's turn comes: robots.txt, the address guard and limits."""
 
+import math
 from collections import Counter
 
 from linksieve import urls
@@ -72,6 +73,11 @@ class FetchPolicy:
     def exhausted(self) -> bool:
         limit = self._settings.max_pages
         return limit is not None and self.requested >= limit
+
+    @property
+    def remaining(self) -> float:
+        limit = self._settings.max_pages
+        return math.inf if limit is None else max(0, limit - self.requested)
 
     def over_budget(self, ruling: Ruling | None) -> Verdict | None:
         budget = ruling.rule.max_pages if ruling and ruling.rule else None

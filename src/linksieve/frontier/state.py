@@ -8,10 +8,12 @@ or to admission, distances fall, and a page whose distance fell is read again.
 import heapq
 import time
 from collections import Counter
+from collections.abc import Sequence
 
 from linksieve import urls
 from linksieve.frontier.policy import FetchPolicy
-from linksieve.frontier.table import FAR, UNJUDGED, UrlRecord, UrlTable, VerdictSink
+from linksieve.frontier.record import FAR, ID_BITS, UNJUDGED, UrlRecord, id_at
+from linksieve.frontier.table import UrlTable
 from linksieve.parse.records import Links
 from linksieve.rules.sieve import WAIVED_FOR_STARTS, Ruling, Sieve
 from linksieve.rules.verdicts import (
@@ -28,36 +30,46 @@ from linksieve.rules.verdicts import (
     refusal,
 )
 from linksieve.settings.model import Settings
+from linksieve.store import tasks, totals
 from linksieve.store.reader import Reader
 from linksieve.store.records import Meta, Seed, StoredLinks
+from linksieve.store.tasks import VerdictSink
 
 _AGAIN = "+again"  # ends the variant of a second request for a URL on a redirect cycle
 _LOOP = Verdict(Step.TURN + 1, "redirect", "trap", "a redirect loop")
+# A run that ends at max_pages with more URLs queued than this gives them one reason together.
+MOST_SETTLED = 20_000
 
 
 class CrawlState:
     def __init__(
-        self, facts: Reader, sink: VerdictSink, sieve: Sieve, settings: Settings, meta: Meta
+        self,
+        facts: Reader,
+        sink: VerdictSink,
+        sieve: Sieve,
+        settings: Settings,
+        meta: Meta,
+        *,
+        in_memory: bool = False,
     ) -> None:
-        self.table = UrlTable(sink)
+        self.table = UrlTable(facts, sink, in_memory=in_memory)
         self.policy = FetchPolicy(settings)
         self.sieve = sieve
         # For the engine to take: tasks that now wait for their turn, and those just admitted.
         self.ready: list[UrlRecord] = []
         self.admitted: list[UrlRecord] = []
+        self.queue_is_stored = False  # tasks wait in the crawl file that `ready` does not have
         # Tasks being fetched. One that is never reported simply stays queued.
         self.leased: set[UrlRecord] = set()
         self._facts = facts
         self._sink = sink
         self._meta = meta
-        self._unread: list[tuple[int, int]] = []  # a heap of pages whose links await judging
-        self._is_unread: set[UrlRecord] = set()
+        self._unread: list[int] = []  # a heap of pages whose links await judging
+        self._is_unread: set[int] = set()
         self._rewritten: dict[tuple[int, str], UrlRecord | Verdict] = {}
         self._scope_has_refused = False
-        self._copies: set[UrlRecord] = set()
+        self._held_before_robots: set[str] = set()  # origins
         self._counts_outdated_seeds = True
-        self.table.shared(WAITING)
-        self.table.load_facts(facts)
         for origin, known in facts.origins().items():
             self.policy.learn(origin, known)
 
@@ -68,32 +80,48 @@ class CrawlState:
 
     def resume(self) -> None:
         """Take up the stored verdicts, which hold while the rules are the same."""
-        self.table.load_verdicts(self._facts)
+        facts, nodes = self._facts, totals.states(self._facts)
+        self.table.counts = nodes + tasks.further_states(facts)
         self.sieve.widen_scope(*self._meta.joined_origins)
-        for record in self.table:
-            if record.verdict is WAITING:
-                self.ready.append(record)
-            elif record.verdict.reason == "scope":
-                self._scope_has_refused = True
-        for budget, pages in Counter(map(self._budget, self.table.requested())).items():
-            self.policy.spend(budget, pages)
+        self.queue_is_stored = True
+        self._scope_has_refused = any(
+            each.reason == "scope" for each in totals.reasons(facts, "skipped")
+        )
+        if self.policy.has_budgets:
+            for budget, pages in Counter(
+                map(self.sieve.ruling, tasks.requested_urls(facts))
+            ).items():
+                self.policy.spend(budget, pages)
+        else:
+            self.policy.spend(None, sum(nodes[state] for state in REQUESTED))
 
     def recall(self, *, with_copies: bool) -> None:
         """Before a replay, and before the stored verdicts are cleared for it.
 
         Outdated copies may stand in for the pages that have yet to be fetched again.
         """
-        if with_copies:
-            self._copies = self.table.load_copies(self._facts)
+        self.table.takes_copies, self.table.claims = with_copies, tasks.claims(self._facts)
         self._counts_outdated_seeds = with_copies or not self._meta.refreshing
-        self.table.load_claims(self._facts)
 
     def replay(self) -> None:
         """Judge the stored facts from the start."""
         self._meta.joined_origins = []
         self.sieve.narrow_scope()
         self._judge_seeds()
-        self._read_on()
+        self._read_on(may_trim=True)
+
+    def readmit(self, ids: Sequence[int]) -> None:
+        """These come from the queue in the file. Extensions may not have heard of them yet."""
+        self.table.load(ids)
+        self.admitted += map(self.table.by_id.__getitem__, ids)
+
+    def trim(self) -> None:
+        """Keep the cache within its bound. The caller may hold only leased records."""
+        if self.table.is_full:
+            self.queue_is_stored |= bool(self.ready or self.admitted)
+            self.ready, self.admitted = [], []
+            self._rewritten.clear()
+            self.table.evict(self.leased)
 
     def add_seed(self, seed: Seed) -> None:
         self._judge_seed(seed)
@@ -112,7 +140,7 @@ class CrawlState:
             return record.outcome
         policy = self.policy
         return (
-            policy.forbids(self.table.request_url(record), needs_request=record.outcome is None)
+            policy.forbids(record.request_url, needs_request=record.outcome is None)
             or policy.too_deep(record.level)
             or (None if self._is_paid_for(record) else policy.over_budget(self._budget(record)))
         )
@@ -126,6 +154,11 @@ class CrawlState:
         """Queue a task again that was refused at its turn."""
         self._set(record, WAITING)
 
+    def requeue(self, record: UrlRecord) -> None:
+        """Queue a task again that was requested."""
+        self._set(record, WAITING)
+        self._spend(record, -1)
+
     def lease(self, record: UrlRecord) -> None:
         self._spend(record, 1)
         self.leased.add(record)
@@ -136,11 +169,9 @@ class CrawlState:
             self._spend(record, -1)
 
     def targets(self, links: Links) -> list[int]:
-        known, find = self.table.by_key.get, self.table.find
-        return [
-            (find(url, said.variant) if said and said.variant else known(url) or find(url)).id
-            for url, said in zip(links.urls, links.annotations, strict=True)
-        ]
+        said = links.annotations
+        variants = [each.variant if each else "" for each in said] if any(said) else ()
+        return self.table.find_all(links.urls, variants)
 
     def complete(self, record: UrlRecord, outcome: Verdict, links: StoredLinks | None) -> None:
         """Take a request's outcome, and the page's links if they are at hand."""
@@ -148,7 +179,7 @@ class CrawlState:
         record.outcome = self.table.shared(outcome)
         self._set(record, record.outcome)
         if links is not None:
-            self._is_unread.remove(record)
+            self._is_unread.remove(record.id)
             self._judge_links(record, links)
         self._read_on()
 
@@ -158,24 +189,41 @@ class CrawlState:
             if self._meta.unsettled:
                 self._judge_again()
             self.ready.clear()
-            for record in self.table:
+            is_many = self.table.counts["queued"] > MOST_SETTLED and not self.table.in_memory
+            if is_many and self.policy.exhausted:
+                return
+            for origin in filter(self.policy.knows, list(self._held_before_robots)):
+                self._held_before_robots.remove(origin)
+                self.table.load(tasks.too_deep(self._facts, origin))
+            for record in self.table.cached():
                 if record.verdict.state == "queued":
                     verdict = self.blocker(record) or record.outcome or WAITING
                     if verdict is WAITING or verdict != record.verdict:
                         self._set(record, verdict)
             if not self._unread:
                 return
-            self._read_on()
+            self._read_on(may_trim=True)
+
+    def reasons_to_wait(self) -> set[str | None]:
+        """Of all that is still queued."""
+        if self.table.in_memory:
+            return {r.verdict.reason for r in self.table.cached() if r.verdict.state == "queued"}
+        self.table.save()
+        self._sink.flush()
+        return {
+            each.reason for each in totals.reasons(self._facts, "queued")
+        } | tasks.further_holds(self._facts)
 
     # Judging
 
     def _judge_seeds(self) -> None:
-        outdated = self._facts.seeds(outdated=True) if self._counts_outdated_seeds else []
-        for seed in (*self._facts.seeds(outdated=False), *outdated):
-            self._judge_seed(seed)
+        for outdated in (False, True) if self._counts_outdated_seeds else (False,):
+            for seed in self._facts.seeds(outdated=outdated):
+                self._judge_seed(seed)
+                self.trim()
 
     def _judge_seed(self, seed: Seed) -> None:
-        found, kind = self.table.by_id[seed.task], SITEMAP if seed.sitemap else START
+        found, kind = self.table.get(seed.task), SITEMAP if seed.sitemap else START
         said, waived = seed.annotation or UNANNOTATED, WAIVED_FOR_STARTS if kind == START else ()
         target = self.target(found, kind)
         if isinstance(target, Verdict):
@@ -188,24 +236,31 @@ class CrawlState:
     def _judge_again(self) -> None:
         """The scope has grown over URLs that it refused before."""
         self._meta.unsettled = False
-        for record in self.table:
+        for record in self.table.cached():
             record.ruling = None
             if _is_visited(record):
                 self._read_later(record)
+        if not self.table.in_memory:
+            for task in tasks.visited_ids(self._facts):
+                self._read_later(self.table.get(task))
+                self.trim()
         self._judge_seeds()
-        self._read_on()
+        self._read_on(may_trim=True)
 
     def _read_later(self, page: UrlRecord) -> None:
-        if page not in self._is_unread:
-            self._is_unread.add(page)
-            heapq.heappush(self._unread, (page.level, page.id))
+        if page.id not in self._is_unread:
+            self._is_unread.add(page.id)
+            heapq.heappush(self._unread, page.level << ID_BITS | page.id)
 
-    def _read_on(self) -> None:
+    def _read_on(self, *, may_trim: bool = False) -> None:
         while self._unread:
-            page = self.table.by_id[heapq.heappop(self._unread)[1]]
-            if page in self._is_unread:
-                self._is_unread.remove(page)
-                self._judge_links(page, self._facts.links_of(page.id))
+            if (task := id_at(heapq.heappop(self._unread))) in self._is_unread:
+                self._is_unread.remove(task)
+                links = self._facts.links_of(task)
+                self.table.load(links.targets)
+                self._judge_links(self.table.get(task), links)
+                if may_trim:
+                    self.trim()
 
     def _judge_links(self, page: UrlRecord, links: StoredLinks) -> None:
         sieve, by_id = self.sieve, self.table.by_id
@@ -295,7 +350,7 @@ class CrawlState:
         if key not in self._rewritten:
             if len(self._rewritten) > 200_000:  # only a cache
                 self._rewritten.clear()
-            url = self.sieve.rewrite(self.table.request_url(found), kind)
+            url = self.sieve.rewrite(found.request_url, kind)
             self._rewritten[key] = (
                 url if isinstance(url, Verdict) else self.table.find(url, found.variant)
             )
@@ -319,7 +374,7 @@ class CrawlState:
         priority = annotation.priority
         if record.level == FAR:
             record.claim = record.claim or annotation.claim
-            record.parent = parent
+            record.parent = parent.id if parent else None
             record.priority = parent.priority if parent and hops else self.ruling(record).priority
             self.admitted.append(record)
         elif record.verdict.state != "queued" or priority == record.priority:
@@ -327,7 +382,7 @@ class CrawlState:
         if depth >= record.depth and level >= record.level and hops >= record.hops and not priority:
             return
         if depth < record.depth or (record.depth == FAR and level < record.level):
-            record.parent = parent
+            record.parent = parent.id if parent else None
         record.depth = min(depth, record.depth)
         record.level = min(level, record.level)
         record.hops = min(hops, record.hops)
@@ -338,8 +393,14 @@ class CrawlState:
             self._read_later(record)
         elif record.outcome and self.policy.knows(urls.origin_of(record.url)):
             self._set(record, self.blocker(record) or record.outcome)
+        elif too_deep := self.policy.too_deep(record.level):
+            if not self.policy.knows(origin := urls.origin_of(record.url)):
+                self._held_before_robots.add(origin)
+            self._set(
+                record, self.policy.forbids(record.request_url, needs_request=False) or too_deep
+            )
         else:
-            self._set(record, self.policy.too_deep(record.level) or WAITING)
+            self._set(record, WAITING)
 
     def _set(self, record: UrlRecord, verdict: Verdict) -> None:
         self.table.set_verdict(record, verdict)
@@ -377,7 +438,7 @@ class CrawlState:
             return
         elif target not in cycle:
             return
-        location = self.table.request_url(cycle[target])
+        location = cycle[target].request_url
         again = self.table.find(target.url, target.variant + _AGAIN, send_as=location)
         claim = LinkAnnotation(claim=target.claim or annotation.claim, priority=page.priority)
         self._admit(again, page, target.depth, target.level, target.hops, claim)
@@ -402,9 +463,10 @@ class CrawlState:
             return None
         links = self._facts.links_of(page.id)
         for task, kind in zip(links.targets, links.kinds, strict=True):
-            found = self.table.by_id[task]
-            if kind == REDIRECT and isinstance(target := self.target(found, kind), UrlRecord):
-                return found, target
+            if kind == REDIRECT:
+                found = self.table.get(task)
+                if isinstance(target := self.target(found, kind), UrlRecord):
+                    return found, target
         return None
 
     # Counting towards max_pages
@@ -414,7 +476,7 @@ class CrawlState:
 
     def _is_paid_for(self, record: UrlRecord) -> bool:
         """max_pages counts nodes, so a URL's further tasks are free. So are outdated copies."""
-        if record in self._copies:
+        if record.is_copy:
             return True
         for other in self.table.family(record):
             if other is not record and (other in self.leased or other.verdict.state in REQUESTED):

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from linksieve.engine.extension import Extension
 from linksieve.engine.plan import Plan
 from linksieve.fetch.task import FetchResult
-from linksieve.frontier.table import FAR, UrlRecord
+from linksieve.frontier.record import FAR, UrlRecord
 from linksieve.learn.candidates import Candidate
 from linksieve.learn.learner import LearnedRule, Learner, Turn
 from linksieve.learn.stored import read_evidence

@@ -73,15 +73,15 @@ class LinkChecks(Extension):
         while waiting:
             url, kind = waiting.popleft()
             if self._is_due(url):  # a redirect may have led there since
-                record = table.by_key.get(url)
-                request_url = table.request_url(record) if record else url
+                record = table.lookup(url)
+                request_url = record.request_url if record else url
                 await self._follow(request_url, _ACCEPT.get(kind, "*/*"))
 
     def _is_due(self, url: str) -> bool:
         if url in self._locations:
             return False
         table = self.crawl.state.table
-        record = table.by_key.get(url)
+        record = table.lookup(url)
         verdict = record and table.node(record).verdict
         if verdict and (verdict.state in REQUESTED or verdict.reason in ("plugin", "action")):
             return False

@@ -10,7 +10,7 @@ from linksieve.errors import CrawlFileError
 from linksieve.fetch.hooks import Exchange, PageHook, Proceed
 from linksieve.fetch.response import HttpRequest
 from linksieve.fetch.task import FetchResult, FetchTask
-from linksieve.frontier.table import UrlRecord
+from linksieve.frontier.record import UrlRecord
 from linksieve.graph.graph import Graph
 from linksieve.parse.facts import Extras, PageFacts
 from linksieve.parse.records import PageProblem

@@ -11,8 +11,8 @@ from linksieve import urls
 from linksieve.engine.plan import AlreadyFinished
 from linksieve.errors import CrawlFileError
 from linksieve.fetch.session import SessionStore
+from linksieve.frontier.record import UrlRecord
 from linksieve.frontier.state import CrawlState
-from linksieve.frontier.table import UrlRecord
 from linksieve.nutch.loading import chosen_nutch
 from linksieve.parse.facts import FACTS, PageFacts
 from linksieve.parse.records import PageProblem
@@ -23,7 +23,7 @@ from linksieve.scrapy.pages import annotation_of
 from linksieve.scrapy.rules import graph_url
 from linksieve.settings.model import Settings
 from linksieve.settings.sieve import sieve_of_crawl
-from linksieve.store import database, totals
+from linksieve.store import database, refresh, totals
 from linksieve.store.reader import Reader
 from linksieve.store.records import Meta, Seed, StoredLinks
 from linksieve.store.scrapy_requests import NO_TASK, ScrapyRequestRow, ScrapyRequests
@@ -55,6 +55,7 @@ class CrawlFile:
             stack.enter_context(database.write_lock(path))
             self.is_resumed = self._take_over(given)
             self._writer = writer = stack.enter_context(closing(Writer(path)))
+            refresh.index_verdicts(writer)
             self._state = writer.extension_state(_EXTENSION)
             self._session = SessionStore(database.beside(path, "-session"))
             self._check_session()
@@ -73,7 +74,10 @@ class CrawlFile:
             database.discard(path)
             return False
         with closing(Reader.open(path, "before writing")) as reader:
-            stored, start_states = reader.meta(), totals.start_states(reader)
+            stored, got_anywhere = (
+                reader.meta(),
+                totals.has_start_in(reader, ("fetched", "not_html")),
+            )
         start_over = "use another store, or discard it with --fresh or -s LINKSIEVE_FRESH=1"
         if stored.spider != meta.spider:
             made = f"by the spider '{stored.spider}'" if stored.spider else "without a spider"
@@ -85,7 +89,7 @@ class CrawlFile:
                     f"{_previous(path).name}, or --fresh to discard it"
                 )
             # A crawl that met an outage must not push out the last good one.
-            if {"fetched", "not_html"}.intersection(start_states):
+            if got_anywhere:
                 _keep_as_previous(path)
             database.discard(path)
             return False
@@ -216,6 +220,7 @@ class CrawlFile:
             self._graph.ready.clear()  # Scrapy has the queue
             self._graph.admitted.clear()
             self._graph.table.save()
+            self._graph.trim()
             self.set_state("has secrets", bool(self.secrets))
             self._session.save()
             self._writer.commit(self._meta)

@@ -2,11 +2,19 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from linksieve import urls
 from linksieve.errors import InputError
@@ -60,6 +68,16 @@ def header_name(name: str) -> str:
 
 
 _IMPLIED_BY_AUDIT = ("sitemap", "check_links")
+
+
+def _seconds_or_auto(value: Any, validate: Callable[[Any], Any]) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError("should be auto, or a number greater than or equal to 0") from None
+
+
+_Seconds = WrapValidator(_seconds_or_auto)
 _Many = BeforeValidator(_listed)
 _Line = Annotated[str, AfterValidator(one_line)]
 _Extension = Annotated[str, AfterValidator(lambda name: name.lower().lstrip("*."))]
@@ -196,11 +214,12 @@ class Settings(StrictModel):
 
     # Politeness
     respect_robots: bool = setting(True, "Obey robots.txt.", OnChange.ASK_AGAIN)
-    delay: float | None = setting(
+    delay: Annotated[Annotated[float, Field(ge=0)] | Literal["auto"] | None, _Seconds] = setting(
         None,
-        "Seconds between request starts, per domain. By default 1, and 0 on loopback.",
+        "Seconds between request starts, per domain, or auto to find a pace that each one bears. "
+        "By default 1, and 0 on loopback.",
         OnChange.NOTHING,
-        ge=0,
+        "SECONDS|auto",
     )
     per_domain: int | None = setting(
         None,

@@ -38,7 +38,7 @@ class Options(TypedDict, total=False):
     max_depth: int | None
     time_limit: float | None
     respect_robots: bool
-    delay: float | None
+    delay: float | Literal["auto"] | None
     per_domain: int | None
     concurrency: int
     user_agent: str

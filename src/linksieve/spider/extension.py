@@ -6,7 +6,7 @@ from linksieve.errors import CrawlFileError
 from linksieve.fetch.hooks import Exchange, PageHook, Proceed
 from linksieve.fetch.response import HttpRequest
 from linksieve.fetch.task import FetchTask
-from linksieve.frontier.table import UrlRecord
+from linksieve.frontier.record import UrlRecord
 from linksieve.settings.model import Settings
 from linksieve.spider.callbacks import SpiderFetch, SpiderTask
 from linksieve.spider.runner import SpiderRunner
@@ -42,7 +42,7 @@ class SpiderExtension(Extension):
         task.contexts[SpiderTask] = SpiderTask(
             spec,
             self.crawl.session.secrets.get(spec.secrets) if spec else None,
-            record.parent.url if record.parent else None,
+            self.crawl.state.table.get(record.parent).url if record.parent else None,
             bool(self.crawl.state.ruling(record).follows),
         )
 

@@ -20,7 +20,7 @@ _SQLITE_MAGIC = b"SQLite format 3\0"
 # when a query meets it.
 _CHECKED_UP_TO: dict[Occasion, int] = {
     "reading": 8 << 20,
-    "before writing": 200 << 20,
+    "before writing": 64 << 20,
     "after writing": 0,
 }
 

@@ -1,32 +1,25 @@
 """Reading a crawl file."""
 
-import itertools
 import json
 import sqlite3
-import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from functools import cache
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from linksieve.errors import CrawlFileError
-from linksieve.rules.verdicts import LinkAnnotation, State, Step, Verdict
+from linksieve.rules.verdicts import LinkAnnotation
 from linksieve.store import database
 from linksieve.store.records import (
     Meta,
     Notes,
     OriginFacts,
     Seed,
-    Standing,
     StoredCopy,
     StoredLinks,
-    UnusualTask,
 )
-
-_URLS_AT_ONCE = 5000
 
 
 class Reader:
@@ -91,58 +84,11 @@ class Reader:
         sql = "SELECT key, value FROM extension_state WHERE extension = ?"
         return dict(self.rows(sql, extension))
 
-    # These are most of the time that it takes to resume a large crawl. Each column of a row costs,
-    # so the few unusual rows are asked for apart.
-
-    def task_urls(self) -> Iterator[str]:
-        """In the order of their ids. Many to a row is four times as fast, and no URL has a tab."""
-        sql = """SELECT group_concat(url, char(9))
-                 FROM (SELECT url FROM tasks WHERE id > ? ORDER BY id LIMIT ?)"""
-        for after in itertools.count(0, _URLS_AT_ONCE):
-            if not (joined := self.value(sql, after, _URLS_AT_ONCE)):
-                return
-            yield from joined.split("\t")
-
-    def unusual_tasks(self) -> Iterator[UnusualTask]:
-        sql = "SELECT id, variant, spelling FROM tasks WHERE variant != '' OR spelling NOT NULL"
-        return map(UnusualTask._make, self.rows(sql))
-
-    def outcomes(self, *, outdated: bool) -> Iterator[tuple[int, Verdict]]:
-        """What came of each task that was requested."""
-        fetched = Verdict(Step.TURN, "fetched")
-        visits = "FROM visits WHERE outdated = ? AND (state = 'fetched' AND reason IS NULL) = ?"
-        for (task,) in self.rows(f"SELECT task {visits}", outdated, True):
-            yield task, fetched
-        for task, *said in self.rows(
-            f"SELECT task, state, reason, detail {visits}", outdated, False
-        ):
-            yield task, Verdict(Step.TURN, *said)
-
-    def claims(self) -> Iterator[tuple[int, str]]:
-        return self.rows("SELECT task, claim FROM verdicts WHERE claim NOT NULL")
-
-    def standings(self) -> Iterator[tuple[int, int | None, Standing]]:
-        """Each judged task, the one that led to it, and how it stands."""
-
-        @cache
-        def unpacked(packed: str) -> Standing:
-            step, state, reason, detail, *distances = json.loads(packed)
-            return Standing(Verdict(step, state, reason, detail), *distances)
-
-        packed = "json_array(step, state, reason, detail, depth, level, hops, priority)"
-        for task, parent, text in self.rows(f"SELECT task, parent, {packed} FROM verdicts"):
-            yield task, parent, unpacked(text)
-
-    def shown_states(self) -> dict[int, State]:
-        """The tasks whose response readers see."""
-        sql = "SELECT task, state FROM visited JOIN verdicts USING (task) WHERE state != 'skipped'"
-        return {task: cast(State, sys.intern(state)) for task, state in self.rows(sql)}
-
-    def seeds(self, *, outdated: bool) -> list[Seed]:
+    def seeds(self, *, outdated: bool) -> Iterator[Seed]:
         sql = "SELECT task, sitemap, remark FROM seeds WHERE outdated = ?"
-        return [
+        return (
             Seed(task, sitemap, _loaded(text)) for task, sitemap, text in self.rows(sql, outdated)
-        ]
+        )
 
     def links_of(self, task: int) -> StoredLinks:
         sql = "SELECT target, kind, rel, remark FROM links WHERE source = ? ORDER BY position"

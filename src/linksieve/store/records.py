@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from linksieve.rules.verdicts import LinkAnnotation, State, Verdict
+from linksieve.rules.verdicts import LinkAnnotation, State
 
 
 class Notes(NamedTuple):
@@ -51,22 +51,6 @@ class StoredCopy(NamedTuple):
     last_modified: str | None
     headers: str | None
     stale: str | None
-
-
-class UnusualTask(NamedTuple):
-    id: int
-    variant: str
-    request_url: str | None
-
-
-class Standing(NamedTuple):
-    """A task's verdict and distances. Many tasks share one."""
-
-    verdict: Verdict
-    depth: int | None
-    level: int | None
-    hops: int
-    priority: int
 
 
 class Probe(NamedTuple):

@@ -5,7 +5,9 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from linksieve.rules.verdicts import WAITING
 from linksieve.store import content
+from linksieve.store.totals import COUNTING
 from linksieve.store.writer import Writer
 
 # The next request is unconditional, since a 304 would bring nothing.
@@ -18,15 +20,48 @@ class FetchedPage(NamedTuple):
     extras: int
 
 
-def begin_run(writer: Writer) -> None:
+def begin_run(writer: Writer, *, keeps_depth: bool) -> None:
     """Forget what held only for the last run: its limits, and the hosts that it gave up on."""
+    writer.run("DELETE FROM holds")
+    index_verdicts(writer)
+    held = "FROM totals WHERE state = 'queued' AND reason NOT IN ('', ?)"
+    kept = "max-depth" if keeps_depth else ""  # which may be most of a crawl
     writer.run(
-        "UPDATE verdicts SET step = 0, reason = NULL, detail = NULL"
-        " WHERE state = 'queued' AND reason IS NOT NULL"
+        f"""UPDATE verdicts INDEXED BY queue SET step = 0, reason = NULL, detail = NULL
+            WHERE state = 'queued' AND reason IN (SELECT reason {held})""",
+        kept,
     )
+    if urls := writer.value(f"SELECT sum(urls) {held}", kept):
+        writer.add_to_totals({WAITING: urls})
+    writer.run(f"DELETE {held}", kept)
     writer.run(
         "UPDATE origins SET reason = NULL, detail = NULL, fetched_at = 0 WHERE reason != 'address'"
     )
+
+
+def index_verdicts(writer: Writer) -> None:
+    """Needed after format 1, or a refresh. A place is that of `UrlRecord`, with no rank."""
+    if writer.value("SELECT 1 FROM totals"):
+        return
+    writer.run(f"INSERT INTO totals {COUNTING}")
+    writer.run("""
+        UPDATE verdicts SET place = (10 - priority) << 48 | level, origin =
+            (SELECT substr(url, 1, instr(substr(url, 9), '/') + 7) FROM tasks WHERE id = task)
+        WHERE state = 'queued' AND origin IS NULL""")
+
+
+def forget_totals(writer: Writer) -> None:
+    writer.run("DELETE FROM totals")
+
+
+def bare_failures(writer: Writer) -> list[int]:
+    """The outdated failures that nothing lies behind, so that they can simply be queued again."""
+    sql = """
+        SELECT task FROM visits v CROSS JOIN visited USING (task)
+        WHERE outdated AND state = 'failed'
+        AND NOT EXISTS (SELECT 1 FROM links WHERE source = v.task)
+        AND NOT EXISTS (SELECT 1 FROM items i WHERE i.task = v.task)"""
+    return [task for (task,) in writer.rows(sql)]
 
 
 def outdate_all(writer: Writer) -> None:
@@ -78,10 +113,12 @@ def fetched_pages(writer: Writer) -> Iterator[FetchedPage]:
     return map(FetchedPage._make, writer.rows(sql))
 
 
-def shows_outdated(writer: Writer) -> bool:
-    """Whether readers see a copy that is still to be fetched again."""
+def shown_outdated(writer: Writer) -> int:
+    """How many copies readers see that are still to be fetched again."""
     writer.flush()
-    return bool(writer.value("SELECT 1 FROM visits JOIN visited USING (task) WHERE outdated"))
+    return int(
+        writer.value("SELECT count(*) FROM visits CROSS JOIN visited USING (task) WHERE outdated")
+    )
 
 
 def has_outdated(writer: Writer) -> bool:

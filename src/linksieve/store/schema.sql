@@ -33,6 +33,12 @@ CREATE TABLE visits (
     stale_since REAL,
     ask_again INTEGER NOT NULL DEFAULT 0  -- it may have failed in an outage
 );
+-- Few rows are in these, and they spare each run a scan of every page.
+CREATE INDEX outdated_visits ON visits (task) WHERE outdated;
+CREATE INDEX visits_to_ask_again ON visits (task) WHERE ask_again;
+CREATE INDEX stale_visits ON visits (task) WHERE stale NOT NULL;
+CREATE INDEX changed_visits ON visits (change) WHERE change NOT NULL;
+CREATE INDEX script_shells ON visits (task) WHERE script_shell;
 
 CREATE TABLE bodies (
     task INTEGER PRIMARY KEY,
@@ -164,7 +170,7 @@ CREATE TABLE extension_state (
     PRIMARY KEY (extension, key)
 ) WITHOUT ROWID;
 
--- Judgements: what the rules make of the facts. A replay rebuilds both tables.
+-- Verdicts: what the rules make of the facts. A replay rebuilds these tables.
 
 CREATE TABLE verdicts (
     task INTEGER PRIMARY KEY,
@@ -178,8 +184,28 @@ CREATE TABLE verdicts (
     hops INTEGER NOT NULL,
     priority INTEGER NOT NULL,
     parent INTEGER,
-    claim TEXT
+    claim TEXT,
+    origin TEXT,  -- while it is queued
+    place INTEGER  -- in the queue
 );
+CREATE INDEX queue ON verdicts (reason, origin, place) WHERE state = 'queued';
+CREATE INDEX further_tasks ON verdicts (state) WHERE node != task;
+
+-- Why the last run left an origin's queued tasks, for those that have no reason of their own.
+CREATE TABLE holds (
+    origin TEXT PRIMARY KEY,
+    reason TEXT NOT NULL,
+    detail TEXT
+) WITHOUT ROWID;
+
+-- The number of URLs with each verdict. It is empty while pages are being fetched again.
+CREATE TABLE totals (
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,  -- '' for none
+    detail TEXT NOT NULL,
+    urls INTEGER NOT NULL,
+    PRIMARY KEY (state, reason, detail)
+) WITHOUT ROWID;
 
 -- Only for a link that was rewritten or is not followed.
 CREATE TABLE link_verdicts (
@@ -200,7 +226,9 @@ WHERE v.state = j.state;
 
 -- Every URL that was met, with all its facts. A later release may add columns.
 CREATE VIEW pages AS
-SELECT t.id, t.url, j.state, j.reason, j.detail, j.depth, j.priority, j.parent, j.claim,
+SELECT t.id, t.url, j.state,
+       coalesce(j.reason, h.reason) AS reason, coalesce(j.detail, h.detail) AS detail,
+       j.depth, j.priority, j.parent, j.claim,
        v.status, v.content_type, v.size, v.elapsed, v.fetched_at, v.content_hash, v.headers,
        {facts},
        v.change, v.stale, v.stale_since,
@@ -209,6 +237,7 @@ SELECT t.id, t.url, j.state, j.reason, j.detail, j.depth, j.priority, j.parent, 
 FROM verdicts j
 CROSS JOIN tasks t ON t.id = j.task
 LEFT JOIN visits v ON v.task = j.task AND v.state = j.state
+LEFT JOIN holds h ON h.origin = j.origin
 LEFT JOIN notes n ON n.task = j.task
 WHERE j.node = j.task;
 

@@ -1,10 +1,18 @@
 """What a crawl came to, in counts and examples."""
 
+import json
+import random
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from linksieve.store.reader import Reader
+from linksieve.store.tasks import count_waiting
+
+# What the table `totals` holds.
+COUNTING = """
+    SELECT state, coalesce(reason, '') AS reason, coalesce(detail, '') AS detail, count(*) AS urls
+    FROM verdicts WHERE node = task GROUP BY 1, 2, 3"""
 
 
 class Reason(NamedTuple):
@@ -32,15 +40,37 @@ class StoredVerdict(NamedTuple):
 
 
 def states(reader: Reader) -> Counter[str]:
-    sql = "SELECT state, count(*) FROM verdicts WHERE node = task GROUP BY 1"
-    return Counter(dict(reader.rows(sql)))
+    return Counter(dict(reader.rows(f"SELECT state, sum(urls) FROM {_totals(reader)} GROUP BY 1")))
 
 
 def reasons(reader: Reader, state: str) -> Iterator[Reason]:
     """The commonest first."""
-    sql = """SELECT reason, detail, count(*) FROM verdicts WHERE state = ? AND node = task
-             AND reason NOT NULL GROUP BY 1, 2 ORDER BY 3 DESC, 2"""
-    return map(Reason._make, reader.rows(sql, state))
+    counted = f"SELECT reason, detail, urls FROM {_totals(reader)} WHERE state = ?1"
+    found = {
+        Reason._make(row) for row in reader.rows(f"{counted} AND reason != '' AND urls", state)
+    }
+    if state == "queued":
+        found = _with_holds(
+            reader, found, reader.value(f"SELECT urls FROM ({counted} AND reason = '')", state)
+        )
+    return iter(sorted(found, key=lambda each: (-each.urls, each.detail)))
+
+
+def _with_holds(reader: Reader, found: set[Reason], waiting: int) -> set[Reason]:
+    counts = Counter({(each.reason, each.detail): each.urls for each in found})
+    holds = list(
+        reader.rows("SELECT origin, reason, detail FROM holds ORDER BY reason = 'max-pages'")
+    )
+    for origin, reason, detail in holds:
+        # max_pages holds all the rest, which need not be counted.
+        urls = waiting if reason == "max-pages" else count_waiting(reader, origin)
+        counts[reason, detail] += urls
+        waiting -= urls
+    return {Reason(*said, urls) for said, urls in counts.items() if urls > 0}
+
+
+def _totals(reader: Reader) -> str:
+    return "totals" if reader.value("SELECT 1 FROM totals") else f"({COUNTING})"
 
 
 def known_urls(reader: Reader) -> Iterator[KnownUrl]:
@@ -49,15 +79,27 @@ def known_urls(reader: Reader) -> Iterator[KnownUrl]:
     return map(KnownUrl._make, reader.rows(sql))
 
 
+def sample_of_nodes(reader: Reader, step: int) -> list[str]:
+    """The URL of one task in every `step`. Not the first, as links come in patterns."""
+    last = reader.value("SELECT max(task) FROM verdicts") or 0
+    chance = random.Random(0)
+    ids = [first + chance.randrange(step) for first in range(1, last + 1, step)]
+    sql = """SELECT url FROM json_each(?) CROSS JOIN verdicts ON task = value
+             CROSS JOIN tasks t ON t.id = task WHERE node = task AND state != 'skipped'"""
+    return [url for (url,) in reader.rows(sql, json.dumps(ids))]
+
+
 def verdicts(reader: Reader) -> dict[int, StoredVerdict]:
-    rows = reader.rows("SELECT task, state, reason, detail, parent FROM verdicts")
+    rows = reader.rows("""
+        SELECT task, state, coalesce(j.reason, h.reason), coalesce(j.detail, h.detail), parent
+        FROM verdicts j LEFT JOIN holds h USING (origin)""")
     return {task: StoredVerdict(*verdict) for task, *verdict in rows}
 
 
-def start_states(reader: Reader) -> Collection[str]:
-    return [
-        state for (state,) in reader.rows("SELECT DISTINCT state FROM verdicts WHERE depth = 0")
-    ]
+def has_start_in(reader: Reader, states: Collection[str]) -> bool:
+    """Starts are the first tasks, so this ends early in a crawl that got anywhere."""
+    sql = "SELECT 1 FROM verdicts WHERE depth = 0 AND state IN (SELECT value FROM json_each(?))"
+    return bool(reader.value(sql, json.dumps(list(states))))
 
 
 def first_dead_end(reader: Reader) -> DeadEnd | None:
@@ -113,14 +155,14 @@ def has_page_with_content(reader: Reader) -> bool:
 
 
 def a_script_shell(reader: Reader) -> str | None:
-    sql = """SELECT url FROM visits JOIN visited USING (task) JOIN tasks ON id = task
+    sql = """SELECT url FROM visits CROSS JOIN visited USING (task) CROSS JOIN tasks ON id = task
              WHERE script_shell"""
     found: str | None = reader.value(sql)
     return found
 
 
 def a_url_to_explain(reader: Reader) -> str | None:
-    sql = """SELECT url FROM urls WHERE state IN ('skipped', 'failed')
+    sql = """SELECT url FROM urls WHERE state IN ('skipped', 'failed') AND id < 100000
              ORDER BY reason = 'scope' LIMIT 1"""
     found: str | None = reader.value(sql)
     return found

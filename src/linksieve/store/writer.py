@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
 from operator import attrgetter
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from linksieve.parse.facts import PageFacts
+from linksieve.rules.verdicts import Verdict
 from linksieve.store import content, database
 from linksieve.store.reader import Reader
 from linksieve.store.records import Meta, Notes, OriginFacts, Seed, StoredCopy, StoredLinks
@@ -50,9 +51,8 @@ class Writer(Reader):
         self._other_links = _Batch("links", f"{link_columns} kind rel remark")
         self._link_verdicts = _Batch("link_verdicts", "source position target refusal")
         self._items = _Batch("items", "task item")
-        self._verdicts = _Batch(
-            "verdicts", "task node step state reason detail depth level hops priority parent claim"
-        )
+        standing = "step state reason detail depth level hops priority"
+        self._verdicts = _Batch("verdicts", f"task node {standing} parent claim origin place")
         self._batches = [value for value in vars(self).values() if isinstance(value, _Batch)]
         self._meta: dict[str, Any] = {}
 
@@ -155,13 +155,22 @@ class Writer(Reader):
     def add_link_verdict(self, source: int, position: int, target: int, why: str | None) -> None:
         self._link_verdicts.values += (source, position, target, why)
 
+    def add_to_totals(self, more: Mapping[Verdict, int]) -> None:
+        sql = """INSERT INTO totals VALUES (?, ?, ?, ?)
+                 ON CONFLICT (state, reason, detail) DO UPDATE SET urls = urls + excluded.urls"""
+        rows = [(v.state, v.reason or "", v.detail or "", urls) for v, urls in more.items()]
+        self.db.executemany(sql, rows)
+
+    def set_hold(self, origin: str, hold: Verdict) -> None:
+        self.run("INSERT OR REPLACE INTO holds VALUES (?, ?, ?)", origin, hold.reason, hold.detail)
+
     def set_node(self, task: int, node: int) -> None:
         self.run("UPDATE verdicts SET node = ? WHERE task = ?", node, task)
 
     def clear_verdicts(self) -> None:
         self.flush()
-        self.run("DELETE FROM verdicts")
-        self.run("DELETE FROM link_verdicts")
+        for table in ("verdicts", "link_verdicts", "totals", "holds"):
+            self.run(f"DELETE FROM {table}")
 
     # Making it durable
 

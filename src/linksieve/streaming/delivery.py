@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from linksieve.engine.extension import Extension
 from linksieve.fetch.task import FetchResult
-from linksieve.frontier.table import UrlRecord
+from linksieve.frontier.record import UrlRecord
 from linksieve.streaming.page import CrawledPage
 
 _NAME = "stream"

@@ -20,7 +20,7 @@ class Setup(NamedTuple):
 
 
 class Numbered(NamedTuple, Generic[T]):
-    """A task on its way out, or its result on the way back."""
+    """A task on its way out, and on the way back its result, or None as its request leaves."""
 
     number: int
     value: T

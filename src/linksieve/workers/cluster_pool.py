@@ -211,7 +211,7 @@ class ClusterPool:
                 self._lose(batch)
                 self._submit()
                 return
-            for (task, done), result in zip(batch, pickle.loads(packed), strict=True):
+            for (task, done, _), result in zip(batch, pickle.loads(packed), strict=True):
                 self._losses.pop((task.id, task.url), None)
                 done(result)
 
@@ -220,7 +220,7 @@ class ClusterPool:
         self.on_failure(_ended("the Dask scheduler was lost"))
 
     def _lose(self, batch: Batch) -> None:
-        for task, done in batch:
+        for task, done, _ in batch:
             self._losses[task.id, task.url] += 1
             result = lost_result(task, f"its Dask worker died {_MOST_LOSSES} times")
             result.retry = self._losses[task.id, task.url] < _MOST_LOSSES  # even with retries=0

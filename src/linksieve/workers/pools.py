@@ -101,9 +101,8 @@ class GrowingPool(LocalPool):
         self._sample_began, self._sample_cpu = time.monotonic(), time.process_time()
 
     def start(self, task: FetchTask, done: Done, sent: Sent) -> None:
-        self._sample_size += not task.is_paced
-        # A paced request costs little CPU, and its delay is timed best from here.
-        workers = self._workers if self._workers_take_tasks and not task.is_paced else None
+        self._sample_size += 1
+        workers = self._workers if self._workers_take_tasks else None
         # One worker cannot keep this process busy, so the two share the pages.
         if workers and (self._size > 1 or workers.load <= len(self._running)):
             workers.start(task, done, sent)
@@ -132,10 +131,10 @@ class GrowingPool(LocalPool):
         else:
             self._workers_take_tasks = True
 
-    async def _ask_workers(self, task: FetchTask) -> FetchResult:
+    async def _ask_workers(self, task: FetchTask, sent: Sent) -> FetchResult:
         assert self._workers is not None
         answers: asyncio.Queue[FetchResult] = asyncio.Queue()
-        self._workers.start(task, answers.put_nowait, None)
+        self._workers.start(task, answers.put_nowait, sent)
         result = await answers.get()
         await self._pages_this_turn.acquire()
         asyncio.get_running_loop().call_soon(self._pages_this_turn.release)

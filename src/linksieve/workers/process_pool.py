@@ -53,7 +53,7 @@ class ProcessPool:
     def start(self, task: FetchTask, done: Done, sent: Sent) -> None:
         worker = min(self._workers, key=lambda worker: len(worker.leases))
         number = next(self._numbers)
-        worker.leases[number] = Lease(task, done)
+        worker.leases[number] = Lease(task, done, sent)
         worker.channel.send(Numbered(number, task))
 
     def review(self, waiting_pages: int) -> None:
@@ -73,10 +73,13 @@ class ProcessPool:
             self._ready.set_result(error)
 
     def _receive(
-        self, worker: "_WorkerProcess", message: Numbered[FetchResult] | BaseException | None
+        self, worker: "_WorkerProcess", message: Numbered[FetchResult | None] | BaseException | None
     ) -> None:
         if isinstance(message, Numbered):
-            worker.leases.pop(message.number).done(message.value)
+            if message.value:
+                worker.leases.pop(message.number).done(message.value)
+            elif sent := worker.leases[message.number].sent:
+                sent()
         elif message is not None:
             self.on_failure(message)
         else:

@@ -6,6 +6,7 @@ import pickle
 import socket
 import sys
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from linksieve.errors import LinksieveError
@@ -41,8 +42,11 @@ async def _serve(end: socket.socket) -> None:
         running: set[asyncio.Task[None]] = set()
 
         async def fetch(task: Numbered[FetchTask]) -> None:
+            sent = (
+                partial(channel.send, Numbered(task.number, None)) if task.value.is_paced else None
+            )
             try:
-                channel.send(Numbered(task.number, await fetcher.visit(task.value)))
+                channel.send(Numbered(task.number, await fetcher.visit(task.value, sent)))
             except LinksieveError as error:
                 channel.send(error)
 

@@ -27,3 +27,4 @@ class Lease(NamedTuple):
 
     task: FetchTask
     done: Done
+    sent: Sent = None
