@@ -5,6 +5,8 @@ from loopback import Reply, page, redirect
 
 import linksieve
 from linksieve import InputError, LinksieveWarning, URLRule
+from linksieve.parse import actions, routes
+from linksieve.parse.page import Page
 
 ROUTER = """<!doctype html><body><p id=view></p><script>
     document.title = location.hash;
@@ -45,15 +47,15 @@ def test_waiting_and_scrolling(chromium, serve):
     late = (
         "<body><script>setTimeout(() => document.body.innerHTML = '<h2>Late</h2>', 2000)</script>"
     )
-    routes = {
+    pages = {
         "/late": late,
         "/window": FEED.replace("MOST", "3"),
         "/pane": FEED.replace("MOST", "3").replace("PANE", "height: 400px; overflow: auto"),
         "/endless": FEED.replace("MOST", "Infinity"),
     }
-    site = serve(routes | {"/more": Reply("", type="text/plain")})
+    site = serve(pages | {"/more": Reply("", type="text/plain")})
     graph = linksieve.crawl(
-        list(map(site.url, routes)),
+        list(map(site.url, pages)),
         render=True,
         scroll=4,
         url_rules=[URLRule(pattern="/late", wait_for="//h2", scroll=0)],
@@ -94,3 +96,20 @@ def test_rules_are_checked_against_a_route_only_where_pages_are_rendered():
 def test_scrolling_needs_rendering(serve):
     with pytest.raises(InputError, match="add --render"):
         linksieve.crawl(serve({}).url(), scroll=3)
+
+
+def test_a_shell_is_known_despite_a_link_to_another_site(serve):
+    plea = '<noscript><a href="https://help.example/">Enable JavaScript</a></noscript>'
+    with pytest.warns(LinksieveWarning, match="empty shell"):
+        linksieve.crawl(serve({"/": f"<body>{plea}<script>start()</script>"}).url())
+
+
+def test_a_route_that_acts_is_refused_in_a_logged_in_crawl():
+    html = '<a href="#/cart">Cart</a> <a href="#/cart/3" data-method="delete">Remove</a>'
+    parsed = Page(html, "https://a.example/", "UTF-8", {}, max_links=9, robot="linksieve")
+    routes.add_to_links(parsed)
+    links = actions.with_actions_refused(parsed)
+    assert [(link.url, link.annotation and link.annotation.refused) for link in links] == [
+        ("https://a.example/#/cart", None),
+        ("https://a.example/#/cart/3", "action"),
+    ]

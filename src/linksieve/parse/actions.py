@@ -4,6 +4,7 @@ import re
 
 from turbohtml import Element
 
+from linksieve import urls
 from linksieve.parse.facts import PageFacts
 from linksieve.parse.page import Page
 from linksieve.parse.records import Links
@@ -26,9 +27,11 @@ def with_actions_refused(page: Page) -> Links:
     """Refuse each URL that the page links to only with markup that says that it acts."""
     evidence: dict[str | None, str | None] = {}
     for anchor in page.elements("a", "area"):
-        url = page.resolve(anchor.attr("href") or "")
-        if evidence.get(url, True):
-            evidence[url] = _why_acts(anchor)
+        href = anchor.attr("href") or ""
+        url = page.resolve(href)
+        for target in {url, url and url + urls.route_of(href)}:  # a rendered page has the second
+            if evidence.get(target, True):
+                evidence[target] = _why_acts(anchor)
     return Links.of(
         link.annotated(refused="action", detail=why) if (why := evidence.get(link.url)) else link
         for link in page.links

@@ -52,7 +52,10 @@ def _text_hash(page: "Page") -> str:
 
 
 def _is_script_shell(page: "Page") -> bool:
-    has_no_links = len(page.links) < 2 and all(url == page.url for url in page.links.urls)
+    # Its <noscript> may link to another site's advice on enabling scripts.
+    site = f"{urls.origin_of(page.url)}/"
+    inner = (url for url in page.links.urls if url.startswith(site) and url != page.url)
+    has_no_links = len(page.links) < 3 and not any(inner)
     has_script = has_no_links and page.tree.find("script") is not None
     return has_script and len(page.text.strip()) < _SHELL_TEXT
 
