@@ -307,3 +307,21 @@ def test_the_exports_of_findings_redirects_and_pages(serve, cli, tmp_path):
         ["broken", "error", "/gone", "HTTP 404 Not Found", referrer, "to /gone", "404", ""]
         for referrer in ("/", "/a")
     ]
+
+
+def test_an_update_follows_changes_to_pages_and_style_sheets(serve, tmp_path):
+    head = "<link rel=stylesheet href=/a.css>"
+    site = serve({"/": sound("home", "/a", head=head), "/a": sound("a", body="<img src=/a.png>")})
+    site.routes |= {"/a.png": IMAGE, "/a.css": Reply("p { background: url(/x) }", type="text/css")}
+    store = tmp_path / "a.crawl"
+    assert audit(site, store=store).counts == {"broken": 1, "missing-alt": 1}
+    site.routes |= {"/a": sound("a"), "/a.css": Reply("p { color: red }", type="text/css")}
+    assert audit(site, store=store, update=True).counts == {}
+    assert len(site.hits("/x")) == 2  # a HEAD and a GET, in the first run
+
+
+def test_what_audit_implies_can_be_turned_off_and_stays_off(serve, tmp_path):
+    site = serve({"/": sound("home", body="<img src=/a.png alt>")})
+    audit(site, store=tmp_path / "a.crawl", check_links=False)
+    assert "--check-links" in audit(site, store=tmp_path / "a.crawl", update=True).notes[0]
+    assert site.hits("/a.png") == []

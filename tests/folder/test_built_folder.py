@@ -139,3 +139,24 @@ def test_a_folder_with_no_index_is_read_too(build):
 def test_a_mistake_is_named(build, cli, arguments, said):
     build({"index.html": page(), "empty/notes.txt": ""})
     assert said in cli("crawl", *arguments, status=2).stderr
+
+
+def test_the_folders_own_sitemap_and_robots_txt_are_used_with_no_crawl_delay(build):
+    home = "https://shop.invalid"
+    robots = f"User-agent: *\nCrawl-delay: 9999\nDisallow: /draft\nSitemap: {home}/map.txt"
+    folder = build(
+        {
+            "index.html": page("/a"),
+            "a.html": page(),
+            "robots.txt": robots,
+            "map.txt": "\n".join(home + path for path in ("/", "/a", "/gone", "/draft")),
+        }
+    )
+    graph = linksieve.crawl(folder, site_url="shop.invalid", audit=True)
+    assert found(graph, "sitemap-broken", "sitemap-blocked", origin=home) == ["/draft", "/gone"]
+
+
+def test_a_folder_can_be_rendered(build, chromium):
+    script = "document.body.innerHTML = '<a href=/gone>made by a script</a>'"
+    folder = build({"index.html": "<body><script src=app.js></script>", "app.js": script})
+    assert found(linksieve.crawl(folder, render=True), "error") == ["/gone"]

@@ -1,5 +1,6 @@
 """Telling a page that changed from one that only shows the time at which it was fetched."""
 
+import itertools
 import json
 import re
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import xxhash
 _MINUTES = re.compile(r":(?<=\d:)[0-5]\d(?!\d)")  # a literal start makes the search fast
 _HOUR = re.compile(r"(?<![\d:])\d\d?$")
 _LONGEST_LINE = 120  # a longer one says more than the date and time
+_MOST_TIMES = 200  # later ones, as in a timetable, are hashed as ordinary text
 # Minutes. Time zones are whole quarters of an hour apart, and a clock may show 12 hours.
 _QUARTER, _HALF_DAY = 15, 12 * 60
 
@@ -22,7 +24,7 @@ def timed_lines(text: str) -> str | None:
     """As JSON: a hash of the other lines, and the time and hash of each line that has a time."""
     lines: list[_TimedLine] = []
     rest, done = xxhash.xxh3_64(), 0
-    for minutes in _MINUTES.finditer(text):
+    for minutes in itertools.islice(_MINUTES.finditer(text), _MOST_TIMES):
         at = minutes.start()
         if at < done or not (hour := _HOUR.search(text, max(0, at - 2), at)):
             continue

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
@@ -24,10 +24,7 @@ _BOILERPLATE = ", ".join(
         *(f"#{name}, .{name}" for name in _NAMES),
     )
 )
-# A menu has no sure mark but that it is made of links: an item or block that holds nothing else.
-_MENU_LINKS = (
-    ".//a[@href][not(ancestor::h1)][not(../text()[normalize-space(translate(., '|·•»›/-', ''))])]"
-)
+_BETWEEN_LINKS = re.compile(r"[\s|·•»›/-]*")
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # Accents and vowel signs, which \w lacks.
@@ -44,8 +41,14 @@ def region_of(tree: "Document") -> "Element | None":
         return None
     region = copy.copy(region)  # other readers share the tree
     region.remove(_BOILERPLATE)
-    for link in cast("list[Element]", region.xpath(_MENU_LINKS)):
-        link.extract()
+    by_parent = defaultdict(list)
+    for link in region.select("a[href]:not(h1 *)"):
+        by_parent[cast("Element", link.parent)].append(link)
+    for parent, links in by_parent.items():
+        # A menu has no sure mark but that its items hold links and no other words.
+        if _BETWEEN_LINKS.fullmatch("".join(cast("list[str]", parent.xpath("text()")))):
+            for link in links:
+                link.extract()
     return region
 
 
