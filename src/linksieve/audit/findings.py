@@ -35,7 +35,8 @@ class Audit:
             if coverage.can_run(site, check):
                 found = self._unless_ignored(kind, check.find(site))
                 found = templates.merged(site, found) if check.by_template else found
-                self._defects[kind] = sorted(found, key=lambda d: (-len(d.referrers), d.url))
+                self._defects[kind] = defects = sorted(found, key=lambda defect: defect.url)
+                defects.sort(key=lambda defect: len(defect.referrers), reverse=True)
         self.partial: Sequence[str] = list(coverage.gaps(site))
         notes = list(coverage.notes(site, CHECKS.values()))
         if self._ignored:

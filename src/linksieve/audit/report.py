@@ -143,7 +143,7 @@ def _parents(site: Site) -> dict[int, int]:
     parents = {p.id: site.node_of.get(p.parent, p.parent) for p in reached if p.parent is not None}
     waiting = {page.id for page in site.pages.values() if page.depth is None}
     for page in sorted(reached, key=attrgetter("depth", "id")):
-        linked = waiting.intersection(site.targets.get(page.id, ()))
+        linked = waiting.intersection(site.targets[page.id])
         parents.update(dict.fromkeys(linked, page.id))
         waiting -= linked
     return parents
@@ -155,7 +155,7 @@ def _links(
     """Each page's targets, as steps from one place to the next, and how many links were left."""
     steps: list[list[int]] = [[] for _ in pages]
     room, left_out = MOST_LINKS, 0
-    for source in sorted(site.targets, key=lambda node: -site.pagerank[node]):
+    for source in sorted(site.pages, key=lambda node: -site.pagerank[node]):
         places = sorted(map(place_of.__getitem__, set(site.targets[source]) - {source}))
         if len(places) > room:
             left_out += len(places)
@@ -166,7 +166,7 @@ def _links(
 
 
 def _out_degree(site: Site, page: SiteUrl) -> int:
-    targets = site.targets.get(page.id, ())
+    targets = site.targets[page.id]
     return len(targets) - (page.id in targets)
 
 

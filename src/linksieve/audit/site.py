@@ -3,13 +3,13 @@
 import itertools
 import json
 import re
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any
 
 from linksieve import urls
+from linksieve.audit.adjacency import Adjacency
 from linksieve.audit.chains import RedirectChain, follow
 from linksieve.graph.indexability import Indexability, indexability
 from linksieve.graph.stored import StoredCrawl
@@ -38,10 +38,7 @@ class Site:
         self._accepted = self.settings.accepted_statuses
         self._unreachable_origins = queries.unreachable_origins()
         self._redirects = queries.redirects()
-        # Each URL's distinct targets, at four bytes a link.
-        self.targets: dict[int, Sequence[int]] = {s: array("I", t) for s, t in queries.targets()}
-        for source, target in self._redirects.items():
-            self.targets[source] = array("I", {target, *self.targets.get(source, ())})
+        self.targets = Adjacency(self._read_targets(), max(self.pages, default=0) + 1)
         links = list(queries.frames_and_refreshes())
         self.frames = [link for link in links if link.kind != "refresh"]
         self.framed = {frame.url for frame in self.frames}
@@ -54,8 +51,11 @@ class Site:
 
     def fact(self, name: str, pages: Iterable[SiteUrl]) -> Iterator[tuple[SiteUrl, Any]]:
         """Each of these fetched pages with its value of a page fact, by the column's name."""
-        wanted = {page.id for page in pages}
-        return ((self.pages[n], value) for n, value in self.queries.fact(name) if n in wanted)
+        wanted = bytearray(len(self.targets))  # a set of a million ids takes 50 MB
+        for page in pages:
+            wanted[page.id] = True
+        values = self.queries.fact(name)
+        return ((self.pages[n], value) for n, value in values if n < len(wanted) and wanted[n])
 
     def json_fact(self, name: str, pages: Iterable[SiteUrl]) -> Iterator[tuple[SiteUrl, Any]]:
         """For a fact that is a list or a mapping, from the pages where it is not empty."""
@@ -169,8 +169,8 @@ class Site:
     @cached_property
     def in_degree(self) -> Sequence[int]:
         """By id, how many other URLs link or redirect to each."""
-        counts = [0] * (max(self.pages, default=0) + 1)
-        for source, targets in self.targets.items():
+        counts = [0] * len(self.targets)
+        for source, targets in enumerate(self.targets):
             for target in targets:
                 counts[target] += target != source
         return counts
@@ -180,8 +180,13 @@ class Site:
         """By id. It is over the nodes, with one link for each ordered pair of them."""
         from linksieve.audit.pagerank import pagerank
 
-        ids = max(self.pages, default=0) + 1
-        return pagerank([page.id for page in self.nodes], self.targets, ids)
+        return pagerank([page.id for page in self.nodes], self.targets)
+
+    def _read_targets(self) -> Iterator[tuple[int, set[int]]]:
+        redirects = {source: {target} for source, target in self._redirects.items()}
+        for source, targets in self.queries.targets():
+            yield source, targets.union(redirects.pop(source, ()))
+        yield from redirects.items()
 
     def _read_seeds(self) -> None:
         self.starts: set[int] = set()

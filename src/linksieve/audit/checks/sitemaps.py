@@ -38,7 +38,7 @@ def orphan(site: Site) -> Iterator[Defect]:
     depthless = {page.id for page in site.nodes if page.depth is None}
     waiting = [page.id for page in site.nodes if page.depth is not None] if depthless else []
     while waiting:
-        reached = depthless.intersection(site.targets.get(waiting.pop(), ()))
+        reached = depthless.intersection(site.targets[waiting.pop()])
         depthless -= reached
         waiting += reached
     for page in site.fetched:

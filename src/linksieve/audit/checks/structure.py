@@ -35,7 +35,7 @@ def dead_end(site: Site) -> Iterator[Defect]:
     """A page links to nothing else on the site, and is not the content of a frame."""
     for page in site.content:
         origin = urls.origin_of(page.url)
-        targets = (site.pages[node] for node in site.targets.get(page.id, ()) if node != page.id)
+        targets = (site.pages[node] for node in site.targets[page.id] if node != page.id)
         leads_on = any(t.state != "skipped" or urls.origin_of(t.url) == origin for t in targets)
         if not leads_on and page.url not in site.framed:
             yield Defect(page.url, "it links to nothing else on the site")
