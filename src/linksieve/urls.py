@@ -130,6 +130,8 @@ def port_of(url: str) -> int | None:
 
 def address_of(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     """The IP address that a host spells, if it is not a name."""
+    if not (host[-1:].isdigit() or ":" in host):  # a name, which is slow to fail as an address
+        return None
     try:
         return ipaddress.ip_address(host.strip("[]"))
     except ValueError:

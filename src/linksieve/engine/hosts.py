@@ -81,7 +81,8 @@ class Hosts:
         if self._settings.respect_robots and self._lacks_robots(origin):
             self._frontier.queue(origin).checks += 1
             self._deferred.append(origin)
-            self.begin_deferred()
+            if len(self._deferred) == 1:
+                self.begin_deferred()
             return False
         self._opening.discard(origin)
         return True
