@@ -115,6 +115,14 @@ def test_a_page_that_is_gone_takes_what_lay_behind_it(serve, crawl, status):
     assert outline(crawl(site, update=True)) == outline(linksieve.crawl(site.url()))
 
 
+def test_unlinked_pages_stay_for_three_runs_while_a_sitemap_does_not_answer(serve, crawl):
+    site = serve(
+        {"/": in_turn(page("/a"), page()), "/a": page(), "/sitemap.xml": Reply(status=500)}
+    )
+    crawl(site, sitemap=True)
+    assert [len(crawl(site, update=True)) for _ in range(4)] == [2, 2, 2, 1]
+
+
 def test_an_update_of_a_dead_site_keeps_its_items_and_fails(serve, cli, tmp_path):
     site = serve({"/": page(*map(str, range(20))), "*": page()})
     (tmp_path / "s.py").write_text(SPIDER.format(start=site.url()))

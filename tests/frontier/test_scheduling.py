@@ -147,12 +147,15 @@ def test_which_statuses_are_no_answer(status):
 
 def test_an_answer_ends_a_streak_only_if_it_was_asked_for_after_the_streak_began():
     health = HostHealth()
-    streak = health.failed("/a", 500, now=10)
+    streak = health.failed("/a", 500, started=9, now=10)
     health.answered(started=9, good_url="/")
     assert (health.streak, streak.diagnosis) == (streak, Diagnosis.OWN_FAULT)
-    assert health.failed("/b", 500, now=11).diagnosis is Diagnosis.DOUBTFUL
+    assert health.failed("/b", 500, started=10, now=11).diagnosis is Diagnosis.DOUBTFUL
     health.answered(started=12, good_url=None)
     assert (health.streak, health.good_url) == (None, "/")
+    assert health.failed("/c", 500, started=10.5, now=13).diagnosis is Diagnosis.DOUBTFUL
+    health.answered(started=14, good_url=None)
+    assert health.failed("/d", 500, started=15, now=16).diagnosis is Diagnosis.OWN_FAULT
 
 
 @pytest.mark.parametrize(

@@ -156,12 +156,15 @@ class Hosts:
         health = self.health[origin]
         if result.retry_after:
             self._pause(urls.host_of(url), result.retry_after)
-        if job.is_control or job.task.purpose == "file":
-            health.control_failed |= job.is_control and may_be_outage(facts)
+        if job.is_control:
+            health.control_failed |= may_be_outage(facts)
         elif may_be_outage(facts):
             if not result.ask_as:
-                self._watch(origin, health.failed(url, facts.status, time.monotonic()), facts)
-        elif facts.status:
+                streak = health.failed(url, facts.status, job.started, time.monotonic())
+                self._watch(origin, streak, facts)
+        elif (
+            facts.status and job.task.purpose != "file"
+        ):  # which a dead application may still serve
             is_good = facts.status < 400 and not (job.record and job.record.variant)
             health.answered(job.started, url if is_good else None)
             if origin in self._undiagnosed and not (health.streak or origin in self.checks):

@@ -180,6 +180,7 @@ def _carry_over(plan: Plan) -> None:
     plan.begins_update = plan.settings.update and (not stored.updating or plan.restarts_update)
     meta.updating = stored.updating or plan.begins_update
     meta.refreshing = stored.refreshing or meta.updating
+    meta.endings_put_off = stored.endings_put_off
     meta.joined_origins, meta.unsettled = stored.joined_origins, stored.unsettled
     meta.retry_after = {h: until for h, until in stored.retry_after.items() if until > time.time()}
     if not plan.begins_update:  # which fetches in full what lacks a fact

@@ -17,6 +17,8 @@ from linksieve.store.records import Notes, Seed
 from linksieve.store.writer import Writer
 from linksieve.text import to_json
 
+_MOST_PUT_OFF = 3  # runs; a sitemap that always fails must not keep unlinked pages for good
+
 
 def take_up(plan: Plan, writer: Writer) -> CrawlState:
     refresh.begin_run(writer, keeps_depth="max_depth" not in plan.changed)
@@ -68,6 +70,11 @@ async def end_refresh(crawl: Coordinator) -> bool:
     homes = plan.meta.joined_origins or map(urls.origin_of, plan.meta.start_urls)
     if went_down or all(origin in down for origin in homes):
         return False
+    # What gave no answer may by now be the only way to a stored page.
+    if plan.meta.unanswered and plan.stored.endings_put_off < _MOST_PUT_OFF:
+        plan.meta.endings_put_off = plan.stored.endings_put_off + 1
+        return True
+    plan.meta.endings_put_off = 0
     crawl.commit()
     state = _load(plan, writer)
     crawl.use(state)

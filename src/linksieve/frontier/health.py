@@ -1,5 +1,6 @@
 """No answer is not an answer: which failures say nothing of a page, and whose failures they are."""
 
+import math
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -78,14 +79,19 @@ class HostHealth:
     has_answered: bool = False
     streak: Streak | None = None
     control_failed: bool = False
+    _last_failure: float = -math.inf
+    _last_failed_url: str = ""
 
     def answered(self, started: float, good_url: str | None) -> None:
         self.has_answered, self.good_url = True, good_url or self.good_url
         if self.streak and started >= self.streak.since:  # or it may predate an outage
             self.streak = None
 
-    def failed(self, url: str, status: int | None, now: float) -> Streak:
+    def failed(self, url: str, status: int | None, started: float, now: float) -> Streak:
         self.streak = streak = self.streak or Streak(now)
+        if started < self._last_failure:  # they failed together, though an answer overtook this one
+            streak.urls.add(self._last_failed_url)
+        self._last_failure, self._last_failed_url = now, url
         streak.urls.add(url)
         streak.failures += 1
         streak.was_busy |= status in _BUSY

@@ -85,6 +85,7 @@ class Meta:
     updating: bool = False
     # Stored pages are being fetched again, and readers see the old copies meanwhile.
     refreshing: bool = False
+    endings_put_off: int = 0  # runs that have not ended it, since a URL gave no answer
     # The time before which each host asked not to be requested.
     retry_after: dict[str, float] = field(default_factory=dict)
 
