@@ -176,6 +176,12 @@ def archive_that_starts_with_known_posts():
     return noindex_archive(known=55)
 
 
+def pagination_with_one_canonical():
+    posts = [f"/post/{n}" for n in range(12)]
+    pages = {f"/?page={n}": html("More", post, head=canonical("/")) for n, post in enumerate(posts)}
+    return with_articles(posts, pages | {"/": html("Blog", *pages)})
+
+
 def noindex_tags():
     posts = [f"/post/{n}" for n in range(40)]
     tags = {f"/tag/{n}": html("Tag", post, head=NOINDEX) for n, post in enumerate(posts)}
@@ -276,6 +282,7 @@ INNOCENT = [
     ),
     *(few_reviews, numbered_tree, chain_of_short_quotes, all_name_the_home_page),
     *(one_good_action, first_pages_are_copies, same_manual_in_two_places),
+    pagination_with_one_canonical,
 ]
 
 

@@ -29,7 +29,7 @@ def test_one_round_of_rules_ends_a_crawl_of_a_trap_with_every_real_page(make, se
     assert linksieve.lint(site.url(), **suggested.settings) == []
 
 
-@pytest.mark.parametrize("limit", [14, 45])
+@pytest.mark.parametrize("limit", [13, 45])
 @pytest.mark.parametrize("make", INNOCENT)
 def test_rules_lose_no_page_of_a_site_that_only_looks_wasteful(make, limit, serve):
     case = make()
@@ -48,6 +48,7 @@ def test_the_config_has_the_crawls_own_rules_and_then_each_new_one_under_its_evi
         "url_rules": [URLRule(pattern=r"/old/\d", should_scan=False)],
         "edge_rules": [EdgeRule(target_pattern="/$", action="skip")],
         "user_agent": "tea",
+        "extract": {"price": ".price"},
     }
     suggested = linksieve.suggest(linksieve.crawl(site.url(), max_pages=300, concurrency=1, **own))
     tools, special = suggested.rules
@@ -55,6 +56,7 @@ def test_the_config_has_the_crawls_own_rules_and_then_each_new_one_under_its_evi
         "start_urls": [site.url()],
         "concurrency": 1,
         "user_agent": "tea",
+        "extract": {"price": ".price"},
         "exclude": [*own["exclude"], tools.value, special.value],
         "url_rules": [{"pattern": r"/old/\d", "should_scan": False}],
         "edge_rules": [{"target_pattern": "/$", "action": "skip"}],

@@ -74,7 +74,8 @@ class Candidate:
     @cached_property
     def reductions(self) -> dict[str, str]:
         """For each parameter, what is left of the URL if that parameter does not matter."""
-        tokens = self.parts.tokens()
+        if not ((tokens := self.parts.tokens()) or self.parts.params):
+            return {}
         # A session's id and a time stamp change together, so neither could be tested alone.
         together = tokens & self.parent.tokens_handed_on if self.parent and tokens else set()
         return {

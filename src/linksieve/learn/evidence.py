@@ -102,12 +102,7 @@ class Evidence:
     def _link(self, page: Candidate, links: Iterable[Candidate]) -> None:
         page.links = list(dict.fromkeys(chain(page.links, links)))
         for link in page.links:
-            if (
-                link.referrer is None
-                and link.worth is None
-                and not link.is_seed
-                and link is not page
-            ):
+            if not (link.referrer or link.worth or link.is_seed or link is page):
                 link.parent = link.referrer = page
 
     def _is_believed(self, canonical_url: str | None, page: Candidate) -> bool:

@@ -50,7 +50,8 @@ class Learning(Extension):
         return refusal(Step.TURN, LEARNED, decision.detail)
 
     def recorded(self, record: UrlRecord, result: FetchResult) -> None:
-        answer, links = answers.PageAnswer.of(result.facts), self._linked(result.facts.links)
+        answer = answers.PageAnswer.of(result.facts, has_spider=bool(self.crawl.plan.meta.spider))
+        links = self._linked(result.facts.links)
         self._reopen(self._learner.record(self._candidate(record), answer, links))
         if len(self._learner.rules) < len(self._saved):
             self._save()

@@ -17,13 +17,13 @@ ANY_QUERY = "/.*[?&;]"  # follows the origin in the groups of one parameter
 IN_PATH = "/"  # stands for a token in the path, where a parameter's name is expected
 
 _SEPARATOR = re.compile("[&;]")
-_NUMBER = re.compile(r"%[0-9A-F]{2}|(\d+)")
-_SPECIAL = re.compile(r"[][\\.^$*+?{}()|]")
+_NUMBER = re.compile(r"(?<!%)(?<!%[0-9A-F])\d+")  # and not the digits of an escape
+_ESCAPES = {ord(char): "\\" + char for char in r"[]\.^$*+?{}()|"}
 # As in `Talk:Tea`, which is to a wiki what a folder is to other sites.
 _NAMESPACE = re.compile(r"[^:]+?(?::|%3A)")
 # A hash, a time stamp or a random string, and not a word with a number.
-_OPAQUE = re.compile(r"(?=[^\d%]*\d)(?:[\da-fA-F-]{8,}|[A-Za-z\d]{16,})")
-_PATH_FIELD = re.compile(r"[^/;=()]+")
+_OPAQUE = re.compile(r"(?=[A-Za-z-]*\d)(?:[\da-fA-F-]{8,}|[A-Za-z\d]{16,})")
+_PATH_TOKEN = re.compile(rf"(?<=[/;=(])(?=[^/;=()]{{8}}){_OPAQUE.pattern}(?![^/;=()])")
 
 
 Name = tuple[str, str]  # a part of a URL, after what it takes its meaning from
@@ -57,16 +57,16 @@ class UrlParts(NamedTuple):
 
     def without(self, names: Collection[str]) -> str:
         """The URL less these parameters, with the rest in order."""
-        path = self.path
-        if IN_PATH in names:
-            path = _PATH_FIELD.sub(lambda field: "" if _is_token(field[0]) else field[0], path)
+        path = _PATH_TOKEN.sub("", self.path) if IN_PATH in names else self.path
+        if not self.params:
+            return self.origin + path
         query = "&".join(sorted(name + value for name, value in self.params if name not in names))
         return f"{self.origin}{path}{query and '?'}{query}"
 
     def tokens(self) -> set[str]:
         """The names of the parameters whose value is opaque."""
         tokens = {param.name for param in self.params if param.is_opaque}
-        return tokens | {IN_PATH} if any(map(_is_token, _PATH_FIELD.findall(self.path))) else tokens
+        return tokens | {IN_PATH} if _PATH_TOKEN.search(self.path) else tokens
 
     def names(self) -> set[Name]:
         """What the URL is made of. A bare number needs its context, and a hash needs none."""
@@ -85,7 +85,7 @@ class UrlParts(NamedTuple):
         return f"{self.origin}/{first}{'/*' * len(rest)}{_namespace(self.path)}?{query}"
 
     def groups(self) -> list[str]:
-        site, path = "^" + escape(self.origin), escape(self.path)
+        site, path = _site(self.origin), escape(self.path)
         folder, _, last = path.removesuffix("/").rpartition("/")
         groups = [*_folder_groups(site, folder), *_segment_groups(site, folder, last)]
         if self.params:
@@ -96,17 +96,21 @@ class UrlParts(NamedTuple):
 def series_of(url: str) -> str:
     """The group of URLs that differ from this one in their numbers alone."""
     root = url.index("/", 8)
-    target = _NUMBER.sub(lambda found: r"\d+" if found[1] else found[0], escape(url[root:]))
-    return f"^{escape(url[:root])}{target}$"
+    return _site(url[:root]) + _NUMBER.sub(r"\\d+", escape(url[root:])) + "$"
 
 
 def numbers_of(url: str) -> list[str]:
-    return list(filter(None, _NUMBER.findall(url, url.index("/", 8))))
+    return _NUMBER.findall(url, url.index("/", 8))
 
 
 def escape(text: str) -> str:
     """Like `re.escape`, with less clutter."""
-    return _SPECIAL.sub(lambda found: "\\" + found[0], text)
+    return text.translate(_ESCAPES)
+
+
+@lru_cache(maxsize=1024)
+def _site(origin: str) -> str:
+    return "^" + escape(origin)
 
 
 @lru_cache(maxsize=1024)
@@ -120,7 +124,7 @@ def _folder_groups(site: str, path: str) -> tuple[str, ...]:
         folder += "/" + segment
         groups.append(f"{site}{folder}/[^?]")
         groups += (
-            f"{site}{folder}/([^/?]+/){{{count - 1}}}[^?]"
+            f"{site}{folder}/([^/?]*/){{{count - 1}}}[^?]"
             for count in _MANY_SEGMENTS
             if len(segments) - depth >= count
         )
@@ -138,11 +142,11 @@ def _segment_groups(site: str, folder: str, segment: str) -> Iterator[str]:
 
 def _query_groups(site: str, path: str, params: tuple[Param, ...]) -> Iterator[str]:
     # Sibling listings, such as a shop's categories, take the same filters.
-    siblings = path[: path.removesuffix("/").rfind("/") + 1] + "[^/?]+/?"
+    siblings = path[: path.removesuffix("/").rfind("/") + 1] + "[^/?]*/?"
     yield f"{site}{path}\\?"
     for count in _MANY_PARAMS[: len(params) - 1]:
         for where in (path, siblings) if path != "/" else (path,):
-            yield f"{site}{where}\\?([^&;]+[&;]){{{count - 1}}}."
+            yield f"{site}{where}\\?([^&;]*[&;]){{{count - 1}}}."
 
     anywhere = site + ANY_QUERY
     for name, value in params:
@@ -162,10 +166,6 @@ def _query_groups(site: str, path: str, params: tuple[Param, ...]) -> Iterator[s
 def _param(field: str) -> Param:
     name, mark, value = field.partition("=")
     return Param(name, mark + value)
-
-
-def _is_token(field: str) -> bool:
-    return len(field) >= 8 and _OPAQUE.fullmatch(field) is not None
 
 
 def _namespace(text: str) -> str:

@@ -54,6 +54,14 @@ def _is_needless(group: Group, pages: list[Candidate]) -> bool:
     if group.ways or not is_useless(group) or _is_head_of_list(group, pages):
         return False
 
+    # Pagination may name its first page as canonical, and lead to items that are still queued.
+    paths_known = {link.parts.path for page in pages if page.is_useful for link in page.links}
+    paths_known.update(page.parts.path for page in copies)
+    carriers = set(pages)
+    for link in (link for page in copies for link in page.links if link.referrer is page):
+        if link.worth is None and not (link in carriers and link.parts.path in paths_known):
+            return False
+
     def values(of: Iterable[Candidate]) -> set[str]:
         return {value for page in of for name, value in page.parts.params if name == group.name}
 
@@ -89,11 +97,8 @@ class Selection:
         self._evidence = evidence
         self._protected = protected
         self._refused: Pages = set()
-        self._members = self._members_of(
-            _largest_first(g for g in evidence.groups.values() if _may_make_rule(g))[
-                :_MOST_COMPARED
-            ]
-        )
+        groups = _largest_first(filter(_may_make_rule, evidence.groups.values()))
+        self._members = self._members_of(groups[:_MOST_COMPARED])
         self._condemned = set[Candidate]().union(
             *(pages for group, pages in self._members.items() if not group.is_mixed)
         )

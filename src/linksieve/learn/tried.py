@@ -24,7 +24,8 @@ class Tried:
 
     def add(self, page: Candidate, *, has_answered: bool = False) -> None:
         self._kinds.add(page.kind)
-        self._names.update(page.parts.names())
+        if page.has_new_name:
+            self._names.update(page.parts.names())
         for url in (page.url, page.parts.without(()), *page.reductions.values()):
             if self._originals.setdefault(url, page).worth is None and has_answered:
                 self._originals[url] = page

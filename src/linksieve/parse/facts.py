@@ -11,7 +11,7 @@ import xxhash
 from linksieve import urls
 from linksieve.parse import audit_facts, clocks, main_text
 from linksieve.parse.records import FoundLink, FragmentLink, Links, PageProblem
-from linksieve.parse.sketch import text_sketch
+from linksieve.parse.sketch import needs_sketch, text_sketch
 from linksieve.portable import Portable
 from linksieve.rules.verdicts import State
 
@@ -145,7 +145,8 @@ class PageFacts(Portable):
                 setattr(self, name, fact.read(page))
         if self.extras & _AUDIT:
             page.add_links(_pages_to_compare(page))
-        self.text_sketch = text_sketch(page.tree, page.url, self.title)
+        if needs_sketch(page.url, page.links.urls):
+            self.text_sketch = text_sketch(page.tree, page.url, self.title)
         self.links = page.links
         self.problems += page.problems
 

@@ -6,6 +6,7 @@ cell is recognized in whatever list it appears.
 
 import re
 import struct
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote_plus
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:  # readers of a crawl file need no HTML parser
 MOST_PIECES = 64  # the longest are taken, since menus are made of short ones
 _PARAGRAPH = 160  # bytes; a heading or a list of chosen filters is shorter
 _URL_WORD = re.compile(r"[^\W_]{3,}")
+_NAMED_FILE = re.compile(r"^[^?]*/[^/?]*[A-Za-z]\.html?$")
 _DIGITS = b"0123456789"
 _HEX_DIGITS = _DIGITS + b"abcdefABCDEF"
 
@@ -36,6 +38,17 @@ class Sketch(NamedTuple):
         prose, echoes = packed[0], packed[0] + packed[1]
         hashes = struct.unpack_from(f"<{len(packed) // 4}I", packed, 2)
         return cls(hashes[:prose], hashes[prose:echoes], hashes[echoes:], echoes < MOST_PIECES)
+
+
+def needs_sketch(url: str, links: Iterable[str]) -> bool:
+    """Not for a named file, such as `install.html`, unless it offers URLs that may be its copies.
+
+    No trap is made of those, so only an exact repeat matters, and a sketch is a sixth of a parse.
+    """
+    if not _NAMED_FILE.search(url):
+        return True
+    origin = urls.origin_of(url)
+    return any(link.startswith(origin) for link in links if "?" in link)
 
 
 def text_sketch(tree: "Document", url: str, title: str | None) -> bytes:

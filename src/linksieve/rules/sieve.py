@@ -51,11 +51,10 @@ class Ruling(NamedTuple):
     @property
     def is_asked_for(self) -> bool:
         """Whether a rule wants the URL, so that no learned or suggested rule may refuse it."""
-        rule = self.rule
-        has_budget = rule is not None and rule.max_pages is not None
-        return bool(
-            self.is_forced or self.follows or has_budget or self.priority > DEFAULT_PRIORITY
-        )
+        if (rule := self.rule) is None:
+            return False
+        has_budget, is_raised = rule.max_pages is not None, rule.priority > DEFAULT_PRIORITY
+        return bool(rule.should_scan or self.follows or rule.extract or has_budget or is_raised)
 
     @property
     def is_forced(self) -> bool:

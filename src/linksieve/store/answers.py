@@ -35,11 +35,12 @@ class PageAnswer(NamedTuple):
     text_hash: str | None
     text_sketch: bytes | None
     script_shell: bool
-    has_items: bool
+    has_items: bool  # a spider's; extracted fields say no more than the page's text does
 
     @classmethod
-    def of(cls, facts: PageFacts) -> Self:
-        return cls._make([*(getattr(facts, name) for name in cls._fields[:-1]), bool(facts.items)])
+    def of(cls, facts: PageFacts, *, has_spider: bool) -> Self:
+        stored = (getattr(facts, name) for name in cls._fields[:-1])
+        return cls._make([*stored, has_spider and bool(facts.items)])
 
 
 class StoredAnswer(NamedTuple):
@@ -63,9 +64,10 @@ def stored_answers(
     reader: Reader, tasks: Collection[int] | None = None, *, with_links: bool = True
 ) -> Iterator[StoredAnswer]:
     """In the order in which their URLs were found. A file of format 1 has no hash of the text."""
+    has_items = "EXISTS (SELECT 1 FROM items WHERE task = v.task)" if reader.meta().spider else "0"
     sql = f"""SELECT task, {_LINKS if with_links else "'[]'"}, v.state, v.reason, status, robots,
                      canonical_url, title, coalesce(text_hash, content_hash), text_sketch,
-                     script_shell, EXISTS (SELECT 1 FROM items WHERE task = v.task)
+                     script_shell, {has_items}
               FROM visits v CROSS JOIN verdicts j USING (task)
               WHERE v.state = j.state AND v.state != 'skipped'"""
     for row in _of_tasks(reader, sql, tasks):
