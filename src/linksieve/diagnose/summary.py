@@ -179,7 +179,8 @@ def shell_lines(crawl: StoredCrawl, *, if_alone: bool = False) -> Iterator[str]:
 
 def _fill_rates(crawl: StoredCrawl) -> Iterator[str]:
     if crawl.settings.extracts:
-        from linksieve.extract.rules import NAME, FieldRules  # selectors are slow to import
+        from linksieve.extract.hook import NAME
+        from linksieve.extract.rules import FieldRules  # selectors are slow to import
 
         for result in FieldRules(crawl.settings).yields(items.marked_by(crawl.reader, NAME)):
             yield from result.lines()

@@ -1,40 +1,17 @@
 """Extracting fields during a crawl, and again from its file when the fields change."""
 
 import json
-from collections.abc import Mapping
-from typing import NamedTuple
 
 from linksieve.engine.extension import Extension
 from linksieve.engine.plan import Plan
 from linksieve.extract.fields import Extracted, ItemSpec
-from linksieve.extract.rules import NAME, FieldRules
-from linksieve.fetch.hooks import Exchange, PageHook, Proceed
-from linksieve.fetch.response import HttpRequest
+from linksieve.extract.hook import NAME, FieldHook, WantedFields
+from linksieve.extract.rules import FieldRules
 from linksieve.fetch.task import FetchResult, FetchTask
 from linksieve.frontier.record import UrlRecord
 from linksieve.parse.markup import parse
-from linksieve.parse.records import PageProblem
 from linksieve.store import items, refresh
 from linksieve.store.writer import Writer
-
-
-class _WantedFields(NamedTuple):
-    fingerprint: str
-    url: str  # as the graph has it
-
-
-class _FieldHook(PageHook):
-    def __init__(self, specs: Mapping[str, ItemSpec]) -> None:
-        self._specs = specs
-
-    async def handle(self, task: FetchTask, request: HttpRequest, proceed: Proceed) -> Exchange:
-        exchange = await proceed()
-        if exchange.page and (wanted := task.contexts.get(_WantedFields)):
-            found = self._specs[wanted.fingerprint].extract(exchange.page.tree, wanted.url)
-            facts = exchange.result.facts
-            facts.items += map(json.dumps, found.items)
-            facts.problems += (PageProblem(NAME, message) for message in found.problems)
-        return exchange
 
 
 class FieldExtraction(Extension):
@@ -42,7 +19,7 @@ class FieldExtraction(Extension):
 
     async def check(self, plan: Plan) -> None:
         self._rules = FieldRules(plan.settings)
-        self.page_hook = _FieldHook(self._rules.specs)
+        self.page_hook = FieldHook(self._rules.specs)
 
     def outdate(self, plan: Plan, writer: Writer) -> None:
         if not plan.rules_changed:
@@ -67,7 +44,7 @@ class FieldExtraction(Extension):
 
     def prepare(self, record: UrlRecord, task: FetchTask) -> None:
         if spec := self._spec_for(record):
-            task.contexts[_WantedFields] = _WantedFields(spec.fingerprint, record.url)
+            task.contexts[WantedFields] = WantedFields(spec.fingerprint, record.url)
 
     def recorded(self, record: UrlRecord, result: FetchResult) -> None:
         spec = self._spec_for(record) if result.facts.state == "fetched" else None

@@ -7,11 +7,10 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import xxhash
-from pydantic import JsonValue
 from turbohtml import Document, Node
 
 from linksieve import urls
-from linksieve.extract.jsonld import JsonLd
+from linksieve.extract.jsonld import JsonLd, JsonValue
 from linksieve.extract.selectors import Selector, SelectorError, text_of
 
 _PREFIXES = re.compile(r"\s*(?P<all>all:)?\s*(?:(?P<kind>jsonld|markup|url):)?(?P<rest>.*)", re.S)

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
-from pydantic import JsonValue
 from turbohtml import Node
 
-_Object = dict[str, JsonValue]
+JsonValue: TypeAlias = "dict[str, JsonValue] | list[JsonValue] | str | int | float | None"
+_Object: TypeAlias = dict[str, JsonValue]
 
 
 class JsonLd:

@@ -12,7 +12,6 @@ from linksieve.settings.model import Settings
 from linksieve.store.items import MarkedItem
 from linksieve.text import counted
 
-NAME = "extract"
 _EVERY_PAGE = "extract"
 
 
