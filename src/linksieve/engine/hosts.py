@@ -100,10 +100,15 @@ class Hosts:
     def _has_room_to_open(self) -> bool:
         if self.policy.exhausted:
             return True
-        if len(self._opening) >= self.policy.remaining:  # unless robots.txt has refused their pages
-            self._opening = {o for o in self._opening if self._frontier.queue(o).sort_keys}
+        if len(self._opening) >= self.policy.remaining:
+            self._opening = set(filter(self._will_request, self._opening))
         is_in_budget = len(self._opening) < self.policy.remaining
         return is_in_budget and len(self.checks) < _CHECKS_PER_SLOT * self._settings.concurrency
+
+    def _will_request(self, origin: str) -> bool:
+        """Not if robots.txt refused all its pages, or they wait behind another origin."""
+        queue = self._frontier.queue(origin)
+        return origin in self.checks or bool(queue.sort_keys and not queue.checks)
 
     def is_known(self, origin: str) -> bool:
         """If not, finding out begins, and the origin's queue holds its pages until that ends."""

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from linksieve import urls
+from linksieve.frontier.cycles import LOOP, Hop, RedirectCycles
 from linksieve.frontier.policy import FetchPolicy
 from linksieve.frontier.record import FAR, ID_BITS, UNJUDGED, UrlRecord, id_at
 from linksieve.frontier.table import UrlTable
@@ -35,8 +36,6 @@ from linksieve.store.reader import Reader
 from linksieve.store.records import Meta, Seed, StoredLinks
 from linksieve.store.tasks import VerdictSink
 
-_AGAIN = "+again"  # ends the variant of a second request for a URL on a redirect cycle
-_LOOP = Verdict(Step.TURN + 1, "redirect", "trap", "a redirect loop")
 # A run that ends at max_pages with more URLs queued than this gives them one reason together.
 MOST_SETTLED = 20_000
 
@@ -61,6 +60,7 @@ class CrawlState:
         self.queue_is_stored = False  # tasks wait in the crawl file that `ready` does not have
         # Tasks being fetched. One that is never reported simply stays queued.
         self.leased: set[UrlRecord] = set()
+        self._cycles = RedirectCycles(self.table, facts, self.target)
         self._facts = facts
         self._sink = sink
         self._meta = meta
@@ -316,7 +316,12 @@ class CrawlState:
             self._refuse(target, refused)
         elif kind == REDIRECT:
             self._admit(target, page, page.depth, page.level, hops, annotation)
-            self._close_cycle(page, found, target, annotation)
+            if again := self._cycles.second_round(page, Hop(found, target)):
+                first = again.first_round
+                said = LinkAnnotation(
+                    claim=first.claim or annotation.claim, priority=again.source.priority
+                )
+                self._admit(again.task, again.source, first.depth, first.level, first.hops, said)
         else:
             self._admit(target, page, min(page.depth + 1, FAR), page.level + 1, 0, annotation)
 
@@ -411,64 +416,6 @@ class CrawlState:
                 self._spend(record, 1)
             self._read_later(record)
 
-    # Redirect cycles
-
-    def _close_cycle(
-        self, page: UrlRecord, found: UrlRecord, target: UrlRecord, annotation: LinkAnnotation
-    ) -> None:
-        """Go round a cycle once more, as a cookie check needs. A second return is a loop.
-
-        The second round starts at the URL that was found first, whichever hop closed the cycle.
-        """
-        first_round = page
-        if page.variant.endswith(_AGAIN):
-            first_round = self.table.find(page.url, page.variant.removesuffix(_AGAIN))
-        cycle = self._cycle(first_round, (found, target) if page is first_round else None)
-        if not cycle:
-            return
-        head = min(cycle, key=lambda record: record.id)
-        if page is first_round:
-            target, page = head, head
-        elif target is head:
-            # Every hop is marked, since which one was found first depends on the order of visits.
-            for hop in cycle:
-                again = self.table.find(hop.url, hop.variant + _AGAIN)
-                if again.verdict.state == "redirect":
-                    self.table.set_verdict(again, _LOOP)
-            return
-        elif target not in cycle:
-            return
-        location = cycle[target].request_url
-        again = self.table.find(target.url, target.variant + _AGAIN, send_as=location)
-        claim = LinkAnnotation(claim=target.claim or annotation.claim, priority=page.priority)
-        self._admit(again, page, target.depth, target.level, target.hops, claim)
-
-    def _cycle(
-        self, start: UrlRecord, hop: tuple[UrlRecord, UrlRecord] | None
-    ) -> dict[UrlRecord, UrlRecord]:
-        """Each task on the cycle through `start`, with the Location that leads to it."""
-        cycle: dict[UrlRecord, UrlRecord] = {}
-        hop = hop or self._hop(start)
-        while hop and hop[1] not in cycle:
-            location, target = hop
-            cycle[target] = location
-            if target is start:
-                return cycle
-            hop = self._hop(target)
-        return {}
-
-    def _hop(self, page: UrlRecord) -> tuple[UrlRecord, UrlRecord] | None:
-        """Where a task redirects to: as Location has it, and after rewriting."""
-        if page.verdict.state != "redirect":
-            return None
-        links = self._facts.links_of(page.id)
-        for task, kind in zip(links.targets, links.kinds, strict=True):
-            if kind == REDIRECT:
-                found = self.table.get(task)
-                if isinstance(target := self.target(found, kind), UrlRecord):
-                    return found, target
-        return None
-
     # Counting towards max_pages
 
     def _budget(self, record: UrlRecord) -> Ruling | None:
@@ -489,4 +436,4 @@ class CrawlState:
 
 
 def _is_visited(record: UrlRecord) -> bool:
-    return record.verdict is not UNJUDGED and record.verdict in (record.outcome, _LOOP)
+    return record.verdict is not UNJUDGED and record.verdict in (record.outcome, LOOP)
