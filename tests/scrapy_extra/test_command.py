@@ -46,6 +46,27 @@ def test_a_single_file_prints_its_items_and_takes_our_flags(single):
     assert not list(single.folder.folder.glob("*.crawl*"))
 
 
+def test_a_responses_items_pass_the_pipelines_concurrent_items_at_a_time(single):
+    code = SINGLE.replace("yield {name", "for _ in range(7): yield {name")
+    pipeline = """
+    import asyncio
+
+    class Counting:
+        inside = 0
+
+        async def process_item(self, item):
+            self.inside += 1
+            inside = self.inside
+            await asyncio.sleep(0.01)
+            self.inside -= 1
+            return {"inside": inside}
+    """
+    single.folder.write("single.py", code + pipeline)
+    done = single("-s", 'ITEM_PIPELINES={"single.Counting": 0}', "-s", "CONCURRENT_ITEMS=3")
+    counts = [json.loads(line)["inside"] for line in done.stdout.splitlines()]
+    assert (len(counts), max(counts)) == (7, 3)
+
+
 def test_the_consoles_are_off_unless_the_project_asks(single):
     # With their extensions out of the way, since no test may open them.
     paths = ("telnet.TelnetConsole", "remote_control.RemoteControl")

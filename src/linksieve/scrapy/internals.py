@@ -1,10 +1,11 @@
 """Every use of a name that Scrapy does not document. A new release of it is checked against these.
 
 No signal or middleware says when all of a response's output has been dealt with, or which response
-an errback's request came from. A commit needs both, so four methods of the engine are wrapped.
+an errback's request came from. A commit needs both, so five methods of the engine are wrapped.
 """
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from types import SimpleNamespace
 from typing import Any, Protocol
 
@@ -17,6 +18,9 @@ from scrapy.link import Link
 from scrapy.linkextractors import LinkExtractor
 from scrapy.settings import SETTINGS_PRIORITIES
 from scrapy.spiders import CrawlSpider, Rule
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.asyncio import is_asyncio_available
+from scrapy.utils.defer import aiter_errback
 from twisted.python.failure import Failure
 
 Downloaded = Response | Failure
@@ -75,10 +79,40 @@ def observe_engine(
     async def on_item(item: Any, *, response: Downloaded | None) -> None:
         await observer.process_item(response, lambda: start_pipelines(item, response=response))
 
+    async def on_outputs(outputs: Any, request: Request, response: Downloaded) -> None:
+        await _for_each(
+            aiter_errback(
+                as_async_generator(outputs), scraper.handle_spider_error, request, response
+            ),
+            lambda output: on_output(output, response),
+            at_once=scraper.concurrent_items,
+        )
+
+    if is_asyncio_available():
+        scraper.handle_spider_output_async = on_outputs
     engine.crawl = lambda request: observer.schedule(request, None)
     engine._handle_downloader_output = on_download
     scraper._process_spidermw_output_async = on_output
     scraper.start_itemproc_async = on_item
+
+
+async def _for_each(
+    outputs: AsyncIterator[Any], process: Callable[[Any], Coroutine[Any, Any, None]], at_once: int
+) -> None:
+    """A task for each output. Scrapy starts CONCURRENT_ITEMS of them for every response."""
+    room = asyncio.Semaphore(at_once)
+    running: set[asyncio.Task[None]] = set()
+
+    def on_done(task: asyncio.Task[None]) -> None:
+        running.remove(task)
+        room.release()
+
+    async for output in outputs:
+        await room.acquire()
+        running.add(task := asyncio.create_task(process(output)))
+        task.add_done_callback(on_done)
+    if running:
+        await asyncio.wait(running)
 
 
 def wake_engine(crawler: Crawler) -> None:
