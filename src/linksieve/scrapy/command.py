@@ -116,6 +116,8 @@ def _process_for(settings: ScrapySettings) -> CrawlerProcess | AsyncCrawlerProce
 
 def _spider_in(path: Path) -> type[Spider]:
     """The file's last spider, under the module name that the project's settings know it by."""
+    if path.suffix != ".py":
+        raise InputError(f"Scrapy can import {path} only if its name ends in .py")
     root, name = module_name_of(path)
     sys.path.insert(0, str(root))
     module = importlib.import_module(name)
