@@ -139,13 +139,13 @@ class PageFacts(Portable):
     items: list[str] = field(default_factory=list)  # JSON
     problems: list[PageProblem] = field(default_factory=list)
 
-    def read(self, page: "Page") -> None:
+    def read(self, page: "Page", *, with_sketch: bool = True) -> None:
         for name, fact in FACTS.items():
             if not fact.needs & ~self.extras:
                 setattr(self, name, fact.read(page))
         if self.extras & _AUDIT:
             page.add_links(_pages_to_compare(page))
-        if needs_sketch(page.url, page.links.urls):
+        if with_sketch and needs_sketch(page.url, page.links.urls):
             self.text_sketch = text_sketch(page.tree, page.url, self.title)
         self.links = page.links
         self.problems += page.problems

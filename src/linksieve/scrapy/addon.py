@@ -1,5 +1,6 @@
 """The add-on, and the components that it puts into a project's settings."""
 
+import sys
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from linksieve.errors import InputError
 from linksieve.scrapy import internals, options
 from linksieve.scrapy.feeds import AppendedFeed
 from linksieve.scrapy.run import ScrapyRun
+from linksieve.workers.tuning import tune_process
 
 _INNERMOST = 1_000_000  # the order of a spider middleware that is next to the spider
 
@@ -53,6 +55,8 @@ class Addon:
         if any(Path(feed).resolve() == store.resolve() for feed in settings.getdict("FEEDS")):
             raise InputError(f"{store} is both a feed and the crawl file; each needs its own")
         self.run = ScrapyRun(self._crawler, ours, store)
+        if "scrapy.cmdline" in sys.modules:  # the process is the `scrapy` command's own
+            tune_process()
 
 
 class RecordingScheduler(Scheduler):

@@ -5,7 +5,7 @@ markup or escapes. The time goes because a site repeats its links, and each is w
 """
 
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import urljoin
 
@@ -89,8 +89,15 @@ class _Resolver:
         folder = _FOLDER.match(base)
         self._folder = folder[0] if folder and page_url.startswith(folder[0]) else None
 
+    @cached_property
+    def _before_fragment(self) -> str | None:
+        url = _resolved("#_", self._page_url, self._base, self._encoding)
+        return url[:-1] if url and url.endswith("#_") else None
+
     def resolve(self, href: str) -> str | None:
         address, _, fragment = href.partition("#")
+        if not address and _PLAIN_FRAGMENT.fullmatch(fragment) and self._before_fragment:
+            return self._before_fragment + fragment
         if not (_PLAIN_FRAGMENT.fullmatch(fragment) and _PLAIN_ADDRESS.fullmatch(address)):
             address, fragment = href, ""
         if self._folder and len(href) <= _LONGEST_REMEMBERED and _SAME_IN_FOLDER.match(address):

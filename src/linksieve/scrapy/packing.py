@@ -6,6 +6,7 @@ spider's own code can see.
 """
 
 import base64
+import inspect
 import json
 import re
 import sys
@@ -128,6 +129,8 @@ class _ScrapyValues(Values):
 
     def tagged(self, value: Any) -> list[Any]:
         kind = type(value)
+        if inspect.isroutine(value):  # first, since nearly every request has a callback
+            return super().tagged(value)
         if isinstance(value, ItemLoader):
             state = _state(value)
             # The context repeats these two, and they must be the very same objects again.

@@ -71,7 +71,7 @@ class PageReader:
         return facts
 
     def _read(self, page: Page, facts: PageFacts) -> None:
-        facts.read(page)
+        facts.read(page, with_sketch=False)  # which only learned rules need
         if page.url.startswith("https:"):
             facts.assets = references.insecure_assets_of(page)
         if self._settings.keep_html:
@@ -111,11 +111,12 @@ def _with_offers(links: Links, offers: list[Offer], why_left: Callable[[str], Ve
         if url and by_url.setdefault(url, offer) is not offer and offer.scheduled:
             others.append(offer)
     unplaced = dict(by_url)
+    has_other_spellings = not by_url.keys() <= set(map(urls.identity, links.urls))
     annotated = []
     for url, kind, text, rel, _ in links:
         known = urls.identity(url)
-        if known not in by_url and (respelled := _as_scrapy_spells(url)) in by_url:
-            url = known = respelled
+        if has_other_spellings and known not in by_url and _as_scrapy_spells(url) in by_url:
+            url = known = _as_scrapy_spells(url)
         unplaced.pop(known, None)
         said = annotation_of(by_url[known]) if known in by_url else _annotation(why_left(url))
         annotated.append((url, kind, text, rel, said))

@@ -9,7 +9,6 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.offsite import OffsiteMiddleware
 from scrapy.exceptions import IgnoreRequest
-from scrapy.http import Response
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import Rule
 from scrapy.utils.url import url_is_from_any_domain
@@ -69,8 +68,8 @@ class Reasons:
             verdict = refusal(Step.LINK, "no-rule", f"the callback {name} made no request for it")
         return lambda _: verdict
 
-    def is_at_depth_limit(self, response: Response) -> bool:
-        return bool(0 < self._depth_limit <= response.meta.get("depth", 0))
+    def is_at_depth_limit(self, request: Request) -> bool:
+        return bool(0 < self._depth_limit <= request.meta.get("depth", 0))
 
     def dropped_by_spider_middleware(self, request: Request) -> Verdict:
         if 0 < (limit := self._depth_limit) < request.meta.get("depth", 0):
