@@ -2,11 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test lint demo bench
+.PHONY: test test-windows lint demo bench
 
 test: $(INSTALLED)
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n 3 --dist worksteal
+
+test-windows:
+	.ci/wine
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -7,6 +7,9 @@ import sys
 import pytest
 import trustme
 from loopback import Site
+from systems import WINDOWS
+
+collect_ignore = [] if WINDOWS else ["windows"]
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +58,7 @@ def cli(tmp_path):
     def run(*arguments, status=0, stdin=""):
         command = [sys.executable, "-m", "linksieve", *map(str, arguments)]
         done = subprocess.run(
-            command, cwd=tmp_path, input=stdin, capture_output=True, text=True, timeout=120
+            command, cwd=tmp_path, input=stdin, capture_output=True, encoding="utf-8", timeout=120
         )
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stdout + done.stderr

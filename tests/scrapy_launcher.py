@@ -1,13 +1,14 @@
 """Runs `scrapy` and `linksieve` as forks of one process, which has paid for their imports.
 
 Each line of input is a command as JSON. The answer is a line with its process id, and then one with
-its exit status.
+its exit status. Windows has no fork, so there each is a new process.
 """
 
 import gc
 import importlib
 import json
 import os
+import subprocess
 import sys
 import traceback
 
@@ -54,8 +55,18 @@ def run(arguments, folder, output):
 
 if __name__ == "__main__":
     del sys.path[0]
-    preload()
+    if sys.argv[1:] or hasattr(os, "fork"):
+        preload()
+    if sys.argv[1:]:
+        run(**json.loads(sys.argv[1]))
     for line in sys.stdin:
-        child = os.fork() or run(**json.loads(line))
-        print(child, flush=True)
-        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+        if hasattr(os, "fork"):
+            child = os.fork() or run(**json.loads(line))
+            print(child, flush=True)
+            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+        else:
+            quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+            command = [sys.executable, __file__, line]
+            process = subprocess.Popen(command, creationflags=subprocess.CREATE_NO_WINDOW, **quiet)
+            print(process.pid, flush=True)
+            print(process.wait(), flush=True)

@@ -2,13 +2,13 @@
 
 import gzip
 import json
-import signal
 import sqlite3
 import time
 from contextlib import closing, suppress
 from urllib.parse import parse_qs
 
 from loopback import Reply, page, redirect
+from systems import KILL
 
 PASSWORD = "correct-horse"
 
@@ -135,7 +135,7 @@ def committed_paths(store, site):
     return set()
 
 
-def stop_at(site, project, is_the_moment, once=lambda: True, number=signal.SIGKILL):
+def stop_at(site, project, is_the_moment, once=lambda: True, number=KILL):
     """Signal the crawl during a request, which is held until `once` is true."""
     routes = site.routes
     pending = [number]

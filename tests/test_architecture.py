@@ -13,7 +13,7 @@ NODES = {
     for path in PACKAGE.rglob("*.py")
 }
 CORE = {"engine", "fetch", "frontier", "parse", "rules", "settings", "store", "workers"}
-SHARED = {"errors", "portable", "text", "urls", "version"}
+SHARED = {"errors", "portable", "system", "text", "urls", "version"}
 SQL = re.compile(
     r"\b(SELECT|INSERT( OR \w+)? INTO|UPDATE \w+ SET|DELETE FROM|CREATE|PRAGMA|WHERE|JOIN) "
 )

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from loopback import ROOT, page
+from systems import posix_only
 
 import linksieve
 
@@ -53,6 +54,7 @@ def run(command, folder):
 
 
 @pytest.mark.parametrize("name", ["README.md", *(f"docs/{name}.md" for name in TUTORIALS)])
+@posix_only("sh")
 def test_the_examples_run_and_print_what_is_shown(name, serve, tmp_path, request):
     if "rendering" in name:
         request.getfixturevalue("chromium")

@@ -16,3 +16,23 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run
+
+  systems:
+    runs-on: ${{ matrix.os }}
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+        python: ["3.11", "3.13"]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      # As a user would, with no compiler.
+      - run: python -m pip install --only-binary ":all:" .
+      - run: python -m pip install -c constraints.txt -e ".[dev]"
+      # The tests use these as other hosts, and macOS answers only on 127.0.0.1.
+      - if: runner.os == 'macOS'
+        run: for n in $(seq 2 254); do sudo ifconfig lo0 alias 127.0.0.$n up; done
+      - run: python -X utf8 -m pytest -q -n 3

@@ -8,11 +8,12 @@ import tempfile
 import threading
 import warnings
 import weakref
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
+from linksieve import system
 from linksieve.assembly import crawl_into
 from linksieve.diagnose import review, whatif
 from linksieve.diagnose import summary as summaries
@@ -134,9 +135,15 @@ async def _crawl(starts: list[Start], settings: Settings, *own: Extension) -> Gr
         raise
     graph = open_graph(path)
     if folder:
-        graph._cleanups.append(weakref.finalize(graph._reader, shutil.rmtree, folder, True))
+        reader = graph._reader
+        graph._cleanups.append(weakref.finalize(reader, _remove, folder, reader.db.close))
     _warn_of_outcome(graph)
     return graph
+
+
+def _remove(folder: Path, close_file: Callable[[], None]) -> None:
+    close_file()  # Windows cannot delete an open file
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 async def _stream(starts: list[Start], settings: Settings, delivery: Extension) -> None:
@@ -178,7 +185,7 @@ def _blocking(work: Coroutine[Any, Any, T]) -> T:
 
 def _on_another_thread(work: Coroutine[Any, Any, T]) -> T:
     """This thread's loop is taken, as in a notebook."""
-    loop = asyncio.SelectorEventLoop()
+    loop = system.new_loop()
     task = loop.create_task(work)
     ended = threading.Event()
 

@@ -2,13 +2,13 @@
 
 import json
 import os
-import pty
 import subprocess
 import sys
 from contextlib import suppress
 
 import pytest
 from loopback import Reply, page, unused_port
+from systems import posix_only
 
 CONFIG = """# Café rules
 max_depth = 1
@@ -98,9 +98,10 @@ def test_a_crawl_that_got_nowhere_says_why_first(serve, cli):
         assert first.startswith("No start URL could be fetched") and why in first
 
 
+@posix_only("a pty")
 def test_a_terminal_gets_a_live_line(serve, tmp_path):
     site = serve({"/": page("/slow"), "/slow": Reply(page(), delay=1.3)})
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     command = [sys.executable, "-m", "linksieve", "crawl", site.url()]
     with subprocess.Popen(command, cwd=tmp_path, stderr=terminal, env={"TERM": "xterm"}):
         os.close(terminal)

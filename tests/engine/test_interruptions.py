@@ -1,7 +1,7 @@
 """However a crawl is stopped, the same command goes on and ends with the same graph."""
 
+import os
 import random
-import resource
 import signal
 import subprocess
 import sys
@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 from loopback import Reply, outline, page, redirect
+from systems import INTERRUPTIBLE, posix_only, send
 
 import linksieve
 
@@ -55,6 +56,7 @@ def store(tmp_path):
 @contextmanager
 def crawling(maze, store, *flags, **options):
     command = [sys.executable, "-m", "linksieve", "crawl", maze.start, "--store", store, *flags]
+    options |= INTERRUPTIBLE
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             yield process
@@ -91,17 +93,22 @@ def test_repeated_kills_lose_nothing(maze, store, cli, seed, workers):
     assert finish(maze, store, cli)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=posix_only("SIGTERM"))]
+)
 def test_a_signal_keeps_all_but_what_was_in_flight(maze, store, cli, number):
     with crawling(maze, store, "--per-domain", "4") as process:
         maze.wait_for_requests(50, process)
-        process.send_signal(number)
+        send(process.pid, number)
         assert "Interrupted. Run the same command to resume." in process.communicate()[1]
         assert process.returncode == 130
     assert len(finish(maze, store, cli)) >= 50 - 1 - 4
 
 
+@posix_only("setrlimit")
 def test_a_full_disk_is_named_and_the_crawl_goes_on(maze, store, cli):
+    import resource
+
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
@@ -145,10 +152,11 @@ def test_an_interrupted_update_goes_on_and_asks_for_each_page_once(maze, store, 
 
 def test_an_interrupted_script_is_told_where_its_crawl_is(maze, tmp_path):
     script = f"import linksieve; linksieve.crawl({maze.start!r})"
-    options = {"stderr": subprocess.PIPE, "text": True, "env": {"TMPDIR": tmp_path}}
+    options = {"stderr": subprocess.PIPE, "text": True, **INTERRUPTIBLE}
+    options["env"] = os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", script], **options) as process:
         maze.wait_for_requests(50, process)
-        process.send_signal(signal.SIGINT)
+        send(process.pid, signal.SIGINT)
         said = process.communicate()[1]
     (kept,) = tmp_path.glob("*/site.crawl")
     assert f"kept in {kept}" in said and stored_paths(maze, kept)

@@ -8,6 +8,7 @@ import sys
 import brotli
 import pytest
 from loopback import Reply, page, redirect
+from systems import posix_only
 
 import linksieve
 from linksieve import URLRule
@@ -96,6 +97,7 @@ print(json.dumps([node.state for node in linksieve.crawl(sys.argv[1], max_pages=
 
 
 @pytest.mark.parametrize("kind", [*HOSTILE, "bomb"])
+@posix_only("setrlimit")
 def test_no_page_exhausts_memory_or_time(serve, kind):
     bomb = gzip.compress(gzip.compress(b" " * (8 << 20)) * 1000)  # 8 GiB
     reply = HOSTILE.get(kind) or Reply(bomb, headers={"Content-Encoding": "gzip, gzip"})

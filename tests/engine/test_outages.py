@@ -1,7 +1,6 @@
 """No answer is not an answer: for pages, updates, sitemaps and link checks."""
 
 import asyncio
-import resource
 import signal
 import subprocess
 import sys
@@ -9,6 +8,7 @@ import time
 
 import pytest
 from loopback import Reply, in_turn, outline, page
+from systems import INTERRUPTIBLE, posix_only, send
 
 import linksieve
 from linksieve import LinksieveWarning
@@ -255,15 +255,18 @@ def test_ctrl_c_closes_the_spider(serve, tmp_path):
     site = serve({"/": page("/slow"), "/slow": Reply(delay=30)})
     (tmp_path / "s.py").write_text(SPIDER.format(start=site.url()))
     command = [sys.executable, "-m", "linksieve", "runspider", "s.py", "--store", "s.crawl"]
-    with subprocess.Popen(command, cwd=tmp_path) as process:
+    with subprocess.Popen(command, cwd=tmp_path, **INTERRUPTIBLE) as process:
         while not site.hits("/slow") and process.poll() is None:
             time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
+        send(process.pid, signal.SIGINT)
     assert (tmp_path / "closed.txt").read_text() == "shutdown"
 
 
 @pytest.mark.parametrize(("hard", "is_said"), [(100, True), (1024, False)])
+@posix_only("setrlimit")
 def test_concurrency_fits_the_limit_on_open_files(serve, tmp_path, hard, is_said):
+    import resource
+
     site = serve({"/": page(*map(str, range(120))), "*": Reply(page(), delay=0.05)})
     flags = ["--concurrency", "120", "--per-domain", "120", "--retries", "0", "--workers", "0"]
     said = subprocess.run(

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 from loopback import Reply, in_turn, page, redirect
+from systems import is_private
 
 import linksieve
 
@@ -89,7 +90,7 @@ def test_cookies_outlive_a_pause_but_stay_out_of_the_crawl_file(serve, tmp_path)
     store = tmp_path / "site.crawl"
     linksieve.crawl(site.url(), store=store, max_pages=2).close()
     assert b"sesame" not in store.read_bytes()
-    assert (tmp_path / "site.crawl-session").stat().st_mode & 0o077 == 0
+    assert is_private(tmp_path / "site.crawl-session")
 
     assert linksieve.crawl(site.url(), store=store, max_pages=None).nodes["/a"].state == "fetched"
     assert [path.name for path in tmp_path.iterdir()] == ["site.crawl"]

@@ -8,6 +8,7 @@ import threading
 
 import pytest
 from loopback import Reply, page
+from systems import INTERRUPTIBLE, KILL, send
 
 import linksieve
 from linksieve import InputError, LinksieveWarning, URLRule
@@ -114,7 +115,7 @@ def test_a_bad_flag_is_explained(shop, cli, flags, message):
     assert shop.log == []
 
 
-@pytest.mark.parametrize("kill", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("kill", [KILL, signal.SIGINT])
 def test_each_item_comes_once_after_an_interruption(serve, tmp_path, kill):
     store, midway, ended = tmp_path / "site.crawl", threading.Event(), threading.Event()
 
@@ -127,9 +128,11 @@ def test_each_item_comes_once_after_an_interruption(serve, tmp_path, kill):
 
     site = serve({"*": answer, "/robots.txt": ""})
     command = [sys.executable, "-m", "linksieve", "crawl", site.url("/0"), "--store", store]
-    with subprocess.Popen([*command, "--extract=t=title", "--per-domain=1", "-q"]) as process:
+    with subprocess.Popen(
+        [*command, "--extract=t=title", "--per-domain=1", "-q"], **INTERRUPTIBLE
+    ) as process:
         assert midway.wait(60)
-        process.send_signal(kill)
+        send(process.pid, kill)
     ended.set()
     with linksieve.crawl(site.url("/0"), store=store) as graph:
         assert sorted(item["t"] for item in graph.items) == sorted(f"/{n}" for n in range(60))

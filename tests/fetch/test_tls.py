@@ -8,6 +8,7 @@ import loopback
 import pytest
 import trustme
 from loopback import page
+from systems import posix_only
 
 import linksieve
 from linksieve import LinksieveWarning
@@ -89,6 +90,7 @@ def test_insecure_is_for_the_start_hosts_and_one_run(serve, authority, tmp_path)
     assert "--ca-file" in (detail := graph.explain("/").detail) and "--insecure" in detail
 
 
+@posix_only("OpenSSL's folders of certificates")
 def test_ssl_cert_dir_is_trusted(serve, authority, monkeypatch, tmp_path):
     subprocess.run(["openssl", "rehash", tmp_path], check=True)
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))

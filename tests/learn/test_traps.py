@@ -7,6 +7,7 @@ import sys
 
 import pytest
 import trap_sites
+from systems import INTERRUPTIBLE, WINDOWS, send
 from trap_sites import INNOCENT, TRAPS
 
 import linksieve
@@ -33,12 +34,17 @@ def test_the_warning_comes_once_while_the_crawl_runs_and_again_after_ctrl_c(serv
     site = serve(trap_sites.calendar_by_query().routes)
     command = [sys.executable, "-m", "linksieve", "crawl", site.url(), "--store", "my site.crawl"]
     with subprocess.Popen(
-        [*command, "--time-limit", "60"], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+        [*command, "--time-limit", "60"],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        **INTERRUPTIBLE,
     ) as crawl:
         warning = next(line for line in crawl.stderr if "trap" in line)
-        crawl.send_signal(signal.SIGINT)
+        send(crawl.pid, signal.SIGINT)
         rest = crawl.stderr.read()
     assert crawl.returncode == 130
     assert warning.startswith("warning: Likely trap:") and "warning" not in rest
+    store = '"my site.crawl"' if WINDOWS else "'my site.crawl'"
     for said in (warning, rest):
-        assert r"/cal\?" in said and "linksieve suggest 'my site.crawl' > rules.toml" in said
+        assert r"/cal\?" in said and f"linksieve suggest {store} > rules.toml" in said

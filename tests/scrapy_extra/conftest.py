@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 import pytest
 from loopback import ROOT
+from systems import KILL, send
 
 PROJECTS = Path(__file__).with_name("projects")
 CONSOLES_OFF = ("-s", "TELNETCONSOLE_ENABLED=0", "-s", "REMOTE_CONTROL_ENABLED=0")
@@ -78,9 +78,9 @@ class Project:
         assert status in (ended, None), done.stderr
         return done
 
-    def signal(self, number=signal.SIGKILL):
+    def signal(self, number=KILL):
         assert self._has_started.wait(10)
-        os.kill(self._pid, number)
+        send(self._pid, number)
 
     def lines(self, name):
         """A JSON Lines file, in an order that does not depend on the crawl's."""

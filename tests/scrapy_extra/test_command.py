@@ -7,6 +7,7 @@ import sys
 import pytest
 import scrapy_sites
 from loopback import page
+from systems import posix_only
 
 import linksieve
 
@@ -143,6 +144,7 @@ def test_a_spider_of_local_files_keeps_its_items(single):
         single.folder.run("linksieve", command[0], "s.crawl", *command[1:], consoles=())
 
 
+@posix_only("setrlimit")
 def test_a_full_disk_stops_the_crawl_and_it_resumes(project, serve):
     site = serve(scrapy_sites.members(None))
     folder = project().copy_of("members")

@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import signal
 import time
 from collections import Counter
 from functools import partial
@@ -12,6 +11,7 @@ import pytest
 import scrapy_sites
 from loopback import outline
 from scrapy_sites import committed_paths, stop_at
+from systems import KILLED
 
 import linksieve
 
@@ -102,6 +102,6 @@ def crawl_and_kill(folder, command, site, store, chance, requests):
         if run < 3:
             moment = chance.randint(requests.total() // 8, requests.total() // 4)
             stop_at(site, folder, partial(is_the_moment, moment, must_have_committed=run == 2))
-        folder.run(*command, status=-signal.SIGKILL if run < 3 else 0)
+        folder.run(*command, status=KILLED if run < 3 else 0)
         assert not {path for path in committed if times[path] == 1} & {h.path for h in site.log}
     assert committed

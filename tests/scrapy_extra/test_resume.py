@@ -9,6 +9,7 @@ import pytest
 import scrapy_sites
 from loopback import Reply, page
 from scrapy_sites import committed_paths, stop_at
+from systems import KILL
 
 import linksieve
 
@@ -40,7 +41,7 @@ def chain(project, site):
     folder = project()
     folder.write("chain.py", CHAIN)
 
-    def run(*flags, killed_at=None, sending=signal.SIGKILL, status=0):
+    def run(*flags, killed_at=None, sending=KILL, status=0):
         if killed_at:
             stop_at(
                 site,

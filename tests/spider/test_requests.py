@@ -4,11 +4,11 @@ import dataclasses
 import datetime
 import decimal
 import enum
-import stat
 
 import pydantic
 import pytest
 from loopback import Reply, in_turn, page, redirect, unused_port
+from systems import is_private
 
 import linksieve
 from linksieve import (
@@ -139,7 +139,7 @@ def test_secrets_outlive_a_run_outside_the_crawl_file(quotes, tmp_path):
     spider, store = spider_of(quotes, parse, quiet=lambda *_: None), tmp_path / "s.crawl"
     run_spider(spider, store=store, max_pages=1).close()
     private = tmp_path / "s.crawl-session"
-    assert stat.S_IMODE(private.stat().st_mode) == 0o600
+    assert is_private(private)
     run_spider(spider, store=store, max_pages=None).close()
     (hit,) = quotes.hits("/echo")
     assert hit.body == b"password=s3cret-body"

@@ -4,7 +4,6 @@ import itertools
 import json
 import logging
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -17,6 +16,7 @@ import pytest
 import trustme
 from distributed import Client
 from loopback import Reply, in_turn, outline, page, redirect, unused_port
+from systems import KILL
 
 import linksieve
 from linksieve import BaseNodePlugin, CrawlSpider, LinkExtractor, NodePluginType, Rule
@@ -111,7 +111,7 @@ def killing_the_first_to_ask(site, path, pid_file):
             pid_file.write_text(str(os.getpid()))
 
     def kill():
-        os.kill(int(pid_file.read_text()), signal.SIGKILL)
+        os.kill(int(pid_file.read_text()), KILL)
 
     html = site.routes[path]
     answers = in_turn(kill, lambda: html)

@@ -10,6 +10,7 @@ import typer
 
 from linksieve.cli.output import discard_output, say
 from linksieve.errors import LinksieveError
+from linksieve.system import is_closed_pipe
 from linksieve.version import __version__
 
 # Each has a module of its name, whose `command` is a function or a group of commands.
@@ -56,7 +57,8 @@ def main() -> None:
     gc.set_threshold(200_000)  # importing makes many objects and no garbage
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it reads every package's metadata
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+        # The same bytes on every system. CSV has its own line ends, which Windows would double.
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
         try:
@@ -68,16 +70,18 @@ def main() -> None:
             build_app(*arguments[:1])(arguments, prog_name="linksieve")
         finally:
             sys.stdout.flush()
-    except (BrokenPipeError, SystemExit) as end:
+    except SystemExit as end:
         # Typer turns a closed pipe into status 1, but the reader has all that it wants.
-        if isinstance(end, SystemExit) and not isinstance(end.__context__, BrokenPipeError):
+        if not is_closed_pipe(end.__context__):
             raise
         discard_output()
     except LinksieveError as error:
         say(f"error: {error}")
         sys.exit(2)
     except OSError as error:
-        say(f"error: {error.filename or 'output'}: {error.strerror or error}")
-        sys.exit(2)
+        if not is_closed_pipe(error):
+            say(f"error: {error.filename or 'output'}: {error.strerror or error}")
+            sys.exit(2)
+        discard_output()
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,5 +1,3 @@
-import os
-import select
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -8,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from linksieve import urls
+from linksieve import system, urls
 from linksieve.cli.flags import AsJson, ConfigFile, chosen_settings, standard_input, with_settings
 from linksieve.cli.output import say, show, show_json
 from linksieve.diagnose.check import Checker, CheckResult
@@ -87,7 +85,7 @@ def _is_piped(*, must_not_wait: bool) -> bool:
     """A CI job's standard input may be a pipe that nobody ever writes to or closes."""
     if sys.stdin is None or sys.stdin.isatty():
         return False
-    if not must_not_wait or (os.name == "posix" and select.select([sys.stdin], [], [], 0.5)[0]):
+    if not must_not_wait or system.has_input(sys.stdin, 0.5):
         return True
     say("note: nothing came on standard input; give - as the URL to wait for it")
     return False

@@ -20,6 +20,7 @@ from linksieve.engine.extension import Extension
 from linksieve.engine.plan import Start
 from linksieve.errors import InputError
 from linksieve.settings.model import Settings
+from linksieve.system import file_stem
 from linksieve.text import read_text
 
 
@@ -139,4 +140,4 @@ def _listed_starts(path: Path | None, column: str | None) -> list[Start]:
 
 
 def _default_store(name: str) -> Path:
-    return Path((re.sub(r"[^\w.-]+", "_", name).strip("._-")[:200] or "site") + ".crawl")
+    return Path((file_stem(name) or "site") + ".crawl")

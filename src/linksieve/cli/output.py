@@ -6,6 +6,7 @@ import os
 import sys
 from typing import TextIO
 
+from linksieve.system import is_closed_pipe
 from linksieve.text import inert
 
 
@@ -13,8 +14,10 @@ def say(*lines: str) -> None:
     try:
         for line in lines:
             print(inert(line), file=sys.stderr)
-    except BrokenPipeError:  # nobody reads the messages, which is no reason to stop the work
-        discard_output(sys.stderr)
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
+        discard_output(sys.stderr)  # nobody reads the messages, which is no reason to stop the work
 
 
 class SaidLines(logging.Handler):

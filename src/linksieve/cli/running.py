@@ -18,6 +18,7 @@ from linksieve.graph.graph import Graph
 from linksieve.rules.verdicts import REQUESTED
 from linksieve.settings.model import Settings
 from linksieve.store.reader import Reader
+from linksieve.system import STOP_SIGNALS
 from linksieve.text import counted
 from linksieve.workers.tuning import tune_process
 
@@ -143,7 +144,7 @@ def run(
 
 
 def _on_signals(handler: Callable[[int, FrameType | None], object]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in STOP_SIGNALS:
         signal.signal(number, handler)
 
 

@@ -1,5 +1,4 @@
 import logging
-import shlex
 import shutil
 import tempfile
 from pathlib import Path
@@ -22,6 +21,7 @@ from linksieve.spider.loading import load_spider
 from linksieve.spider.options import READ_BY_COMMAND, SpiderSettings
 from linksieve.spider.runner import SpiderRunner
 from linksieve.store.reader import Reader
+from linksieve.system import shell_word
 from linksieve.workers.tuning import tune_process
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def _run_with_scrapy(scrapy: "ScrapyCommand", *, quiet: bool) -> int:
         return status
     finally:
         if status == running.INTERRUPTED and temporary.exists():
-            say(f"The crawl so far is kept. To go on, add --store {shlex.quote(str(temporary))}")
+            say(f"The crawl so far is kept. To go on, add --store {shell_word(str(temporary))}")
         else:
             shutil.rmtree(temporary.parent)
 
@@ -134,7 +134,7 @@ def _run(runner: SpiderRunner, settings: Settings, feeds: list[Feed], *, quiet: 
         raise
     finally:
         if is_temporary and is_worth_keeping and path.exists():
-            say(f"The crawl so far is kept. To resume, add --store {shlex.quote(str(path))}")
+            say(f"The crawl so far is kept. To resume, add --store {shell_word(str(path))}")
         elif is_temporary:
             shutil.rmtree(path.parent)
 

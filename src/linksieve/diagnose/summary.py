@@ -1,6 +1,5 @@
 """What a crawl came to, in lines for a person."""
 
-import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from linksieve.graph.graph import Graph
 from linksieve.graph.stored import StoredCrawl
 from linksieve.rules.verdicts import LEARNED
 from linksieve.store import items, nodes, totals
+from linksieve.system import shell_word
 from linksieve.text import counted, moment
 
 LARGE = 200_000  # URLs; the summary of a larger crawl does not go through them all
@@ -119,7 +119,7 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
         yield from _section("Trap", _trap(crawl, store))
     yield from _section("Notes", notes(crawl))
     if store and meta.start_urls:
-        yield from _section("Next", _commands(crawl, shlex.quote(store), counts))
+        yield from _section("Next", _commands(crawl, shell_word(store), counts))
 
 
 def problem_lines(graph: Graph) -> Iterator[str]:
@@ -248,7 +248,7 @@ def _learned_rules(crawl: StoredCrawl) -> Iterator[str]:
 
 def _commands(crawl: StoredCrawl, store: str, counts: Counter[str]) -> Iterator[str]:
     example = totals.a_url_to_explain(crawl.reader) or crawl.meta.start_urls[0]
-    yield f"linksieve explain {store} {shlex.quote(example) if len(example) < 200 else 'URL'}"
+    yield f"linksieve explain {store} {shell_word(example) if len(example) < 200 else 'URL'}"
     if counts["fetched"]:
         yield f"linksieve audit {store} --html report.html"
     if counts["failed"]:

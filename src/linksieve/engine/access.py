@@ -17,6 +17,7 @@ from linksieve.fetch.cookies import Cookie, read_cookie_file
 from linksieve.fetch.proxies import proxy_for
 from linksieve.rules.addresses import AddressGuard
 from linksieve.settings.model import Settings
+from linksieve.system import OPEN_FILES_ADVICE
 
 _PROXY_SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
 _LOOKUPS_AT_ONCE = 16
@@ -35,7 +36,7 @@ async def make_config(plan: Plan) -> WorkerConfig:
         plan.settings = settings.model_copy(update={"concurrency": connections.in_flight})
         plan.warnings.append(
             f"the limit on open files is {connections.limit}, so concurrency is "
-            f"{connections.in_flight} and not {settings.concurrency}; ulimit -n raises the limit"
+            f"{connections.in_flight} and not {settings.concurrency}; {OPEN_FILES_ADVICE}"
         )
     return WorkerConfig(
         FetchSettings.of(settings),

@@ -1,8 +1,8 @@
 """Fitting the number of connections to the limit on open files."""
 
-import sys
-from contextlib import suppress
 from typing import NamedTuple
+
+from linksieve import system
 
 _RESERVED = 64  # for the crawl file, workers, a browser, and the program around us
 _PER_REQUEST = 3  # a socket for each address family, and the resolver's
@@ -18,24 +18,9 @@ def fit_connections(concurrency: int) -> Connections:
     """Raise the soft limit if need be, and if that is not enough, make do with less."""
     kept = max(128, 2 * concurrency)
     needed = _RESERVED + _PER_REQUEST * concurrency + kept
-    if (limit := _raised_limit(needed)) >= needed:
+    if (limit := system.raise_open_files(needed)) >= needed:
         return Connections(concurrency, kept)
     available = limit - _RESERVED
     in_flight = max(1, min(concurrency, available // (_PER_REQUEST + 1)))
     kept = max(1, available - _PER_REQUEST * in_flight)
     return Connections(in_flight, kept, limit if in_flight < concurrency else None)
-
-
-def _raised_limit(needed: int) -> int:
-    if sys.platform == "win32":
-        return needed
-    import resource
-
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if soft == resource.RLIM_INFINITY or soft >= needed:
-        return needed
-    wanted = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
-    with suppress(ValueError, OSError):  # macOS has a lower ceiling than it reports
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-        return wanted
-    return soft

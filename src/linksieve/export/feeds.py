@@ -20,6 +20,7 @@ from linksieve.export import formats
 from linksieve.export.formats import Row
 from linksieve.graph.values import Rows
 from linksieve.store.appended import AppendLog
+from linksieve.system import path_from
 
 _FORMATS = {**formats.JSON_LINES_NAMES, **{name: name for name in ("json", "csv", "xml")}}
 _HASH_LENGTH = 16
@@ -146,7 +147,7 @@ def _not_yet_written(
     items: Sequence[Row], store: Path, feed: Path, held: str
 ) -> Iterator[tuple[Sequence[Row], int]]:
     """The items that a file lacks and their number, recorded as written if the block ends well."""
-    name = os.path.relpath(feed.resolve(), store.resolve().parent)  # the two may be moved together
+    name = path_from(store.resolve().parent, feed.resolve())  # the two may be moved together
     before = xxhash.xxh3_128_hexdigest(held.encode())
     with AppendLog.open(store, name) as log:
         hashes = log.written(before, is_empty=not held)

@@ -13,12 +13,12 @@ from urllib.parse import unquote
 from linksieve import urls
 from linksieve.errors import InputError
 from linksieve.graph.tables import Row
+from linksieve.system import DEVICE_NAME, without_length_limit
 
 # In bytes. With the tag, a name stays near 200, which leaves room in Windows' 260 for the folder.
 _LONGEST_PART = 60
 _LONGEST_FOLDERS = 120
 _TAG_LENGTH = 20  # 100 bits of SHA-256: too many to collide, even on purpose
-_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")
 # What JSON leaves bare, and YAML refuses or reads as a line break.
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
@@ -29,7 +29,7 @@ def write(rows: Iterable[Row], folder: Path | None) -> None:
         raise InputError("md cannot be printed; say where it goes with -o")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        root = folder.resolve()
+        root = without_length_limit(folder)
         for page in rows:
             fields = "".join(f"{key}: {_yaml(page[key])}\n" for key in page if key != "markdown")
             name, chunk = file_name(page["url"]), page.get("chunk", 0)
@@ -83,9 +83,9 @@ def _part(text: str) -> str:
     # Marks stay, since many scripts cannot be read without them.
     kept = (c if c in "._-" or unicodedata.category(c)[0] in "LMN" else " " for c in text)
     name = "-".join("".join(kept).split()).lstrip(".-")
-    name = _DEVICE.sub(r"\1_", name, count=1) if _DEVICE.match(name) else name
+    name = DEVICE_NAME.sub(r"\1_", name, count=1) if DEVICE_NAME.match(name) else name
     name = name.encode()[:_LONGEST_PART].decode(errors="ignore").rstrip(".")
-    return f"{name}_" if not name or _DEVICE.fullmatch(name) else name
+    return f"{name}_" if not name or DEVICE_NAME.fullmatch(name) else name
 
 
 def _write(root: Path, name: PurePosixPath, text: str) -> None:

@@ -4,15 +4,14 @@ Chromium itself cannot reach the network. Whatever a page loads, the crawl's own
 """
 
 import asyncio
-import os
 import shutil
-import signal
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
+from linksieve import system
 from linksieve.errors import InputError, LinksieveWarning, require
 from linksieve.fetch.config import FetchSettings
 from linksieve.fetch.http import Client
@@ -156,10 +155,15 @@ class _Chromium:
     @classmethod
     async def _launch(cls) -> Self:
         playwright = require("playwright.async_api", "browser")
+        if not system.loop_starts_processes():
+            raise InputError(
+                "rendering needs an event loop that can start a process: "
+                "use asyncio.ProactorEventLoop, or call crawl() in place of async_crawl()"
+            )
         driver = await playwright.async_playwright().start()
         try:
             program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
-            is_root = os.name == "posix" and os.geteuid() == 0  # Chromium has no sandbox for root
+            is_root = system.is_root()  # Chromium has no sandbox for root
             lost_sandbox = False
             try:
                 browser = await _start(driver, program, sandbox=not is_root)
@@ -185,8 +189,7 @@ class _Chromium:
     def kill(self) -> None:
         if self.is_alive:
             self.killed = True
-            with suppress(ProcessLookupError):
-                os.kill(self.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            system.kill(self.pid)
 
     async def close(self) -> None:
         try:

@@ -2,15 +2,16 @@
 
 import errno
 import os
+import re
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pycurl
 
-from linksieve import urls
+from linksieve import system, urls
 from linksieve.errors import without_passwords
 from linksieve.fetch.config import WorkerConfig
 from linksieve.fetch.cookies import Cookie, CookieChanges
@@ -25,6 +26,7 @@ from linksieve.fetch.response import (
     starts_like_html,
     too_large,
 )
+from linksieve.fetch.transfers import open_transfers
 
 _BASE_HEADERS = {
     "accept": "Accept: text/html,application/xhtml+xml,*/*;q=0.8",
@@ -34,6 +36,7 @@ _BASE_HEADERS = {
 # An unwanted redirect or error body this small costs less to read than a new connection does.
 _WORTH_DRAINING = 16 * 1024
 _HEADER_LIMIT = "the headers are over 100 KB a line or 300 KB in all"  # libcurl's own limits
+_AT_CLOSE = re.compile("eof|close_notify", re.IGNORECASE)  # in OpenSSL's words, and Schannel's
 _E_TOO_LARGE = 100
 _E_HTTP2 = (16, 92)  # of the connection, and of one stream
 _TLS_ADVICE = "trust it with --ca-file, or skip the check for the start hosts with --insecure"
@@ -69,8 +72,7 @@ class _Route(NamedTuple):
 class Client:
     def __init__(self, config: WorkerConfig) -> None:
         self._config = config
-        self._multi = pycurl.AsyncCurlMulti()
-        self._multi.setopt(pycurl.M_MAXCONNECTS, config.kept_connections)
+        self._transfers = open_transfers(config.kept_connections)
         self._without_http2: set[str] = set()
         self._idle: list[_Handle] = []
         self._route = lru_cache(maxsize=4096)(self._plan_route)
@@ -83,6 +85,7 @@ class Client:
         if route.refusal:
             return HttpResponse(fault=FetchError("address", route.refusal))
         handle = self._idle.pop() if self._idle else _Handle(self._config)
+        handle.on_send = request.on_send and self._transfers.callback(request.on_send)
         is_safe = request.method in ("GET", "HEAD")
         for fresh in (False, True, True):
             http2 = origin.startswith("https") and origin not in self._without_http2
@@ -100,13 +103,13 @@ class Client:
         return response
 
     async def close(self) -> None:
-        await self._multi.aclose()
+        await self._transfers.close()
         for handle in self._idle:
             handle.curl.close()
 
     async def _perform(self, handle: "_Handle") -> _CurlError | None:
         try:
-            await self._multi.add_handle(handle.curl)
+            await self._transfers.perform(handle.curl)
         except pycurl.error as error:
             return _CurlError(*error.args)
         return None
@@ -135,6 +138,7 @@ class _Handle:
         self._options: dict[int, Any] = {}
         self._has_cookies = False
         self.sends = 0
+        self.on_send: Callable[[], object] | None = None
         self.curl = curl = pycurl.Curl()
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
         curl.setopt(pycurl.USERAGENT, settings.user_agent.encode())
@@ -153,8 +157,11 @@ class _Handle:
         if ca_file := settings.ca_file or os.environ.get("SSL_CERT_FILE"):
             curl.setopt(pycurl.CAINFO, os.fsencode(ca_file))
             curl.setopt(pycurl.PROXY_CAINFO, os.fsencode(ca_file))
-
-        if not settings.ca_file and (folder := os.environ.get("SSL_CERT_DIR")):
+        if system.USES_SCHANNEL:
+            # As elsewhere. The check fails for a private authority, and its requests are not ours.
+            curl.setopt(pycurl.SSL_OPTIONS, pycurl.SSLOPT_NO_REVOKE)
+            curl.setopt(pycurl.PROXY_SSL_OPTIONS, pycurl.SSLOPT_NO_REVOKE)
+        elif not settings.ca_file and (folder := os.environ.get("SSL_CERT_DIR")):
             curl.setopt(pycurl.CAPATH, os.fsencode(folder))
             curl.setopt(pycurl.PROXY_CAPATH, os.fsencode(folder))
 
@@ -219,7 +226,7 @@ class _Handle:
         """A body of no stated length ends at a close, and browsers need no TLS close_notify."""
         is_framed = self._response.headers.keys() & {"content-length", "transfer-encoding"}
         is_http1 = self.curl.getinfo(pycurl.INFO_HTTP_VERSION) <= pycurl.CURL_HTTP_VERSION_1_1
-        is_close = error.code == pycurl.E_RECV_ERROR and "eof" in error.message.lower()
+        is_close = error.code == pycurl.E_RECV_ERROR and bool(_AT_CLOSE.search(error.message))
         return is_close and is_http1 and not is_framed
 
     def _set(self, option: int, value: Any) -> None:
@@ -288,8 +295,8 @@ class _Handle:
         if self.sends > 1:
             return pycurl.PREREQFUNC_ABORT
         self._response.sent_at, self._is_new_connection = time.monotonic(), self._connected
-        if self._request.on_send:
-            self._request.on_send()
+        if self.on_send:
+            self.on_send()
         return pycurl.PREREQFUNC_OK
 
     def _on_header(self, line: bytes) -> int | None:

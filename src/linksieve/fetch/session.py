@@ -6,11 +6,11 @@ kept in a private file beside it, until the crawl has nothing left to request.
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from linksieve.fetch.cookies import Cookie, CookieChanges
+from linksieve.system import open_private
 
 _COOKIES_PER_DOMAIN = 180  # as in Chromium; the oldest gives way
 _GIVEN = "given cookies"  # the name of the secret that holds their digest
@@ -60,9 +60,7 @@ class SessionStore:
         if self._unsaved:
             # Each line starts afresh, since a kill may have cut the last one short.
             lines = [f"\n{json.dumps([*key, value])}" for key, value in self._unsaved.items()]
-            with open(
-                self._path, "a", opener=lambda path, flags: os.open(path, flags, 0o600)
-            ) as file:
+            with open(self._path, "a", opener=open_private) as file:
                 file.writelines(lines)
             self._unsaved.clear()
 

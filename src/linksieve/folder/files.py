@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote, unquote_to_bytes
+from urllib.parse import quote, unquote
 
 _INDEXES = ("index.html", "index.htm")
 _PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
@@ -18,6 +18,7 @@ class OutsideFolder(Exception):
 class SiteFolder:
     root: Path  # with its symbolic links resolved
     url: str  # of the root, with a final slash
+    _listings: dict[Path, set[str]] = field(default_factory=dict, compare=False)
 
     def file_for(self, url: str) -> Path | None:
         """`/about` is about or about.html, and `/docs/` is docs/index.html."""
@@ -63,7 +64,7 @@ class SiteFolder:
         if not url.startswith(self.url):
             return None
         escaped = url.removeprefix(self.url).partition("?")[0].split("/")
-        names = [os.fsdecode(unquote_to_bytes(segment)) for segment in escaped]
+        names = [unquote(segment, errors="surrogateescape") for segment in escaped]
         # An escaped slash, or on Windows a backslash or a drive, would make one name into a path.
         if any(name == ".." or "\0" in name or Path(name).name != name for name in names):
             return None
@@ -73,4 +74,15 @@ class SiteFolder:
         real = Path(os.path.realpath(path))
         if not real.is_relative_to(self.root):
             raise OutsideFolder
-        return real if os.path.isfile(real) else None
+        return real if os.path.isfile(real) and self._is_spelt_so(path) else None
+
+    def _is_spelt_so(self, path: Path) -> bool:
+        """Windows and macOS find about.html as About.html, and a web host will not."""
+        folder = self.root
+        for name in path.relative_to(folder).parts:
+            if folder not in self._listings:
+                self._listings[folder] = set(os.listdir(folder))
+            if name not in self._listings[folder]:
+                return False
+            folder /= name
+        return True

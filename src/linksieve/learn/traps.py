@@ -1,6 +1,5 @@
 """Noticing, from its latest pages alone, that a crawl is sinking into a trap."""
 
-import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from linksieve.learn.tried import Tried
 from linksieve.learn.worth import Appraiser
 from linksieve.store import answers
 from linksieve.store.reader import Reader
+from linksieve.system import shell_word
 
 _LATEST = 200  # pages; with their ancestors, they bound the cost whatever the crawl's size
 _GENERATIONS = 16
@@ -33,7 +33,7 @@ class Trap(NamedTuple):
             yield "To get out, crawl with learn_rules=True, or see linksieve.suggest(graph)"
         else:
             yield (
-                f"To get out, run `linksieve suggest {shlex.quote(store)} > rules.toml` and crawl "
+                f"To get out, run `linksieve suggest {shell_word(store)} > rules.toml` and crawl "
                 "with --config rules.toml, or crawl with --learn-rules"
             )
 

@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from linksieve.errors import InputError
 from linksieve.nutch import java, xmltree
@@ -123,8 +122,11 @@ class Properties:
 
 def local_path(name: str) -> str:
     """The path in a `file:` URI. Any other name is a path already."""
-    match = re.fullmatch("file:(?://[^/]*)?(.*)", name)
-    return unquote(match[1]) if match else name
+    if not (match := re.fullmatch("file:(?://[^/]*)?(.*)", name)):
+        return name
+    from urllib.request import url2pathname  # which is slow to import
+
+    return url2pathname(match[1])
 
 
 def _read_xml(path: Path) -> str:

@@ -12,6 +12,7 @@ from scrapy import Spider
 
 from linksieve.export.formats import replacing
 from linksieve.scrapy.crawlfile import CrawlFile
+from linksieve.system import path_from
 
 _CHUNK = 1 << 20
 
@@ -46,7 +47,7 @@ class AppendedFeed:
 
     def store(self, exported: IO[bytes]) -> None:
         # Relative, since the crawl file and the feed may be moved together.
-        key = f"feed {os.path.relpath(self._path, self._crawl_file.path.resolve().parent)}"
+        key = f"feed {path_from(self._crawl_file.path.resolve().parent, self._path)}"
         self._path.touch()
         with exported, replacing(self._path) as draft, self._path.open("rb") as old:
             size, length = old.seek(0, os.SEEK_END), exported.seek(0, os.SEEK_END)

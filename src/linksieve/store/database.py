@@ -4,14 +4,17 @@ import sqlite3
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote
 
 from linksieve.errors import CrawlFileError, LinksieveWarning
 from linksieve.store import schema
 from linksieve.store.schema import FORMAT_VERSION
 
 APPLICATION_ID = int.from_bytes(b"LSiv")
+OLDEST_SQLITE = (3, 32)  # the first with iif(), and with more than 999 variables in a statement
 
 Occasion = Literal["reading", "before writing", "after writing"]
 
@@ -111,7 +114,15 @@ def discard(path: Path) -> None:
             ours = file.read(72)[68:] == APPLICATION_ID.to_bytes(4)
         if not ours and holds_crawl(path):  # the id of a killed first run is still in its WAL
             open_for_reading(path).close()
-    for suffix in ("-wal", "-shm", "-session", ""):
+    # The crawl goes first: Windows refuses while it is open, and then nothing has been lost.
+    try:
+        path.resolve().unlink(missing_ok=True)
+    except PermissionError as error:
+        raise CrawlFileError(
+            f"{path} cannot be replaced ({error.strerror}): close any program or Graph that has "
+            "it open, or store the crawl elsewhere"
+        ) from None
+    for suffix in ("-wal", "-shm", "-session"):
         beside(path, suffix).unlink(missing_ok=True)
 
 
@@ -124,6 +135,7 @@ def write_lock(path: Path) -> Iterator[None]:
     """Held for a whole run. As an SQLite lock it ends with its process, however that ends."""
     if path.is_dir():
         raise CrawlFileError(f"{path} is a folder, not a crawl file")
+    _require_sqlite()
     lock_path = beside(path, "-lock")
     with explained(path):
         lock = sqlite3.connect(lock_path, timeout=0, isolation_level=None, check_same_thread=False)
@@ -139,15 +151,43 @@ def write_lock(path: Path) -> Iterator[None]:
         try:
             yield
         finally:
-            lock_path.unlink(missing_ok=True)
+            try:
+                lock_path.unlink(missing_ok=True)  # while locked, so that no other run holds it
+            except PermissionError:  # Windows deletes only a file that nobody has open
+                lock.close()
+                with suppress(PermissionError):  # the next run has it
+                    lock_path.unlink(missing_ok=True)
+
+
+def _require_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        lack = "is too old"
+    elif not _has_json():
+        lack = "was built without JSON"
+    else:
+        return
+    oldest = ".".join(map(str, OLDEST_SQLITE))
+    raise CrawlFileError(
+        f"this Python's SQLite, {sqlite3.sqlite_version}, {lack}: linksieve needs {oldest} or "
+        "later, with JSON, which a Python from python.org, conda-forge or uv has"
+    )
+
+
+@cache
+def _has_json() -> bool:
+    with closing(sqlite3.connect(":memory:")) as db, suppress(sqlite3.OperationalError):
+        return bool(db.execute("SELECT json_valid('1')").fetchone())
+    return False
 
 
 def _connect_as_it_is(path: Path) -> sqlite3.Connection:
     if path.is_dir():
         raise CrawlFileError(f"{path} is a folder, not a crawl file")
+    _require_sqlite()
     # A journal is left only by a kill while the mode was being switched, and must be rolled back.
     mode = "rw" if beside(path, "-journal").exists() else "ro"
-    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    # Not `as_uri`, which makes a network share's server the URI's host, and SQLite refuses that.
+    uri = f"file:{quote(bytes(path.resolve()), safe='')}?mode={mode}"
     db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
     try:
         db.execute("PRAGMA trusted_schema = OFF")

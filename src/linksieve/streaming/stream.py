@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from typing import Any, Self
 
+from linksieve import system
 from linksieve.engine.extension import Extension
 from linksieve.errors import LinksieveError
 from linksieve.streaming.delivery import Delivery
@@ -96,7 +97,7 @@ class _Run:
         if self._is_stopped and not self._is_exhausted:
             raise LinksieveError("this stream was stopped; to resume, start another with its store")
         if self._thread.ident is None:
-            self._loop = asyncio.SelectorEventLoop()
+            self._loop = system.new_loop()
             self._task = self._loop.create_task(self._crawl(self._delivery))
             self._task.add_done_callback(lambda _: self._delivery.end())
             self._thread.start()

@@ -7,6 +7,7 @@ import threading
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
+from linksieve import system
 from linksieve.errors import InputError, require
 from linksieve.fetch.fetcher import Fetcher
 from linksieve.fetch.hooks import in_use
@@ -38,7 +39,7 @@ class DaskWorkerPlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, 
         self._load_error = ""
         self._batches: set[asyncio.Future[list[FetchResult]]] = set()
         self._ready = threading.Event()
-        self._loop = asyncio.SelectorEventLoop()
+        self._loop = system.new_loop()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=self._run_loop, name="linksieve", daemon=True)
         self._thread.start()

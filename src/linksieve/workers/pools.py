@@ -1,7 +1,6 @@
 """Choosing where pages are fetched and parsed, and the pools that start in this process."""
 
 import asyncio
-import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,6 +11,7 @@ from linksieve.fetch.config import WorkerConfig
 from linksieve.fetch.fetcher import Fetcher
 from linksieve.fetch.task import FetchResult, FetchTask
 from linksieve.settings.model import Settings
+from linksieve.system import usable_cores
 from linksieve.workers.process_pool import ProcessPool
 from linksieve.workers.protocol import Done, Pool, Sent
 
@@ -40,13 +40,9 @@ async def open_pool(config: WorkerConfig, settings: Settings) -> Pool:
         return pool
     # A parsed tree cannot be pickled, and parsing twice would cost all that a worker saves.
     needs_trees = config.has_user_code and any(hook.needs_tree for hook in config.hooks)
-    if settings.workers == 0 or needs_trees or usable_cores() < 2 or os.name != "posix":
+    if settings.workers == 0 or needs_trees or usable_cores() < 2:
         return LocalPool(config)
     return GrowingPool(config)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class LocalPool:

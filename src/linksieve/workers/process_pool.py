@@ -6,15 +6,13 @@ A worker is a fresh interpreter. A fork is unsafe in a process that has threads,
 
 import asyncio
 import itertools
-import os
-import socket
-import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from linksieve.errors import InputError, LinksieveError
+from linksieve import system
+from linksieve.errors import LinksieveError
 from linksieve.fetch.config import WorkerConfig, pack_config
 from linksieve.fetch.task import FetchResult, FetchTask, lost_result
 from linksieve.workers.channel import Channel, Numbered, Setup
@@ -29,8 +27,6 @@ _BOOT = (
 
 class ProcessPool:
     def __init__(self, config: WorkerConfig, size: int) -> None:
-        if os.name != "posix":
-            raise InputError("workers need Linux or macOS")
         self._ready: asyncio.Future[BaseException | None] = asyncio.Future()
         self.on_failure: Callable[[BaseException], None] = self._end_wait
         self.on_ready: Callable[[], None] = lambda: self._end_wait(None)
@@ -104,14 +100,10 @@ class _WorkerProcess:
     def __init__(self, on_message: Callable[..., None], on_exit: Callable[..., None]) -> None:
         self.leases: dict[int, Lease] = {}
         self.is_ready = False
-        ours, theirs = socket.socketpair()
+        ours, theirs = system.socket_pair()
         with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOT, _PACKAGE_HOME, str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                start_new_session=True,  # Ctrl-C reaches only the coordinator, which closes it
-            )
+            arguments = ["-P", "-c", _BOOT, _PACKAGE_HOME, str(theirs.fileno())]
+            self.process = system.start_child(arguments, theirs)
         self.channel = Channel(ours, partial(on_message, self), partial(on_exit, self))
 
     async def close(self) -> None:

@@ -13,6 +13,7 @@ from linksieve.errors import LinksieveError
 from linksieve.fetch.fetcher import Fetcher
 from linksieve.fetch.hooks import in_use
 from linksieve.fetch.task import FetchTask
+from linksieve.system import parents_socket
 from linksieve.text import describe_error
 from linksieve.workers.channel import Channel, Numbered
 from linksieve.workers.tuning import tune_process
@@ -21,7 +22,7 @@ from linksieve.workers.tuning import tune_process
 def main(descriptor: int) -> None:
     tune_process()
     gc.enable()
-    asyncio.run(_serve(socket.socket(fileno=descriptor)))
+    asyncio.run(_serve(parents_socket(descriptor)))
 
 
 async def _serve(end: socket.socket) -> None:
