@@ -12,6 +12,7 @@ import linksieve.nutch
 from linksieve.audit.checks import CHECKS
 from linksieve.cli import COMMANDS, build_app
 from linksieve.export.targets import EXPORTS, formats_of
+from linksieve.settings.groups import Group
 from linksieve.settings.model import Settings
 
 SETTINGS_INTRO = """# Settings
@@ -23,6 +24,9 @@ The file may also hold `start_urls`, and the [rule tests](debugging.md) `must_cr
 Python.
 
 <!-- Written by tests/generated.py from the settings model. -->
+"""
+SETTINGS_TABLE = """
+## {}
 
 | Setting | Default | In a stored crawl, a new value | Meaning |
 |---|---|---|---|
@@ -37,7 +41,12 @@ def settings_reference():
         meaning = field.description.replace("*", "\\*")
         return f"| `{name}` | {default} | {stored} | {meaning} |\n"
 
-    return SETTINGS_INTRO + "".join(row(*item) for item in Settings.model_fields.items())
+    tables = dict.fromkeys(Group, "")
+    for name, field in Settings.model_fields.items():
+        tables[Settings.group(name)] += row(name, field)
+    return SETTINGS_INTRO + "".join(
+        SETTINGS_TABLE.format(group) + rows for group, rows in tables.items() if rows
+    )
 
 
 CHECKS_INTRO = """# Audit checks

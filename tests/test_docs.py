@@ -13,10 +13,13 @@ from loopback import ROOT, page
 from systems import posix_only
 
 import linksieve
+from linksieve.cli import COMMANDS
+from linksieve.cli.help import EXAMPLES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIALS = (
     *("crawling", "rules", "debugging", "traps", "plugins", "spiders", "scrapy", "content"),
+    "recipes",
     *("audit", "deploys", "exports", "nutch", "rendering", "fields", "streaming"),
 )
 # A block may follow a line that names the file to save it in.
@@ -75,6 +78,32 @@ def test_the_examples_run_and_print_what_is_shown(name, serve, tmp_path, request
                 assert re.fullmatch(expected, printed, re.DOTALL), printed
 
 
+def test_each_example_in_the_help_is_one_that_runs_here():
+    tested = [ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in TUTORIALS)]
+    manual = "".join(text for path in tested for _, _, text in runnable(path))
+    shown = [f"$ linksieve {name} {each}" for name in EXAMPLES for each in EXAMPLES[name].values()]
+    assert [command for command in shown if command not in manual] == []
+    assert COMMANDS.keys() - EXAMPLES.keys() == {"nutch"}  # a group, with the options of Nutch
+
+
+def test_the_programs_of_the_first_releases_manual_run_unchanged(serve, tmp_path, monkeypatch):
+    origin = serve(SHOP).origin
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    for name in ("shop.example.crawl", "site.crawl"):  # which that manual's commands had made
+        linksieve.crawl(origin, store=name).close()
+    blocks = runnable(ROOT / "tests/releases/1.0/programs.md")
+    assert blocks
+    for file, _, text in blocks:
+        text = text.replace("https://shop.example", origin)
+        if file:
+            Path(file).parent.mkdir(exist_ok=True)
+            Path(file).write_text(text)
+        else:
+            exec(text, {"__name__": "__main__"})
+    del sys.modules["shop"]
+
+
 def test_the_crawl_files_query_runs_and_every_table_is_described(serve):
     site = serve({"/": page("/gone")})
     graph = linksieve.crawl(site.url())
@@ -93,7 +122,11 @@ def test_an_example_config_passes_its_own_tests_and_the_lint(name, cli):
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_links_lead_to_files(path):
+def test_links_lead_to_files_and_headings(path):
     prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", path.read_text()))
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (path.parent / target).exists()] == []
+    for file, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+        target = path.parent / (file or path.name)
+        assert target.exists()
+        if heading:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -125,3 +126,21 @@ def test_help_loads_none_of_the_heavy_libraries():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded and "explain" in done.stdout
     assert loaded.isdisjoint({"pydantic", "pycurl", "turbohtml", "asyncio", "rich"})
+
+
+def test_the_help_has_examples_and_then_every_flag_in_a_group(cli):
+    parts = re.split(r"(?m)^(\w[\w ]*):$", cli("crawl", "--help").stdout)
+    sections = dict(zip(parts[1::2], parts[2::2], strict=True))
+    assert list(sections)[:3] == ["Examples", "Arguments", "Common options"]
+    assert "--max-pages N" in sections["Common options"]
+    assert "--wait-for SELECTOR" in sections["Rendering"]
+    for name in filter(lambda name: Settings.traits(name).has_flag, Settings.model_fields):
+        assert f"--{name.replace('_', '-')}" in "".join(parts[4:])
+
+
+def test_a_url_or_a_page_in_the_wrong_place_is_named(cli, tmp_path):
+    assert "linksieve crawl URL" in cli("audit", "https://shop.example", status=2).stderr
+    (tmp_path / "public").mkdir()
+    (tmp_path / "public/index.html").touch()
+    said = cli("crawl", "public/index.html", "--exclude", ".", status=2).stderr
+    assert "index.html is not a folder" in said

@@ -140,7 +140,7 @@ TERMS = st.recursive(
 )
 
 
-@settings(deadline=None, max_examples=200)
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
 @given(TERMS, st.lists(st.text("aabé", max_size=4), min_size=3, max_size=5))
 def test_automaton_operators_mean_what_they_say(term, texts):
     rules = AutomatonURLFilter.from_text(f"+{written(*term)}")

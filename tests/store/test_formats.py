@@ -3,6 +3,8 @@
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -49,7 +51,8 @@ def schema_of(path):
 def test_a_migration_is_whole_or_not_at_all(sample, tmp_path):
     path, expected = sample
     before = schema_of(path)
-    Writer(path).close()  # with no commit, as after a kill
+    killed = f"import os, {Writer.__module__} as m; w = m.Writer(m.Path(r'{path}')); os._exit(9)"
+    assert subprocess.run([sys.executable, "-c", killed]).returncode == 9
     assert schema_of(path) == before
     for each in (path, tmp_path / "new.crawl"):
         with closing(Writer(each)) as writer:

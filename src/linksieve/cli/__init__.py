@@ -8,6 +8,7 @@ import warnings
 
 import typer
 
+from linksieve.cli.help import GroupedHelp
 from linksieve.cli.output import discard_output, say
 from linksieve.errors import LinksieveError
 from linksieve.system import is_closed_pipe
@@ -31,6 +32,7 @@ def build_app(*wanted: str) -> typer.Typer:
     """The application, with the `wanted` commands loaded and the others only listed."""
     app = typer.Typer(
         help="A web crawler that is steered by rules, and can say why.",
+        epilog="Start with: linksieve crawl example.com. For examples, add --help to a command.",
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -49,7 +51,7 @@ def build_app(*wanted: str) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, short_help=summary)
         else:
-            app.command(name, short_help=summary)(command)
+            app.command(name, short_help=summary, cls=GroupedHelp)(command)
     return app
 
 

@@ -19,6 +19,7 @@ from linksieve.cli.flags import (
 from linksieve.engine.extension import Extension
 from linksieve.engine.plan import Start
 from linksieve.errors import InputError
+from linksieve.settings.groups import Group
 from linksieve.settings.model import Settings
 from linksieve.system import file_stem
 from linksieve.text import read_text
@@ -43,12 +44,20 @@ def command(
     ] = None,
     url_column: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The heading or number of the column that --urls means."),
+        typer.Option(
+            metavar="NAME",
+            help="The heading or number of the column that --urls means.",
+            rich_help_panel=Group.SCOPE,
+        ),
     ] = None,
     config: ConfigFile = None,
     fail_on: Annotated[
         str | None,
-        typer.Option(metavar="KINDS", help="Exit 1 on these audit findings, such as 'broken'."),
+        typer.Option(
+            metavar="KINDS",
+            help="Exit 1 on these audit findings, such as 'broken'.",
+            rich_help_panel=Group.AUDIT,
+        ),
     ] = None,
     overwritten: Annotated[
         list[str] | None,
@@ -56,14 +65,26 @@ def command(
             *("--overwrite-output", "-O"),
             metavar="ITEMS",
             help="Write the extracted items to this .jsonl, .json, .csv or .xml file.",
+            rich_help_panel=Group.CONTENT,
         ),
     ] = None,
     appended: Annotated[
         list[str] | None,
-        typer.Option("--output", "-o", metavar="ITEMS", help="Add the items to this file."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="ITEMS",
+            help="Add the items to this file.",
+            rich_help_panel=Group.CONTENT,
+        ),
     ] = None,
     jsonl: Annotated[
-        bool, typer.Option("--jsonl", help="Print each page as a line of JSON, as it is stored.")
+        bool,
+        typer.Option(
+            "--jsonl",
+            help="Print each page as a line of JSON, as it is stored.",
+            rich_help_panel=Group.CONTENT,
+        ),
     ] = False,
     quiet: Quiet = False,
     verbose: Verbose = 0,
@@ -111,7 +132,7 @@ def _is_folder(typed: str) -> bool:
     first = re.split(r"[/\\]", typed)[0]
     if first in (".", "..") or (os.path.isabs(typed) and not typed.startswith("//")):
         return True
-    return not re.search("[.:]|^localhost$", first) and os.path.isdir(typed)
+    return not re.search("[.:]|^localhost$", first) and os.path.exists(typed)
 
 
 def _listed_starts(path: Path | None, column: str | None) -> list[Start]:

@@ -11,9 +11,8 @@ from linksieve.errors import InputError
 from linksieve.export.options import ContentOptions
 from linksieve.export.targets import EXPORTS, FORMATS, OF_AUDIT, choose_format, export
 from linksieve.graph.graph import Graph
+from linksieve.settings.groups import Group
 from linksieve.store.reader import Reader
-
-_MARKDOWN = "Markdown"
 
 
 class Amount(StrEnum):
@@ -22,7 +21,7 @@ class Amount(StrEnum):
 
 
 def _flag(name: str, meaning: str, metavar: str | None = None) -> object:
-    return typer.Option(name, help=meaning, metavar=metavar, rich_help_panel=_MARKDOWN)
+    return typer.Option(name, help=meaning, metavar=metavar, rich_help_panel=Group.MARKDOWN)
 
 
 def command(

@@ -12,12 +12,24 @@ import typer
 from linksieve.cli.output import say_log
 from linksieve.errors import InputError
 from linksieve.settings.config import Config
+from linksieve.settings.groups import Group
 from linksieve.settings.model import Settings
 from linksieve.text import decode
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-CrawlFile = Annotated[Path, typer.Argument(metavar="FILE", help="A crawl file.")]
+
+def _not_a_url(path: Path) -> Path:
+    if re.match(r"https?:[/\\]", str(path)):
+        raise InputError(
+            "this command reads a crawl file; first make one with: linksieve crawl URL"
+        )
+    return path
+
+
+CrawlFile = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A crawl file.", callback=_not_a_url)
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
 Verbose = Annotated[
@@ -29,6 +41,7 @@ Verbose = Annotated[
         metavar="",
         show_default=False,
         help="Show each request; with -vv, each verdict too.",
+        rich_help_panel=Group.RUN,
     ),
 ]
 ConfigFile = Annotated[
@@ -99,7 +112,10 @@ def _flag(name: str) -> inspect.Parameter:
         metavar = "N" if int in types else "SECONDS"
     if field.default is True or (field.default and isinstance(field.default, int | float | str)):
         help_text += f" [default: {'on' if field.default is True else field.default}]"
-    option = typer.Option(*names, help=help_text, metavar=metavar, show_default=False)
+    group = Group.COMMON if traits.is_common else Settings.group(name)
+    option = typer.Option(
+        *names, help=help_text, metavar=metavar, show_default=False, rich_help_panel=group
+    )
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,

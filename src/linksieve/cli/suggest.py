@@ -1,8 +1,4 @@
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
+from linksieve.cli.flags import CrawlFile
 from linksieve.cli.output import say, show
 from linksieve.diagnose.suggest import suggest
 from linksieve.graph.graph import Graph
@@ -10,11 +6,9 @@ from linksieve.store.reader import Reader
 from linksieve.text import counted
 
 
-def command(
-    path: Annotated[Path, typer.Argument(metavar="FILE", help="A crawl file, finished or not.")],
-) -> None:
+def command(file: CrawlFile) -> None:
     """Print a config with rules that skip a crawl's useless pages. It makes no request."""
-    with Graph(Reader.open(path)) as graph:
+    with Graph(Reader.open(file)) as graph:
         suggestions = suggest(graph._crawl)
     show(*suggestions.config.rstrip("\n").split("\n"))
     if rules := suggestions.rules:

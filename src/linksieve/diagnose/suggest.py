@@ -40,7 +40,8 @@ def suggest(crawl: StoredCrawl) -> Suggestions:
         rules += [_suggestion(choice, evidence) for choice in selection.choices()]
         rules = _that_lose_nothing(rules, crawl, own, useful)
     settings = with_suggestions(own, rules)
-    return Suggestions(rules, settings, config_text(crawl.meta, own, rules, useful=len(useful)))
+    config = config_text(crawl.meta, own, rules, useful=len(useful))
+    return Suggestions(rules=rules, settings=settings, config=config)
 
 
 def _asked_for(crawl: StoredCrawl, evidence: Evidence) -> set[Candidate]:

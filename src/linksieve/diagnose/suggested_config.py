@@ -14,7 +14,7 @@ _MOST_START_URLS = 20
 _LISTS = ("drop_params", "exclude")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Suggestion:
     """One rule, and its evidence.
 
@@ -32,7 +32,7 @@ class Suggestion:
     max_pages: int | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Suggestions:
     """`settings` and `config` have the crawl's own rules too. `str()` gives the config."""
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from pydantic import Field
 
+from linksieve.settings.groups import Group
+
 
 class OnChange(Enum):
     """What a new value does to a stored crawl, in the manual's words."""
@@ -30,6 +32,8 @@ class Traits:
     metavar: str | None = None
     has_flag: bool = True
     aliases: tuple[str, ...] = ()
+    group: Group | None = None  # by default, that of the setting above it
+    is_common: bool = False  # whether the help shows it first
 
     @property
     def is_stored(self) -> bool:
@@ -44,8 +48,10 @@ def setting(
     *,
     has_flag: bool = True,
     aliases: tuple[str, ...] = (),
+    group: Group | None = None,
+    is_common: bool = False,
     **bounds: Any,
 ) -> Any:
     field: Any = Field(default=default, description=description, **bounds)
-    field.metadata.append(Traits(on_change, metavar, has_flag, aliases))
+    field.metadata.append(Traits(on_change, metavar, has_flag, aliases, group, is_common))
     return field

@@ -22,6 +22,7 @@ from linksieve.rules.file_types import SKIPPED_EXTENSIONS
 from linksieve.rules.models import EdgeRule, Regex, StrictModel, URLRule
 from linksieve.rules.scope import parse_place
 from linksieve.settings.declaring import OnChange, Traits, setting
+from linksieve.settings.groups import Group
 from linksieve.settings.statuses import status_range
 from linksieve.version import __version__
 
@@ -86,9 +87,8 @@ _Extension = Annotated[str, AfterValidator(lambda name: name.lower().lstrip("*."
 class Settings(StrictModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    # What to crawl
     url_rules: tuple[URLRule, ...] = setting(
-        (), "URL rules; the first that matches decides.", has_flag=False
+        (), "URL rules; the first that matches decides.", has_flag=False, group=Group.SCOPE
     )
     edge_rules: tuple[EdgeRule, ...] = setting(
         (), "Edge rules; the first that matches decides.", OnChange.READ_AGAIN, has_flag=False
@@ -97,11 +97,13 @@ class Settings(StrictModel):
         (),
         "Follow only links to URLs in which one of these regular expressions is found.",
         metavar="REGEX",
+        is_common=True,
     )
     exclude: Annotated[tuple[Regex, ...], _Many] = setting(
         (),
         "Skip URLs in which one of these regular expressions is found, before any URL rule.",
         metavar="REGEX",
+        is_common=True,
     )
     plugins: tuple[Any, ...] = setting(
         (), "Instances of BaseNodePlugin.", OnChange.UNSTORED, has_flag=False
@@ -146,18 +148,22 @@ class Settings(StrictModel):
         False,
         "Also ask for the status of outside links, files, images, scripts and styles.",
         OnChange.FETCH_LACKING,
+        group=Group.AUDIT,
     )
     audit: bool = setting(
         False,
         "Gather all that the audit needs, and print it. Implies sitemap and check_links.",
         OnChange.FETCH_LACKING,
+        is_common=True,
     )
     site_url: Annotated[str, AfterValidator(_folder_url)] | None = setting(
         None,
         "For a built folder: its public URL, links to which are checked in the folder.",
         metavar="URL",
     )
-    render: bool = setting(False, "Load pages in headless Chromium.", OnChange.FETCH_LACKING)
+    render: bool = setting(
+        False, "Load pages in headless Chromium.", OnChange.FETCH_LACKING, group=Group.RENDERING
+    )
     wait_for: str | None = setting(
         None,
         "Read a rendered page only once this CSS or XPath selector matches.",
@@ -170,7 +176,9 @@ class Settings(StrictModel):
         OnChange.FETCH_LACKING,
         ge=0,
     )
-    keep_html: bool = setting(False, "Store each page's HTML, compressed.", OnChange.FETCH_LACKING)
+    keep_html: bool = setting(
+        False, "Store each page's HTML, compressed.", OnChange.FETCH_LACKING, group=Group.CONTENT
+    )
     keep_text: bool = setting(
         False, "Store each page's text, as user_data['text_content'].", OnChange.FETCH_LACKING
     )
@@ -188,11 +196,14 @@ class Settings(StrictModel):
         "SELECTOR",
     )
 
-    # What the audit reports
     accept_status: Annotated[
         tuple[Annotated[str, AfterValidator(_status_range)], ...], BeforeValidator(_statuses)
     ] = setting(
-        (), "Statuses that make no link broken, such as 403,500-504.", OnChange.READ_AGAIN, "A,B"
+        (),
+        "Statuses that make no link broken, such as 403,500-504.",
+        OnChange.READ_AGAIN,
+        "A,B",
+        group=Group.AUDIT,
     )
     ignore_findings: Annotated[tuple[str, ...], _Many] = setting(
         (),
@@ -201,19 +212,28 @@ class Settings(StrictModel):
         "KIND[:REGEX]",
     )
 
-    # When to stop
     max_pages: int | None = setting(
-        None, "Stop after requesting this many URLs.", OnChange.JUDGE_IF_LOWERED, ge=0
+        None,
+        "Stop after requesting this many URLs.",
+        OnChange.JUDGE_IF_LOWERED,
+        ge=0,
+        group=Group.STOPPING,
+        is_common=True,
     )
     max_depth: int | None = setting(
-        None, "Go no more clicks than this from a start URL.", OnChange.JUDGE_IF_LOWERED, ge=0
+        None,
+        "Go no more clicks than this from a start URL.",
+        OnChange.JUDGE_IF_LOWERED,
+        ge=0,
+        is_common=True,
     )
     time_limit: float | None = setting(
-        None, "Stop this run after this many seconds.", OnChange.NOTHING, gt=0
+        None, "Stop this run after this many seconds.", OnChange.NOTHING, gt=0, is_common=True
     )
 
-    # Politeness
-    respect_robots: bool = setting(True, "Obey robots.txt.", OnChange.ASK_AGAIN)
+    respect_robots: bool = setting(
+        True, "Obey robots.txt.", OnChange.ASK_AGAIN, group=Group.POLITENESS
+    )
     delay: Annotated[Annotated[float, Field(ge=0)] | Literal["auto"] | None, _Seconds] = setting(
         None,
         "Seconds between request starts, per domain, or auto to find a pace that each one bears. "
@@ -235,9 +255,12 @@ class Settings(StrictModel):
         "TEXT",
     )
 
-    # The network
     request_timeout: float = setting(
-        30.0, "Seconds from a request's start to its last byte.", OnChange.NOTHING, gt=0
+        30.0,
+        "Seconds from a request's start to its last byte.",
+        OnChange.NOTHING,
+        gt=0,
+        group=Group.NETWORK,
     )
     retries: int = setting(
         3, "Further tries after no answer, 408, 429 or a 5xx.", OnChange.NOTHING, ge=0
@@ -271,9 +294,12 @@ class Settings(StrictModel):
         False, "Allow loopback, private and link-local addresses.", OnChange.ASK_AGAIN
     )
 
-    # Guards
     max_body: int = setting(
-        32 << 20, "The most bytes in a decoded body.", OnChange.FETCH_IF_RAISED, ge=1
+        32 << 20,
+        "The most bytes in a decoded body.",
+        OnChange.FETCH_IF_RAISED,
+        ge=1,
+        group=Group.GUARDS,
     )
     max_links: int = setting(
         100_000, "The most distinct links taken from one page.", OnChange.FETCH_IF_RAISED, ge=1
@@ -285,13 +311,22 @@ class Settings(StrictModel):
         300.0, "The longest Crawl-delay or Retry-After, in seconds.", OnChange.NOTHING, ge=0
     )
 
-    # This run
     store: Path | None = setting(
-        None, "The crawl file. A crawl that is there already is resumed.", OnChange.UNSTORED, "FILE"
+        None,
+        "The crawl file. A crawl that is there already is resumed.",
+        OnChange.UNSTORED,
+        "FILE",
+        group=Group.RUN,
+        is_common=True,
     )
-    fresh: bool = setting(False, "Discard the crawl file and start again.", OnChange.UNSTORED)
+    fresh: bool = setting(
+        False, "Discard the crawl file and start again.", OnChange.UNSTORED, is_common=True
+    )
     update: bool = setting(
-        False, "Visit a stored crawl again, downloading only what changed.", OnChange.UNSTORED
+        False,
+        "Visit a stored crawl again, downloading only what changed.",
+        OnChange.UNSTORED,
+        is_common=True,
     )
     retry_failed: bool = setting(False, "Ask again for the URLs that failed.", OnChange.UNSTORED)
     workers: int | None = setting(
@@ -328,6 +363,12 @@ class Settings(StrictModel):
     @classmethod
     def traits(cls, name: str) -> Traits:
         return next(each for each in cls.model_fields[name].metadata if isinstance(each, Traits))
+
+    @classmethod
+    def group(cls, name: str) -> Group:
+        names = list(cls.model_fields)
+        upwards = names[names.index(name) :: -1]
+        return next(group for each in upwards if (group := cls.traits(each).group))
 
     @classmethod
     def named(cls, *on_change: OnChange) -> set[str]:

@@ -9,7 +9,7 @@ from linksieve.store import items, nodes
 from linksieve.store.reader import Reader
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CrawledPage:
     """A requested URL: the fields of its `Node`, with its items and HTML. It needs no open file."""
 

@@ -1,0 +1,50 @@
+"""`--help`: examples first, and then the options in groups."""
+
+from typing import Any
+
+from typer.core import TyperArgument, TyperCommand
+
+from linksieve.settings.groups import Group
+
+# Each is a command of the manual too, where the tests run it.
+EXAMPLES = {
+    "crawl": {
+        "A first look": "https://shop.example --max-pages 500",
+        "Find broken links and SEO faults": "https://shop.example --audit",
+        "Check a built site in CI": "./public --check-links --fail-on broken",
+        "A table of fields": "https://shop.example --extract name=title -O products.csv",
+        "Fetch only what changed": "https://shop.example --update",
+    },
+    "runspider": {"Resumable, with a feed": "shop.py -O products.csv --store shop.crawl"},
+    "explain": {"Why is this page missing?": "shop.example.crawl /blog/cartography"},
+    "check": {
+        "Would this URL be crawled?": "--config rules.toml '/products/?sort=price'",
+        "What would new rules change?": "--config fixed.toml --against shop.example.crawl",
+    },
+    "suggest": {"Get out of a trap": "shop.example.crawl > rules.toml"},
+    "audit": {"A report to hand on": "shop.example.crawl --html report.html"},
+    "export": {
+        "Findings for a spreadsheet": "shop.example.crawl findings -o findings.csv",
+        "Text for a search index": "shop.crawl markdown --chunks -o corpus.jsonl",
+    },
+    "diff": {"Before and after a deploy": "old.crawl new.crawl"},
+}
+
+
+class GroupedHelp(TyperCommand):
+    """Typer groups options only in Rich's boxes, which are slow to load and hard to search."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Examples"):
+            for purpose, arguments in EXAMPLES[self.name or ""].items():
+                formatter.write(f"  # {purpose}\n  linksieve {self.name} {arguments}\n")
+        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Arguments", *Group)}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, TyperArgument):
+                sections["Arguments"].append((str(parameter.metavar), parameter.help or ""))
+            elif record := parameter.get_help_record(ctx):
+                sections[getattr(parameter, "rich_help_panel", None) or Group.COMMON].append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)

@@ -1,0 +1,17 @@
+"""The headings under which the help and the manual list settings and flags, in their order."""
+
+from enum import StrEnum
+
+
+class Group(StrEnum):
+    COMMON = "Common options"
+    SCOPE = "What to crawl"
+    AUDIT = "Auditing"
+    CONTENT = "Fields and content"
+    RENDERING = "Rendering"
+    STOPPING = "When to stop"
+    POLITENESS = "Politeness"
+    NETWORK = "Logins and the network"
+    RUN = "This run"
+    GUARDS = "Guards"
+    MARKDOWN = "For markdown and gone"
