@@ -38,8 +38,8 @@ FOLDERS = {
 }
 # How many times as fast as each peer linksieve is meant to be.
 TARGETS = {
-    "postgresql-doc-15": {"Scrapy": 10, "crawlee": 5},
-    "python3.11-doc": {"Scrapy": 25, "wget": 2},
+    "postgresql-doc-15": {"Scrapy": 13, "crawlee": 5},
+    "python3.11-doc": {"Scrapy": 35, "wget": 2},
     "rust-doc": {"wget": 4, "wget2": 1 / 2.6},
 }
 SPIDER_TARGET = 4

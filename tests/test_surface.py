@@ -3,8 +3,7 @@
 import re
 
 import pytest
-from generated import FILES, surface
-from loopback import ROOT
+from generated import FILES, RELEASED, surface
 
 import linksieve
 from linksieve.settings.model import Settings
@@ -23,9 +22,7 @@ def has_grown_from(old, new):
     return added != new and bool(re.fullmatch(r"((, )?(\*+\w*|\w+=[^,]+))*\)", added))
 
 
-@pytest.mark.parametrize(
-    "path", ROOT.glob("tests/releases/*/surface.txt"), ids=lambda p: p.parent.name
-)
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.parent.name)
 def test_every_released_line_still_holds(path):
     today = surface().splitlines()
     gone = set(path.read_text().splitlines()) - set(today)
