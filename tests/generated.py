@@ -12,7 +12,7 @@ import linksieve.nutch
 from linksieve.audit.checks import CHECKS
 from linksieve.cli import COMMANDS, build_app
 from linksieve.export.targets import EXPORTS, formats_of
-from linksieve.settings.groups import Group
+from linksieve.settings.groups import HelpGroup
 from linksieve.settings.model import Settings
 
 SETTINGS_INTRO = """# Settings
@@ -41,7 +41,7 @@ def settings_reference():
         meaning = field.description.replace("*", "\\*")
         return f"| `{name}` | {default} | {stored} | {meaning} |\n"
 
-    tables = dict.fromkeys(Group, "")
+    tables = dict.fromkeys(HelpGroup, "")
     for name, field in Settings.model_fields.items():
         tables[Settings.group(name)] += row(name, field)
     return SETTINGS_INTRO + "".join(

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from linksieve.diagnose.backtracking import OutOfSteps, is_found
 from linksieve.diagnose.lint import (
-    _is_proved_to_cover,
     covers,
     lint_pattern,
     lint_rules,
@@ -90,7 +89,7 @@ def test_covers_is_sound(sources):
     sources = [*sources, sources[0] + sources[1], rf"({sources[0]}){sources[1]}\1"]
     found = {source: set(filter(re.compile(source).search, TEXTS)) for source in sources}
     for earlier, later in product(sources, repeat=2):
-        if _is_proved_to_cover(earlier, later):
+        if covers(earlier, later):
             assert found[later] <= found[earlier], (earlier, later)
 
 

@@ -37,7 +37,7 @@ class Blog:
         if hit.path == "/":
             links = [POSTS[0], *(["/day?n=1"] if "learn" in self.features else [])]
             return Reply(page(*links, title="Home"), headers={"Set-Cookie": "visit=1"})
-        if "cookies" in self.features and not ("login=secret" in sent and "visit=1" in sent):
+        if "cookies" in self.features and not ("login=hunter2" in sent and "visit=1" in sent):
             return Reply(status=403)
         if hit.path.startswith("/day?n="):
             later = [f"/day?n={2 * int(hit.path[7:]) + step}" for step in (0, 1)]
@@ -73,7 +73,7 @@ def test_a_killed_crawl_ends_whole(features, serve, cli, tmp_path, request):
     if "render" in features:
         request.getfixturevalue("chromium")
     blog, store = Blog(serve, features), tmp_path / "blog.crawl"
-    (tmp_path / "cookies.txt").write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tlogin\tsecret\n")
+    (tmp_path / "cookies.txt").write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tlogin\thunter2\n")
     flags = {
         "learn": ["--learn-rules"],
         "extract": ["--extract", "name=title", "-o", "items.jsonl"],
@@ -116,4 +116,4 @@ def test_a_killed_crawl_ends_whole(features, serve, cli, tmp_path, request):
     if "extract" in features:
         items = map(json.loads, (tmp_path / "items.jsonl").read_text().splitlines())
         assert sorted((item["url"], item["name"]) for item in items) == names
-    assert b"secret" not in store.read_bytes()
+    assert b"hunter2" not in store.read_bytes()

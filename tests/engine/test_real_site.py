@@ -83,7 +83,7 @@ def test_an_update_downloads_only_changes_and_diff_names_exactly_those(
     assert [(each.kind, site.path(each.url), list(each.changes)) for each in changes] == [
         ("added", "/added.html", []),
         ("changed", "/history.html", ["content"]),
-        ("changed", "/sql-abort.html", ["status", "title", "content"]),
+        ("changed", "/sql-abort.html", ["status", "indexability"]),
         ("changed", "/sql-select.html", ["title", "content"]),
         ("broken", "/sql-abort.html", []),
     ]

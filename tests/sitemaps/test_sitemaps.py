@@ -221,3 +221,10 @@ def test_max_depth_counts_from_a_sitemap_entry(serve):
     site.routes["/sitemap.xml"] = file(urlset(site.url("/listed")))
     states = site.states(linksieve.crawl(site.url(), sitemap=True, max_depth=1))
     assert (states["/one"], states["/two"]) == ("fetched", "queued")
+
+
+@pytest.mark.parametrize("answer", [Reply(status=404), page()], ids=["404", "a catch-all page"])
+def test_an_audit_of_a_site_that_has_no_sitemap_is_not_partial(serve, answer):
+    site = serve({"/": page(), "/sitemap.xml": answer})
+    with linksieve.crawl(site.url(), audit=True) as graph:
+        assert site.hits("/sitemap.xml") and not graph.problems

@@ -19,7 +19,7 @@ from linksieve.cli.flags import (
 from linksieve.engine.extension import Extension
 from linksieve.engine.plan import Start
 from linksieve.errors import InputError
-from linksieve.settings.groups import Group
+from linksieve.settings.groups import HelpGroup
 from linksieve.settings.model import Settings
 from linksieve.system import file_stem
 from linksieve.text import read_text
@@ -47,7 +47,7 @@ def command(
         typer.Option(
             metavar="NAME",
             help="The heading or number of the column that --urls means.",
-            rich_help_panel=Group.SCOPE,
+            rich_help_panel=HelpGroup.SCOPE,
         ),
     ] = None,
     config: ConfigFile = None,
@@ -56,7 +56,7 @@ def command(
         typer.Option(
             metavar="KINDS",
             help="Exit 1 on these audit findings, such as 'broken'.",
-            rich_help_panel=Group.AUDIT,
+            rich_help_panel=HelpGroup.AUDIT,
         ),
     ] = None,
     overwritten: Annotated[
@@ -65,7 +65,7 @@ def command(
             *("--overwrite-output", "-O"),
             metavar="ITEMS",
             help="Write the extracted items to this .jsonl, .json, .csv or .xml file.",
-            rich_help_panel=Group.CONTENT,
+            rich_help_panel=HelpGroup.CONTENT,
         ),
     ] = None,
     appended: Annotated[
@@ -75,7 +75,7 @@ def command(
             "-o",
             metavar="ITEMS",
             help="Add the items to this file.",
-            rich_help_panel=Group.CONTENT,
+            rich_help_panel=HelpGroup.CONTENT,
         ),
     ] = None,
     jsonl: Annotated[
@@ -83,7 +83,7 @@ def command(
         typer.Option(
             "--jsonl",
             help="Print each page as a line of JSON, as it is stored.",
-            rich_help_panel=Group.CONTENT,
+            rich_help_panel=HelpGroup.CONTENT,
         ),
     ] = False,
     quiet: Quiet = False,

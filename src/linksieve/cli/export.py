@@ -11,7 +11,7 @@ from linksieve.errors import InputError
 from linksieve.export.options import ContentOptions
 from linksieve.export.targets import EXPORTS, FORMATS, OF_AUDIT, choose_format, export
 from linksieve.graph.graph import Graph
-from linksieve.settings.groups import Group
+from linksieve.settings.groups import HelpGroup
 from linksieve.store.reader import Reader
 
 
@@ -21,7 +21,7 @@ class Amount(StrEnum):
 
 
 def _flag(name: str, meaning: str, metavar: str | None = None) -> object:
-    return typer.Option(name, help=meaning, metavar=metavar, rich_help_panel=Group.MARKDOWN)
+    return typer.Option(name, help=meaning, metavar=metavar, rich_help_panel=HelpGroup.MARKDOWN)
 
 
 def command(

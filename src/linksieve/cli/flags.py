@@ -12,7 +12,7 @@ import typer
 from linksieve.cli.output import say_log
 from linksieve.errors import InputError
 from linksieve.settings.config import Config
-from linksieve.settings.groups import Group
+from linksieve.settings.groups import HelpGroup
 from linksieve.settings.model import Settings
 from linksieve.text import decode
 
@@ -41,7 +41,7 @@ Verbose = Annotated[
         metavar="",
         show_default=False,
         help="Show each request; with -vv, each verdict too.",
-        rich_help_panel=Group.RUN,
+        rich_help_panel=HelpGroup.RUN,
     ),
 ]
 ConfigFile = Annotated[
@@ -112,7 +112,7 @@ def _flag(name: str) -> inspect.Parameter:
         metavar = "N" if int in types else "SECONDS"
     if field.default is True or (field.default and isinstance(field.default, int | float | str)):
         help_text += f" [default: {'on' if field.default is True else field.default}]"
-    group = Group.COMMON if traits.is_common else Settings.group(name)
+    group = HelpGroup.COMMON if traits.is_common else Settings.group(name)
     option = typer.Option(
         *names, help=help_text, metavar=metavar, show_default=False, rich_help_panel=group
     )

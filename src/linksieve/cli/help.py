@@ -4,7 +4,7 @@ from typing import Any
 
 from typer.core import TyperArgument, TyperCommand
 
-from linksieve.settings.groups import Group
+from linksieve.settings.groups import HelpGroup
 
 # Each is a command of the manual too, where the tests run it.
 EXAMPLES = {
@@ -38,12 +38,16 @@ class GroupedHelp(TyperCommand):
         with formatter.section("Examples"):
             for purpose, arguments in EXAMPLES[self.name or ""].items():
                 formatter.write(f"  # {purpose}\n  linksieve {self.name} {arguments}\n")
-        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Arguments", *Group)}
+        sections: dict[str, list[tuple[str, str]]] = {
+            title: [] for title in ("Arguments", *HelpGroup)
+        }
         for parameter in self.get_params(ctx):
             if isinstance(parameter, TyperArgument):
                 sections["Arguments"].append((str(parameter.metavar), parameter.help or ""))
             elif record := parameter.get_help_record(ctx):
-                sections[getattr(parameter, "rich_help_panel", None) or Group.COMMON].append(record)
+                sections[getattr(parameter, "rich_help_panel", None) or HelpGroup.COMMON].append(
+                    record
+                )
         for title, records in sections.items():
             if records:
                 with formatter.section(title):

@@ -31,6 +31,10 @@ class SitemapError(Exception):
     """The rest of the file cannot be read. What came before it stands."""
 
 
+class NoSitemap(SitemapError):
+    """The site has none at this URL."""
+
+
 class SitemapEntry(NamedTuple):
     url: str  # empty if the entry has none
     is_sitemap: bool
@@ -76,7 +80,7 @@ def _entries(content: bytes) -> Iterator[SitemapEntry]:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return _from_xml(content)
     if _HTML_START.match(content):
-        raise SitemapError("it is an HTML page")
+        raise NoSitemap("it is an HTML page")
     if start := _XML_START.search(content, 0, _PIECE):
         xml = content[start.start() :].translate(None, _CONTROLS)
         return _from_xml(_BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", xml))

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from linksieve.settings.groups import Group
+from linksieve.settings.groups import HelpGroup
 
 
 class OnChange(Enum):
@@ -32,7 +32,7 @@ class Traits:
     metavar: str | None = None
     has_flag: bool = True
     aliases: tuple[str, ...] = ()
-    group: Group | None = None  # by default, that of the setting above it
+    group: HelpGroup | None = None  # by default, that of the setting above it
     is_common: bool = False  # whether the help shows it first
 
     @property
@@ -48,7 +48,7 @@ def setting(
     *,
     has_flag: bool = True,
     aliases: tuple[str, ...] = (),
-    group: Group | None = None,
+    group: HelpGroup | None = None,
     is_common: bool = False,
     **bounds: Any,
 ) -> Any:

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 
-class Group(StrEnum):
+class HelpGroup(StrEnum):
     COMMON = "Common options"
     SCOPE = "What to crawl"
     AUDIT = "Auditing"

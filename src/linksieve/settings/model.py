@@ -22,7 +22,7 @@ from linksieve.rules.file_types import SKIPPED_EXTENSIONS
 from linksieve.rules.models import EdgeRule, Regex, StrictModel, URLRule
 from linksieve.rules.scope import parse_place
 from linksieve.settings.declaring import OnChange, Traits, setting
-from linksieve.settings.groups import Group
+from linksieve.settings.groups import HelpGroup
 from linksieve.settings.statuses import status_range
 from linksieve.version import __version__
 
@@ -88,7 +88,7 @@ class Settings(StrictModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     url_rules: tuple[URLRule, ...] = setting(
-        (), "URL rules; the first that matches decides.", has_flag=False, group=Group.SCOPE
+        (), "URL rules; the first that matches decides.", has_flag=False, group=HelpGroup.SCOPE
     )
     edge_rules: tuple[EdgeRule, ...] = setting(
         (), "Edge rules; the first that matches decides.", OnChange.READ_AGAIN, has_flag=False
@@ -148,7 +148,7 @@ class Settings(StrictModel):
         False,
         "Also ask for the status of outside links, files, images, scripts and styles.",
         OnChange.FETCH_LACKING,
-        group=Group.AUDIT,
+        group=HelpGroup.AUDIT,
     )
     audit: bool = setting(
         False,
@@ -162,7 +162,7 @@ class Settings(StrictModel):
         metavar="URL",
     )
     render: bool = setting(
-        False, "Load pages in headless Chromium.", OnChange.FETCH_LACKING, group=Group.RENDERING
+        False, "Load pages in headless Chromium.", OnChange.FETCH_LACKING, group=HelpGroup.RENDERING
     )
     wait_for: str | None = setting(
         None,
@@ -177,7 +177,10 @@ class Settings(StrictModel):
         ge=0,
     )
     keep_html: bool = setting(
-        False, "Store each page's HTML, compressed.", OnChange.FETCH_LACKING, group=Group.CONTENT
+        False,
+        "Store each page's HTML, compressed.",
+        OnChange.FETCH_LACKING,
+        group=HelpGroup.CONTENT,
     )
     keep_text: bool = setting(
         False, "Store each page's text, as user_data['text_content'].", OnChange.FETCH_LACKING
@@ -203,7 +206,7 @@ class Settings(StrictModel):
         "Statuses that make no link broken, such as 403,500-504.",
         OnChange.READ_AGAIN,
         "A,B",
-        group=Group.AUDIT,
+        group=HelpGroup.AUDIT,
     )
     ignore_findings: Annotated[tuple[str, ...], _Many] = setting(
         (),
@@ -217,7 +220,7 @@ class Settings(StrictModel):
         "Stop after requesting this many URLs.",
         OnChange.JUDGE_IF_LOWERED,
         ge=0,
-        group=Group.STOPPING,
+        group=HelpGroup.STOPPING,
         is_common=True,
     )
     max_depth: int | None = setting(
@@ -232,7 +235,7 @@ class Settings(StrictModel):
     )
 
     respect_robots: bool = setting(
-        True, "Obey robots.txt.", OnChange.ASK_AGAIN, group=Group.POLITENESS
+        True, "Obey robots.txt.", OnChange.ASK_AGAIN, group=HelpGroup.POLITENESS
     )
     delay: Annotated[Annotated[float, Field(ge=0)] | Literal["auto"] | None, _Seconds] = setting(
         None,
@@ -260,7 +263,7 @@ class Settings(StrictModel):
         "Seconds from a request's start to its last byte.",
         OnChange.NOTHING,
         gt=0,
-        group=Group.NETWORK,
+        group=HelpGroup.NETWORK,
     )
     retries: int = setting(
         3, "Further tries after no answer, 408, 429 or a 5xx.", OnChange.NOTHING, ge=0
@@ -299,7 +302,7 @@ class Settings(StrictModel):
         "The most bytes in a decoded body.",
         OnChange.FETCH_IF_RAISED,
         ge=1,
-        group=Group.GUARDS,
+        group=HelpGroup.GUARDS,
     )
     max_links: int = setting(
         100_000, "The most distinct links taken from one page.", OnChange.FETCH_IF_RAISED, ge=1
@@ -316,7 +319,7 @@ class Settings(StrictModel):
         "The crawl file. A crawl that is there already is resumed.",
         OnChange.UNSTORED,
         "FILE",
-        group=Group.RUN,
+        group=HelpGroup.RUN,
         is_common=True,
     )
     fresh: bool = setting(
@@ -365,7 +368,7 @@ class Settings(StrictModel):
         return next(each for each in cls.model_fields[name].metadata if isinstance(each, Traits))
 
     @classmethod
-    def group(cls, name: str) -> Group:
+    def group(cls, name: str) -> HelpGroup:
         names = list(cls.model_fields)
         upwards = names[names.index(name) :: -1]
         return next(group for each in upwards if (group := cls.traits(each).group))

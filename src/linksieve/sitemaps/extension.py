@@ -13,7 +13,7 @@ from linksieve.engine.plan import Plan
 from linksieve.errors import without_passwords
 from linksieve.fetch.task import FetchTask
 from linksieve.frontier.health import got_no_answer
-from linksieve.parse.sitemaps import MAX_SIZE, SitemapError, read_sitemap, whole_entries
+from linksieve.parse.sitemaps import MAX_SIZE, NoSitemap, SitemapError, read_sitemap, whole_entries
 from linksieve.store import refresh
 from linksieve.store.records import Seed
 from linksieve.store.writer import Writer
@@ -28,10 +28,6 @@ _RELATIVE = re.compile(r"[^/:]*\.(xml|gz|txt)(\?|$)|(?!localhost/)[^/:.]*(/|$)",
 
 class _Unanswered(SitemapError):
     """It is asked for again by the next run."""
-
-
-class _Absent(SitemapError):
-    """The site says that there is none."""
 
 
 class Sitemaps(Extension):
@@ -108,7 +104,7 @@ class Sitemaps(Extension):
             found_at, content = await self._fetch(url)
             await self._take_entries(found_at, content, nested)
         except SitemapError as error:
-            if not (isinstance(error, _Absent) and url in self._may_be_absent):
+            if not (isinstance(error, NoSitemap) and url in self._may_be_absent):
                 self._report(url, str(error))
             if isinstance(error, _Unanswered):
                 self._unanswered += 1
@@ -128,7 +124,7 @@ class Sitemaps(Extension):
             if result.location:
                 url = result.location
             elif facts.status in (403, 404, 410):
-                raise _Absent(facts.detail)
+                raise NoSitemap(facts.detail)
             elif facts.state in ("failed", "skipped"):
                 needs_login = facts.status == 401 and self.crawl.plan.meta.credentials
                 raise (_Unanswered if needs_login or got_no_answer(facts) else SitemapError)(
