@@ -1,15 +1,17 @@
 import os
 import shutil
 import ssl
-import subprocess
-import sys
+from contextlib import closing
 
 import pytest
 import trustme
+from launcher import Launcher
 from loopback import Site
 from systems import WINDOWS
 
 collect_ignore = [] if WINDOWS else ["windows"]
+# Scrapy's cookie middleware would download the public suffix list.
+os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
 
 
 @pytest.fixture(autouse=True)
@@ -51,15 +53,18 @@ def secure(serve, tmp_path):
     return serve({}, tls=context), {"ca_file": tmp_path / "ca.pem"}
 
 
+@pytest.fixture(scope="session")
+def launcher():
+    with closing(Launcher("linksieve")) as launcher:
+        yield launcher
+
+
 @pytest.fixture
-def cli(tmp_path):
+def cli(launcher, tmp_path):
     """Run the command in the test's own folder, and check its exit status."""
 
     def run(*arguments, status=0, stdin=""):
-        command = [sys.executable, "-m", "linksieve", *map(str, arguments)]
-        done = subprocess.run(
-            command, cwd=tmp_path, input=stdin, capture_output=True, encoding="utf-8", timeout=120
-        )
+        done = launcher.run(["linksieve", *arguments], tmp_path, stdin=stdin)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stdout + done.stderr
         return done

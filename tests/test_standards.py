@@ -2,11 +2,13 @@
 
 import base64
 import json
-import subprocess
-import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from loopback import ROOT, shared
+import rough_sites
+from loopback import shared
+from systems import KILLED
 
 from linksieve import urls
 from linksieve.rules.robots import Robots
@@ -35,8 +37,18 @@ def test_the_standard_robots_txt_cases():
 
 
 @pytest.mark.parametrize("flags", ["", "--html-check head", "--workers 2"])
-def test_the_rough_sites(flags):
-    crawl = [sys.executable, "-m", "linksieve", "crawl", "{url}", "--request-timeout", "5", "-q"]
-    check = [sys.executable, ROOT / "tests/rough_sites.py", "--jobs", "3", "--verbose", "--"]
-    done = subprocess.run([*check, *crawl, *flags.split()], capture_output=True, text=True)
-    assert done.stdout == "47 passed, 0 failed\n"
+def test_the_rough_sites(flags, launcher, tmp_path, monkeypatch):
+    def ends_in_time(command, url):
+        folder = tempfile.mkdtemp(dir=tmp_path)
+        done = launcher.run([*command, url], folder, timeout=rough_sites.RUN_LIMIT)
+        return done.returncode != KILLED
+
+    def run(case):
+        crawl = ["linksieve", "crawl", "--request-timeout", "5", "-q", *flags.split()]
+        return case.name, rough_sites.run_case(case, crawl)
+
+    monkeypatch.setattr(rough_sites, "run_command", ends_in_time)
+    with ThreadPoolExecutor(3) as pool:
+        outcomes = dict(pool.map(run, rough_sites.load_cases(None)))
+    assert len(outcomes) == 47
+    assert {name: outcome for name, outcome in outcomes.items() if outcome.faults} == {}

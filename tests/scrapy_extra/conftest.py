@@ -1,15 +1,11 @@
-import json
-import os
 import shutil
-import subprocess
-import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 from textwrap import dedent
-from typing import NamedTuple
 
 import pytest
-from loopback import ROOT
+from launcher import Launcher
 from systems import KILL, send
 
 PROJECTS = Path(__file__).with_name("projects")
@@ -17,20 +13,11 @@ CONSOLES_OFF = ("-s", "TELNETCONSOLE_ENABLED=0", "-s", "REMOTE_CONTROL_ENABLED=0
 ADDON = 'ADDONS = {"linksieve.scrapy.Addon": 0}'
 
 
-class Done(NamedTuple):
-    status: int
-    stdout: str
-    stderr: str
-
-
 @pytest.fixture(scope="session")
-def launcher():
+def scrapy_launcher():
     pytest.importorskip("scrapy")
-    environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
-    command = [sys.executable, ROOT / "tests" / "scrapy_launcher.py"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
-        yield process
+    with closing(Launcher("scrapy")) as launcher:
+        yield launcher
 
 
 class Project:
@@ -64,19 +51,14 @@ class Project:
         (self / name).write_text(dedent(code))
 
     def run(self, *arguments, status=0, consoles=CONSOLES_OFF):
-        output = self / "output"
-        command = {"arguments": [*map(str, arguments), *consoles], "folder": str(self.folder)}
-        print(json.dumps(command | {"output": str(output)}), file=self._launcher.stdin, flush=True)
-        self._pid = int(self._launcher.stdout.readline())
-        self._has_started.set()
-        watchdog = threading.Timer(100, self.signal)
-        watchdog.start()
-        ended = int(self._launcher.stdout.readline())
+        done = self._launcher.run([*arguments, *consoles], self.folder, on_start=self._started)
         self._has_started.clear()
-        watchdog.cancel()
-        done = Done(ended, *(output.with_suffix(each).read_text() for each in (".out", ".err")))
-        assert status in (ended, None), done.stderr
+        assert status in (done.returncode, None), done.stderr
         return done
+
+    def _started(self, pid):
+        self._pid = pid
+        self._has_started.set()
 
     def signal(self, number=KILL):
         assert self._has_started.wait(10)
@@ -88,5 +70,5 @@ class Project:
 
 
 @pytest.fixture
-def project(launcher, tmp_path):
-    return lambda name="project": Project(launcher, tmp_path / name)
+def project(scrapy_launcher, tmp_path):
+    return lambda name="project": Project(scrapy_launcher, tmp_path / name)
