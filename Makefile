@@ -9,7 +9,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest -q -n 3 --dist worksteal
 
 test-windows:
-	.ci/wine
+	.ci/wine -n 3 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ import pytest
 import trustme
 from launcher import Launcher
 from loopback import Site
-from systems import WINDOWS
+from systems import WINDOWS, trusting
 
 collect_ignore = [] if WINDOWS else ["windows"]
 # Scrapy's cookie middleware would download the public suffix list.
@@ -15,7 +15,8 @@ os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
 
 
 @pytest.fixture(autouse=True)
-def no_proxy(monkeypatch):
+def plain_environment(monkeypatch):
+    monkeypatch.delenv("PYTHONUTF8", raising=False)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
 
@@ -49,8 +50,7 @@ def secure(serve, tmp_path):
     """A site on https, and the setting that trusts it."""
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    return serve({}, tls=context), {"ca_file": tmp_path / "ca.pem"}
+    return serve({}, tls=context), {"ca_file": trusting(authority, tmp_path)}
 
 
 @pytest.fixture(scope="session")

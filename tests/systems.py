@@ -41,6 +41,16 @@ def not_under_wine(need):
     return pytest.mark.skipif(WINE, reason=f"needs {need}, which Wine lacks")
 
 
+checks_certificates = not_under_wine("a Schannel that checks certificates")
+makes_symlinks = not_under_wine("symbolic links")
+
+
+def trusting(authority, folder):
+    """A `ca_file`. Wine's Schannel cannot read one, and trusts every certificate."""
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    return None if WINE else folder / "ca.pem"
+
+
 def is_private(path):
     """Whether only its owner, and on Windows the system and administrators, may read a file."""
     if not WINDOWS:

@@ -35,4 +35,6 @@ jobs:
       # The tests use these as other hosts, and macOS answers only on 127.0.0.1.
       - if: runner.os == 'macOS'
         run: for n in $(seq 2 254); do sudo ifconfig lo0 alias 127.0.0.$n up; done
-      - run: python -X utf8 -m pytest -q -n 3
+      - run: python -m pytest -q -n 3
+        env:
+          PYTHONUTF8: "1"

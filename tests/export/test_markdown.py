@@ -5,6 +5,7 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from systems import makes_symlinks
 
 from linksieve.errors import InputError
 from linksieve.export.folder import file_name
@@ -98,7 +99,7 @@ def test_front_matter_keeps_any_title(tmp_path, title):
     assert body == "\n# Hi\n"
 
 
-@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
+@pytest.mark.parametrize("link", [pytest.param("symlink_to", marks=makes_symlinks), "hardlink_to"])
 def test_a_linked_file_is_replaced_and_not_written_through(tmp_path, link):
     outside = tmp_path / "outside"
     outside.write_text("mine")
@@ -110,6 +111,7 @@ def test_a_linked_file_is_replaced_and_not_written_through(tmp_path, link):
     assert front_matter(target)[0]["title"] == "X"
 
 
+@makes_symlinks
 def test_a_linked_folder_within_is_refused(tmp_path):
     for name in ("out", "outside"):
         (tmp_path / name).mkdir()
@@ -119,6 +121,7 @@ def test_a_linked_folder_within_is_refused(tmp_path):
     assert list((tmp_path / "outside").iterdir()) == []
 
 
+@makes_symlinks
 def test_the_folder_itself_may_be_a_link(tmp_path):
     (tmp_path / "real").mkdir()
     (tmp_path / "out").symlink_to(tmp_path / "real")

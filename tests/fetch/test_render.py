@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 from loopback import Reply, Site, page, redirect
+from systems import not_under_wine
 
 import linksieve
 from linksieve import BaseNodePlugin, NodePluginType, URLRule
@@ -348,6 +349,7 @@ def is_running(process):
     return False
 
 
+@not_under_wine("a system on which Playwright's Node.js starts")
 def test_a_missing_browser_is_named_before_any_request(serve, cli, tmp_path, monkeypatch):
     site = serve(FETCHING_APP)
     monkeypatch.setenv("PATH", str(tmp_path))

@@ -6,6 +6,7 @@ import ssl
 import pytest
 import trustme
 from loopback import Reply, page, redirect
+from systems import checks_certificates
 
 import linksieve
 from linksieve import InputError
@@ -22,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
         ("other.test", True, "failed"),
     ],
 )
+@checks_certificates
 def test_tls_is_verified(serve, tmp_path, name, trusted, state):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert(name).configure_cert(context)

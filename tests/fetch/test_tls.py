@@ -8,7 +8,7 @@ import loopback
 import pytest
 import trustme
 from loopback import page
-from systems import posix_only
+from systems import checks_certificates, posix_only, trusting
 
 import linksieve
 from linksieve import LinksieveWarning
@@ -20,8 +20,7 @@ PROTOCOL_ERROR, HTTP_1_1_REQUIRED = 1, 13
 @pytest.fixture
 def authority(tmp_path):
     made = trustme.CA()
-    made.cert_pem.write_to_path(tmp_path / "ca.pem")
-    made.path = tmp_path / "ca.pem"
+    made.path = trusting(made, tmp_path)
     return made
 
 
@@ -78,6 +77,7 @@ def test_a_page_may_end_at_a_close_with_no_close_notify(serve, authority):
     assert [(node.state, node.title) for node in graph] == [("fetched", "Whole"), ("failed", None)]
 
 
+@checks_certificates
 def test_insecure_is_for_the_start_hosts_and_one_run(serve, authority, tmp_path):
     far = serve({"/": page()}, host="127.0.0.2", tls=tls(authority, "127.0.0.2"))
     site = serve({"/": page(far.url())}, tls=tls(authority, "staging.test"))

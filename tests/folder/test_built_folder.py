@@ -1,8 +1,10 @@
 import json
 import os
+from urllib.parse import quote
 
 import pytest
 from loopback import page
+from systems import WINDOWS, makes_symlinks
 
 import linksieve
 
@@ -64,33 +66,31 @@ def test_an_unlinked_page_is_an_orphan_but_an_error_page_or_a_second_url_is_no_f
     assert found(graph, "warning", "error") == found(graph, "orphan") == ["/alone.html", "/behind"]
 
 
-def test_nothing_outside_the_folder_is_read(build, tmp_path):
+def test_no_path_leads_out_of_the_folder(build, tmp_path):
+    secret = tmp_path / "secret.html"
     escapes = ["/../secret.html", "/%2e%2e/secret.html", "/..%2fsecret.html", "/..%5csecret.html"]
-    escapes += [
-        f"/{tmp_path}/secret.html",
-        "/%2f" + f"{tmp_path}/secret.html",
-        "/a%00",
-        "/" + "n" * 300,
-    ]
-    links = [
-        "/file.html",
-        "/file",
-        "/up/secret.html",
-        "/up/",
-        "/twin/index.html",
-        "/loop",
-        "/pipe.html",
-    ]
-    folder = build(
-        {"index.html": page(*escapes, *links, "/inside"), "real.html": page(title="Real")}
-    )
+    escapes += [f"/{secret}", f"/%2f{secret}", f"/{quote(str(secret), safe='')}"]
+    escapes += ["/a%00", "/nul", "/con.html", "/" + "n" * 300]
+    folder = build({"index.html": page(*escapes)})
+    secret.write_text(SECRET)
+
+    graph = linksieve.crawl(folder)
+    assert [node.title for node in graph if node.state == "fetched"] == ["A page"]
+    assert {node.response_status for node in graph} == {200, 404}
+
+
+@makes_symlinks
+def test_no_symbolic_link_leads_out_of_the_folder(build, tmp_path):
+    links = "/file.html /file /up/secret.html /up/ /twin/index.html /loop /pipe.html /inside"
+    folder = build({"index.html": page(*links.split()), "real.html": page(title="Real")})
     (tmp_path / "public-twin").mkdir()
     for name in ("secret.html", "index.html", "public-twin/index.html"):
         (tmp_path / name).write_text(SECRET)
     targets = {"file.html": "../secret.html", "up": "..", "twin": "../public-twin", "loop": "loop"}
     for name, target in (targets | {"inside.html": "real.html"}).items():
         (folder / name).symlink_to(target)
-    os.mkfifo(folder / "pipe.html")
+    if not WINDOWS:
+        os.mkfifo(folder / "pipe.html")
 
     graph = linksieve.crawl(folder)
     assert {node.title for node in graph if node.state == "fetched"} == {"A page", "Real"}

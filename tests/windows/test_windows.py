@@ -9,7 +9,7 @@ from systems import WINE, is_private
 
 import linksieve
 
-wine_only = pytest.mark.skipif(not WINE, reason="needs Wine's drives ")
+wine_only = pytest.mark.skipif(not WINE, reason="needs Wine's drives")
 
 
 def test_fresh_beside_a_reader_is_refused_and_loses_nothing(serve, tmp_path):
@@ -50,11 +50,3 @@ def test_a_feed_may_be_on_another_drive(serve, cli, tmp_path):
     feed = Path("Y:/", *tmp_path.parts[1:], "items.jsonl")  # .ci/wine makes Y: a second C:
     cli("crawl", start, "--store", "s.crawl", "--extract=t=title", "-o", feed)
     assert "Home" in (tmp_path / "items.jsonl").read_text()
-
-
-def test_schannel_reads_a_page_that_ends_at_a_close(secure, cli, monkeypatch):
-    monkeypatch.delenv("CURL_SSL_BACKEND", raising=False)
-    unframed = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n" + page().encode()
-    site, _ = secure
-    site.routes |= {"/": page("/unframed"), "/unframed": unframed}
-    assert "2 fetched" in cli("crawl", site.url(), "--insecure").stderr

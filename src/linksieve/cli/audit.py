@@ -18,6 +18,7 @@ from linksieve.cli.flags import AsJson, ConfigFile, CrawlFile, chosen_settings, 
 from linksieve.cli.output import discard_output, say, show, show_json
 from linksieve.graph.graph import Graph
 from linksieve.store.reader import Reader
+from linksieve.system import is_closed_pipe
 from linksieve.text import counted
 
 _SETTINGS = ("accept_status", "ignore_findings")
@@ -81,8 +82,10 @@ def _print(audit: Audit, *, as_json: bool) -> None:
             lines = [_totals(audit), *_finding_lines(audit, CHECKS), *_ranking(audit)]
             show(*lines)
         sys.stdout.flush()
-    except BrokenPipeError:  # as after `| head`, which must not change the check's verdict
-        discard_output()
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
+        discard_output()  # as after `| head`, which must not change the check's verdict
     say(*_caveats(audit), *(f"note: {note}" for note in audit.notes))
 
 

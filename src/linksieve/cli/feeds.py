@@ -13,6 +13,7 @@ from linksieve.graph.graph import Graph
 from linksieve.graph.tables import Row
 from linksieve.graph.values import Rows
 from linksieve.store.reader import Reader
+from linksieve.system import is_closed_pipe
 from linksieve.text import counted
 
 
@@ -41,9 +42,10 @@ def with_feeds(
     check_feeds(feeds, store)
     try:
         status = run()
-    except (AlreadyFinished, BrokenPipeError):
+    except Exception as error:
         # The file has items all the same: the last run may have been killed before its feeds.
-        write_feeds(feeds, store)
+        if isinstance(error, AlreadyFinished) or is_closed_pipe(error):
+            write_feeds(feeds, store)
         raise
     lines = write_feeds(feeds, store)
     say(*(() if quiet else ("", *lines)))

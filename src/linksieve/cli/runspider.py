@@ -21,7 +21,7 @@ from linksieve.spider.loading import load_spider
 from linksieve.spider.options import READ_BY_COMMAND, SpiderSettings
 from linksieve.spider.runner import SpiderRunner
 from linksieve.store.reader import Reader
-from linksieve.system import shell_word
+from linksieve.system import is_closed_pipe, shell_word
 from linksieve.workers.tuning import tune_process
 
 if TYPE_CHECKING:
@@ -129,8 +129,8 @@ def _run(runner: SpiderRunner, settings: Settings, feeds: list[Feed], *, quiet: 
             raise
         is_worth_keeping = _write_feeds(feeds, path, runner.spider.settings, quiet=quiet)
         return status
-    except BrokenPipeError:
-        is_worth_keeping = False
+    except OSError as error:
+        is_worth_keeping &= not is_closed_pipe(error)
         raise
     finally:
         if is_temporary and is_worth_keeping and path.exists():

@@ -160,7 +160,10 @@ class _Chromium:
                 "rendering needs an event loop that can start a process: "
                 "use asyncio.ProactorEventLoop, or call crawl() in place of async_crawl()"
             )
-        driver = await playwright.async_playwright().start()
+        try:
+            driver = await playwright.async_playwright().start()
+        except Exception as error:  # Playwright raises that very class
+            raise InputError(f"rendering needs Playwright, which did not start: {error}") from None
         try:
             program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
             is_root = system.is_root()  # Chromium has no sandbox for root

@@ -60,7 +60,7 @@ class SessionStore:
         if self._unsaved:
             # Each line starts afresh, since a kill may have cut the last one short.
             lines = [f"\n{json.dumps([*key, value])}" for key, value in self._unsaved.items()]
-            with open(self._path, "a", opener=open_private) as file:
+            with open(self._path, "a", encoding="ascii", opener=open_private) as file:
                 file.writelines(lines)
             self._unsaved.clear()
 
