@@ -65,4 +65,4 @@ def test_the_command_line_gives_them_too(name):
     check = [sys.executable, HERE / "nutch_cases.py", "--root", HERE / "cases" / name]
     done = subprocess.run([*check, sys.executable, "-m", "linksieve"], capture_output=True)
     assert done.returncode == 0, done.stdout
-    assert done.stdout.endswith(b" passed, 0 failed\n")
+    assert done.stdout.rstrip().endswith(b" passed, 0 failed")

@@ -140,7 +140,7 @@ class ConfFolder:
         name = self._properties.text(setting, kind.default_file)
         is_fast = issubclass(kind, FastURLFilter)
         path = self._path / (local_path(name) if is_fast else name)
-        if kind.plugin_id in _CLASS_PATH_ONLY and Path(name).is_absolute():
+        if kind.plugin_id in _CLASS_PATH_ONLY and Path(name).anchor:
             problem = f"'{name}' is absolute, and Nutch looks for it only inside the conf folder"
         else:
             if not path.is_file() and kind.plugin_id not in _CLASS_PATH_ONLY:

@@ -86,12 +86,13 @@ def _split(text: str, name: str) -> tuple[str, list[TableRow]]:
 
 
 def _may_be_whole(text: str, rows: list[TableRow]) -> bool:
-    """Whether each line could be one URL, with the delimiter a part of it."""
+    """Whether each line that was split could be one URL, with the delimiter a part of it."""
     lines = text.split("\n")
     return all(
         _is_url(line := lines[row.line - 1].strip())
-        and not re.search(r'[\s"]|[,;]($|[,;]|https?://)', line)
+        and not re.search(r'[\s"]|[,;]($|https?://)', line)
         for row in rows
+        if len(row.cells) > 1
     )
 
 
