@@ -84,7 +84,7 @@ def test_an_update_downloads_only_changes_and_diff_names_exactly_those(
         ("added", "/added.html", []),
         ("changed", "/history.html", ["content"]),
         ("changed", "/sql-abort.html", ["status", "indexability"]),
-        ("changed", "/sql-select.html", ["title", "content"]),
+        ("changed", "/sql-select.html", ["title"]),
         ("broken", "/sql-abort.html", []),
     ]
     assert site.url("/sql-commands.html") in changes[-1].referrers

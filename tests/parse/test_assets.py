@@ -1,7 +1,8 @@
 import pytest
 import turbohtml
 
-from linksieve.parse import assets, relations
+from linksieve.parse import assets, references, relations
+from linksieve.parse.page import Page
 
 
 def loaded(html):
@@ -71,3 +72,19 @@ def test_a_link_header_may_hold_commas_and_several_links():
         ("/a,b", ["canonical", "x"], None),
         ("/de", ["alternate"], "de"),
     ]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        *("<img src=URL>", "<img data-lazy=URL>", "<source data-srcset='/a 1x, URL 2x'>"),
+        *("<video poster=URL>", "<object data=URL>", "<link rel=stylesheet href=URL>"),
+        *("<meta property=og:image content=URL>", "<svg><image xlink:href='URL'/></svg>"),
+        "<base href=http://cdn.example/><script src=a.png></script>",
+    ],
+)
+def test_an_https_page_notes_its_assets_on_http_and_no_others(html):
+    html = html.replace("URL", "HTTP&#58;//cdn.example/a.png")
+    html += "<img src='https://cdn.example/b.png?from=http://cdn.example/'>"
+    page = Page(html, "https://shop.example/", "UTF-8", {}, max_links=9, robot="")
+    assert list(references.insecure_assets_of(page)) == ["http://cdn.example/a.png"]

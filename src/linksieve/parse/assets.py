@@ -39,6 +39,10 @@ _LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-poster
 _SRCSETS = ("srcset", "data-srcset", "data-lazy-srcset", "data-original-set")
 _LAZY_BACKGROUNDS = ("data-bg", "data-bg-image", "data-background", "data-background-image")
 STYLED = ", ".join(["style", '[style*="("]', *(f"[{name}]" for name in _LAZY_BACKGROUNDS)])
+_ADDRESSES = ("href", r"xlink\:href", "content", "src", "poster", "data", *_LAZY, *_SRCSETS)
+NAMING_HTTP = ":is({}):is({})".format(
+    ", ".join(TAGS), ", ".join(f'[{name}*="http:" i]' for name in _ADDRESSES)
+)
 
 # Scripts also keep flags, colours and templates such as photo_{width}.jpg in data attributes.
 _IS_ADDRESS = re.compile(

@@ -21,10 +21,9 @@ def assets_of(page: Page) -> dict[str, str]:
 
 def insecure_assets_of(page: Page) -> dict[str, str]:
     """Those on http, which every crawl of an https page notes. Parsing CSS would cost too much."""
-    found = assets.of_elements(page.elements(*assets.TAGS))
-    if page.base.startswith("https:"):
-        found = (asset for asset in found if "http:" in asset.href.lower())
-    kinds = resolved(found, page.resolve, page.max_links)
+    is_secure = page.base.startswith("https:")  # if not, a relative address leads to http too
+    elements = page.select(assets.NAMING_HTTP) if is_secure else page.elements(*assets.TAGS)
+    kinds = resolved(assets.of_elements(elements), page.resolve, page.max_links)
     return {url: kind for url, kind in kinds.items() if url.startswith("http:")}
 
 

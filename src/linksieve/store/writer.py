@@ -1,6 +1,7 @@
 """Writing a crawl file. Rows gather in memory, and become durable together at each commit."""
 
 import json
+import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -187,13 +188,16 @@ class Writer(Reader):
     def flush(self) -> None:
         for batch in self._batches:
             values, at = batch.values, 0
+            if batch is not self._plain_links:  # which have no NULL
+                # SQLite stores NaN as NULL, and sqlite3 looks for an adapter for every None.
+                values = [math.nan if value is None else value for value in values]
             # A few fixed sizes, so that each statement is prepared once.
             for rows in (256, 16, 1):
                 size = rows * batch.width
                 while len(values) - at >= size:
                     self.db.execute(batch.statement(rows), values[at : at + size])
                     at += size
-            values.clear()
+            batch.values.clear()
 
     def commit(self, meta: Meta) -> None:
         self.flush()

@@ -22,6 +22,9 @@ _WORTH_WORKERS = 0.5
 _SAMPLE = 40  # pages between two estimates of that
 _BUSY = 0.6  # of one core
 _MOST_WORKERS = 4  # beyond this the coordinator is the limit
+# One worker cannot keep this process busy, so the two share the pages. It holds this many for each
+# one here, or it would run out while this process stores results.
+_LONE_SHARE = 3
 # Pages given to user code in one turn of the loop. With no limit, new requests would go out in
 # bursts, and the workers and this process would each wait while the other works.
 _PAGES_PER_TURN = 4
@@ -99,8 +102,7 @@ class GrowingPool(LocalPool):
     def start(self, task: FetchTask, done: Done, sent: Sent) -> None:
         self._sample_size += 1
         workers = self._workers if self._workers_take_tasks else None
-        # One worker cannot keep this process busy, so the two share the pages.
-        if workers and (self._size > 1 or workers.load <= len(self._running)):
+        if workers and (self._size > 1 or workers.load <= _LONE_SHARE * len(self._running)):
             workers.start(task, done, sent)
         else:
             super().start(task, done, sent)
