@@ -20,6 +20,7 @@ import pacing
 import real_sites
 from builds import Build, prepare
 from harness import BENCH, Missing, at_least, need_module, scratch, table
+from memory import memory
 from realistic import realistic
 
 Job = Callable[[argparse.Namespace], None]
@@ -77,7 +78,7 @@ JOBS = {
         *(real_sites.sites, real_sites.startup, realistic, real_sites.spider, real_sites.tools),
         *(real_sites.fields, real_sites.project),
         *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.scale, generated.cluster)),
-        *map(in_turn, (known_urls.known, pacing.paced, pacing.starts, pacing.auto)),
+        *map(in_turn, (known_urls.known, memory, pacing.paced, pacing.starts, pacing.auto)),
         *map(in_turn, (audits.audit, learning.applications, learning.learning, nutch, content)),
     )
 }
