@@ -10,8 +10,8 @@ from loopback import Site
 from systems import WINDOWS, trusting
 
 collect_ignore = [] if WINDOWS else ["windows"]
-# Scrapy's cookie middleware would download the public suffix list.
-os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
+# Scrapy's cookie middleware would download the public suffix list. Windows drops an empty variable.
+os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = " "
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ import pytest
 import scrapy_sites
 from loopback import Reply, page
 from scrapy_sites import committed_paths, stop_at
-from systems import KILL
+from systems import KILL, KILLED
 
 import linksieve
 
@@ -52,7 +52,7 @@ def chain(project, site):
             )
         site.log.clear()
         command = ("linksieve", "runspider", "chain.py", "-a", f"origin={site.origin}")
-        status = status or (-sending if killed_at else 0)
+        status = status or (KILLED if killed_at else 0)
         return folder.run(*command, "--store", "c.crawl", *flags, status=status)
 
     run.folder = folder

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import signal
 import subprocess
 import sys
 import threading
@@ -10,6 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 from loopback import page
+from systems import INTERRUPTIBLE, send
 
 from linksieve import InputError, Spider, run_spider
 from linksieve.export import formats
@@ -33,7 +35,7 @@ class Pages(CrawlSpider):
         self.start_urls = [start]
 
     def parse_page(self, response):
-        self.logger.info("saw %s", response.css("title::text").get())
+        self.logger.info("saw %s", response.text.partition("<title>")[2].partition("<")[0])
         yield Seen(response.url, "page")
         carried = {"seen": Seen(response.url, "repeat")}
         yield response.follow("/shared", self.carry, cb_kwargs=carried, dont_filter=True)
@@ -240,9 +242,10 @@ def test_an_interrupted_run_writes_its_items_and_keeps_its_temporary_file(serve,
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         text=True,
+        **INTERRUPTIBLE,
     ) as run:
         assert reached.wait(30)
-        run.terminate()
+        send(run.pid, signal.SIGINT)
         said = run.communicate()[1]
     released.set()
     assert (run.returncode, "The same command" in said) == (130, False)

@@ -38,7 +38,7 @@ class Cluster:
 
     def start(self, *arguments):
         command = [sys.executable, "-m", "dask", *arguments, *ON_LOOPBACK, *self.options]
-        with (self.folder / "dask.log").open("a") as log:
+        with (self.folder / f"{len(self.processes)}.log").open("w") as log:
             self.processes.append(subprocess.Popen(command, cwd=self.folder, stderr=log))
         return self.processes[-1]
 
@@ -47,7 +47,7 @@ class Cluster:
 
     def wait_for(self, words, times):
         deadline = time.monotonic() + 120
-        while (log := (self.folder / "dask.log").read_text()).count(words) < times:
+        while (log := (self.folder / "0.log").read_text()).count(words) < times:  # the scheduler's
             if time.monotonic() > deadline:
                 self.close()
                 pytest.fail(log)

@@ -71,6 +71,8 @@ class SiteFolder:
         return self.root.joinpath(*names)
 
     def _real_file(self, path: Path) -> Path | None:
+        if not os.path.lexists(path):  # on Windows, `realpath` raises for some impossible names
+            return None
         real = Path(os.path.realpath(path))
         if not real.is_relative_to(self.root):
             raise OutsideFolder

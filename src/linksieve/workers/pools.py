@@ -111,7 +111,7 @@ class GrowingPool(LocalPool):
         if self._workers or self._sample_size < _SAMPLE:
             return
         seconds, cpu = time.monotonic() - self._sample_began, time.process_time() - self._sample_cpu
-        if cpu > _BUSY * seconds and waiting_pages * cpu >= _WORTH_WORKERS * self._sample_size:
+        if cpu >= _BUSY * seconds and waiting_pages * cpu >= _WORTH_WORKERS * self._sample_size:
             self._workers = ProcessPool(self._workers_config, self._size)
             self._workers.on_failure = lambda error: self.on_failure(error)
             self._workers.on_ready = self._use_workers
