@@ -42,6 +42,8 @@ def not_under_wine(need):
 
 
 checks_certificates = not_under_wine("a Schannel that checks certificates")
+# Dask's system monitor crashes there, and its clock never settles.
+runs_dask = not_under_wine("the counters and the clock that Dask reads")
 makes_symlinks = not_under_wine("symbolic links")
 
 

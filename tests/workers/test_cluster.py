@@ -16,12 +16,13 @@ import pytest
 import trustme
 from distributed import Client
 from loopback import Reply, in_turn, outline, page, redirect, unused_port
-from systems import KILL
+from systems import KILL, runs_dask
 
 import linksieve
 from linksieve import BaseNodePlugin, CrawlSpider, LinkExtractor, NodePluginType, Rule
 from linksieve.errors import InputError, LinksieveError
 
+pytestmark = runs_dask
 ON_LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
