@@ -58,7 +58,7 @@ def show(browser):
         tabs.append(tab := browser.new_page(offline=True, reduced_motion="reduce", **device))
         tab.on("request", lambda sent: sent.url.startswith("http") and noise.append(sent.url))
         tab.on("dialog", lambda dialog: (noise.append(dialog.message), dialog.dismiss()))
-        tab.on("pageerror", noise.append)
+        tab.on("pageerror", lambda event: noise.append(event))
         tab.on("console", lambda said: said.type == "error" and noise.append(said.text))
         tab.goto(path.as_uri() + address)
         expect(tab.locator("#legend")).to_contain_text("PageRank", timeout=30_000)
