@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
 
 from linksieve.learn.candidates import Candidate, Worth
@@ -54,6 +55,8 @@ class Evidence:
         self._answers = 0
         self._counted_in: dict[Candidate, list[Group]] = {}  # of the useless pages
         self._behind_useless: set[Candidate] = set()
+        # They are asked for at a URL's turn, and again a moment later with its answer.
+        self._pattern_groups = lru_cache(maxsize=1024)(self._find_pattern_groups)
 
     def add_url(self, url: str, *, is_seed: bool) -> Candidate:
         """Several tasks for one URL, as on a redirect loop, are one candidate."""
@@ -69,11 +72,11 @@ class Evidence:
         """Gives the groups whose streak of useless pages it breaks."""
         if not is_evidence(answer):
             return []
-        self.tried.consider(page)
-        self.tried.add(page, has_answered=True)
         self._link(page, links)
         if page.has_content:  # it is fetched again, and would be a repeat of itself
             return []
+        self.tried.consider(page)
+        self.tried.add(page, has_answered=True)
         self._uncount(page)
         self._answers += 1
         page.answered_as, page.title = self._answers, answer.title
@@ -89,15 +92,18 @@ class Evidence:
         return [group for each in (page, *ways) for group in self._count_useful(each)]
 
     def groups_of(self, page: Candidate) -> list[Group]:
-        patterns = page.parts.groups()
-        if r"\d" in page.series:
-            patterns.append(page.series)
         groups = [self.group(name, is_param=True) for name in self.tried.originals_of(page)]
-        return groups + [self.group(pattern, is_param=False) for pattern in dict.fromkeys(patterns)]
+        return groups + self._pattern_groups(page)
 
     def group(self, name: str, *, is_param: bool) -> Group:
         key = name, is_param
         return self.groups.get(key) or self.groups.setdefault(key, Group(name, is_param))
+
+    def _find_pattern_groups(self, page: Candidate) -> list[Group]:
+        patterns = page.parts.groups()
+        if r"\d" in page.series:
+            patterns.append(page.series)
+        return [self.group(pattern, is_param=False) for pattern in dict.fromkeys(patterns)]
 
     def _link(self, page: Candidate, links: Iterable[Candidate]) -> None:
         page.links = list(dict.fromkeys(chain(page.links, links)))

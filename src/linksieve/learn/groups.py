@@ -18,7 +18,8 @@ IN_PATH = "/"  # stands for a token in the path, where a parameter's name is exp
 
 _SEPARATOR = re.compile("[&;]")
 _NUMBER = re.compile(r"(?<!%)(?<!%[0-9A-F])\d+")  # and not the digits of an escape
-_ESCAPES = {ord(char): "\\" + char for char in r"[]\.^$*+?{}()|"}
+# A table with no gaps, since `translate` is several times slower on a character that it lacks.
+_ESCAPES = [f"\\{char}" if char in r"[]\.^$*+?{}()|" else char for char in map(chr, range(128))]
 # As in `Talk:Tea`, which is to a wiki what a folder is to other sites.
 _NAMESPACE = re.compile(r"[^:]+?(?::|%3A)")
 # A hash, a time stamp or a random string, and not a word with a number.
