@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import ssl
 from contextlib import closing
 
@@ -12,6 +13,8 @@ from systems import WINDOWS, trusting
 collect_ignore = [] if WINDOWS else ["windows"]
 # Scrapy's cookie middleware would download the public suffix list. Windows drops an empty variable.
 os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = " "
+# A shell's background job ignores SIGINT, and so would the processes that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
