@@ -6,7 +6,7 @@ INSTALLED := .venv/.installed
 
 test: $(INSTALLED)
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest -q -n 3 --dist worksteal
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 test-windows:
 	.ci/wine -n 3 --dist worksteal
