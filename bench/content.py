@@ -22,8 +22,8 @@ from harness import nginx, scratch
 from markdown_it import MarkdownIt
 
 import linksieve
-from linksieve.export.corpus import markdown_table
-from linksieve.export.options import ContentOptions
+from linksieve.reports.export.corpus import markdown_table
+from linksieve.reports.export.options import ContentOptions
 
 Pages = dict[str, str]  # by path
 Converter = Callable[[Pages], tuple[Pages, float]]  # gives Markdown, and seconds of CPU

@@ -29,7 +29,7 @@ from harness import (
     timed,
 )
 
-from linksieve.rules.file_types import SKIPPED_EXTENSIONS
+from linksieve.core.rules.file_types import SKIPPED_EXTENSIONS
 
 FOLDERS = {
     "postgresql-doc-15": Path("/usr/share/doc/postgresql-doc-15/html"),

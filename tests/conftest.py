@@ -30,10 +30,10 @@ def plain_environment(monkeypatch):
 def caches(request, monkeypatch):
     """Run a test again with nearly every URL and queue left to the crawl file."""
     if request.param == "tiny":
-        monkeypatch.setattr("linksieve.frontier.table.MOST_CACHED", 3)
-        monkeypatch.setattr("linksieve.frontier.backlog.MOST_IN_MEMORY", 2)
-        monkeypatch.setattr("linksieve.frontier.backlog.READ_AT_ONCE", 2)
-        monkeypatch.setattr("linksieve.frontier.state.MOST_SETTLED", 2)
+        monkeypatch.setattr("linksieve.core.frontier.table.MOST_CACHED", 3)
+        monkeypatch.setattr("linksieve.core.frontier.backlog.MOST_IN_MEMORY", 2)
+        monkeypatch.setattr("linksieve.core.frontier.backlog.READ_AT_ONCE", 2)
+        monkeypatch.setattr("linksieve.core.frontier.state.MOST_SETTLED", 2)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from pathlib import Path
 from loopback import Reply, Site, page, redirect
 
 import linksieve
-from linksieve.store.database import FORMAT_VERSION
+from linksieve.core.store.database import FORMAT_VERSION
 
 FORMATS = Path(__file__).with_name("formats")
 ROUTES = {

@@ -9,11 +9,11 @@ from loopback import ROOT
 
 import linksieve
 import linksieve.nutch
-from linksieve.audit.checks import CHECKS
 from linksieve.cli import COMMANDS, build_app
-from linksieve.export.targets import EXPORTS, formats_of
-from linksieve.settings.groups import HelpGroup
-from linksieve.settings.model import Settings
+from linksieve.core.settings.groups import HelpGroup
+from linksieve.core.settings.model import Settings
+from linksieve.reports.audit.checks import CHECKS
+from linksieve.reports.export.targets import EXPORTS, formats_of
 
 SETTINGS_INTRO = """# Settings
 

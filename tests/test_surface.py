@@ -6,7 +6,7 @@ import pytest
 from generated import FILES, RELEASED, surface
 
 import linksieve
-from linksieve.settings.model import Settings
+from linksieve.core.settings.model import Settings
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)

@@ -20,28 +20,28 @@ if TYPE_CHECKING:
         summary,
         what_if,
     )
-    from linksieve.audit.findings import Audit, Finding, audit_graph
-    from linksieve.diagnose.check import CheckResult, StepOpinion
-    from linksieve.diagnose.review import RuleHits, RuleReview
-    from linksieve.diagnose.suggested_config import Suggestion, Suggestions
-    from linksieve.diagnose.whatif import WhatIf
-    from linksieve.errors import CrawlFileError, InputError, LinksieveError, LinksieveWarning
-    from linksieve.graph.diff import Change
-    from linksieve.graph.explain import Explanation
-    from linksieve.graph.graph import Graph
-    from linksieve.graph.values import Edge
-    from linksieve.plugins.base import BaseNodePlugin, NodePluginContext, NodePluginType
-    from linksieve.rules.models import EdgeRule, URLRule
-    from linksieve.settings.options import Options
+    from linksieve.core.errors import CrawlFileError, InputError, LinksieveError, LinksieveWarning
+    from linksieve.core.rules.models import EdgeRule, URLRule
+    from linksieve.core.settings.options import Options
+    from linksieve.core.store.nodes import Node, Problem
+    from linksieve.core.version import __version__
+    from linksieve.extensions.plugins.base import BaseNodePlugin, NodePluginContext, NodePluginType
+    from linksieve.extensions.streaming.stream import Stream
+    from linksieve.reports.audit.findings import Audit, Finding, audit_graph
+    from linksieve.reports.diagnose.check import CheckResult, StepOpinion
+    from linksieve.reports.diagnose.review import RuleHits, RuleReview
+    from linksieve.reports.diagnose.suggested_config import Suggestion, Suggestions
+    from linksieve.reports.diagnose.whatif import WhatIf
+    from linksieve.reports.export.crawled_page import CrawledPage
+    from linksieve.reports.graph.diff import Change
+    from linksieve.reports.graph.explain import Explanation
+    from linksieve.reports.graph.graph import Graph
+    from linksieve.reports.graph.values import Edge
     from linksieve.spider.extractor import LinkExtractor
     from linksieve.spider.forms import FormRequest
     from linksieve.spider.requests import Request
     from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Link, Response
     from linksieve.spider.spiders import CloseSpider, CrawlSpider, Rule, Spider
-    from linksieve.store.nodes import Node, Problem
-    from linksieve.streaming.page import CrawledPage
-    from linksieve.streaming.stream import Stream
-    from linksieve.version import __version__
 
 __all__ = [
     "Audit",
@@ -102,28 +102,28 @@ __all__ = [
 _HOMES = {
     "api": "async_crawl check crawl lint open_graph review_rules run_spider stream suggest"
     " summary what_if",
-    "streaming.page": "CrawledPage",
-    "streaming.stream": "Stream",
-    "audit.findings": "Audit Finding audit_graph",
-    "errors": "CrawlFileError InputError LinksieveError LinksieveWarning",
-    "graph.diff": "Change",
-    "graph.explain": "Explanation",
-    "graph.graph": "Graph",
-    "graph.values": "Edge",
-    "store.nodes": "Node Problem",
-    "diagnose.check": "CheckResult StepOpinion",
-    "diagnose.review": "RuleHits RuleReview",
-    "diagnose.whatif": "WhatIf",
-    "diagnose.suggested_config": "Suggestion Suggestions",
-    "rules.models": "EdgeRule URLRule",
-    "settings.options": "Options",
+    "reports.export.crawled_page": "CrawledPage",
+    "extensions.streaming.stream": "Stream",
+    "reports.audit.findings": "Audit Finding audit_graph",
+    "core.errors": "CrawlFileError InputError LinksieveError LinksieveWarning",
+    "reports.graph.diff": "Change",
+    "reports.graph.explain": "Explanation",
+    "reports.graph.graph": "Graph",
+    "reports.graph.values": "Edge",
+    "core.store.nodes": "Node Problem",
+    "reports.diagnose.check": "CheckResult StepOpinion",
+    "reports.diagnose.review": "RuleHits RuleReview",
+    "reports.diagnose.whatif": "WhatIf",
+    "reports.diagnose.suggested_config": "Suggestion Suggestions",
+    "core.rules.models": "EdgeRule URLRule",
+    "core.settings.options": "Options",
     "spider.extractor": "LinkExtractor",
     "spider.forms": "FormRequest",
     "spider.requests": "Request",
     "spider.responses": "Failure HttpError IgnoreRequest Link Response",
     "spider.spiders": "CloseSpider CrawlSpider Rule Spider",
-    "version": "__version__",
-    "plugins.base": "BaseNodePlugin NodePluginContext NodePluginType",
+    "core.version": "__version__",
+    "extensions.plugins.base": "BaseNodePlugin NodePluginContext NodePluginType",
 }
 
 if not TYPE_CHECKING:

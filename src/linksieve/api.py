@@ -13,26 +13,27 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
-from linksieve import system
 from linksieve.assembly import crawl_into
-from linksieve.diagnose import review, whatif
-from linksieve.diagnose import summary as summaries
-from linksieve.diagnose.check import Checker, CheckResult
-from linksieve.engine.extension import Extension, Listener
-from linksieve.engine.plan import AlreadyFinished, Start
-from linksieve.errors import LinksieveWarning
-from linksieve.graph.graph import Graph
+from linksieve.core import system
+from linksieve.core.engine.extension import Extension, Listener
+from linksieve.core.engine.plan import AlreadyFinished, Start
+from linksieve.core.errors import LinksieveWarning
+from linksieve.core.settings.model import Settings
+from linksieve.core.settings.options import Options
+from linksieve.core.settings.sieve import build_sieve
+from linksieve.core.store.reader import Reader
+from linksieve.core.text import inert
+from linksieve.core.urls import typed_url
+from linksieve.extensions.streaming.stream import Stream
 from linksieve.nutch.loading import chosen_nutch
-from linksieve.settings.model import Settings
-from linksieve.settings.options import Options
-from linksieve.settings.sieve import build_sieve
-from linksieve.store.reader import Reader
-from linksieve.streaming.stream import Stream
-from linksieve.text import inert
-from linksieve.urls import typed_url
+from linksieve.reports.diagnose import review, whatif
+from linksieve.reports.diagnose import summary as summaries
+from linksieve.reports.diagnose.check import Checker, CheckResult
+from linksieve.reports.export.crawled_page import CrawledPage, read_page
+from linksieve.reports.graph.graph import Graph
 
 if TYPE_CHECKING:
-    from linksieve.diagnose.suggested_config import Suggestions
+    from linksieve.reports.diagnose.suggested_config import Suggestions
     from linksieve.spider.spiders import Spider
 
 T = TypeVar("T")
@@ -49,16 +50,16 @@ def crawl(url: Urls | os.PathLike[str], **settings: Unpack[Options]) -> Graph:
 
 async def async_crawl(url: Urls | os.PathLike[str], **settings: Unpack[Options]) -> Graph:
     if isinstance(url, os.PathLike):  # never a string, which may have come from a stranger
-        from linksieve.folder.extension import BuiltFolder
+        from linksieve.extensions.folder.extension import BuiltFolder
 
         return await _crawl([], Settings.checked(settings), BuiltFolder(url))
     return await _crawl([Start(typed) for typed in _listed(url)], Settings.checked(settings))
 
 
-def stream(url: Urls, **settings: Unpack[Options]) -> Stream:
+def stream(url: Urls, **settings: Unpack[Options]) -> Stream[CrawledPage]:
     """Crawl, and yield each page once it is committed, in `for` or `async for`."""
     starts, chosen = [Start(typed) for typed in _listed(url)], Settings.checked(settings)
-    return Stream(partial(_stream, starts, chosen))
+    return Stream(partial(_stream, starts, chosen), read_page)
 
 
 def run_spider(
@@ -111,7 +112,7 @@ def what_if(graph: Graph, **settings: Unpack[Options]) -> whatif.WhatIf:
 
 def suggest(graph: Graph) -> "Suggestions":
     """Rules that would spare a crawl its useless pages, and lose none of its useful ones."""
-    from linksieve.diagnose.suggest import suggest
+    from linksieve.reports.diagnose.suggest import suggest
 
     return suggest(graph._crawl)
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from linksieve.diagnose.review import lint_before
-from linksieve.engine.action_watch import ActionWatch
-from linksieve.engine.extension import Extension, Listener
-from linksieve.engine.plan import START_OVER, Plan, Start
-from linksieve.engine.run import run_crawl
-from linksieve.errors import CrawlFileError, InputError
-from linksieve.learn.watch import TrapWatch
-from linksieve.settings.model import Settings
-from linksieve.store.records import Meta
-from linksieve.text import counted
+from linksieve.core.engine.action_watch import ActionWatch
+from linksieve.core.engine.extension import Extension, Listener
+from linksieve.core.engine.plan import START_OVER, Plan, Start
+from linksieve.core.engine.run import run_crawl
+from linksieve.core.errors import CrawlFileError, InputError
+from linksieve.core.settings.model import Settings
+from linksieve.core.store.records import Meta
+from linksieve.core.text import counted
+from linksieve.extensions.learn.watch import TrapWatch
+from linksieve.reports.diagnose.review import lint_before
 
 _FAULTS_SHOWN = 8
 
@@ -38,28 +38,29 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
 
         yield NutchFilters()
     if settings.plugins or stored.plugins:
-        from linksieve.plugins.extension import Plugins
+        from linksieve.extensions.plugins.extension import Plugins
+        from linksieve.reports.graph.graph import Graph
 
-        yield Plugins(settings.plugins)
+        yield Plugins(settings.plugins, Graph)
     if settings.sitemap or stored.settings.get("sitemap"):
-        from linksieve.sitemaps.extension import Sitemaps
+        from linksieve.extensions.sitemaps import Sitemaps
 
         yield Sitemaps()
     if settings.check_links or stored.settings.get("check_links"):
-        from linksieve.linkcheck.extension import LinkChecks
+        from linksieve.extensions.linkcheck.extension import LinkChecks
 
         yield LinkChecks(actions)
     before = Settings.checked(stored.settings)
     if settings.renders or settings.waits_or_scrolls or before.waits_or_scrolls:
-        from linksieve.rendering import RenderedPages
+        from linksieve.extensions.rendering import RenderedPages
 
         yield RenderedPages()
     if settings.extracts or before.extracts:
-        from linksieve.extract.extension import FieldExtraction
+        from linksieve.extensions.extract.extension import FieldExtraction
 
         yield FieldExtraction()
     if settings.learn_rules:
-        from linksieve.learn.extension import Learning
+        from linksieve.extensions.learn.extension import Learning
 
         yield Learning()
     else:
@@ -76,7 +77,7 @@ class _Checks(Extension):
         if plan.settings.site_url and not plan.local_servers:
             raise InputError("site_url is for a folder: name the folder in place of a start URL")
         if plan.settings.ignore_findings:
-            from linksieve.audit.selection import ignored_patterns
+            from linksieve.reports.audit.selection import ignored_patterns
 
             ignored_patterns(plan.settings.ignore_findings)  # a mistake is better found now
 

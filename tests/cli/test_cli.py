@@ -11,7 +11,7 @@ import pytest
 from loopback import Reply, page, unused_port
 from systems import posix_only
 
-from linksieve.settings.model import Settings
+from linksieve.core.settings.model import Settings
 
 CONFIG = """# Café rules
 max_depth = 1

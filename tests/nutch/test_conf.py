@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
 from linksieve.nutch import NutchConf, PrefixURLFilter, RegexURLFilter, URLFilter
 from linksieve.nutch.properties import Properties
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
 from linksieve.nutch import AutomatonURLFilter, RegexURLFilter
 from linksieve.nutch.javaregex import as_python
 from linksieve.nutch.substitution import Substitution

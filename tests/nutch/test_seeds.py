@@ -1,6 +1,6 @@
 import pytest
 
-from linksieve.errors import InputError, LinksieveWarning
+from linksieve.core.errors import InputError, LinksieveWarning
 from linksieve.nutch import read_seeds
 from linksieve.nutch.seeds import parse_seeds
 

@@ -7,9 +7,9 @@ from urllib.parse import parse_qsl
 import pytest
 from loopback import Reply, Site, page, redirect
 
-from linksieve.engine import run
-from linksieve.parse.page import Page
-from linksieve.workers import pools
+from linksieve.core.engine import run
+from linksieve.core.parse.page import Page
+from linksieve.core.workers import pools
 
 AUTHORS = ["Ada", "Bo", "Cy", "Di", "Ed", "Flo", "Gus", "Hal", "Ida", "Jo", "Kit"]
 # The tags of each quote that has any. The tag "authors" is the trap for a rule about "author".

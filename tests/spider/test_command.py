@@ -14,9 +14,9 @@ from loopback import page
 from systems import INTERRUPTIBLE, send
 
 from linksieve import CrawlFileError, InputError, Spider, run_spider
-from linksieve.export import formats
-from linksieve.export.feeds import Feed
-from linksieve.graph.values import Rows
+from linksieve.reports.export import formats
+from linksieve.reports.export.feeds import Feed
+from linksieve.reports.graph.values import Rows
 
 SPIDER = """
 from dataclasses import dataclass

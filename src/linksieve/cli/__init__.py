@@ -11,9 +11,9 @@ import typer
 
 from linksieve.cli.help import GroupedHelp
 from linksieve.cli.output import discard_output, say
-from linksieve.errors import LinksieveError
-from linksieve.system import STOP_SIGNALS, is_closed_pipe
-from linksieve.version import __version__
+from linksieve.core.errors import LinksieveError
+from linksieve.core.system import STOP_SIGNALS, is_closed_pipe
+from linksieve.core.version import __version__
 
 # Each has a module of its name, whose `command` is a function or a group of commands.
 COMMANDS = {

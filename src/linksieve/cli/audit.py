@@ -9,18 +9,18 @@ from typing import Annotated, Any
 
 import typer
 
-from linksieve.audit.checks import CHECKS
-from linksieve.audit.finding import Finding
-from linksieve.audit.findings import Audit, audit_with
-from linksieve.audit.selection import failing_kinds
 from linksieve.cli.flags import AsJson, ConfigFile, CrawlFile, chosen_settings, with_settings
 from linksieve.cli.inputs import files_of_crawl, refuse_replacing
 from linksieve.cli.output import discard_output, say, show, show_json
-from linksieve.graph.graph import Graph
-from linksieve.rules.readable import with_readable_urls
-from linksieve.store.reader import Reader
-from linksieve.system import is_closed_pipe
-from linksieve.text import counted
+from linksieve.core.rules.readable import with_readable_urls
+from linksieve.core.store.reader import Reader
+from linksieve.core.system import is_closed_pipe
+from linksieve.core.text import counted
+from linksieve.reports.audit.checks import CHECKS
+from linksieve.reports.audit.finding import Finding
+from linksieve.reports.audit.findings import Audit, audit_with
+from linksieve.reports.audit.selection import failing_kinds
+from linksieve.reports.graph.graph import Graph
 
 _SETTINGS = ("accept_status", "ignore_findings")
 # A list of errors is worked through, and the others are only sampled. --json has them all.

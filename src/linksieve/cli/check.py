@@ -6,22 +6,22 @@ from typing import Annotated, Any
 
 import typer
 
-from linksieve import system, urls
 from linksieve.cli.flags import AsJson, ConfigFile, chosen_settings, standard_input, with_settings
 from linksieve.cli.output import say, show, show_json
-from linksieve.diagnose.check import Checker, CheckResult
-from linksieve.diagnose.review import hit_lines, lint_before, review_rules
-from linksieve.diagnose.whatif import WhatIf, rules_over, what_if
-from linksieve.errors import InputError
-from linksieve.graph.graph import Graph
+from linksieve.core import system, urls
+from linksieve.core.errors import InputError
+from linksieve.core.rules.readable import with_readable_urls
+from linksieve.core.settings.config import Config
+from linksieve.core.settings.model import Settings
+from linksieve.core.settings.sieve import build_sieve
+from linksieve.core.store.reader import Reader
+from linksieve.core.text import counted
+from linksieve.core.urls import typed_url
 from linksieve.nutch.loading import chosen_nutch
-from linksieve.rules.readable import with_readable_urls
-from linksieve.settings.config import Config
-from linksieve.settings.model import Settings
-from linksieve.settings.sieve import build_sieve
-from linksieve.store.reader import Reader
-from linksieve.text import counted
-from linksieve.urls import typed_url
+from linksieve.reports.diagnose.check import Checker, CheckResult
+from linksieve.reports.diagnose.review import hit_lines, lint_before, review_rules
+from linksieve.reports.diagnose.whatif import WhatIf, rules_over, what_if
+from linksieve.reports.graph.graph import Graph
 
 _OF_JUDGING = (
     *("include", "exclude", "nutch_conf", "allowed_domains", "follow_links", "respect_nofollow"),

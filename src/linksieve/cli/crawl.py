@@ -17,12 +17,12 @@ from linksieve.cli.flags import (
     with_settings,
 )
 from linksieve.cli.inputs import files_of_settings, files_of_url_list
-from linksieve.engine.extension import Extension
-from linksieve.engine.plan import Start
-from linksieve.errors import InputError
-from linksieve.settings.groups import HelpGroup
-from linksieve.settings.model import Settings
-from linksieve.text import read_text
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.plan import Start
+from linksieve.core.errors import InputError
+from linksieve.core.settings.groups import HelpGroup
+from linksieve.core.settings.model import Settings
+from linksieve.core.text import read_text
 
 
 @with_settings()
@@ -101,7 +101,7 @@ def command(
     inputs = [config, *files_of_settings(settings)]
     inputs += files_of_url_list(url_list) if url_list else []
     if folder := next(filter(_is_folder, start_urls or ()), None):
-        from linksieve.folder.extension import BuiltFolder
+        from linksieve.extensions.folder.extension import BuiltFolder
 
         if len(starts) > 1:
             raise InputError(f"{folder} is a folder, which is crawled by itself")
@@ -112,7 +112,7 @@ def command(
     else:
         path = settings.store or store_of_site(starts[0].url)
     if jsonl:
-        from linksieve.streaming.json_lines import JsonLines
+        from linksieve.cli.json_lines import JsonLines
 
         own.append(JsonLines())
     crawl = partial(running.run, starts, settings, path, quiet=quiet, own=own)
@@ -126,8 +126,8 @@ def command(
     if fail_on is None and not settings.audit:
         raise typer.Exit(crawl())
 
-    from linksieve.audit.selection import failing_kinds
     from linksieve.cli.audit import after_crawl
+    from linksieve.reports.audit.selection import failing_kinds
 
     kinds = frozenset() if fail_on is None else failing_kinds(fail_on)
     raise typer.Exit(crawl() or after_crawl(path, kinds, quiet=quiet))
@@ -144,8 +144,8 @@ def _is_folder(typed: str) -> bool:
 def _listed_starts(path: Path | None, column: str | None) -> list[Start]:
     if path is None:
         return []
+    from linksieve.core.settings.url_table import urls_in_table
     from linksieve.nutch.seeds import parse_seeds, read_seeds
-    from linksieve.settings.url_table import urls_in_table
 
     if path.is_dir():
         starts = [Start(seed.url, seed.where, seed.metadata) for seed in read_seeds(path)]

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from linksieve import urls
 from linksieve.cli.output import say
-from linksieve.errors import CrawlFileError
-from linksieve.store.reader import Reader
-from linksieve.system import file_stem
+from linksieve.core import urls
+from linksieve.core.errors import CrawlFileError
+from linksieve.core.store.reader import Reader
+from linksieve.core.system import file_stem
 
 
 def store_of_site(url: str) -> Path:
@@ -25,7 +25,7 @@ def store_of_site(url: str) -> Path:
 
 
 def store_of_folder(folder: Path) -> Path:
-    from linksieve.folder.extension import is_crawl_of
+    from linksieve.extensions.folder.extension import is_crawl_of
 
     real = folder.resolve()
     return _store(real.name.lower(), _digest(bytes(real)), lambda file: is_crawl_of(real, file))

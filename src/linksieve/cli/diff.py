@@ -7,10 +7,10 @@ import typer
 
 from linksieve.cli.flags import AsJson
 from linksieve.cli.output import say, show, show_json
-from linksieve.graph.diff import Change, differences, moved_origins
-from linksieve.graph.graph import Graph
-from linksieve.rules.readable import with_readable_urls
-from linksieve.store.reader import Reader
+from linksieve.core.rules.readable import with_readable_urls
+from linksieve.core.store.reader import Reader
+from linksieve.reports.graph.diff import Change, differences, moved_origins
+from linksieve.reports.graph.graph import Graph
 
 
 def command(

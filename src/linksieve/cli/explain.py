@@ -8,10 +8,10 @@ import typer
 
 from linksieve.cli.flags import AsJson, CrawlFile
 from linksieve.cli.output import show, show_json
-from linksieve.graph.explain import Explanation
-from linksieve.graph.graph import Graph
-from linksieve.rules.readable import with_readable_urls
-from linksieve.store.reader import Reader
+from linksieve.core.rules.readable import with_readable_urls
+from linksieve.core.store.reader import Reader
+from linksieve.reports.graph.explain import Explanation
+from linksieve.reports.graph.graph import Graph
 
 _REFERRERS_SHOWN = 10
 

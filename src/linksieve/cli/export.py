@@ -4,16 +4,16 @@ from typing import Annotated
 
 import typer
 
-from linksieve.audit.tables import audit_table
 from linksieve.cli.flags import CrawlFile
 from linksieve.cli.inputs import files_of_crawl, refuse_replacing
 from linksieve.cli.output import say
-from linksieve.errors import InputError
-from linksieve.export.options import ContentOptions
-from linksieve.export.targets import EXPORTS, FORMATS, OF_AUDIT, choose_format, export
-from linksieve.graph.graph import Graph
-from linksieve.settings.groups import HelpGroup
-from linksieve.store.reader import Reader
+from linksieve.core.errors import InputError
+from linksieve.core.settings.groups import HelpGroup
+from linksieve.core.store.reader import Reader
+from linksieve.reports.audit.tables import audit_table
+from linksieve.reports.export.options import ContentOptions
+from linksieve.reports.export.targets import EXPORTS, FORMATS, OF_AUDIT, choose_format, export
+from linksieve.reports.graph.graph import Graph
 
 
 class Amount(StrEnum):

@@ -7,16 +7,16 @@ from pathlib import Path
 from linksieve.cli.inputs import files_of_crawl, refuse_replacing
 from linksieve.cli.output import say
 from linksieve.cli.running import has_failed
-from linksieve.engine.extension import Extension
-from linksieve.engine.plan import AlreadyFinished, Plan
-from linksieve.errors import InputError
-from linksieve.export.feeds import Feed
-from linksieve.graph.graph import Graph
-from linksieve.graph.tables import Row
-from linksieve.graph.values import Rows
-from linksieve.store.reader import Reader
-from linksieve.system import is_closed_pipe
-from linksieve.text import counted
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.plan import AlreadyFinished, Plan
+from linksieve.core.errors import InputError
+from linksieve.core.store.reader import Reader
+from linksieve.core.system import is_closed_pipe
+from linksieve.core.text import counted
+from linksieve.reports.export.feeds import Feed
+from linksieve.reports.graph.graph import Graph
+from linksieve.reports.graph.tables import Row
+from linksieve.reports.graph.values import Rows
 
 
 class FieldsRequired(Extension):

@@ -10,11 +10,11 @@ from typing import Annotated, Any, TypeVar, get_args
 import typer
 
 from linksieve.cli.output import say_log
-from linksieve.errors import InputError
-from linksieve.settings.config import Config
-from linksieve.settings.groups import HelpGroup
-from linksieve.settings.model import Settings
-from linksieve.text import decode
+from linksieve.core.errors import InputError
+from linksieve.core.settings.config import Config
+from linksieve.core.settings.groups import HelpGroup
+from linksieve.core.settings.model import Settings
+from linksieve.core.text import decode
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from typer.core import TyperArgument, TyperCommand
 
-from linksieve.settings.groups import HelpGroup
+from linksieve.core.settings.groups import HelpGroup
 
 # Each is a command of the manual too, where the tests run it.
 EXAMPLES = {

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from linksieve.errors import InputError
-from linksieve.settings.model import Settings
-from linksieve.store.database import beside
+from linksieve.core.errors import InputError
+from linksieve.core.settings.model import Settings
+from linksieve.core.store.database import beside
 
 
 def refuse_replacing(output: Path | None, inputs: Iterable[Path | None]) -> None:

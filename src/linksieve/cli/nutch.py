@@ -11,9 +11,9 @@ from typing import Annotated, NamedTuple
 import typer
 
 from linksieve.cli.output import say
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
+from linksieve.core.text import inert
 from linksieve.nutch.conf import NutchConf, load
-from linksieve.text import inert
 
 command = typer.Typer(
     help="Nutch's checkers: one URL on each line in, one answer on each line out.",

@@ -6,8 +6,8 @@ import os
 import sys
 from typing import TextIO
 
-from linksieve.system import is_closed_pipe
-from linksieve.text import inert
+from linksieve.core.system import is_closed_pipe
+from linksieve.core.text import inert
 
 
 def say(*lines: str) -> None:

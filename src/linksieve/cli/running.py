@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING
 
 from linksieve.assembly import crawl_into
 from linksieve.cli.output import say
-from linksieve.diagnose import summary
-from linksieve.engine.extension import Extension, Listener, Progress
-from linksieve.engine.plan import Start
-from linksieve.graph.graph import Graph
-from linksieve.graph.stored import StoredCrawl
-from linksieve.rules.readable import with_readable_urls
-from linksieve.rules.verdicts import REQUESTED
-from linksieve.settings.model import Settings
-from linksieve.store.reader import Reader
-from linksieve.system import STOP_SIGNALS
-from linksieve.text import counted
-from linksieve.workers.tuning import tune_process
+from linksieve.core.engine.extension import Extension, Listener, Progress
+from linksieve.core.engine.plan import Start
+from linksieve.core.rules.readable import with_readable_urls
+from linksieve.core.rules.verdicts import REQUESTED
+from linksieve.core.settings.model import Settings
+from linksieve.core.store.reader import Reader
+from linksieve.core.system import STOP_SIGNALS
+from linksieve.core.text import counted
+from linksieve.core.workers.tuning import tune_process
+from linksieve.reports.diagnose import summary
+from linksieve.reports.graph.graph import Graph
+from linksieve.reports.graph.stored import StoredCrawl
 
 if TYPE_CHECKING:
     from rich.live import Live

@@ -14,20 +14,20 @@ from linksieve.cli.feeds import check_feeds, write_feeds
 from linksieve.cli.flags import ConfigFile, Quiet, Verbose, chosen_settings, with_settings
 from linksieve.cli.inputs import files_of_settings, refuse_replacing
 from linksieve.cli.output import SaidLines, say
-from linksieve.diagnose.spider_runs import why_failed
-from linksieve.engine.extension import Progress
-from linksieve.engine.plan import AlreadyFinished
-from linksieve.errors import InputError
-from linksieve.export.feeds import Feed
-from linksieve.graph.graph import Graph
-from linksieve.settings.model import Settings
+from linksieve.core.engine.extension import Progress
+from linksieve.core.engine.plan import AlreadyFinished
+from linksieve.core.errors import InputError
+from linksieve.core.settings.model import Settings
+from linksieve.core.store import spider_runs
+from linksieve.core.store.reader import Reader
+from linksieve.core.system import is_closed_pipe, shell_word
+from linksieve.reports.diagnose.spider_runs import why_failed
+from linksieve.reports.export.feeds import Feed
+from linksieve.reports.graph.graph import Graph
 from linksieve.spider.extension import SpiderExtension
 from linksieve.spider.loading import load_spider
 from linksieve.spider.options import READ_BY_COMMAND, SpiderSettings
 from linksieve.spider.runner import SpiderRunner
-from linksieve.store import spider_runs
-from linksieve.store.reader import Reader
-from linksieve.system import is_closed_pipe, shell_word
 
 if TYPE_CHECKING:
     from linksieve.scrapy.command import ScrapyCommand

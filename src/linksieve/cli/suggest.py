@@ -1,9 +1,9 @@
 from linksieve.cli.flags import CrawlFile
 from linksieve.cli.output import say, show
-from linksieve.diagnose.suggest import suggest
-from linksieve.graph.graph import Graph
-from linksieve.store.reader import Reader
-from linksieve.text import counted
+from linksieve.core.store.reader import Reader
+from linksieve.core.text import counted
+from linksieve.reports.diagnose.suggest import suggest
+from linksieve.reports.graph.graph import Graph
 
 
 def command(file: CrawlFile) -> None:

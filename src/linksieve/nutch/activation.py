@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
+from linksieve.core.rules.patterns import Pattern, PatternSet, PatternTimeout
+from linksieve.core.text import suggestion
 from linksieve.nutch import filters, java, javaregex, normalizers, patternfilters, xmltree
 from linksieve.nutch.basic import BasicURLNormalizer
 from linksieve.nutch.normalizers import RegexURLNormalizer
 from linksieve.nutch.plugin import Plugin, read_rules
 from linksieve.nutch.properties import Properties
-from linksieve.rules.patterns import Pattern, PatternSet, PatternTimeout
-from linksieve.text import suggestion
 
 FILTERS: tuple[type[filters.BuiltInFilter], ...] = (
     patternfilters.RegexURLFilter,

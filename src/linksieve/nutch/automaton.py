@@ -1,8 +1,6 @@
 """The patterns of Nutch's automaton filter: the grammar of dk.brics.automaton."""
 
-from linksieve.nutch import java
-from linksieve.nutch.javascan import BadPattern, Cursor, Untranslatable
-from linksieve.rules.automaton import (
+from linksieve.core.rules.automaton import (
     ANYTHING,
     EMPTY,
     NOTHING,
@@ -14,7 +12,9 @@ from linksieve.rules.automaton import (
     repeat,
     sequence,
 )
-from linksieve.rules.charset import EVERYTHING, CharSet, spans
+from linksieve.core.rules.charset import EVERYTHING, CharSet, spans
+from linksieve.nutch import java
+from linksieve.nutch.javascan import BadPattern, Cursor, Untranslatable
 
 _DEEPEST = 100  # derivatives recurse once per level
 _BAD_COUNT = "a { does not start a count; write \\{ for a brace"

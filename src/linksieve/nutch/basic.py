@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from ada_url import idna
 
-from linksieve import urls
+from linksieve.core import urls
 from linksieve.nutch import java, javaurl
 from linksieve.nutch.normalizers import Normalizer
 

@@ -8,7 +8,7 @@ import sys
 from array import array
 from functools import cache, lru_cache
 
-from linksieve.rules.charset import EVERYTHING, CharSet, spans
+from linksieve.core.rules.charset import EVERYTHING, CharSet, spans
 
 _LAST_CASED = 0x1E943
 

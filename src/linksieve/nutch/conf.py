@@ -8,7 +8,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
+from linksieve.core.rules.filters import Opinion, RuleList
+from linksieve.core.text import suggestion
 from linksieve.nutch import properties
 from linksieve.nutch.activation import BUILT_IN, FILTERS, NORMALIZERS
 from linksieve.nutch.filters import BuiltInFilter, URLFilter
@@ -17,8 +19,6 @@ from linksieve.nutch.link_policy import LinkPolicy
 from linksieve.nutch.normalizers import Normalizer, PassURLNormalizer
 from linksieve.nutch.patternfilters import RegexURLFilter, SignedRules
 from linksieve.nutch.plugin import Plugin
-from linksieve.rules.filters import Opinion, RuleList
-from linksieve.text import suggestion
 
 _BY_FILE_NAME: dict[str, type[Plugin]] = {
     **{kind.default_file: kind for kind in (*FILTERS, *NORMALIZERS) if kind.default_file},

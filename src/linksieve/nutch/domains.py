@@ -6,7 +6,7 @@ Only the ICANN section counts, and a top-level domain that the list lacks is no 
 from functools import cache, lru_cache
 from pathlib import Path
 
-from linksieve.text import read_text
+from linksieve.core.text import read_text
 
 
 @lru_cache(maxsize=4096)

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from linksieve.engine.extension import Extension
-from linksieve.engine.plan import Plan
-from linksieve.errors import CrawlFileError
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.plan import Plan
+from linksieve.core.errors import CrawlFileError
+from linksieve.core.settings.model import Settings
 from linksieve.nutch.loading import chosen_nutch
-from linksieve.settings.model import Settings
 
 
 class NutchFilters(Extension):

@@ -2,7 +2,7 @@
 
 import math
 
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
 from linksieve.nutch import java
 from linksieve.nutch.properties import Properties
 

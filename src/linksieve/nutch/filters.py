@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from linksieve.core.rules.filters import Opinion
 from linksieve.nutch import domains, java, javaurl
 from linksieve.nutch.plugin import Plugin
-from linksieve.rules.filters import Opinion
 
 
 class URLFilter:

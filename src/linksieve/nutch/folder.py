@@ -10,7 +10,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
+from linksieve.core.text import decode
 from linksieve.nutch import fetching, java
 from linksieve.nutch.activation import FILTERS, NORMALIZERS, Activation, load_script
 from linksieve.nutch.basic import BasicURLNormalizer
@@ -20,7 +21,6 @@ from linksieve.nutch.normalizers import Normalizer, RegexURLNormalizer
 from linksieve.nutch.patternfilters import ExemptionRules, FastURLFilter, SignedRules
 from linksieve.nutch.plugin import Plugin, read_rules
 from linksieve.nutch.properties import Properties, local_path
-from linksieve.text import decode
 
 P = TypeVar("P", bound=Plugin)
 

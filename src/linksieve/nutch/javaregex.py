@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from linksieve.core.rules.charset import EVERYTHING, CharSet, spans
+from linksieve.core.rules.patterns import Pattern
 from linksieve.nutch import charsets
 from linksieve.nutch.java import MAX_INT
 from linksieve.nutch.javascan import BadPattern, Scanner, Untranslatable
-from linksieve.rules.charset import EVERYTHING, CharSet, spans
-from linksieve.rules.patterns import Pattern
 
 # `regex` writes out the repeats that a count demands, so memory grows with the shortest match.
 _LONGEST_MINIMUM = 100_000

@@ -4,8 +4,8 @@ import re
 import sys
 import unicodedata
 
+from linksieve.core.rules.charset import CharSet
 from linksieve.nutch import charsets
-from linksieve.rules.charset import CharSet
 
 _QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\.", re.DOTALL)
 _IGNORED = re.compile(r"(?:[ \t-\r]|#[^\n\r\x85\u2028\u2029]*)*")

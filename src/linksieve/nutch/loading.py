@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from linksieve.errors import InputError
-from linksieve.settings.model import Settings
+from linksieve.core.errors import InputError
+from linksieve.core.settings.model import Settings
 
 if TYPE_CHECKING:
     from linksieve.nutch.conf import NutchConf

@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import quote
 
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
+from linksieve.core.rules.patterns import PatternSet, PatternTimeout
 from linksieve.nutch import java, javaurl, xmltree
 from linksieve.nutch.javascan import BadPattern, Untranslatable
 from linksieve.nutch.plugin import Plugin
 from linksieve.nutch.substitution import Substitution
-from linksieve.rules.patterns import PatternSet, PatternTimeout
 
 
 class Normalizer(Plugin):

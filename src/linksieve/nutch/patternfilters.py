@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from linksieve.core.rules.automaton import Term
+from linksieve.core.rules.filters import Opinion, RuleList
+from linksieve.core.rules.patterns import Pattern, PatternSet, PatternTimeout
 from linksieve.nutch import domains, java, javaregex, javaurl
 from linksieve.nutch.automaton import AutomatonPattern
 from linksieve.nutch.filters import BuiltInFilter
 from linksieve.nutch.javascan import BadPattern, Untranslatable
-from linksieve.rules.automaton import Term
-from linksieve.rules.filters import Opinion, RuleList
-from linksieve.rules.patterns import Pattern, PatternSet, PatternTimeout
 
 _TIMED_OUT = " (ran out of time on this URL)"
 

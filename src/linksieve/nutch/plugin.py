@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from linksieve.errors import InputError
-from linksieve.text import read_text
+from linksieve.core.errors import InputError
+from linksieve.core.text import read_text
 
 
 def read_rules(path: Path) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
+from linksieve.core.text import decode, read_text
 from linksieve.nutch import java, xmltree
-from linksieve.text import decode, read_text
 
 FILES = ("nutch-default.xml", "nutch-site.xml")
 

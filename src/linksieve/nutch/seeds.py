@@ -6,9 +6,9 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
-from linksieve.errors import InputError, LinksieveWarning
+from linksieve.core.errors import InputError, LinksieveWarning
+from linksieve.core.text import read_text
 from linksieve.nutch import java
-from linksieve.text import read_text
 
 _FLOAT = re.compile(r"[+-]?(?:NaN|Infinity|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?[fFdD]?)")
 _NUMBERS = ("nutch.score", "nutch.fetchInterval", "nutch.fetchInterval.fixed")

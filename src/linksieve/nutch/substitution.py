@@ -5,10 +5,10 @@ import time
 from functools import cached_property
 from typing import Any
 
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
+from linksieve.core.rules.patterns import TIME_LIMIT
 from linksieve.nutch import javaregex
 from linksieve.nutch.javascan import Untranslatable
-from linksieve.rules.patterns import TIME_LIMIT
 
 _TOKEN = re.compile(r"\\(.)|\$\{([a-zA-Z][a-zA-Z0-9]*)\}|\$([0-9]+)|([^\\$]+)|.", re.DOTALL)
 

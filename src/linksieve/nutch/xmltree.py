@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 from xml.parsers import expat
 
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
 
 TEXT, CDATA, COMMENT = "#text", "#cdata", "#comment"
 

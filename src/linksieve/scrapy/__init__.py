@@ -1,6 +1,6 @@
 """The `scrapy` extra: Scrapy runs an unchanged project, and its crawl goes into a crawl file."""
 
-from linksieve.errors import require
+from linksieve.core.errors import require
 
 require("scrapy", "scrapy")
 

@@ -15,7 +15,7 @@ from scrapy.settings import Settings as ScrapySettings
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.utils.misc import load_object
 
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
 from linksieve.scrapy import internals, options
 from linksieve.scrapy.feeds import (
     AppendedFeed,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from linksieve.rules.verdicts import REDIRECT, START, Verdict
+from linksieve.core.rules.verdicts import REDIRECT, START, Verdict
 from linksieve.scrapy import internals
 from linksieve.scrapy.duplicates import Duplicates
 from linksieve.scrapy.exchange import Offer, PackedRequest, ScrapyExchange

@@ -18,14 +18,14 @@ from scrapy.utils.misc import load_object
 from scrapy.utils.project import get_project_settings
 from scrapy.utils.spider import iter_spider_classes
 
-from linksieve.errors import InputError, LinksieveError
-from linksieve.export.formats import refuse_database
+from linksieve.core.errors import InputError, LinksieveError
+from linksieve.core.settings.model import Settings
+from linksieve.core.text import describe_error, suggestion
+from linksieve.reports.export.formats import refuse_database
 from linksieve.scrapy.addon import Addon
 from linksieve.scrapy.feeds import local_feeds
 from linksieve.scrapy.options import BY_RUNSPIDER, PREFIX
-from linksieve.settings.model import Settings
 from linksieve.spider.loading import module_name_of
-from linksieve.text import describe_error, suggestion
 
 _ASYNCIO_REACTOR = "twisted.internet.asyncioreactor.AsyncioSelectorReactor"
 

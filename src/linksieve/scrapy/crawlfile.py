@@ -6,31 +6,31 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from typing import Any
 
-from linksieve import urls
-from linksieve.errors import CrawlFileError
-from linksieve.fetch.session import SessionStore
-from linksieve.frontier.record import UrlRecord
-from linksieve.frontier.state import CrawlState
+from linksieve.core import urls
+from linksieve.core.errors import CrawlFileError
+from linksieve.core.fetch.session import SessionStore
+from linksieve.core.frontier.record import UrlRecord
+from linksieve.core.frontier.state import CrawlState
+from linksieve.core.parse.facts import FACTS, PageFacts
+from linksieve.core.parse.records import PageProblem
+from linksieve.core.parse.redaction import redact_facts
+from linksieve.core.rules.redactor import Redactor
+from linksieve.core.rules.verdicts import Step, Verdict, refusal
+from linksieve.core.settings.model import Settings
+from linksieve.core.settings.sieve import sieve_of_crawl
+from linksieve.core.store import database, refresh
+from linksieve.core.store.records import Meta, Seed, StoredLinks
+from linksieve.core.store.scrapy_items import ScrapyItems
+from linksieve.core.store.scrapy_requests import NO_TASK, ScrapyRequestRow, ScrapyRequests
+from linksieve.core.store.writer import Writer
+from linksieve.core.system import make_private
 from linksieve.nutch.loading import chosen_nutch
-from linksieve.parse.facts import FACTS, PageFacts
-from linksieve.parse.records import PageProblem
-from linksieve.parse.redaction import redact_facts
-from linksieve.rules.redactor import Redactor
-from linksieve.rules.verdicts import Step, Verdict, refusal
 from linksieve.scrapy.exchange import Offer, PackedRequest, ScrapyExchange, Starts
 from linksieve.scrapy.jobs import EXTENSION, SpiderJob, crawl_to_resume, lock_store
 from linksieve.scrapy.options import of_the_graph
 from linksieve.scrapy.pages import annotation_of
 from linksieve.scrapy.rules import graph_url
 from linksieve.scrapy.stored_items import StoredItems
-from linksieve.settings.model import Settings
-from linksieve.settings.sieve import sieve_of_crawl
-from linksieve.store import database, refresh
-from linksieve.store.records import Meta, Seed, StoredLinks
-from linksieve.store.scrapy_items import ScrapyItems
-from linksieve.store.scrapy_requests import NO_TASK, ScrapyRequestRow, ScrapyRequests
-from linksieve.store.writer import Writer
-from linksieve.system import make_private
 
 logger = logging.getLogger(__name__)
 

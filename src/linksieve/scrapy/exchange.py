@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from linksieve.parse.facts import PageFacts
-from linksieve.parse.records import PageProblem
-from linksieve.rules.verdicts import Verdict
+from linksieve.core.parse.facts import PageFacts
+from linksieve.core.parse.records import PageProblem
+from linksieve.core.rules.verdicts import Verdict
 
 
 class PackedRequest(NamedTuple):

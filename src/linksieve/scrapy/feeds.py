@@ -14,9 +14,9 @@ from scrapy import Spider
 from scrapy.extensions.feedexport import FileFeedStorage
 from scrapy.settings import BaseSettings
 
-from linksieve.export.formats import replacing
+from linksieve.core.system import path_from
+from linksieve.reports.export.formats import replacing
 from linksieve.scrapy.run import ScrapyRun
-from linksieve.system import path_from
 
 _CHUNK = 1 << 20
 

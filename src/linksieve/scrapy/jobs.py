@@ -10,13 +10,13 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
-from linksieve.engine.plan import AlreadyFinished
-from linksieve.errors import CrawlFileError
-from linksieve.settings.model import Settings
-from linksieve.store import database, totals
-from linksieve.store.reader import Reader
-from linksieve.store.records import Meta
-from linksieve.store.writer import Writer
+from linksieve.core.engine.plan import AlreadyFinished
+from linksieve.core.errors import CrawlFileError
+from linksieve.core.settings.model import Settings
+from linksieve.core.store import database, totals
+from linksieve.core.store.reader import Reader
+from linksieve.core.store.records import Meta
+from linksieve.core.store.writer import Writer
 
 logger = logging.getLogger(__name__)
 

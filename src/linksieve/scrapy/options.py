@@ -8,12 +8,12 @@ from typing import Any
 from scrapy import Spider
 from scrapy.settings import BaseSettings
 
-from linksieve.errors import InputError
+from linksieve.core.errors import InputError
+from linksieve.core.settings.config import Config
+from linksieve.core.settings.model import Settings
+from linksieve.core.text import suggestion
 from linksieve.nutch.loading import chosen_nutch
-from linksieve.settings.config import Config
-from linksieve.settings.model import Settings
 from linksieve.spider.options import SCRAPY_NAMES
-from linksieve.text import suggestion
 
 PREFIX = "LINKSIEVE_"
 BY_RUNSPIDER = "RUN_BY_LINKSIEVE"  # the setting by which our command tells the add-on

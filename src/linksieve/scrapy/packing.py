@@ -27,8 +27,8 @@ from scrapy import Item, Request, Selector, Spider
 from scrapy.http import Response, TextResponse
 from scrapy.selector import SelectorList
 
-from linksieve.rules.redactor import Redactor
-from linksieve.rules.secrets import is_plain_header
+from linksieve.core.rules.redactor import Redactor
+from linksieve.core.rules.secrets import is_plain_header
 from linksieve.scrapy.exchange import PackedItem, PackedRequest
 from linksieve.spider.values import LostValue, Values, rebuilt
 

@@ -10,19 +10,19 @@ from scrapy import Request
 from scrapy.http import Response, TextResponse
 from w3lib.url import safe_url_string
 
-from linksieve import urls
-from linksieve.fetch.outcome import judge
-from linksieve.fetch.response import HttpResponse
-from linksieve.fetch.task import FetchTask
-from linksieve.parse import references
-from linksieve.parse.facts import Extras, PageFacts
-from linksieve.parse.page import Page
-from linksieve.parse.records import FoundLink, Links
-from linksieve.rules.robots import product_token
-from linksieve.rules.verdicts import LinkAnnotation, Step, Verdict
+from linksieve.core import urls
+from linksieve.core.fetch.outcome import judge
+from linksieve.core.fetch.response import HttpResponse
+from linksieve.core.fetch.task import FetchTask
+from linksieve.core.parse import references
+from linksieve.core.parse.facts import Extras, PageFacts
+from linksieve.core.parse.page import Page
+from linksieve.core.parse.records import FoundLink, Links
+from linksieve.core.rules.robots import product_token
+from linksieve.core.rules.verdicts import LinkAnnotation, Step, Verdict
+from linksieve.core.settings.model import Settings
 from linksieve.scrapy.exchange import Offer, ScrapyExchange
 from linksieve.scrapy.rules import graph_url
-from linksieve.settings.model import Settings
 
 # The stored settings hold the rules of these steps, so a reader can try others in their place.
 _JUDGED_BY_SIEVE = (Step.URL_RULE, Step.INCLUDE, Step.FILTERS)

@@ -11,12 +11,12 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
-from linksieve.parse.records import PageProblem
+from linksieve.core.parse.records import PageProblem
+from linksieve.core.text import describe_error, inert
 from linksieve.scrapy import internals
 from linksieve.scrapy.exchange import ItemRecord
 from linksieve.scrapy.packing import Packer
 from linksieve.scrapy.reasons import raiser_of
-from linksieve.text import describe_error, inert
 
 
 @dataclass(slots=True)

@@ -14,12 +14,12 @@ from scrapy.spiders import Rule
 from scrapy.utils.url import url_is_from_any_domain
 from twisted.python.failure import Failure
 
-from linksieve import urls
-from linksieve.diagnose.lint import lint_link_patterns
-from linksieve.rules.robots import Robots
-from linksieve.rules.verdicts import Step, Verdict, refusal
+from linksieve.core import urls
+from linksieve.core.rules.robots import Robots
+from linksieve.core.rules.verdicts import Step, Verdict, refusal
+from linksieve.core.text import inert
+from linksieve.reports.diagnose.lint import lint_link_patterns
 from linksieve.scrapy import internals
-from linksieve.text import inert
 
 _HOOKS = ("process_links", "process_request")
 _UNMATCHED = "no spider rule matches it"

@@ -17,6 +17,7 @@ from scrapy.utils.asyncio import call_later
 from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
+from linksieve.core.text import counted
 from linksieve.scrapy import internals
 from linksieve.scrapy.exchange import PackedItem
 from linksieve.scrapy.limits import Limits
@@ -24,7 +25,6 @@ from linksieve.scrapy.packing import Packer
 from linksieve.scrapy.pipelines import Pipelines
 from linksieve.scrapy.stored_items import StoredItem, StoredItems
 from linksieve.spider.values import LostValue
-from linksieve.text import counted
 
 logger = logging.getLogger(__name__)
 

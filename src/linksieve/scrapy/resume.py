@@ -4,14 +4,14 @@ from collections.abc import Container, Iterable
 
 from scrapy import Request
 
-from linksieve.rules.verdicts import REQUEST, START
+from linksieve.core.rules.verdicts import REQUEST, START
+from linksieve.core.store.scrapy_requests import ScrapyRequestRow
 from linksieve.scrapy.admission import Admission
 from linksieve.scrapy.crawlfile import CrawlFile
 from linksieve.scrapy.exchange import ScrapyExchange, Starts
 from linksieve.scrapy.packing import Packer
 from linksieve.scrapy.tracker import Tracker
 from linksieve.spider.values import LostValue
-from linksieve.store.scrapy_requests import ScrapyRequestRow
 
 
 class Resumption:

@@ -6,9 +6,9 @@ from functools import lru_cache
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 
-from linksieve import urls
-from linksieve.rules.sieve import WAIVED_FOR_STARTS, Sieve
-from linksieve.rules.verdicts import (
+from linksieve.core import urls
+from linksieve.core.rules.sieve import WAIVED_FOR_STARTS, Sieve
+from linksieve.core.rules.verdicts import (
     DEFAULT_PRIORITY,
     REDIRECT,
     START,
@@ -17,7 +17,7 @@ from linksieve.rules.verdicts import (
     Verdict,
     refusal,
 )
-from linksieve.settings.model import Settings
+from linksieve.core.settings.model import Settings
 
 _RULE_SETTINGS = ("url_rules", "include", "exclude", "drop_params", "allowed_domains")
 

@@ -13,9 +13,13 @@ from scrapy.http import Response
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.defer import deferred_from_coro
 
-from linksieve.diagnose.spider_runs import why_failed
-from linksieve.errors import LinksieveError
-from linksieve.graph.graph import Graph
+from linksieve.core.errors import LinksieveError
+from linksieve.core.settings.model import Settings
+from linksieve.core.store.database import beside, explained
+from linksieve.core.store.reader import Reader
+from linksieve.core.text import counted
+from linksieve.reports.diagnose.spider_runs import why_failed
+from linksieve.reports.graph.graph import Graph
 from linksieve.scrapy import internals
 from linksieve.scrapy.admission import Admission
 from linksieve.scrapy.cookies import SavedCookies
@@ -34,10 +38,6 @@ from linksieve.scrapy.rules import RequestRules
 from linksieve.scrapy.secrets import ProjectSecrets
 from linksieve.scrapy.spider_state import SavedSpiderState
 from linksieve.scrapy.tracker import Tracker
-from linksieve.settings.model import Settings
-from linksieve.store.database import beside, explained
-from linksieve.store.reader import Reader
-from linksieve.text import counted
 
 logger = logging.getLogger(__name__)
 

@@ -8,8 +8,13 @@ from urllib.parse import unquote, urlsplit
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from linksieve.rules.redactor import Redactor
-from linksieve.rules.secrets import is_secret, secrets_of_body, secrets_of_header, secrets_of_url
+from linksieve.core.rules.redactor import Redactor
+from linksieve.core.rules.secrets import (
+    is_secret,
+    secrets_of_body,
+    secrets_of_header,
+    secrets_of_url,
+)
 
 logger = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from cryptography.fernet import Fernet
 
-from linksieve.fetch.session import SessionStore
-from linksieve.rules.redactor import Redactor
+from linksieve.core.fetch.session import SessionStore
+from linksieve.core.rules.redactor import Redactor
+from linksieve.core.store.scrapy_items import ScrapyItemRow, ScrapyItems
 from linksieve.scrapy.exchange import ItemRecord, PackedItem
-from linksieve.store.scrapy_items import ScrapyItemRow, ScrapyItems
 
 _KEY = "items key"
 

@@ -11,9 +11,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from linksieve.parse.facts import PageFacts
-from linksieve.parse.records import PageProblem
-from linksieve.rules.verdicts import REDIRECT, REQUEST, START, Step, Verdict
+from linksieve.core.parse.facts import PageFacts
+from linksieve.core.parse.records import PageProblem
+from linksieve.core.rules.verdicts import REDIRECT, REQUEST, START, Step, Verdict
+from linksieve.core.text import describe_error
 from linksieve.scrapy import internals
 from linksieve.scrapy.admission import Admission
 from linksieve.scrapy.exchange import Offer, ScrapyExchange, Starts
@@ -23,7 +24,6 @@ from linksieve.scrapy.pipelines import Pipelines
 from linksieve.scrapy.reasons import Reasons
 from linksieve.scrapy.replay import Replay
 from linksieve.scrapy.rules import RequestRules, graph_url
-from linksieve.text import describe_error
 
 logger = logging.getLogger(__name__)
 

@@ -4,15 +4,16 @@ from collections import Counter
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
-from linksieve import urls
-from linksieve.fetch.cookies import Cookie, CookieChanges
-from linksieve.fetch.response import HttpRequest, HttpResponse, WantedBodies
-from linksieve.fetch.task import FetchResult, FetchTask
-from linksieve.parse.facts import Extras, PageFacts
-from linksieve.parse.page import Page
-from linksieve.parse.records import FoundLink, Links, PageProblem, links_were_left
-from linksieve.rules.verdicts import REDIRECT, REQUEST, LinkAnnotation
-from linksieve.settings.model import Settings
+from linksieve.core import urls
+from linksieve.core.fetch.cookies import Cookie, CookieChanges
+from linksieve.core.fetch.response import HttpRequest, HttpResponse, WantedBodies
+from linksieve.core.fetch.task import FetchResult, FetchTask
+from linksieve.core.parse.facts import Extras, PageFacts
+from linksieve.core.parse.page import Page
+from linksieve.core.parse.records import FoundLink, Links, PageProblem, links_were_left
+from linksieve.core.rules.verdicts import REDIRECT, REQUEST, LinkAnnotation
+from linksieve.core.settings.model import Settings
+from linksieve.core.text import describe_error
 from linksieve.spider import crawl_rules, specs
 from linksieve.spider.matches import RuleMatches, all_refused
 from linksieve.spider.output import CallbackOutput
@@ -21,7 +22,6 @@ from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Respon
 from linksieve.spider.runner import EVERY_STATUS, Handlers, SpiderRunner, ignored_meta
 from linksieve.spider.specs import RequestSpec
 from linksieve.spider.spiders import CloseSpider
-from linksieve.text import describe_error
 
 _LONGEST_REFRESH = 100  # seconds; as in Scrapy, a page that waits longer is a page of its own
 _RENDERED = int(Extras.RENDERED)

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from linksieve.errors import InputError
-from linksieve.rules.verdicts import LinkAnnotation
+from linksieve.core.errors import InputError
+from linksieve.core.rules.verdicts import LinkAnnotation
+from linksieve.core.text import suggestion
 from linksieve.spider.extractor import LinkExtractor
 from linksieve.spider.requests import Callback, Request
 from linksieve.spider.responses import Link, Response
 from linksieve.spider.specs import rule_request, rule_spec
 from linksieve.spider.spiders import Rule
-from linksieve.text import suggestion
 
 Function = Callable[..., Any]
 

@@ -1,14 +1,14 @@
 """A spider as the crawl sees it: its start requests, and its callbacks around each fetch."""
 
-from linksieve.diagnose.lint import lint_link_patterns
-from linksieve.engine.extension import Extension
-from linksieve.engine.plan import START_OVER, Plan, Start
-from linksieve.errors import CrawlFileError
-from linksieve.fetch.hooks import Exchange, PageHook, Proceed
-from linksieve.fetch.response import HttpRequest
-from linksieve.fetch.task import FetchTask
-from linksieve.frontier.record import UrlRecord
-from linksieve.settings.model import Settings
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.plan import START_OVER, Plan, Start
+from linksieve.core.errors import CrawlFileError
+from linksieve.core.fetch.hooks import Exchange, PageHook, Proceed
+from linksieve.core.fetch.response import HttpRequest
+from linksieve.core.fetch.task import FetchTask
+from linksieve.core.frontier.record import UrlRecord
+from linksieve.core.settings.model import Settings
+from linksieve.reports.diagnose.lint import lint_link_patterns
 from linksieve.spider.callbacks import SpiderFetch, SpiderTask
 from linksieve.spider.extractor import LinkExtractor
 from linksieve.spider.runner import SpiderRunner

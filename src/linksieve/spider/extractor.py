@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import urljoin
 
-from linksieve import urls
+from linksieve.core import urls
 from linksieve.spider.responses import Link, Response
 
 Patterns: TypeAlias = str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None

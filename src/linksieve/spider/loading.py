@@ -6,9 +6,9 @@ import types
 from collections.abc import Callable
 from pathlib import Path
 
-from linksieve.errors import InputError, require
+from linksieve.core.errors import InputError, require
+from linksieve.core.text import describe_error
 from linksieve.spider.spiders import Spider
-from linksieve.text import describe_error
 
 _MODULE = "__spider__"  # the file's own name might hide a module that we need
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from linksieve import urls
-from linksieve.parse.page import MAX_ANCHOR_TEXT
-from linksieve.parse.records import FoundLink, Links
-from linksieve.rules.verdicts import LinkAnnotation
+from linksieve.core import urls
+from linksieve.core.parse.page import MAX_ANCHOR_TEXT
+from linksieve.core.parse.records import FoundLink, Links
+from linksieve.core.rules.verdicts import LinkAnnotation
 from linksieve.spider.responses import Link
 
 # The kind of a link that only a rule found or made, such as an image or a rewritten URL.

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from linksieve.errors import InputError
-from linksieve.text import suggestion
+from linksieve.core.errors import InputError
+from linksieve.core.text import suggestion
 
 SCRAPY_NAMES = {
     "CLOSESPIDER_PAGECOUNT": "max_pages",

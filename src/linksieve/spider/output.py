@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from linksieve.parse.records import PageProblem
+from linksieve.core.parse.records import PageProblem
+from linksieve.core.text import describe_error
 from linksieve.spider.requests import Request
 from linksieve.spider.spiders import CloseSpider
 from linksieve.spider.values import fields_of
-from linksieve.text import describe_error
 
 
 async def results_of(given: Any) -> AsyncIterator[Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeAlias
 
-from linksieve import urls
+from linksieve.core import urls
 from linksieve.spider.headers import GivenHeaders, Headers
 
 # A function, or the name of one of the spider's methods.

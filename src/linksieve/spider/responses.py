@@ -9,8 +9,8 @@ from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar, cast
 from urllib.parse import urljoin
 
-from linksieve import urls
-from linksieve.parse import markup
+from linksieve.core import urls
+from linksieve.core.parse import markup
 from linksieve.spider.headers import GivenHeaders, Headers
 from linksieve.spider.requests import Callback, Request
 

@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Container, Mapping
 from typing import Any, NamedTuple
 
-from linksieve import urls
-from linksieve.errors import InputError
-from linksieve.parse.records import PageProblem
+from linksieve.core import urls
+from linksieve.core.errors import InputError
+from linksieve.core.parse.records import PageProblem
+from linksieve.core.text import describe_error
 from linksieve.spider import crawl_rules, options
 from linksieve.spider.arguments import digest_of
 from linksieve.spider.crawl_rules import BoundRule, Function, method_of
@@ -19,7 +20,6 @@ from linksieve.spider.responses import Response
 from linksieve.spider.specs import BY_RULE, EncodedRequest, RequestCodec, RequestSpec, repeat_tag
 from linksieve.spider.spiders import CloseSpider, CrawlSpider, Spider
 from linksieve.spider.unsupported import IGNORED_META, REFUSED_MEMBERS
-from linksieve.text import describe_error
 
 EVERY_STATUS = range(1000)
 _SETTINGS_AS_ATTRIBUTES = ("download_delay", "download_timeout", "download_maxsize", "user_agent")

@@ -10,10 +10,15 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Self
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from linksieve import urls
-from linksieve.rules.secrets import is_plain_header, is_secret, secrets_of_body, secrets_of_header
-from linksieve.rules.verdicts import DEFAULT_PRIORITY, LinkAnnotation
-from linksieve.settings.model import header_name, one_line
+from linksieve.core import urls
+from linksieve.core.rules.secrets import (
+    is_plain_header,
+    is_secret,
+    secrets_of_body,
+    secrets_of_header,
+)
+from linksieve.core.rules.verdicts import DEFAULT_PRIORITY, LinkAnnotation
+from linksieve.core.settings.model import header_name, one_line
 from linksieve.spider.requests import Request
 from linksieve.spider.unsupported import REFUSED_META
 from linksieve.spider.values import LostValue, Values

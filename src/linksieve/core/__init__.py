@@ -1,0 +1,1 @@
+"""The crawler itself. It imports nothing from the rest of the package."""

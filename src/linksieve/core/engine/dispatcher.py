@@ -1,0 +1,225 @@
+"""Making requests politely: pacing, cookies, retries with backoff, and slowing down when told."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Coroutine, Iterator
+from functools import partial
+from typing import Any
+
+from linksieve.core import urls
+from linksieve.core.fetch.session import SessionStore
+from linksieve.core.fetch.task import FetchResult, FetchTask
+from linksieve.core.frontier.queues import DomainQueue, Frontier, Job
+from linksieve.core.parse.facts import PageFacts
+from linksieve.core.rules.redactor import Redactor
+from linksieve.core.rules.tokens import without_tokens
+from linksieve.core.settings.model import Settings
+from linksieve.core.workers.pools import Pool
+
+FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 60.0  # seconds; it doubles with each try
+_SLOW_DOWN = (429, 503)
+_FAST_FOR = 2.0  # seconds after its next request was due
+
+_log = logging.getLogger("linksieve.requests")
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        frontier: Frontier,
+        pool: Pool,
+        session: SessionStore,
+        settings: Settings,
+        redactor: Redactor,
+    ) -> None:
+        self.in_flight = 0
+        self.requests = 0
+        # Told of every answer, and of every lack of one.
+        self.on_attempt: Callable[[Job, FetchResult], None] = lambda job, result: None
+        self._frontier = frontier
+        self._pool = pool
+        self._session = session
+        self._settings = settings
+        self._redactor = redactor
+        self._loop = asyncio.get_running_loop()
+        self._open_jobs = self._slow_in_flight = 0
+        # Each fast domain, with the time until which it counts as being crawled.
+        self._fast: dict[DomainQueue, float] = {}
+        self._returned: deque[tuple[Job, FetchResult]] = deque()
+        self._background: set[asyncio.Task[Any]] = set()
+        self._failure: BaseException | None = None
+        self._news = asyncio.Event()
+        pool.on_failure = self.fail
+
+    @property
+    def has_room(self) -> bool:
+        return self.in_flight < self._settings.concurrency
+
+    @property
+    def has_room_for_slow(self) -> bool:
+        """Up to a quarter of the slots are kept for the fast domains that are being crawled."""
+        slots = self._settings.concurrency
+        if self._slow_in_flight < slots - slots // 4:
+            return True
+        now = time.monotonic()
+        self._fast = {queue: until for queue, until in self._fast.items() if until > now}
+        return self._slow_in_flight < slots - min(
+            slots // 4, sum(q.max_in_flight for q in self._fast)
+        )
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._open_jobs or self._background)
+
+    def start(self, job: Job) -> None:
+        queue, task = job.queue, job.task
+        self._open_jobs += not (job.started or job.answer)
+        self.in_flight += 1
+        queue.in_flight += 1
+        job.started, job.is_fast = time.monotonic(), queue.is_fast
+        self._slow_in_flight += not job.is_fast
+        job.unsent = task.is_paced = queue.is_paced
+        queue.unsent += job.unsent
+        task.cookies = self._session.cookies(queue.domain)
+        task.last_try = job.tries >= self._settings.retries
+        on_send = partial(self._sent, job) if job.unsent else None
+        self._pool.start(task, partial(self._came_back, job), on_send)
+
+    def abandon(self, job: Job, instead: PageFacts) -> None:
+        """Drop a job that was waiting for its turn."""
+        self._open_jobs -= 1
+        if job.answer:
+            job.answer.set_result(FetchResult(instead))
+
+    def start_over(self, job: Job, last: FetchResult) -> None:
+        """Give a page that has had all its tries as many again."""
+        job.tries, job.outages = 0, job.outages + 1
+        job.task.contexts |= last.contexts or {}
+        self._open_jobs += 1
+        self._line_up(job)
+
+    async def ask(self, task: FetchTask, *, is_control: bool = False) -> FetchResult:
+        """Make a side request, as politely as a page's."""
+        task.url = self._session.secrets.get(task.url, task.url)
+        queue = self._frontier.queue(urls.origin_of(task.url))
+        answer: asyncio.Future[FetchResult] = self._loop.create_future()
+        self._open_jobs += 1
+        self._line_up(Job(task, queue, answer=answer, is_control=is_control))
+        return await answer
+
+    def spawn(self, background: Coroutine[Any, Any, object]) -> asyncio.Task[Any]:
+        """Run a background task. The crawl lasts until it ends, and fails with it."""
+        task = self._loop.create_task(background)
+        self._background.add(task)
+        task.add_done_callback(self._background_ended)
+        return task
+
+    def finished_pages(self) -> Iterator[tuple[Job, FetchResult]]:
+        """Deal with what has come back, and give the pages that need no further try."""
+        while self._returned:
+            job, result = self._returned.popleft()
+            self._account(job, result)
+            if result.retry or result.ask_as:
+                self._try_again(job, result)
+                continue
+            self._open_jobs -= 1
+            if job.answer is None:
+                yield job, result
+            else:
+                job.answer.set_result(result)
+
+    async def wait(self, until: float) -> None:
+        """Sleep until something comes back, a domain's delay ends, or the given time."""
+        if self.has_room:
+            until = min(until, self._frontier.next_wake)
+        timer = self._loop.call_later(until - time.monotonic(), self._news.set)
+        try:
+            await (asyncio.sleep(0) if self._news.is_set() else self._news.wait())
+        finally:
+            timer.cancel()
+        self._news.clear()
+        if self._failure:
+            raise self._failure
+
+    def fail(self, error: BaseException) -> None:
+        self._failure = self._failure or error
+        self._news.set()
+
+    async def close(self) -> None:
+        for background in self._background:
+            background.cancel()
+        await asyncio.gather(*self._background, return_exceptions=True)
+
+    def _sent(self, job: Job) -> None:
+        job.queue.last_sent = time.monotonic()
+        self._stop_awaiting_send(job)
+        self._frontier.reschedule(job.queue)
+        self._news.set()
+
+    def _came_back(self, job: Job, result: FetchResult) -> None:
+        if result.sent_ago is not None:
+            job.queue.last_sent = max(job.queue.last_sent, time.monotonic() - result.sent_ago)
+        self._returned.append((job, result))
+        self._news.set()
+
+    def _stop_awaiting_send(self, job: Job) -> None:
+        job.queue.unsent -= job.unsent
+        job.unsent = False
+
+    def _account(self, job: Job, result: FetchResult) -> None:
+        queue = job.queue
+        self.in_flight -= 1
+        self._slow_in_flight -= not job.is_fast
+        queue.in_flight -= 1
+        self.requests += result.sent_ago is not None
+        self._stop_awaiting_send(job)
+        if result.facts.reason in ("no-answer", "tls"):  # an attempt to connect is paced too
+            queue.last_sent = max(queue.last_sent, job.started)
+        if result.cookies:
+            self._session.change_cookies(queue.domain, result.cookies)
+        if result.sent_ago is not None or result.facts.state == "failed":
+            _log_request(job.task, result.facts, self._redactor)
+        if result.facts.status in _SLOW_DOWN or result.retry_after:
+            wait = result.retry_after or 0.0
+            # A longer wait than max_wait is left to a later run.
+            queue.slow_down(job.started, time.monotonic(), wait * (wait <= self._settings.max_wait))
+        elif result.facts.status:
+            queue.answered(job.started, result.facts.elapsed or 0.0)
+            if queue.is_fast:
+                self._fast[queue] = job.started + queue.gap + _FAST_FOR
+        elif result.facts.reason == "no-answer":
+            queue.is_fast = False
+            if queue.auto:
+                queue.auto.refused(job.started, time.monotonic())
+        self.on_attempt(job, result)
+        self._frontier.reschedule(queue)
+
+    def _try_again(self, job: Job, result: FetchResult) -> None:
+        task, wait = job.task, 0.0
+        task.contexts |= result.contexts or {}
+        if result.ask_as:
+            task.purpose, task.validators = result.ask_as, None
+        else:
+            wait = min(FIRST_BACKOFF * 2.0 ** min(job.tries, 16), LONGEST_BACKOFF)
+            job.tries += 1
+        self._loop.call_later(wait, self._line_up, job)
+
+    def _line_up(self, job: Job) -> None:
+        (job.queue.side_requests if job.answer else job.queue.retries).append(job)
+        self._frontier.reschedule(job.queue)
+        self._news.set()
+
+    def _background_ended(self, task: asyncio.Task[Any]) -> None:
+        self._background.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self.fail(error)
+        self._news.set()
+
+
+def _log_request(task: FetchTask, facts: PageFacts, redactor: Redactor) -> None:
+    if _log.isEnabledFor(logging.INFO):
+        milliseconds = 1000 * (facts.elapsed or 0)
+        outcome = facts.status or facts.detail
+        _log.info("%s %s (%.0f ms)", outcome, without_tokens(redactor.text(task.url)), milliseconds)

@@ -1,0 +1,46 @@
+"""The half of an extension that runs beside each page's request, perhaps in another process."""
+
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field
+
+from linksieve.core.fetch.response import HttpRequest, HttpResponse
+from linksieve.core.fetch.task import FetchResult, FetchTask
+from linksieve.core.parse.page import Page
+
+
+@dataclass(slots=True)
+class Exchange:
+    """What came of a request. There is a page only for a final answer in HTML."""
+
+    result: FetchResult
+    response: HttpResponse = field(default_factory=HttpResponse)
+    page: Page | None = None
+
+
+Proceed = Callable[[], Awaitable[Exchange]]
+
+
+class PageHook:
+    """It is pickled once for each worker."""
+
+    # User code moves to a worker only when workers are asked for.
+    is_user_code = False
+    # A tree cannot be pickled, so such a hook runs wherever the page is parsed.
+    needs_tree = False
+
+    def in_use(self) -> AbstractContextManager[object]:
+        """Held in each process for as long as the hook may be called."""
+        return nullcontext()
+
+    async def handle(self, task: FetchTask, request: HttpRequest, proceed: Proceed) -> Exchange:
+        """Amend the request, `await proceed()` to make it, and add to the result. Once a try."""
+        return await proceed()
+
+
+@contextmanager
+def in_use(hooks: Iterable[PageHook]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for hook in hooks:
+            stack.enter_context(hook.in_use())
+        yield

@@ -1,0 +1,234 @@
+"""A request, what the server said, and what that means. No I/O."""
+
+import re
+import time
+import zlib
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import quote_from_bytes
+
+from linksieve.core import urls
+from linksieve.core.fetch.cookies import Cookie, CookieChanges
+from linksieve.core.portable import Portable
+
+XHTML = "application/xhtml+xml"
+SNIFF_LENGTH = 1445  # the resource header of the WHATWG MIME Sniffing standard
+
+_UNKNOWN_TYPES = frozenset({"unknown/unknown", "application/unknown", "*/*"})
+_MEDIA_TYPE = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+/[\w!#$%&'*+.^`|~-]+)\s*(?:;|$)")
+_CHARSET = re.compile(r";\s*charset\s*=\s*[\"']?\s*([^\"';\s]+)", re.IGNORECASE)
+_LIST_ITEM = re.compile(r'(?:[^,"]|"[^"]*"?)+')
+_STARTS_LIKE_HTML = re.compile(
+    rb"\s*(?:<\?xml[^>]*>\s*)?<(?:!--|(?:!doctype\s+html|html|head|script|iframe|h1|div|font|table"
+    rb"|a|style|title|b|body|br|p|meta|link|frameset)[\s>/])",
+    re.IGNORECASE,
+)
+_RETRIED = frozenset({408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
+_MAX_CODINGS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class FetchError:
+    """Why there is no usable answer."""
+
+    reason: str
+    detail: str
+    retry: bool = False
+
+
+class BodyError(Exception):
+    def __init__(self, fault: FetchError) -> None:
+        super().__init__(fault.detail)
+        self.fault = fault
+
+
+def too_large(limit: int) -> FetchError:
+    return FetchError("limit", f"the body is over max_body ({limit:,} bytes)")
+
+
+@dataclass(slots=True)
+class HttpResponse(Portable):
+    status: int | None = None
+    # Names in lower case, and values with one character for each byte.
+    headers: dict[str, list[str]] = field(default_factory=dict)
+    media_type: str | None = None
+    charset: str | None = None
+    body: bytes | None = None  # None if it was not downloaded
+    cut: bool = False
+    fault: FetchError | None = None
+    sent_at: float | None = None
+    elapsed: float = 0.0
+    cookies: CookieChanges | None = None
+    needs_http1: bool = False  # HTTP/2 failed, and the next request will do without
+
+    def read_head(self, status: int, lines: list[bytes]) -> None:
+        self.status = status
+        headers = self.headers
+        values: list[str] = []
+        for line in b"".join(lines).decode("latin-1").split("\n")[:-1]:
+            if line[0] in " \t" and values:  # an obsolete folded line
+                values[-1] += " " + line.strip(" \t\r")
+            else:
+                name, _, value = line.partition(":")
+                values = headers.setdefault(name.strip().lower(), [])
+                values.append(value.strip(" \t\r"))
+        # The last usable value counts, as in the Fetch standard.
+        for value in _LIST_ITEM.findall(",".join(headers.get("content-type", ()))):
+            named = _MEDIA_TYPE.match(value)
+            if named and (media_type := named[1].lower()) not in _UNKNOWN_TYPES:
+                charset = _CHARSET.search(value)
+                if charset or media_type != self.media_type:
+                    self.charset = charset[1] if charset else None
+                self.media_type = media_type
+
+    def header(self, name: str) -> str | None:
+        values = self.headers.get(name)
+        return values[0] if values else None
+
+    @property
+    def ok(self) -> bool:
+        return self.status is not None and 200 <= self.status < 300
+
+    @property
+    def is_html(self) -> bool:
+        if self.media_type is None:
+            return bool(self.body and starts_like_html(self.body))
+        return self.media_type in ("text/html", XHTML)
+
+    @property
+    def is_redirect(self) -> bool:
+        redirects = self.status is not None and 300 <= self.status < 400 and self.status != 304
+        return redirects and "location" in self.headers
+
+    @property
+    def worth_retrying(self) -> bool:
+        return self.fault.retry if self.fault else self.status in _RETRIED
+
+    def location(self, base: str) -> str | None:
+        # Raw bytes are escaped as they are, whatever encoding they were meant in.
+        raw = (self.header("location") or "").encode("latin-1")
+        return urls.resolve(quote_from_bytes(raw, bytes(range(128))), base)
+
+    def retry_after(self) -> float | None:
+        value = self.header("retry-after")
+        if value is None:
+            return None
+        if re.fullmatch(r"[0-9]+(\.[0-9]*)?", value):
+            return float(value)
+        then = timestamp(value)
+        # The server's clock need not agree with ours.
+        now = timestamp(self.header("date") or "") or time.time()
+        return None if then is None else max(0.0, then - now)
+
+
+@dataclass(slots=True)
+class WantedBodies(Portable):
+    """Which bodies a page's request downloads. It is a plain value, so it can go to a worker."""
+
+    any_type: bool = False  # of a 2xx reply, and not only HTML
+    statuses: Container[int] = ()  # beyond 2xx
+    redirects: Container[int] = ()  # of those statuses, the ones that will not be followed
+
+    def __call__(self, response: HttpResponse) -> bool:
+        if response.ok:
+            return self.any_type or response.media_type is None or response.is_html
+        is_final = not response.is_redirect or response.status in self.redirects
+        return is_final and response.status in self.statuses
+
+
+@dataclass(slots=True)
+class HttpRequest(Portable):
+    url: str
+    # Asked once the headers are in. An unwanted body is not downloaded.
+    wants_body: Callable[[HttpResponse], bool]
+    method: str = "GET"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes = b""
+    cookies: Sequence[Cookie] = ()
+    html_only: bool = False  # drop an untyped body as soon as it shows that it is not HTML
+    cut_at: int | None = None  # keep the start of a longer body, rather than refuse it
+    on_send: Callable[[], None] | None = None
+    is_paced: bool = False  # so it may be sent again only after the host's delay
+
+
+def starts_like_html(body: bytes) -> bool:
+    head = body[:SNIFF_LENGTH]
+    if head[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        head = head.decode("utf-16", "replace").encode()
+    return _STARTS_LIKE_HTML.match(head.removeprefix(b"\xef\xbb\xbf")) is not None
+
+
+def decompress(data: bytes, content_encoding: list[str], limit: int) -> bytes:
+    """Undo the codings, giving at most a little over `limit` bytes. Unknown names mean none."""
+    codings = [name.strip().lower() for name in ",".join(content_encoding).split(",")]
+    if len(codings) > _MAX_CODINGS:
+        raise BodyError(FetchError("limit", f"over {_MAX_CODINGS} content codings"))
+    for coding in reversed(codings):
+        if len(data) > limit or not data:
+            break
+        if coding in ("gzip", "x-gzip", "deflate"):
+            data = _inflate(data, coding, limit)
+        elif coding == "br":
+            data = _unbrotli(data, limit)
+        elif coding in ("zstd", "compress", "x-compress") and not starts_like_html(data):
+            raise BodyError(FetchError("body", f"the body is in {coding}, which was not asked for"))
+    return data
+
+
+def _inflate(data: bytes, coding: str, limit: int) -> bytes:
+    """Servers mix up gzip, zlib and raw deflate, and label plain bodies, so the bytes decide."""
+    has_wrapper = data[:2] == b"\x1f\x8b" or (
+        data[0] & 15 == 8 and not int.from_bytes(data[:2]) % 31
+    )
+    if not has_wrapper and (coding != "deflate" or starts_like_html(data)):
+        return data
+    output = bytearray()
+    view, stream = memoryview(data), zlib.decompressobj(47 if has_wrapper else -15)
+    position = 0
+    try:
+        # In pieces, or a body of many small gzip members would be copied once for each.
+        while position < len(data) and len(output) <= limit:
+            piece = view[position : position + 8192]
+            output += stream.decompress(piece, limit + 1 - len(output))
+            position += len(piece) - len(stream.unused_data)
+            if stream.eof:
+                if data[position : position + 2] != b"\x1f\x8b":
+                    break
+                stream = zlib.decompressobj(31)
+    except zlib.error as error:
+        raise BodyError(
+            FetchError("body", f"the {coding} body is corrupt: {error}", True)
+        ) from None
+    if not stream.eof and len(output) <= limit and not _ends_like_html(output):
+        raise BodyError(FetchError("body", f"the {coding} body is cut short", True))
+    return bytes(output)
+
+
+def _ends_like_html(data: bytearray) -> bool:
+    """Some servers leave off gzip's checksum, and browsers do not mind."""
+    return data[-64:].rstrip().lower().endswith(b"</html>")
+
+
+def _unbrotli(data: bytes, limit: int) -> bytes:
+    import brotli
+
+    stream = brotli.Decompressor()
+    try:
+        output: bytes = stream.process(data, output_buffer_limit=limit + 1)
+    except brotli.error:
+        if starts_like_html(data):
+            return data
+        raise BodyError(FetchError("body", "the br body is corrupt", True)) from None
+    if not stream.is_finished() and len(output) <= limit:
+        raise BodyError(FetchError("body", "the br body is cut short", True))
+    return output
+
+
+def timestamp(date: str) -> float | None:
+    from email.utils import mktime_tz, parsedate_tz
+
+    try:
+        parts = parsedate_tz(date)
+        return None if parts is None else mktime_tz((*parts[:9], parts[9] or 0))
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,107 @@
+"""No answer is not an answer: which failures say nothing of a page, and whose failures they are."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from urllib.parse import unquote
+
+from linksieve.core import urls
+from linksieve.core.parse.facts import PageFacts
+from linksieve.core.rules.challenges import CHALLENGE
+
+# Fewer failing URLs in a row than this are checked against robots.txt, and more against a page
+# too, since a web server may go on serving files while its application is down.
+FEW = 3
+_BUSY = (429, 503)
+_LOGIN_WORD = re.compile(
+    r"(?<![a-z])(?:user)?(?:log[-_]?[io]n|sign[-_]?[io]n|sso|o?auth2?|authori[sz]e|authenticate"
+    r"|sessions?/new|anmelden|anmeldung|connexion)(?![a-z])"
+)
+
+
+def is_unanswered(state: str, reason: str | None, status: int | None) -> bool:
+    """The one rule, for pages, robots.txt, sitemaps and link checks. 407 is a proxy's refusal."""
+    if state != "failed":
+        return False
+    if reason == "status":
+        return status in (407, 408, 429) or 500 <= (status or 0) < 600
+    return reason in ("no-answer", "tls", "body", "error", CHALLENGE)
+
+
+def got_no_answer(facts: PageFacts) -> bool:
+    return is_unanswered(facts.state, facts.reason, facts.status)
+
+
+def may_be_outage(facts: PageFacts) -> bool:
+    """A host that sets a challenge is up. An `error` is ours: user code, a browser or a worker."""
+    return got_no_answer(facts) and facts.reason not in ("error", CHALLENGE)
+
+
+def is_denial(reason: str | None, status: int | None) -> bool:
+    return reason == CHALLENGE or (reason == "status" and status in (401, 403))
+
+
+def is_login_wall(url: str, status: int | None, location: str | None) -> bool:
+    """Whether a response asks for a login: a 401, or a redirect to a page for logging in."""
+    if location is None:
+        return status == 401
+    source, target = unquote(urls.target_of(url)).lower(), unquote(urls.target_of(location)).lower()
+    leads_back = len(source) > 1 and source in target.partition("?")[2]
+    names_login = _LOGIN_WORD.search(target) or _LOGIN_WORD.match(urls.host_of(location))
+    return bool(leads_back or names_login) and not _LOGIN_WORD.search(source)
+
+
+class Diagnosis(Enum):
+    """Why a URL got no answer in any of its tries."""
+
+    OWN_FAULT = auto()  # the host answers other requests
+    DOUBTFUL = auto()  # it does now, but it was failing or busy then
+    RECOVERED = auto()  # it was down, and is back
+    HOST_DOWN = auto()
+
+
+@dataclass(slots=True)
+class Streak:
+    """The requests to one origin that got no answer, with no answer between them."""
+
+    since: float
+    urls: set[str] = field(default_factory=set)
+    failures: int = 0
+    was_busy: bool = False
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        """For its URLs, once the host has answered."""
+        return Diagnosis.DOUBTFUL if self.was_busy or len(self.urls) > 1 else Diagnosis.OWN_FAULT
+
+
+@dataclass(slots=True)
+class HostHealth:
+    """How one origin has been answering in this run."""
+
+    good_url: str | None = None
+    has_answered: bool = False
+    streak: Streak | None = None
+    control_failed: bool = False
+    _last_failure: float = -math.inf
+    _last_failed_url: str = ""
+
+    def answered(self, started: float, good_url: str | None) -> None:
+        self.has_answered, self.good_url = True, good_url or self.good_url
+        if self.streak and started >= self.streak.since:  # or it may predate an outage
+            self.streak = None
+
+    def failed(self, url: str, status: int | None, started: float, now: float) -> Streak:
+        self.streak = streak = self.streak or Streak(now)
+        if started < self._last_failure:  # they failed together, though an answer overtook this one
+            streak.urls.add(self._last_failed_url)
+        self._last_failure, self._last_failed_url = now, url
+        streak.urls.add(url)
+        streak.failures += 1
+        streak.was_busy |= status in _BUSY
+        return streak
+
+    @property
+    def has_many_failing(self) -> bool:
+        return self.streak is not None and len(self.streak.urls) >= FEW

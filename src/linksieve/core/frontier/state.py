@@ -1,0 +1,440 @@
+"""Turning facts into verdicts: the state, reason and depth of every URL.
+
+A live crawl hands in each result as it comes, and a replay draws them from the file. Both reach the
+same graph in any order, because a verdict only ever moves one way: refusals give way to later steps
+or to admission, distances fall, and a page whose distance fell is read again.
+"""
+
+import heapq
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from linksieve.core import urls
+from linksieve.core.frontier.cycles import LOOP, Hop, RedirectCycles
+from linksieve.core.frontier.policy import FetchPolicy
+from linksieve.core.frontier.record import FAR, ID_BITS, UNJUDGED, UrlRecord, id_at
+from linksieve.core.frontier.table import UrlTable
+from linksieve.core.parse.records import Links
+from linksieve.core.rules.sieve import WAIVED_FOR_STARTS, Ruling, Sieve
+from linksieve.core.rules.verdicts import (
+    REDIRECT,
+    REQUEST,
+    REQUESTED,
+    SITEMAP,
+    START,
+    UNANNOTATED,
+    WAITING,
+    LinkAnnotation,
+    Step,
+    Verdict,
+    refusal,
+)
+from linksieve.core.settings.model import Settings
+from linksieve.core.store import tasks, totals
+from linksieve.core.store.reader import Reader
+from linksieve.core.store.records import Meta, Seed, StoredLinks
+from linksieve.core.store.tasks import VerdictSink
+
+# A run that ends at max_pages with more URLs queued than this gives them one reason together.
+MOST_SETTLED = 20_000
+
+
+class CrawlState:
+    def __init__(
+        self,
+        facts: Reader,
+        sink: VerdictSink,
+        sieve: Sieve,
+        settings: Settings,
+        meta: Meta,
+        *,
+        in_memory: bool = False,
+    ) -> None:
+        self.table = UrlTable(facts, sink, in_memory=in_memory)
+        self.policy = FetchPolicy(settings)
+        self.sieve = sieve
+        # For the engine to take: tasks that now wait for their turn, and those just admitted.
+        self.ready: list[UrlRecord] = []
+        self.admitted: list[UrlRecord] = []
+        self.queue_is_stored = False  # tasks wait in the crawl file that `ready` does not have
+        # Tasks being fetched. One that is never reported simply stays queued.
+        self.leased: set[UrlRecord] = set()
+        self._cycles = RedirectCycles(self.table, facts, self.target)
+        self._facts = facts
+        self._sink = sink
+        self._meta = meta
+        self._unread: list[int] = []  # a heap of pages whose links await judging
+        self._is_unread: set[int] = set()
+        self._rewritten: dict[tuple[int, str], UrlRecord | Verdict] = {}
+        self._scope_has_refused = False
+        self._held_before_robots: set[str] = set()  # origins
+        self._counts_outdated_seeds = True
+        for origin, known in facts.origins().items():
+            self.policy.learn(origin, known)
+
+        for host, until in meta.retry_after.items():
+            self.policy.pause(host, until, time.time())
+
+    # Starting
+
+    def resume(self) -> None:
+        """Take up the stored verdicts, which hold while the rules are the same."""
+        facts, nodes = self._facts, totals.states(self._facts)
+        self.table.counts = nodes + tasks.further_states(facts)
+        self.sieve.widen_scope(*self._meta.joined_origins)
+        self.queue_is_stored = True
+        self._scope_has_refused = any(
+            each.reason == "scope" for each in totals.reasons(facts, "skipped")
+        )
+        if self.policy.has_budgets:
+            for budget, pages in Counter(
+                map(self.sieve.ruling, tasks.requested_urls(facts))
+            ).items():
+                self.policy.spend(budget, pages)
+        else:
+            self.policy.spend(None, sum(nodes[state] for state in REQUESTED))
+
+    def recall(self, *, with_copies: bool) -> None:
+        """Before a replay, and before the stored verdicts are cleared for it.
+
+        Outdated copies may stand in for the pages that have yet to be fetched again.
+        """
+        self.table.takes_copies, self.table.claims = with_copies, tasks.claims(self._facts)
+        self._counts_outdated_seeds = with_copies or not self._meta.refreshing
+
+    def replay(self) -> None:
+        """Judge the stored facts from the start."""
+        self._meta.joined_origins = []
+        self.sieve.narrow_scope()
+        self._judge_seeds()
+        self._read_on(may_trim=True)
+
+    def readmit(self, ids: Sequence[int]) -> None:
+        """These come from the queue in the file. Extensions may not have heard of them yet."""
+        self.table.load(ids)
+        self.admitted += map(self.table.by_id.__getitem__, ids)
+
+    def trim(self) -> None:
+        """Keep the cache within its bound. The caller may hold only leased records."""
+        if self.table.is_full:
+            self.queue_is_stored |= bool(self.ready or self.admitted)
+            self.ready, self.admitted = [], []
+            self._rewritten.clear()
+            self.table.evict(self.leased)
+
+    def add_seed(self, seed: Seed) -> None:
+        self._judge_seed(seed)
+        self._read_on()
+
+    # A task's turn
+
+    def ruling(self, record: UrlRecord) -> Ruling:
+        if record.ruling is None:
+            record.ruling = self.sieve.ruling(record.url)
+        return record.ruling
+
+    def blocker(self, record: UrlRecord) -> Verdict | None:
+        """What keeps an admitted task from being requested now."""
+        if record.outcome and record.outcome.state == "skipped":
+            return record.outcome
+        policy = self.policy
+        return (
+            policy.forbids(record.request_url, needs_request=record.outcome is None)
+            or policy.too_deep(record.level)
+            or (None if self._is_paid_for(record) else policy.over_budget(self._budget(record)))
+        )
+
+    def conclude(self, record: UrlRecord, verdict: Verdict) -> None:
+        """Settle a task without a request: by what blocks it, or by the outcome that it has."""
+        self._set(record, verdict)
+        self._read_on()
+
+    def reopen(self, record: UrlRecord) -> None:
+        """Queue a task again that was refused at its turn."""
+        self._set(record, WAITING)
+
+    def requeue(self, record: UrlRecord) -> None:
+        """Queue a task again that was requested."""
+        self._set(record, WAITING)
+        self._spend(record, -1)
+
+    def lease(self, record: UrlRecord) -> None:
+        self._spend(record, 1)
+        self.leased.add(record)
+
+    def release(self, record: UrlRecord) -> None:
+        if record in self.leased:
+            self.leased.remove(record)
+            self._spend(record, -1)
+
+    def targets(self, links: Links) -> list[int]:
+        said = links.annotations
+        variants = [each.variant if each else "" for each in said] if any(said) else ()
+        return self.table.find_all(links.urls, variants)
+
+    def complete(self, record: UrlRecord, outcome: Verdict, links: StoredLinks | None) -> None:
+        """Take a request's outcome, and the page's links if they are at hand."""
+        self.release(record)
+        record.outcome = self.table.shared(outcome)
+        self._set(record, record.outcome)
+        if links is not None:
+            self._is_unread.remove(record.id)
+            self._judge_links(record, links)
+        self._read_on()
+
+    def settle(self) -> None:
+        """With nothing in flight, give each task that is still queued its reason, or its turn."""
+        while True:
+            if self._meta.unsettled:
+                self._judge_again()
+            self.ready.clear()
+            is_many = self.table.counts["queued"] > MOST_SETTLED and not self.table.in_memory
+            if is_many and self.policy.exhausted:
+                return
+            for origin in filter(self.policy.knows, list(self._held_before_robots)):
+                self._held_before_robots.remove(origin)
+                self.table.load(tasks.too_deep(self._facts, origin))
+            for record in self.table.cached():
+                if record.verdict.state == "queued":
+                    verdict = self.blocker(record) or record.outcome or WAITING
+                    if verdict is WAITING or verdict != record.verdict:
+                        self._set(record, verdict)
+            if not self._unread:
+                return
+            self._read_on(may_trim=True)
+
+    def reasons_to_wait(self) -> set[str | None]:
+        """Of all that is still queued."""
+        if self.table.in_memory:
+            return {r.verdict.reason for r in self.table.cached() if r.verdict.state == "queued"}
+        self.table.save()
+        self._sink.flush()
+        return {
+            each.reason for each in totals.reasons(self._facts, "queued")
+        } | tasks.further_holds(self._facts)
+
+    # Judging
+
+    def _judge_seeds(self) -> None:
+        for outdated in (False, True) if self._counts_outdated_seeds else (False,):
+            for seed in self._facts.seeds(outdated=outdated):
+                self._judge_seed(seed)
+                self.trim()
+
+    def _judge_seed(self, seed: Seed) -> None:
+        found, kind = self.table.get(seed.task), SITEMAP if seed.sitemap else START
+        said, waived = seed.annotation or UNANNOTATED, WAIVED_FOR_STARTS if kind == START else ()
+        target = self.target(found, kind)
+        if isinstance(target, Verdict):
+            self._refuse(found, target)
+        elif refused := said.refusal or self.ruling(target).first_refusal(waived):
+            self._refuse(target, refused)
+        else:
+            self._admit(target, None, 0 if kind == START else FAR, 0, 0, said)
+
+    def _judge_again(self) -> None:
+        """The scope has grown over URLs that it refused before."""
+        self._meta.unsettled = False
+        for record in self.table.cached():
+            record.ruling = None
+            if _is_visited(record):
+                self._read_later(record)
+        if not self.table.in_memory:
+            for task in tasks.visited_ids(self._facts):
+                self._read_later(self.table.get(task))
+                self.trim()
+        self._judge_seeds()
+        self._read_on(may_trim=True)
+
+    def _read_later(self, page: UrlRecord) -> None:
+        if page.id not in self._is_unread:
+            self._is_unread.add(page.id)
+            heapq.heappush(self._unread, page.level << ID_BITS | page.id)
+
+    def _read_on(self, *, may_trim: bool = False) -> None:
+        while self._unread:
+            if (task := id_at(heapq.heappop(self._unread))) in self._is_unread:
+                self._is_unread.remove(task)
+                links = self._facts.links_of(task)
+                self.table.load(links.targets)
+                self._judge_links(self.table.get(task), links)
+                if may_trim:
+                    self.trim()
+
+    def _judge_links(self, page: UrlRecord, links: StoredLinks) -> None:
+        sieve, by_id = self.sieve, self.table.by_id
+        unfollowed = sieve.page_refusal(self.ruling(page))
+        plain = not (unfollowed or sieve.rewrites or sieve.weighs_links)
+        depth, level = page.depth + 1, page.level + 1
+        for position, (task, kind, rel, said) in enumerate(zip(*links, strict=True)):
+            found = by_id[task]
+            # Nearly every link leads to a page that is already as near as this link could bring it.
+            if (
+                found.level <= level
+                and found.depth <= depth
+                and plain
+                and not (found.hops or kind == REDIRECT)
+                and not (said and (said.refused or said.priority))
+            ):
+                continue
+            self._judge_link(page, position, found, kind, rel, said or UNANNOTATED, unfollowed)
+
+    def _judge_link(
+        self,
+        page: UrlRecord,
+        position: int,
+        found: UrlRecord,
+        kind: str,
+        rel: str,
+        annotation: LinkAnnotation,
+        unfollowed: Verdict | None,
+    ) -> None:
+        rewritten = self.target(found, kind)
+        target = found if isinstance(rewritten, Verdict) else rewritten
+        uncounted = None
+        # Nutch weighs a redirect after normalizing it, and a link before.
+        if kind == REDIRECT:
+            uncounted = self.sieve.link_refusal(page.url, target.url, kind, rel, annotation)
+        elif kind == REQUEST:
+            uncounted = annotation.refusal
+        else:
+            uncounted = unfollowed or self.sieve.link_refusal(
+                page.url, found.url, kind, rel, annotation
+            )
+        if uncounted or target is not found:
+            why = uncounted.reason if uncounted else None
+            self._sink.add_link_verdict(page.id, position, target.id, why)
+
+        hops = page.hops + 1 if kind == REDIRECT else 0
+        refused = uncounted or self.sieve.chain_refusal(hops)
+        if refused is None and isinstance(rewritten, Verdict):
+            refused = rewritten
+        if refused is None:
+            refused = self._url_refusal(page, target, kind, annotation)
+        if refused:
+            self._refuse(target, refused)
+        elif kind == REDIRECT:
+            self._admit(target, page, page.depth, page.level, hops, annotation)
+            if again := self._cycles.second_round(page, Hop(found, target)):
+                first = again.first_round
+                said = LinkAnnotation(
+                    claim=first.claim or annotation.claim, priority=again.source.priority
+                )
+                self._admit(again.task, again.source, first.depth, first.level, first.hops, said)
+        else:
+            self._admit(target, page, min(page.depth + 1, FAR), page.level + 1, 0, annotation)
+
+    def _url_refusal(
+        self, page: UrlRecord, target: UrlRecord, kind: str, annotation: LinkAnnotation
+    ) -> Verdict | None:
+        waived = []
+        if kind == REDIRECT and page.depth == 0:
+            waived.append(Step.INCLUDE)
+            if self.sieve.widen_scope(origin := urls.origin_of(target.url)):
+                self._meta.joined_origins.append(origin)
+                self._meta.unsettled |= self._scope_has_refused
+            target.ruling = None
+        if annotation.forced or self.ruling(page).follows:
+            waived.append(Step.SCOPE)
+        if self.sieve.links_are_chosen:
+            waived.append(Step.EXTENSION)
+        # User code may mean to take an action, and a public site may send visitors through a nonce.
+        if kind == REQUEST or (kind == REDIRECT and not self.sieve.logged_in):
+            waived.append(Step.LINK)
+        ruling = self.ruling(target)
+        refused = ruling.first_refusal(waived)
+        if refused or annotation.refused != "extension" or ruling.is_forced:
+            return refused
+        return refusal(Step.EXTENSION, "extension", annotation.detail or "")
+
+    def target(self, found: UrlRecord, kind: str) -> UrlRecord | Verdict:
+        """The task that a link stands for once it is rewritten, or why it stands for none."""
+        if not self.sieve.rewrites:
+            return found
+        key = (found.id, kind)
+        if key not in self._rewritten:
+            if len(self._rewritten) > 200_000:  # only a cache
+                self._rewritten.clear()
+            url = self.sieve.rewrite(found.request_url, kind)
+            self._rewritten[key] = (
+                url if isinstance(url, Verdict) else self.table.find(url, found.variant)
+            )
+        return self._rewritten[key]
+
+    def _refuse(self, record: UrlRecord, verdict: Verdict) -> None:
+        self._scope_has_refused |= verdict.step == Step.SCOPE
+        # Verdicts compare by step first, and then by their words, so no order of links matters.
+        if record.level == FAR and verdict > record.verdict:
+            self.table.set_verdict(record, self.table.shared(verdict))
+
+    def _admit(
+        self,
+        record: UrlRecord,
+        parent: UrlRecord | None,
+        depth: int,
+        level: int,
+        hops: int,
+        annotation: LinkAnnotation,
+    ) -> None:
+        priority = annotation.priority
+        if record.level == FAR:
+            record.claim = record.claim or annotation.claim
+            record.parent = parent.id if parent else None
+            record.priority = parent.priority if parent and hops else self.ruling(record).priority
+            self.admitted.append(record)
+        elif record.verdict.state != "queued" or priority == record.priority:
+            priority = None
+        if depth >= record.depth and level >= record.level and hops >= record.hops and not priority:
+            return
+        if depth < record.depth or (record.depth == FAR and level < record.level):
+            record.parent = parent.id if parent else None
+        record.depth = min(depth, record.depth)
+        record.level = min(level, record.level)
+        record.hops = min(hops, record.hops)
+        record.priority = priority or record.priority
+
+        if _is_visited(record):
+            self.table.set_verdict(record, record.verdict)
+            self._read_later(record)
+        elif record.outcome and self.policy.knows(urls.origin_of(record.url)):
+            self._set(record, self.blocker(record) or record.outcome)
+        elif too_deep := self.policy.too_deep(record.level):
+            if not self.policy.knows(origin := urls.origin_of(record.url)):
+                self._held_before_robots.add(origin)
+            self._set(
+                record, self.policy.forbids(record.request_url, needs_request=False) or too_deep
+            )
+        else:
+            self._set(record, WAITING)
+
+    def _set(self, record: UrlRecord, verdict: Verdict) -> None:
+        self.table.set_verdict(record, verdict)
+        if verdict is WAITING:
+            self.ready.append(record)
+        elif verdict is record.outcome:
+            if verdict.state in REQUESTED:
+                self._spend(record, 1)
+            self._read_later(record)
+
+    # Counting towards max_pages
+
+    def _budget(self, record: UrlRecord) -> Ruling | None:
+        return self.ruling(record) if self.policy.has_budgets else None
+
+    def _is_paid_for(self, record: UrlRecord) -> bool:
+        """max_pages counts nodes, so a URL's further tasks are free. So are outdated copies."""
+        if record.is_copy:
+            return True
+        for other in self.table.family(record):
+            if other is not record and (other in self.leased or other.verdict.state in REQUESTED):
+                return True
+        return False
+
+    def _spend(self, record: UrlRecord, pages: int) -> None:
+        if not self._is_paid_for(record):
+            self.policy.spend(self._budget(record), pages)
+
+
+def _is_visited(record: UrlRecord) -> bool:
+    return record.verdict is not UNJUDGED and record.verdict in (record.outcome, LOOP)

@@ -1,0 +1,93 @@
+"""The page facts that only link checks and audits need. Lists and mappings are stored as JSON."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from linksieve.core import urls
+from linksieve.core.parse import soft_404
+
+if TYPE_CHECKING:
+    from linksieve.core.parse.page import Page
+
+# An image needs no alt where it has another name, or where no reader is given it.
+_NO_ALT = """:is(img, input[type=image i]):not([alt], [aria-label], [aria-labelledby],
+    [role=presentation], [role=none], [width="1"][height="1"], [width="0"], [hidden],
+    [aria-hidden=true], :is(noscript, [aria-hidden=true]) *)"""
+_JSON_LD = 'script[type^="application/ld+json" i]'
+
+
+def canonical_urls(page: "Page") -> str | None:
+    named = list(dict.fromkeys(link.href for link in page.relations("canonical")))
+    return _listing(named if len(named) > 1 else ())
+
+
+def hreflang(page: "Page") -> str | None:
+    links = (link for link in page.relations("alternate") if link.hreflang is not None)
+    return _listing((link.hreflang, link.href) for link in links)
+
+
+def images_without_alt(page: "Page") -> str | None:
+    hrefs = (image.attr("data-src") or image.attr("src") for image in page.select(_NO_ALT))
+    return _listing(urls.identity((href and page.resolve(href)) or "") for href in hrefs)
+
+
+def json_ld_errors(page: "Page") -> str | None:
+    return _listing(_json_ld_errors(script.text for script in page.select(_JSON_LD)))
+
+
+def not_found_text(page: "Page") -> str | None:
+    title, h1 = page.text_of("title"), page.text_of("h1")
+    return soft_404.evidence(title, h1, page.main_text, len(page.main_words)) or None
+
+
+def link_texts(page: "Page") -> str | None:
+    texts = page.differing_anchor_texts()
+    return json.dumps(texts) if texts else None
+
+
+def _listing(values: Iterable[object]) -> str | None:
+    distinct = list(dict.fromkeys(values))
+    return json.dumps(distinct) if distinct else None
+
+
+def _json_ld_errors(blocks: Iterable[str]) -> Iterator[str]:
+    for block in blocks:
+        try:
+            data = json.loads(block, parse_constant=_refuse, parse_int=float)
+        except json.JSONDecodeError as error:
+            near = " ".join(error.doc[max(0, error.pos - 20) : error.pos + 10].split())
+            yield (
+                f"JSON-LD does not parse: {error.msg}, near '{near}'"
+                if near
+                else "JSON-LD is empty"
+            )
+        except (ValueError, RecursionError) as error:
+            yield f"JSON-LD does not parse: {error}"
+        else:
+            if not all(map(_has_type, _listed(data) or [None])):
+                yield "JSON-LD has no @type"
+
+
+def _has_type(node: Any) -> bool:
+    if not isinstance(node, dict):
+        return False
+    if _names_type(node):
+        return True
+    # In a graph, a node with an @id may only add to one that is described elsewhere.
+    members = _listed(node.get("@graph"))
+    return all(isinstance(each, dict) for each in members) and (
+        any(map(_names_type, members)) and all(_names_type(m) or "@id" in m for m in members)
+    )
+
+
+def _names_type(node: dict[str, Any]) -> bool:
+    return bool(node.get("@type") or node.get("type"))  # schema.org's context defines the alias
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")

@@ -1,0 +1,278 @@
+"""A parsed page: its links, and the ways to ask it for a fact."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from turbohtml import Document, Element, Namespace, PlainText
+
+from linksieve.core import urls
+from linksieve.core.parse import directives, main_text, markup, relations
+from linksieve.core.parse.records import FoundLink, Links, PageProblem, links_were_left
+from linksieve.core.parse.resolver import Resolver
+from linksieve.core.rules.verdicts import LinkAnnotation
+
+MAX_ANCHOR_TEXT = 500
+_MAX_JOINED = 120  # of several texts; a page may have hundreds for one URL
+MAX_FIELD = 4000  # a title, a description, a heading
+
+# A CDN puts this in place of a mailto link, and its script puts the address back.
+MASKED_EMAIL = "/cdn-cgi/l/email-protection"
+_SLOWEST_REDIRECT = 10  # seconds; a later refresh is a timeout or a slide show
+
+# Gathered in one pass over the tree.
+_LANDMARKS = ("base", "meta", "link", "title", "h1", "iframe", "frame", "area", "template")
+# The HTML standard's "shared declarative refresh steps".
+_REFRESH = re.compile(
+    r"\s*(?P<delay>[0-9.]+)(?=[;,\s])\s*[;,]?\s*(?:url\s*=\s*)?"
+    r"(?:'(?P<a>[^']*)|\"(?P<b>[^\"]*)|(?P<c>.+))",
+    re.IGNORECASE | re.DOTALL,
+)
+_NOFOLLOW_PAGE = LinkAnnotation(nofollow=True)
+_PORTABLE = ("utf8", "url", "encoding", "base", "refresh", "_is_flat")
+_PLAIN_TEXT = PlainText(layout="strict", bullet="")
+
+_LinkRows = dict[tuple[str, str], tuple[str, str, str, str, LinkAnnotation | None]]
+
+
+class Refresh(NamedTuple):
+    delay: float
+    url: str
+    # Why it is no redirect, "slow" or "noscript". It becomes the link's rel.
+    exception: str = ""
+
+
+class Page:
+    def __init__(
+        self,
+        html: str,
+        url: str,
+        encoding: str,
+        headers: Mapping[str, Sequence[str]],
+        *,
+        max_links: int,
+        robot: str,
+    ) -> None:
+        self.html = html
+        self.utf8: bytes | None = None  # the response's body, if that is just `html` encoded
+        self.url = url
+        self.encoding = encoding
+        self.headers = headers
+        self.max_links = max_links
+        self.problems: list[PageProblem] = []
+        self._is_flat = False
+        try:
+            self.tree = markup.parse_whole(html)
+            self._read(robot)
+        except markup.TooComplex:
+            message = "the markup is too complex: it was read without nesting"
+            self.problems.append(PageProblem("limit", message))
+            self.tree, self._is_flat = markup.parse_flat(html), True
+            self._read(robot)
+
+    def __getstate__(self) -> dict[str, object]:
+        """A page travels to another process without its tree, which is built again if needed."""
+        names = _PORTABLE if self.utf8 else (*_PORTABLE, "html")
+        return {name: getattr(self, name) for name in names}
+
+    @cached_property
+    def html(self) -> str:
+        assert self.utf8
+        return self.utf8.decode()
+
+    @cached_property
+    def tree(self) -> Document:
+        return markup.parse_flat(self.html) if self._is_flat else markup.parse(self.html)
+
+    @cached_property
+    def text(self) -> str:
+        return self.tree.to_text(_PLAIN_TEXT)
+
+    @cached_property
+    def main_text(self) -> str:
+        return region.to_text(_PLAIN_TEXT) if (region := main_text.region_of(self.tree)) else ""
+
+    @cached_property
+    def main_words(self) -> list[str]:
+        return main_text.words_of(self.main_text)
+
+    @property
+    def language(self) -> str | None:
+        root = self.tree.root
+        return tidy((root and (root.attr("lang") or root.attr("xml:lang"))) or "", 50) or None
+
+    def elements(self, *tags: str) -> Iterator[Element]:
+        """Those that are part of the page, which a template's content is not."""
+        elements = self.tree.iter_elements(tags)
+        if self._inert:
+            return (element for element in elements if element not in self._inert)
+        return elements
+
+    def select(self, selector: str) -> list[Element]:
+        return [element for element in self.tree.select(selector) if element not in self._inert]
+
+    def text_of(self, tag: str) -> str | None:
+        """The text of the first such HTML element."""
+        for element in self._landmarks[tag] if tag in _LANDMARKS else self.elements(tag):
+            if element.namespace is Namespace.HTML:
+                return tidy(element.text, MAX_FIELD)
+        return None
+
+    def meta(self, name: str) -> str | None:
+        """The content of the first meta element with this name."""
+        found = self._metas.get(name)
+        return tidy(found[0], MAX_FIELD) if found else None
+
+    def relations(self, rel: str) -> Iterator[relations.Relation]:
+        """The link elements with this relation, and then the Link header's, with absolute URLs."""
+        for element in self._landmarks["link"]:
+            if (
+                rel in words(element.attr("rel"))
+                and (href := element.attr("href"))
+                and (url := self.resolve(href))
+            ):
+                yield relations.Relation(urls.identity(url), [rel], element.attr("hreflang"))
+        for link in relations.of_header(self.headers.get("link", ())):
+            if rel in link.rels and (url := urls.resolve(link.href, self.url)):
+                yield link._replace(href=urls.identity(url))
+
+    def link(self, rel: str) -> str | None:
+        """The URL of the first link with this relation."""
+        return next((link.href for link in self.relations(rel)), None)
+
+    def differing_anchor_texts(self) -> dict[str, str]:
+        """For each URL that the page links to with several texts, all of them."""
+        texts: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        # Reading a flat page's links was already too costly once.
+        for element in () if self._is_flat else self.elements("a", "area"):
+            address = (element.attr("href") or "").partition("#")[0]
+            if address and (url := self.resolve(address)) and (text := anchor_text(element)):
+                texts[urls.identity(url)][text] = None
+        return {
+            url: tidy(" | ".join(said), _MAX_JOINED) for url, said in texts.items() if len(said) > 1
+        }
+
+    def add_links(self, links: Iterable[FoundLink]) -> None:
+        annotation = _NOFOLLOW_PAGE if directives.says(self.robots, "nofollow") else None
+        added = dict.fromkeys(link._replace(annotation=annotation) for link in links)
+        self.links: Links = Links.of([*self.links, *added][: self.max_links])
+
+    def _read(self, robot: str) -> None:
+        self._gather_landmarks()
+        bases = (element.attr("href") for element in self._landmarks["base"])
+        href = next((href for href in bases if href is not None), None)
+        base = None if href is None else urls.join(href, self.url, self.encoding)
+        is_usable = base and not base.startswith(("data:", "javascript:"))
+        self.base = base.partition("#")[0] if base and is_usable else self.url
+        self.resolve = Resolver(self.base, self.encoding).resolve
+
+        said = [*self.headers.get("x-robots-tag", ()), *self._metas["robots"], *self._metas[robot]]
+        for engine in directives.SEARCH_ENGINES:
+            said += [
+                f"{engine}: {content}" for content in self._metas.get(engine, ()) if engine != robot
+            ]
+        self.robots: str | None = tidy(directives.merged(said, robot), MAX_FIELD) or None
+        refreshes = list(self._refreshes())
+        self.refresh = refreshes[0] if refreshes else None
+
+        rows = self._anchors()
+        moves = [FoundLink(each.url, "refresh", rel=each.exception) for each in refreshes]
+        for link in (*self._frames(), *sorted(moves, key=lambda link: link.rel)):
+            rows.setdefault((urls.identity(link.url), link.kind), link)
+        self.links = Links.of(list(rows.values())[: self.max_links])
+        if len(rows) > self.max_links:
+            self.problems.append(links_were_left(self.max_links))
+        if self.robots and directives.says(self.robots, "nofollow"):
+            self.links.annotations = [_NOFOLLOW_PAGE] * len(self.links)
+
+    def _gather_landmarks(self) -> None:
+        self._inert: set[Element] = set()
+        self._landmarks: defaultdict[str, list[Element]] = defaultdict(list)
+        self._metas: defaultdict[str, list[str]] = defaultdict(list)  # contents, by name
+        for element in self.tree.iter_elements(_LANDMARKS):
+            if self._inert and element in self._inert:
+                continue
+            tag = element.tag
+            self._landmarks[tag].append(element)
+            if tag == "meta" and (name := element.attr("name")):
+                self._metas[name.lower()].append(element.attr("content") or "")
+            elif tag == "template" and element.attr("data-shadowrootmode") is None:
+                self._inert.update(element.iter_elements())
+
+    def _refreshes(self) -> Iterator[Refresh]:
+        said = [(content, "") for content in self.headers.get("refresh", ())]
+        for element in self._landmarks["meta"]:
+            if (kind := element.attr("http-equiv")) and words(kind) == ["refresh"]:
+                place = "noscript" if element.closest("noscript") else ""
+                said.append((element.attr("content") or "", place))
+        for content, place in said:
+            found = _REFRESH.match(content)
+            if found and (url := self.resolve(found["a"] or found["b"] or found["c"] or "")):
+                delay = float(found["delay"].partition(".")[0][:9] or 0)
+                yield Refresh(delay, url, "slow" if delay > _SLOWEST_REDIRECT else place)
+
+    def _frames(self) -> Iterator[FoundLink]:
+        for element in (*self._landmarks["iframe"], *self._landmarks["frame"]):
+            if (src := element.attr("src") or "").strip() and (url := self.resolve(src)):
+                yield FoundLink(url, element.tag)
+
+    def _anchors(self) -> _LinkRows:
+        """One link for each target: with the first text there is, followable if any of them is."""
+        links: _LinkRows = {}
+        settled: set[str] = set()
+        resolve, has_areas = self.resolve, bool(self._landmarks["area"])
+        # Misnested markup can repeat one attribute or text in thousands of elements.
+        allowance = 4 * len(self.html) + 100_000
+        for element in self.elements("a", "area"):
+            href = element.attr("href")
+            if href is None and (href := element.attr("xlink:href")) is None:
+                continue
+            if (allowance := allowance - len(href)) < 0:
+                raise markup.TooComplex
+            address = href.partition("#")[0]
+            if address in settled:
+                continue
+            if address[-1:].isspace():
+                address = href  # before a fragment, a space is part of the path
+            if (url := resolve(address)) is None or url.endswith(MASKED_EMAIL):
+                settled.add(address)
+                continue
+            kind, text = element.tag if has_areas else "a", element.text
+            allowance -= len(text) + len(url) // 16
+            is_short = len(text) <= MAX_ANCHOR_TEXT
+            text = (is_short and " ".join(text.split())) or anchor_text(element)
+            if rel := element.attr("rel") or "":
+                allowance -= len(rel)
+                rel = tidy(rel.lower(), MAX_ANCHOR_TEXT)
+            key = (urls.identity(url) if "%" in url else url, kind)
+            if key in links:
+                url, _, earlier_text, earlier_rel, _ = links[key]
+                text, rel = earlier_text or text, rel if "nofollow" in earlier_rel else earlier_rel
+            elif len(links) > self.max_links:
+                break
+            links[key] = (url, kind, text, rel, None)
+            if text and "nofollow" not in rel and not has_areas:
+                settled.add(address)
+        return links
+
+
+def anchor_text(element: Element) -> str:
+    if text := tidy(element.text, MAX_ANCHOR_TEXT):
+        return text
+    image = element if element.tag == "area" else element.find("img")
+    name = element.attr("aria-label") or (image and image.attr("alt")) or element.attr("title")
+    return tidy(name or "", MAX_ANCHOR_TEXT)
+
+
+def tidy(text: str, limit: int) -> str:
+    """One line, and an ellipsis where it was cut."""
+    if len(text) <= limit:
+        return " ".join(text.split())
+    text = " ".join(text.split(None, limit)[:limit])
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def words(value: str | None) -> list[str]:
+    return value.lower().split() if value else []

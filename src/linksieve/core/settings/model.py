@@ -1,0 +1,437 @@
+"""Every setting, with its default and the sentence that the help and the manual show."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
+
+from linksieve.core import urls
+from linksieve.core.errors import InputError
+from linksieve.core.rules.file_types import SKIPPED_EXTENSIONS
+from linksieve.core.rules.models import EdgeRule, Regex, StrictModel, URLRule
+from linksieve.core.rules.scope import parse_place
+from linksieve.core.rules.secrets import is_plain_header
+from linksieve.core.settings.declaring import OnChange, Traits, setting
+from linksieve.core.settings.groups import HelpGroup
+from linksieve.core.settings.statuses import status_range
+from linksieve.core.version import __version__
+
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _place(entry: str) -> str:
+    if entry != "*":
+        parse_place(entry)
+    return entry
+
+
+def _statuses(value: Any) -> Any:
+    entries = value if isinstance(value, list | tuple) else [value]
+    return [part.strip() for entry in entries for part in str(entry).split(",")]
+
+
+def _status_range(text: str) -> str:
+    status_range(text)
+    return text
+
+
+def _folder_url(typed: str) -> str:
+    url = urls.resolve(urls.complete(typed))
+    if url is None or "?" in url:
+        raise ValueError("should be an http or https URL with no query")
+    return urls.identity(url).removesuffix("/") + "/"
+
+
+def one_line(value: str) -> str:
+    if re.search(r"[\r\n\0]", value):
+        raise ValueError("a header cannot hold a line break")
+    return value
+
+
+def header_name(name: str) -> str:
+    if not _HEADER_NAME.fullmatch(name):
+        raise ValueError("not a valid header name")
+    return name
+
+
+_IMPLIED_BY_AUDIT = ("sitemap", "check_links")
+
+
+def _seconds_or_auto(value: Any, validate: Callable[[Any], Any]) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError("should be auto, or a number greater than or equal to 0") from None
+
+
+_Seconds = WrapValidator(_seconds_or_auto)
+_Many = BeforeValidator(_listed)
+_Line = Annotated[str, AfterValidator(one_line)]
+_Extension = Annotated[str, AfterValidator(lambda name: name.lower().lstrip("*."))]
+
+
+class Settings(StrictModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    url_rules: tuple[URLRule, ...] = setting(
+        (), "URL rules; the first that matches decides.", has_flag=False, group=HelpGroup.SCOPE
+    )
+    edge_rules: tuple[EdgeRule, ...] = setting(
+        (), "Edge rules; the first that matches decides.", OnChange.READ_AGAIN, has_flag=False
+    )
+    include: Annotated[tuple[Regex, ...], _Many] = setting(
+        (),
+        "Follow only links to URLs in which one of these regular expressions is found.",
+        metavar="REGEX",
+        is_common=True,
+    )
+    exclude: Annotated[tuple[Regex, ...], _Many] = setting(
+        (),
+        "Skip URLs in which one of these regular expressions is found, before any URL rule.",
+        metavar="REGEX",
+        is_common=True,
+    )
+    plugins: tuple[Any, ...] = setting(
+        (), "Instances of BaseNodePlugin.", OnChange.UNSTORED, has_flag=False
+    )
+    nutch_conf: Any = setting(
+        None, "A Nutch conf folder, or one of its rule files.", OnChange.COPIED, "PATH"
+    )
+    allowed_domains: Annotated[tuple[Annotated[str, AfterValidator(_place)], ...] | None, _Many] = (
+        setting(
+            None,
+            "Hosts to stay on, with their subdomains: host, host:port or *. "
+            "By default, each start host with its www. twin.",
+            metavar="A,B",
+        )
+    )
+    follow_links: bool = setting(True, "Follow the links of pages that no rule speaks for.")
+    respect_nofollow: bool = setting(False, "Obey rel=nofollow and nofollow in robots meta.")
+    learn_rules: bool = setting(
+        False, "Stop requesting the groups of URLs whose pages turn out to be useless."
+    )
+    drop_params: Annotated[tuple[str, ...], _Many] = setting(
+        (), "Query parameters to remove from every URL. Globs such as utm_* work.", metavar="A,B"
+    )
+    skip_extensions: Annotated[tuple[_Extension, ...], _Many] = setting(
+        SKIPPED_EXTENSIONS,
+        "File extensions to skip without a request. By default those of images, media, "
+        "documents, archives, programs, styles, scripts and fonts.",
+        metavar="A,B",
+    )
+    html_check: Literal["stream", "head"] = setting(
+        "stream",
+        "stream drops a GET at its headers when it is not HTML; head asks by HEAD first.",
+        OnChange.NOTHING,
+        "stream|head",
+    )
+    sitemap: bool | str = setting(
+        False,
+        "Also crawl the URLs of the sitemaps in robots.txt, or of the sitemap at this URL.",
+        metavar="[URL]",
+    )
+    check_links: bool = setting(
+        False,
+        "Also ask for the status of outside links, files, images, scripts and styles.",
+        OnChange.FETCH_LACKING,
+        group=HelpGroup.AUDIT,
+    )
+    audit: bool = setting(
+        False,
+        "Gather all that the audit needs, and print it. Implies sitemap and check_links.",
+        OnChange.FETCH_LACKING,
+        is_common=True,
+    )
+    site_url: Annotated[str, AfterValidator(_folder_url)] | None = setting(
+        None,
+        "For a built folder: its public URL, links to which are checked in the folder.",
+        metavar="URL",
+    )
+    render: bool = setting(
+        False, "Load pages in headless Chromium.", OnChange.FETCH_LACKING, group=HelpGroup.RENDERING
+    )
+    wait_for: str | None = setting(
+        None,
+        "Read a rendered page only once this CSS or XPath selector matches.",
+        OnChange.FETCH_LACKING,
+        "SELECTOR",
+    )
+    scroll: int = setting(
+        0,
+        "Scroll a rendered page to its end until nothing more loads, at most this many times.",
+        OnChange.FETCH_LACKING,
+        ge=0,
+    )
+    keep_html: bool = setting(
+        False,
+        "Store each page's HTML, compressed.",
+        OnChange.FETCH_LACKING,
+        group=HelpGroup.CONTENT,
+    )
+    keep_text: bool = setting(
+        False, "Store each page's text, as user_data['text_content'].", OnChange.FETCH_LACKING
+    )
+
+    extract: dict[str, str] = setting(
+        {},
+        "Fields of an item for every page, each with its CSS or XPath selector.",
+        OnChange.FETCH_LACKING,
+        "NAME=SELECTOR",
+    )
+    extract_each: str | None = setting(
+        None,
+        "Give an item for each block that this selects, in place of one for the page.",
+        OnChange.FETCH_LACKING,
+        "SELECTOR",
+    )
+
+    accept_status: Annotated[
+        tuple[Annotated[str, AfterValidator(_status_range)], ...], BeforeValidator(_statuses)
+    ] = setting(
+        (),
+        "Statuses that make no link broken, such as 403,500-504.",
+        OnChange.READ_AGAIN,
+        "A,B",
+        group=HelpGroup.AUDIT,
+    )
+    ignore_findings: Annotated[tuple[str, ...], _Many] = setting(
+        (),
+        "Kinds of finding to leave out: everywhere, or as KIND:REGEX on the URLs that match.",
+        OnChange.READ_AGAIN,
+        "KIND[:REGEX]",
+    )
+
+    max_pages: int | None = setting(
+        None,
+        "Stop after requesting this many URLs.",
+        OnChange.JUDGE_IF_LOWERED,
+        ge=0,
+        group=HelpGroup.STOPPING,
+        is_common=True,
+    )
+    max_depth: int | None = setting(
+        None,
+        "Go no more clicks than this from a start URL.",
+        OnChange.JUDGE_IF_LOWERED,
+        ge=0,
+        is_common=True,
+    )
+    time_limit: float | None = setting(
+        None, "Stop this run after this many seconds.", OnChange.NOTHING, gt=0, is_common=True
+    )
+
+    respect_robots: bool = setting(
+        True, "Obey robots.txt.", OnChange.ASK_AGAIN, group=HelpGroup.POLITENESS
+    )
+    delay: Annotated[Annotated[float, Field(ge=0)] | Literal["auto"] | None, _Seconds] = setting(
+        None,
+        "Seconds between request starts, per domain, or auto to find a pace that each one bears. "
+        "By default 1, and 0 on loopback.",
+        OnChange.NOTHING,
+        "SECONDS|auto",
+    )
+    per_domain: int | None = setting(
+        None,
+        "Requests in flight per domain. By default 2, and 16 on loopback.",
+        OnChange.NOTHING,
+        ge=1,
+    )
+    concurrency: int = setting(64, "Requests in flight in all.", OnChange.NOTHING, ge=1)
+    user_agent: _Line = setting(
+        f"linksieve/{__version__}",
+        "The User-Agent header, and the name sought in robots.txt.",
+        OnChange.ASK_AGAIN,
+        "TEXT",
+    )
+
+    request_timeout: float = setting(
+        30.0,
+        "Seconds from a request's start to its last byte.",
+        OnChange.NOTHING,
+        gt=0,
+        group=HelpGroup.NETWORK,
+    )
+    retries: int = setting(
+        3, "Further tries after no answer, 408, 429 or a 5xx.", OnChange.NOTHING, ge=0
+    )
+    headers: dict[Annotated[str, AfterValidator(header_name)], _Line] = setting(
+        {},
+        "Extra request headers, sent to the start hosts only and never stored.",
+        OnChange.SECRET,
+        "'NAME: VALUE'",
+        aliases=("--header", "-H"),
+    )
+    cookies: Path | None = setting(
+        None,
+        "A cookies.txt file (Netscape format) to crawl logged in with; never stored.",
+        OnChange.SECRET,
+        "FILE",
+    )
+    proxy: str | None = setting(
+        None,
+        "A proxy's URL; never stored. By default http_proxy and its kin are obeyed.",
+        OnChange.SECRET,
+        "URL",
+    )
+    ca_file: Path | None = setting(
+        None, "Certificates to trust instead of the system's (PEM).", OnChange.NOTHING, "FILE"
+    )
+    insecure: bool = setting(
+        False, "Do not check the start hosts' certificates, in this run.", OnChange.UNSTORED
+    )
+    allow_private: bool = setting(
+        False, "Allow loopback, private and link-local addresses.", OnChange.ASK_AGAIN
+    )
+
+    max_body: int = setting(
+        32 << 20,
+        "The most bytes in a decoded body.",
+        OnChange.FETCH_IF_RAISED,
+        ge=1,
+        group=HelpGroup.GUARDS,
+    )
+    max_links: int = setting(
+        100_000, "The most distinct links taken from one page.", OnChange.FETCH_IF_RAISED, ge=1
+    )
+    max_url_length: int = setting(8192, "The most characters in a URL.", ge=1)
+    max_segment_repeats: int = setting(5, "The most times one segment may be in a path.", ge=1)
+    max_redirects: int = setting(20, "The most redirects in a row.", ge=0)
+    max_wait: float = setting(
+        300.0, "The longest Crawl-delay or Retry-After, in seconds.", OnChange.NOTHING, ge=0
+    )
+
+    store: Path | None = setting(
+        None,
+        "The crawl file. A crawl that is there already is resumed.",
+        OnChange.UNSTORED,
+        "FILE",
+        group=HelpGroup.RUN,
+        is_common=True,
+    )
+    fresh: bool = setting(
+        False, "Discard the crawl file and start again.", OnChange.UNSTORED, is_common=True
+    )
+    update: bool = setting(
+        False,
+        "Visit a stored crawl again, downloading only what changed.",
+        OnChange.UNSTORED,
+        is_common=True,
+    )
+    retry_failed: bool = setting(False, "Ask again for the URLs that failed.", OnChange.UNSTORED)
+    workers: int | None = setting(
+        None,
+        "Processes that fetch and parse; 0 for none. By default, started when it pays.",
+        OnChange.UNSTORED,
+        ge=0,
+    )
+    cluster: Any = setting(
+        None,
+        "The address of a Dask scheduler whose workers fetch and parse.",
+        OnChange.UNSTORED,
+        "URL",
+    )
+
+    @model_validator(mode="after")
+    def _with_what_audit_implies(self) -> Self:
+        # They do not count as given, so that a stored sitemap's URL still holds.
+        if self.audit:
+            vars(self).update(
+                {n: True for n in _IMPLIED_BY_AUDIT if n not in self.model_fields_set}
+            )
+        return self
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any], source: str = "") -> Self:
+        """Validate, turning every complaint into one line that names the setting."""
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            complaints = "; ".join(dict.fromkeys(map(_complaint, error.errors())))
+            raise InputError(f"{source}: {complaints}" if source else complaints) from None
+
+    @classmethod
+    def traits(cls, name: str) -> Traits:
+        return next(each for each in cls.model_fields[name].metadata if isinstance(each, Traits))
+
+    @classmethod
+    def group(cls, name: str) -> HelpGroup:
+        names = list(cls.model_fields)
+        upwards = names[names.index(name) :: -1]
+        return next(group for each in upwards if (group := cls.traits(each).group))
+
+    @classmethod
+    def named(cls, *on_change: OnChange) -> set[str]:
+        return {name for name in cls.model_fields if cls.traits(name).on_change in on_change}
+
+    @property
+    def extracts(self) -> bool:
+        holders: tuple[Settings | URLRule, ...] = (self, *self.url_rules)
+        return any(each.extract or each.extract_each is not None for each in holders)
+
+    @property
+    def renders(self) -> bool:
+        return self.render or any(rule.render for rule in self.url_rules)
+
+    @property
+    def waits_or_scrolls(self) -> bool:
+        holders: tuple[Settings | URLRule, ...] = (self, *self.url_rules)
+        return any(each.wait_for or each.scroll for each in holders)
+
+    @property
+    def credentials(self) -> list[str]:
+        """How these settings log in, as messages name it."""
+        names = sorted(name.title() for name in self.headers if not is_plain_header(name))
+        kinds = [f"the {name} header" for name in names]
+        return [*kinds, "cookies"] if self.cookies else kinds
+
+    @property
+    def accepted_statuses(self) -> set[int]:
+        return {status for text in self.accept_status for status in status_range(text)}
+
+    def is_on_disk(self, origin: str) -> bool:
+        """Whether the origin is that of a built folder, where no server needs politeness."""
+        return self.site_url is not None and urls.origin_of(self.site_url) == origin
+
+    def given(self) -> dict[str, Any]:
+        """The settings that were named, rather than left to their defaults."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+    def stored(self) -> dict[str, Any]:
+        """What the crawl file keeps: the choices made, so that defaults follow the release."""
+        unstored = {name for name in type(self).model_fields if not self.traits(name).is_stored}
+        kept = self.model_dump(mode="json", exclude=unstored, exclude_defaults=True)
+        if self.audit:  # even if they are off
+            kept |= {name: getattr(self, name) for name in _IMPLIED_BY_AUDIT}
+        if isinstance(self.sitemap, str):
+            kept["sitemap"] = re.sub(r"^([^/]*//)?[^/]*@", r"\1", self.sitemap)  # less its password
+        return kept | ({"ca_file": os.path.abspath(self.ca_file)} if self.ca_file else {})
+
+    def portable(self) -> Self:
+        """Without what cannot be sent to another process."""
+        return self.model_copy(update={"plugins": (), "nutch_conf": None, "cluster": None})
+
+    def over(self, stored: Mapping[str, Any]) -> Self:
+        """These settings, with the stored value of each that was left out."""
+        return self.checked({**stored, **self.given()})
+
+
+def _complaint(error: Any) -> str:
+    # Tables are numbered from 1, as rules are everywhere else.
+    place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in error["loc"])
+    message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    return f"{place}: {message}" if place else message

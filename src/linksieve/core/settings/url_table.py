@@ -1,0 +1,148 @@
+"""Start URLs from a table, as a spreadsheet or a search console exports it."""
+
+import csv
+import io
+import re
+import warnings
+from collections import Counter
+from typing import NamedTuple
+
+from linksieve.core.errors import InputError, LinksieveWarning
+
+_WITH_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
+# A word with no dot is a heading, and a number is no address unless it has four parts.
+_WITHOUT_SCHEME = re.compile(
+    r"(?://)?(?:\S*@)?(?:(?:[\w-]+\.)+(?!url\b|uri\b)[^\W\d][\w-]+\.?|\d+(?:\.\d+){3}|localhost"
+    r"|\[[\da-f:]+\]|[^\W\d][\w-]*(?=:\d))(?::\d+)?(?:[/?#].*)?",
+    re.IGNORECASE,
+)
+_SEED_WITH_METADATA = re.compile(r"(?m)^ *\w+://\S+ *\t[\w.-]+=")
+_HOW_TO_CHOOSE = "give --url-column its heading or its number"
+
+
+class TableRow(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class UrlCell(NamedTuple):
+    url: str
+    where: str
+
+
+def urls_in_table(text: str, name: str, column: str | None = None) -> list[UrlCell] | None:
+    """None for a plain list or a Nutch seed list: no heading, and one URL that starts each line."""
+    text = re.sub(r"(?m)^ *#(?![,;\t]).*", "", text)
+    delimiter, rows = _split(text, name)
+    first = next((n for n, row in enumerate(rows) if any(map(_is_url, row.cells))), None)
+    if first is None:
+        if rows:
+            raise InputError(f"{name} holds no URL; write a host with no dot as http://HOST/")
+        return None
+    headings, rows = rows[first - 1].cells if first else [], rows[first:]
+    if column is None and not headings and not _is_table(text, delimiter, rows, name):
+        return None
+    if column is None and delimiter != "\t" and len(headings) == 1 and _may_be_whole(text, rows):
+        rows = _rows(text, "\t", name)[first:]  # one column, whose URLs have commas of their own
+    index = _url_column(headings, rows, name) if column is None else _named(column, headings, name)
+    found: list[UrlCell] = []
+    cells = [(row.line, row.cells[index]) for row in rows if row.cells[index:]]
+    # A title above the table may name the site.
+    start = next((n for n, (_, cell) in enumerate(cells) if _WITH_SCHEME.match(cell)), 0)
+    is_titled = any(cell and not _is_url(cell) for _, cell in cells[:start])
+    for line, cell in cells[start if is_titled else 0 :]:
+        if _is_url(cell):
+            found.append(UrlCell(cell, f"{name}, line {line}"))
+        elif cell:
+            message = f"{name}, line {line}: skipped, because '{cell:.80}' is not a URL"
+            warnings.warn(message, LinksieveWarning, stacklevel=2)
+    return found
+
+
+def _is_url(cell: str) -> bool:
+    return bool(_WITH_SCHEME.match(cell) or _WITHOUT_SCHEME.fullmatch(cell))
+
+
+def _rows(text: str, delimiter: str, name: str) -> list[TableRow]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [TableRow(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise InputError(f"{name}, line {reader.line_num}: {error}") from None
+    return [row for row in rows if any(row.cells)]
+
+
+def _split(text: str, name: str) -> tuple[str, list[TableRow]]:
+    """By the delimiter that gives the most rows one number of cells.
+
+    URLs, numbers and titles often have commas and seldom tabs. So where there is a tab, another
+    delimiter must also part more rows than it does, and leave as many URLs whole.
+    """
+
+    def evenness(delimiter: str) -> int:
+        widths = Counter(len(row.cells) for row in by_delimiter[delimiter] if len(row.cells) > 1)
+        return max(widths.values(), default=0)
+
+    def url_rows(delimiter: str) -> int:
+        rows = by_delimiter[delimiter]
+        return sum(any(_is_url(cell) and "\t" not in cell for cell in row.cells) for row in rows)
+
+    if _SEED_WITH_METADATA.search(text):
+        return "\t", _rows(text, "\t", name)
+    delimiters = "\t;," if "\t" in text else ";,"
+    by_delimiter = {delimiter: _rows(text, delimiter, name) for delimiter in delimiters}
+    best = max(by_delimiter, key=evenness)
+    if "\t" in text and url_rows(best) < url_rows("\t"):
+        best = "\t"
+    return best, by_delimiter[best]
+
+
+def _may_be_whole(text: str, rows: list[TableRow]) -> bool:
+    """Whether each line that was split could be one URL, with the delimiter a part of it."""
+    lines = text.split("\n")
+    return all(
+        _is_url(line := lines[row.line - 1].strip().partition("\t")[0])
+        and not re.search(r'[\s"]|[,;]($|https?://)', line)
+        for row in rows
+        if len(row.cells) > 1
+    )
+
+
+def _is_table(text: str, delimiter: str, rows: list[TableRow], name: str) -> bool:
+    """For rows with no headings above them."""
+    if re.search(r'(?m)^ *"', text) or not all(_is_url(row.cells[0]) for row in rows):
+        return True
+    if delimiter == "\t":
+        return any(_WITH_SCHEME.match(cell) for row in rows for cell in row.cells[1:])
+    widths = {len(row.cells) for row in rows}
+    if not _may_be_whole(text, rows):
+        return widths != {1}
+    has_numbers = all(re.fullmatch(r"[\d.,%-]+", row.cells[-1]) for row in rows)
+    in_query = all("?" in row.cells[0] for row in rows)
+    if len(widths) == 1 and widths != {1} and not in_query and (has_numbers or len(rows) > 2):
+        raise InputError(
+            f"{name}: '{delimiter}' may part columns, or belong to the URLs. For a table give "
+            "--url-column 1, and for a list put a heading such as URL on the first line"
+        )
+    return False
+
+
+def _url_column(headings: list[str], rows: list[TableRow], name: str) -> int:
+    """A column of whole URLs outranks one of hosts or file names."""
+    cells = [(index, cell) for row in rows for index, cell in enumerate(row.cells)]
+    counts = Counter(index for index, cell in cells if _WITH_SCHEME.match(cell))
+    counts = counts or Counter(index for index, cell in cells if _is_url(cell))
+    likely = sorted(index for index, count in counts.items() if 4 * count >= max(counts.values()))
+    if len(likely) > 1:
+        names = [f"'{headings[n]}'" if any(headings[n : n + 1]) else str(n + 1) for n in likely]
+        raise InputError(f"{name}: the columns {' and '.join(names)} hold URLs; {_HOW_TO_CHOOSE}")
+    return likely[0]
+
+
+def _named(column: str, headings: list[str], name: str) -> int:
+    folded = [heading.casefold() for heading in headings]
+    if column.casefold() in folded:
+        return folded.index(column.casefold())
+    if column.isdecimal() and int(column):
+        return int(column) - 1
+    raise InputError(f"{name} has no column '{column}'; {_HOW_TO_CHOOSE}")

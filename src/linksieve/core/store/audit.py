@@ -1,0 +1,148 @@
+"""What the audit reads from a crawl file, each in one scan."""
+
+import json
+import sys
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from linksieve.core.store.reader import Reader
+
+# A canonical URL is crawled in an audit, but no visitor follows it.
+_IS_LINK = "kind NOT IN ('redirect', 'canonical')"
+
+
+class SiteUrl(NamedTuple):
+    """Any URL that the crawl met, with the columns that the audit keeps in memory."""
+
+    id: int
+    url: str
+    state: str
+    reason: str | None
+    detail: str | None
+    depth: int | None
+    parent: int | None
+    status: int | None
+    title: str | None
+    canonical_url: str | None  # if it is another URL
+    robots: str | None
+    script_shell: int | None
+
+
+class Answer(NamedTuple):
+    """What came of one request, without following its redirect."""
+
+    state: str
+    status: int | None = None
+    location: str | None = None
+    detail: str | None = None
+    size: int | None = None
+    wall: str | None = None
+
+
+class Reference(NamedTuple):
+    """A link or an asset, from the URL `source`."""
+
+    source: str
+    url: str
+    kind: str
+    text: str = ""
+
+
+class FragmentReference(NamedTuple):
+    source: str
+    url: str
+    fragment: str
+    text: str
+
+
+class AuditQueries:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._rows = reader.rows
+
+    def urls(self) -> Iterator[SiteUrl]:
+        columns = ", ".join(SiteUrl._fields).replace("canonical_url", "nullif(canonical_url, url)")
+        for row in self._rows(f"SELECT {columns} FROM urls"):
+            # Most of these texts are the same on every page.
+            node, url, state, reason, detail, *rest, robots, script_shell = row
+            state, reason, detail, robots = (
+                t and sys.intern(t) for t in (state, reason, detail, robots)
+            )
+            yield SiteUrl._make((node, url, state, reason, detail, *rest, robots, script_shell))
+
+    def fact(self, name: str) -> Iterator[tuple[int, Any]]:
+        """One column of `visits`, by task."""
+        return self._rows(f"SELECT task, {name} FROM visits")
+
+    def crawled_at(self) -> float | None:
+        return self._reader.value("SELECT max(fetched_at) FROM visits") or None
+
+    def nodes_of_variants(self) -> dict[int, int]:
+        return dict(self._rows("SELECT task, node FROM verdicts WHERE task != node"))
+
+    def seeds(self) -> Iterator[tuple[int, str, str | None]]:
+        """The task, its URL, and the sitemap that lists it unless it is a start URL."""
+        return self._rows("SELECT task, url, sitemap FROM seeds JOIN tasks t ON t.id = task")
+
+    def redirects(self) -> dict[int, int]:
+        """Only where that is how the URL ended: a cookie check redirects, and then answers."""
+        sql = """SELECT l.source, t.node FROM verdicts s CROSS JOIN links l ON l.source = s.task
+            LEFT JOIN link_verdicts r ON r.source = l.source AND r.position = l.position
+            CROSS JOIN verdicts t ON t.task = coalesce(r.target, l.target)
+            WHERE s.node = s.task AND s.state = 'redirect' AND l.kind = 'redirect'"""
+        return dict(self._rows(sql))
+
+    def targets(self) -> Iterator[tuple[int, set[int]]]:
+        sql = "SELECT source, json_group_array(target) FROM url_links"
+        sql += f" WHERE {_IS_LINK} GROUP BY source"
+        return ((source, set(json.loads(listed))) for source, listed in self._rows(sql))
+
+    def frames_and_refreshes(self) -> Iterator[Reference]:
+        """The refreshes are those that redirect. Any other has a `rel` that says why not."""
+        return self._links("kind IN ('frame', 'iframe') OR (kind = 'refresh' AND rel = '')")
+
+    def links_to(self, targets: Collection[int]) -> Iterator[Reference]:
+        """One scan serves all, since targets have no index."""
+        if not targets:
+            return iter(())
+        condition = f"{_IS_LINK} AND target IN (SELECT value FROM json_each(?))"
+        return self._links(condition, json.dumps(list(targets)))
+
+    def assets(self) -> Iterator[Reference]:
+        sql = """SELECT t.url, a.url, kind, '' FROM visited
+                 CROSS JOIN assets a ON source = task CROSS JOIN tasks t ON t.id = node"""
+        return map(Reference._make, self._rows(sql))
+
+    def assets_of_sheet(self, url: str) -> Iterator[Reference]:
+        sql = "SELECT sheet, url, kind, '' FROM sheet_assets WHERE sheet = ?"
+        return map(Reference._make, self._rows(sql, url))
+
+    def fragment_links(self) -> Iterator[FragmentReference]:
+        sql = """SELECT t.url, f.url, fragment, anchor_text FROM visited
+                 CROSS JOIN fragment_links f ON source = task CROSS JOIN tasks t ON t.id = node
+                 ORDER BY f.url, fragment"""
+        return map(FragmentReference._make, self._rows(sql))
+
+    def anchor_names(self, task: int) -> frozenset[str] | None:
+        names = self._reader.value("SELECT names FROM anchors WHERE task = ?", task)
+        return None if names is None else frozenset(json.loads(names))
+
+    def probes(self) -> dict[str, Answer]:
+        sql = f"SELECT url, {', '.join(Answer._fields)} FROM probes"
+        return {url: Answer(*rest) for url, *rest in self._rows(sql)}
+
+    def unreachable_origins(self) -> dict[str, str]:
+        sql = "SELECT origin, detail FROM origins WHERE NOT answered AND reason != 'address'"
+        return dict(self._rows(sql))
+
+    def problems(self, source: str) -> dict[str, str]:
+        """A message for each URL that had one from this source."""
+        sql = """SELECT url, message FROM problems WHERE source = ?
+                 AND (task IS NULL OR task IN (SELECT task FROM visited))"""
+        return dict(self._rows(sql, source))
+
+    def _links(self, condition: str, *parameters: object) -> Iterator[Reference]:
+        sql = f"""SELECT s.url, t.url, kind, anchor_text FROM url_links
+                  CROSS JOIN tasks s ON s.id = source CROSS JOIN tasks t ON t.id = target
+                  WHERE {condition}"""
+        return map(Reference._make, self._rows(sql, *parameters))

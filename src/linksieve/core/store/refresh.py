@@ -1,0 +1,195 @@
+"""Marking what a run has to learn again. Nothing is deleted until the site has answered anew."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from linksieve.core.rules.verdicts import WAITING
+from linksieve.core.store import content
+from linksieve.core.store.totals import COUNTING
+from linksieve.core.store.writer import Writer
+
+# The next request is unconditional, since a 304 would bring nothing.
+_IN_FULL = "UPDATE visits SET outdated = 1, etag = NULL, last_modified = NULL"
+
+
+class FetchedPage(NamedTuple):
+    task: int
+    url: str
+    extras: int
+
+
+def begin_run(writer: Writer, *, keeps_depth: bool) -> None:
+    """Forget what held only for the last run: its limits, and the hosts that it gave up on."""
+    writer.run("DELETE FROM holds")
+    index_verdicts(writer)
+    held = "FROM totals WHERE state = 'queued' AND reason NOT IN ('', ?)"
+    kept = "max-depth" if keeps_depth else ""  # which may be most of a crawl
+    writer.run(
+        f"""UPDATE verdicts INDEXED BY queue SET step = 0, reason = NULL, detail = NULL
+            WHERE state = 'queued' AND reason IN (SELECT reason {held})""",
+        kept,
+    )
+    if urls := writer.value(f"SELECT sum(urls) {held}", kept):
+        writer.add_to_totals({WAITING: urls})
+    writer.run(f"DELETE {held}", kept)
+    writer.run(
+        "UPDATE origins SET reason = NULL, detail = NULL, fetched_at = 0 WHERE reason != 'address'"
+    )
+
+
+def index_verdicts(writer: Writer) -> None:
+    """Needed after format 1, or a refresh. A place is that of `UrlRecord`, with no rank."""
+    if writer.value("SELECT 1 FROM totals"):
+        return
+    writer.run(f"INSERT INTO totals {COUNTING}")
+    writer.run("""
+        UPDATE verdicts SET place = (10 - priority) << 48 | level, origin =
+            (SELECT substr(url, 1, instr(substr(url, 9), '/') + 7) FROM tasks WHERE id = task)
+        WHERE state = 'queued' AND origin IS NULL""")
+
+
+def forget_totals(writer: Writer) -> None:
+    writer.run("DELETE FROM totals")
+
+
+def bare_failures(writer: Writer) -> list[int]:
+    """The outdated failures that nothing lies behind, so that they can simply be queued again."""
+    sql = """
+        SELECT task FROM visits v CROSS JOIN visited USING (task)
+        WHERE outdated AND state = 'failed'
+        AND NOT EXISTS (SELECT 1 FROM links WHERE source = v.task)
+        AND NOT EXISTS (SELECT 1 FROM items i WHERE i.task = v.task)"""
+    return [task for (task,) in writer.rows(sql)]
+
+
+def outdate_all(writer: Writer) -> None:
+    content.remember_pages(writer)
+    writer.run("UPDATE visits SET outdated = 1, change = NULL, ask_again = 0")
+    writer.run("UPDATE origins SET reason = NULL, detail = NULL, fetched_at = 0")
+
+
+def outdate(writer: Writer, tasks: Iterable[int]) -> None:
+    writer.db.executemany(f"{_IN_FULL} WHERE task = ?", [(task,) for task in tasks])
+
+
+def outdate_unanswered(writer: Writer) -> None:
+    writer.run("UPDATE visits SET outdated = 1, ask_again = 0 WHERE ask_again")
+
+
+def outdate_failed(writer: Writer) -> None:
+    writer.run("UPDATE visits SET outdated = 1 WHERE state = 'failed' OR stale NOT NULL")
+
+
+def outdate_cut_by(writer: Writer, limit: str) -> None:
+    """The pages that a limit cut short. Its messages name it."""
+    writer.run(
+        f"""{_IN_FULL} WHERE reason = 'limit' AND instr(detail, ?) OR task IN (
+            SELECT task FROM problems WHERE source IN ('limit', 'render') AND instr(message, ?)
+        )""",
+        *(limit, limit),
+    )
+
+
+def stored_page(writer: Writer, task: int) -> tuple[int, str | None, list[str]] | None:
+    """The size, headers and problems of the stored copy, if that is a page."""
+    row = writer.row("SELECT size, headers FROM visits WHERE task = ? AND state = 'fetched'", task)
+    problems = writer.rows("SELECT message FROM problems WHERE task = ?", task)
+    return (row[0], row[1], [message for (message,) in problems]) if row else None
+
+
+def outdate_refusals(writer: Writer) -> None:
+    """What robots.txt and the address guard refused."""
+    writer.run(f"{_IN_FULL} WHERE reason IN ('robots', 'address')")
+    writer.run("DELETE FROM origins WHERE reason IS NOT NULL")
+
+
+def outdate_denied(writer: Writer) -> None:
+    """What was denied for want of credentials."""
+    writer.run("UPDATE visits SET outdated = 1 WHERE status IN (401, 403, 407)")
+
+
+def expire_absent_robots(writer: Writer) -> None:
+    """An empty robots.txt may stand for a 401."""
+    writer.run("UPDATE origins SET fetched_at = 0 WHERE length(robots) = 0")
+
+
+def fetched_pages(writer: Writer) -> Iterator[FetchedPage]:
+    sql = "SELECT id, url, extras FROM visits JOIN tasks ON id = task WHERE state = 'fetched'"
+    return map(FetchedPage._make, writer.rows(sql))
+
+
+def shown_outdated(writer: Writer) -> int:
+    """How many copies readers see that are still to be fetched again."""
+    writer.flush()
+    return int(
+        writer.value("SELECT count(*) FROM visits CROSS JOIN visited USING (task) WHERE outdated")
+    )
+
+
+def pages_answered(writer: Writer, origin: str) -> int:
+    """How many of an origin's pages are up to date."""
+    writer.flush()
+    sql = """SELECT count(*) FROM tasks CROSS JOIN visits ON task = id
+             WHERE url >= ? AND url < ? AND state = 'fetched' AND NOT outdated AND stale IS NULL"""
+    return int(writer.value(sql, f"{origin}/", f"{origin}0"))
+
+
+def update_has_answer(writer: Writer) -> bool:
+    """In any of its runs."""
+    writer.flush()
+    return bool(writer.value("SELECT 1 FROM visits WHERE change NOT NULL AND state != 'failed'"))
+
+
+def has_outdated(writer: Writer) -> bool:
+    return bool(writer.value("SELECT 1 FROM visits WHERE outdated"))
+
+
+def mark_stale(writer: Writer, origin: str, failure: str) -> None:
+    """The copies of an origin that could not be asked. They stay outdated."""
+    writer.flush()
+    writer.run(
+        """UPDATE visits SET stale = ?, stale_since = coalesce(stale_since, ?)
+           WHERE outdated AND state NOT IN ('skipped', 'failed')
+           AND task IN (SELECT id FROM tasks WHERE url >= ? || '/' AND url < ? || '0')""",
+        *(failure, time.time(), origin, origin),
+    )
+
+
+def forget_start_urls(writer: Writer) -> None:
+    writer.run("DELETE FROM seeds WHERE sitemap IS NULL")
+
+
+def forget_notes(writer: Writer, *, of_start_urls: bool) -> None:
+    """A seed list's metadata is kept, unless the start URLs are given again."""
+    starts = "SELECT task FROM seeds WHERE sitemap IS NULL"
+    writer.run(f"DELETE FROM notes WHERE ? OR task NOT IN ({starts})", of_start_urls)
+    writer.run("UPDATE notes SET greeted = 0, user_data = NULL")
+
+
+def outdate_sitemap_entries(writer: Writer) -> None:
+    writer.run("UPDATE seeds SET outdated = 1 WHERE sitemap IS NOT NULL")
+
+
+def forget_outdated_entries(writer: Writer, sitemaps: Iterable[str] | None = None) -> bool:
+    """Those of the sitemaps that were read anew, or all. False if there were none."""
+    sql = """DELETE FROM seeds WHERE outdated
+             AND (? IS NULL OR sitemap IN (SELECT value FROM json_each(?)))"""
+    listed = None if sitemaps is None else json.dumps(list(sitemaps))
+    return writer.db.execute(sql, [listed, listed]).rowcount > 0
+
+
+def forget_repeated_entries(writer: Writer) -> None:
+    """A sitemap that broke off is read again from its start. The newest row of an entry stays."""
+    writer.run("""DELETE FROM seeds WHERE sitemap IS NOT NULL
+                  AND id NOT IN (SELECT max(id) FROM seeds GROUP BY task, sitemap)""")
+
+
+def sitemaps_with_entries(writer: Writer) -> set[str]:
+    sql = "SELECT DISTINCT sitemap FROM seeds WHERE sitemap IS NOT NULL"
+    return {sitemap for (sitemap,) in writer.rows(sql)}
+
+
+def forget_entries(writer: Writer, sitemap: str) -> None:
+    writer.run("DELETE FROM seeds WHERE sitemap = ?", sitemap)

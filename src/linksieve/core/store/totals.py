@@ -1,0 +1,168 @@
+"""What a crawl came to, in counts and examples."""
+
+import json
+import random
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from linksieve.core.store.reader import Reader
+from linksieve.core.store.tasks import count_waiting
+
+# What the table `totals` holds.
+COUNTING = """
+    SELECT state, coalesce(reason, '') AS reason, coalesce(detail, '') AS detail, count(*) AS urls
+    FROM verdicts WHERE node = task GROUP BY 1, 2, 3"""
+
+
+class Reason(NamedTuple):
+    reason: str
+    detail: str
+    urls: int
+
+
+class DeadEnd(NamedTuple):
+    url: str
+    reason: str
+    detail: str
+
+
+class KnownUrl(NamedTuple):
+    url: str
+    refused_at: int | None  # a `Step`
+
+
+class StoredVerdict(NamedTuple):
+    state: str
+    reason: str | None
+    detail: str | None
+    parent: int | None
+
+
+def states(reader: Reader) -> Counter[str]:
+    return Counter(dict(reader.rows(f"SELECT state, sum(urls) FROM {_totals(reader)} GROUP BY 1")))
+
+
+def reasons(reader: Reader, state: str) -> Iterator[Reason]:
+    """The commonest first."""
+    counted = f"SELECT reason, detail, urls FROM {_totals(reader)} WHERE state = ?"
+    found = {
+        Reason._make(row) for row in reader.rows(f"{counted} AND reason != '' AND urls", state)
+    }
+    if state == "queued":
+        found = _with_holds(
+            reader, found, reader.value(f"SELECT urls FROM ({counted} AND reason = '')", state)
+        )
+    return iter(sorted(found, key=lambda each: (-each.urls, each.detail)))
+
+
+def _with_holds(reader: Reader, found: set[Reason], waiting: int) -> set[Reason]:
+    counts = Counter({(each.reason, each.detail): each.urls for each in found})
+    holds = list(
+        reader.rows("SELECT origin, reason, detail FROM holds ORDER BY reason = 'max-pages'")
+    )
+    for origin, reason, detail in holds:
+        # max_pages holds all the rest, which need not be counted.
+        urls = waiting if reason == "max-pages" else count_waiting(reader, origin)
+        counts[reason, detail] += urls
+        waiting -= urls
+    return {Reason(*said, urls) for said, urls in counts.items() if urls > 0}
+
+
+def _totals(reader: Reader) -> str:
+    return "totals" if reader.value("SELECT 1 FROM totals") else f"({COUNTING})"
+
+
+def known_urls(reader: Reader) -> Iterator[KnownUrl]:
+    sql = """SELECT url, CASE state WHEN 'skipped' THEN step END
+             FROM verdicts JOIN tasks ON id = task WHERE node = task"""
+    return map(KnownUrl._make, reader.rows(sql))
+
+
+def sample_of_nodes(reader: Reader, step: int) -> list[str]:
+    """The URL of one task in every `step`. Not the first, as links come in patterns."""
+    last = reader.value("SELECT max(task) FROM verdicts") or 0
+    chance = random.Random(0)
+    ids = [first + chance.randrange(step) for first in range(1, last + 1, step)]
+    sql = """SELECT url FROM json_each(?) CROSS JOIN verdicts ON task = value
+             CROSS JOIN tasks t ON t.id = task WHERE node = task AND state != 'skipped'"""
+    return [url for (url,) in reader.rows(sql, json.dumps(ids))]
+
+
+def verdicts(reader: Reader) -> dict[int, StoredVerdict]:
+    rows = reader.rows("""
+        SELECT task, state, coalesce(j.reason, h.reason), coalesce(j.detail, h.detail), parent
+        FROM verdicts j LEFT JOIN holds h USING (origin)""")
+    return {task: StoredVerdict(*verdict) for task, *verdict in rows}
+
+
+def has_start_in(reader: Reader, states: Collection[str]) -> bool:
+    """Starts are the first tasks, so this ends early in a crawl that got anywhere."""
+    sql = "SELECT 1 FROM verdicts WHERE depth = 0 AND state IN (SELECT value FROM json_each(?))"
+    return bool(reader.value(sql, json.dumps(list(states))))
+
+
+def first_dead_end(reader: Reader) -> DeadEnd | None:
+    """Starts are the first tasks, and where their redirects ended says most."""
+    row = reader.row("""
+        SELECT url, reason, detail FROM verdicts JOIN tasks ON id = task WHERE reason NOT NULL
+        AND (depth = 0 OR task IN (SELECT task FROM seeds WHERE sitemap IS NULL)
+             OR NOT EXISTS (SELECT 1 FROM verdicts WHERE state = 'fetched'))
+        ORDER BY task LIMIT 1
+    """)
+    return DeadEnd._make(row) if row else None
+
+
+def stale_pages(reader: Reader) -> int:
+    sql = "SELECT count(*) FROM visits CROSS JOIN visited USING (task) WHERE stale NOT NULL"
+    return int(reader.value(sql))
+
+
+def changes(reader: Reader) -> dict[str, int]:
+    sql = """SELECT change, count(*) FROM visits CROSS JOIN visited USING (task)
+             WHERE change NOT NULL AND node = task GROUP BY 1"""
+    return dict(reader.rows(sql))
+
+
+def unlinked_pages(reader: Reader) -> int:
+    sql = """SELECT count(*) FROM visits v WHERE outdated AND state != 'skipped'
+             AND NOT EXISTS (SELECT 1 FROM verdicts j WHERE j.task = v.task)"""
+    return int(reader.value(sql))
+
+
+def links_by_rule(reader: Reader) -> dict[int, int]:
+    """How many links each link rule took. It costs a scan of every link."""
+    sql = """SELECT json_extract(remark, '$.rule') AS rule, count(*) FROM url_links
+             WHERE remark NOT NULL AND rule NOT NULL GROUP BY 1"""
+    return dict(reader.rows(sql))
+
+
+def items_by_rule(reader: Reader) -> dict[int, int]:
+    sql = """SELECT json_extract(claim, '$.rule'), count(*)
+             FROM items JOIN visited USING (task) JOIN verdicts USING (task) GROUP BY 1"""
+    return dict(reader.rows(sql))
+
+
+def rule_that_outranked(reader: Reader, rule: int) -> int | None:
+    sql = """SELECT json_extract(remark, '$.rule') FROM links, json_each(remark, '$.outranked')
+             WHERE remark NOT NULL AND value = ?"""
+    found: int | None = reader.value(sql, rule)
+    return found
+
+
+def has_page_with_content(reader: Reader) -> bool:
+    return bool(reader.value("SELECT 1 FROM visits WHERE state = 'fetched' AND NOT script_shell"))
+
+
+def a_script_shell(reader: Reader) -> str | None:
+    sql = """SELECT url FROM visits CROSS JOIN visited USING (task) CROSS JOIN tasks ON id = task
+             WHERE script_shell"""
+    found: str | None = reader.value(sql)
+    return found
+
+
+def a_url_to_explain(reader: Reader) -> str | None:
+    sql = """SELECT url FROM urls WHERE state IN ('skipped', 'failed') AND id < 100000
+             ORDER BY reason = 'scope' LIMIT 1"""
+    found: str | None = reader.value(sql)
+    return found

@@ -1,0 +1,227 @@
+"""Writing a crawl file. Rows gather in memory, and become durable together at each commit."""
+
+import json
+import math
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import cache
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from linksieve.core.parse.facts import PageFacts
+from linksieve.core.parse.records import PageProblem
+from linksieve.core.rules.redactor import Redactor
+from linksieve.core.rules.verdicts import Verdict
+from linksieve.core.store import content, database
+from linksieve.core.store.reader import Reader
+from linksieve.core.store.records import Meta, Notes, OriginFacts, Seed, StoredCopy, StoredLinks
+from linksieve.core.store.schema import VISIT_COLUMNS
+
+_visit_values = attrgetter(*VISIT_COLUMNS)
+_OF_A_VISIT = {
+    **dict.fromkeys(("links", "link_verdicts", "assets", "fragment_links"), "source"),
+    **dict.fromkeys(("bodies", "anchors", "items", "problems"), "task"),
+}
+
+
+class _Batch:
+    """Rows for one table, sent many to a statement: twice as fast as `executemany`."""
+
+    def __init__(self, table: str, columns: str, **constants: str) -> None:
+        self.values: list[Any] = []
+        self.width = len(columns.split())
+        names = ", ".join([*columns.split(), *constants])
+        self._head = f"INSERT OR REPLACE INTO {table} ({names}) VALUES "
+        self._row = f"({','.join([*'?' * self.width, *constants.values()])})"
+        self.statement = cache(self._statement)
+
+    def _statement(self, rows: int) -> str:
+        return self._head + ",".join([self._row] * rows)
+
+
+class Writer(Reader):
+    """Always inside a transaction. Anything not committed is lost as a whole, never in part."""
+
+    def __init__(self, path: Path, redactor: Redactor | None = None) -> None:
+        """A page's facts come redacted. `redactor` is for all else that a site has a say in."""
+        self._redactor = redactor or Redactor()
+        super().__init__(database.open_for_writing(path, private=self._redactor.logged_in), path)
+        link_columns = "source position target anchor_text"
+        self._tasks = _Batch("tasks", "id url variant spelling")
+        self._visits = _Batch("visits", f"task change {' '.join(VISIT_COLUMNS)}")
+        # Binding values is most of the cost, and nearly every link has the same kind and rel.
+        self._plain_links = _Batch("links", link_columns, kind="'a'", rel="''")
+        self._other_links = _Batch("links", f"{link_columns} kind rel remark")
+        self._link_verdicts = _Batch("link_verdicts", "source position target refusal")
+        self._items = _Batch("items", "task item")
+        standing = "step state reason detail depth level hops priority"
+        self._verdicts = _Batch("verdicts", f"task node {standing} parent claim origin place")
+        self._batches = [value for value in vars(self).values() if isinstance(value, _Batch)]
+        self._meta: dict[str, Any] = {}
+
+    def close(self) -> None:
+        database.close_after_writing(self.db, self.path)
+
+    # Facts
+
+    def add_task(self, task: int, url: str, variant: str, request_url: str | None) -> None:
+        self._tasks.values += (task, url, variant, request_url)
+
+    def add_seed(self, seed: Seed) -> None:
+        sql = "INSERT INTO seeds (task, sitemap, remark) VALUES (?, ?, ?)"
+        self.run(sql, seed.task, seed.sitemap, seed.annotation and seed.annotation.dump())
+
+    def add_visit(
+        self,
+        task: int,
+        url: str,
+        facts: PageFacts,
+        targets: Sequence[int],
+        replaces: StoredCopy | None = None,
+        change: str | None = None,
+    ) -> None:
+        """`targets` holds the task of each of the page's links."""
+        if replaces:
+            content.remember_html(self, task, facts.html)
+            for table, column in _OF_A_VISIT.items():
+                self.run(f"DELETE FROM {table} WHERE {column} = ?", task)
+        self._visits.values += (task, change, *_visit_values(facts))
+        plain, other, links = self._plain_links.values, self._other_links.values, facts.links
+        columns = zip(targets, links.kinds, links.texts, links.rels, links.annotations, strict=True)
+        for position, (target, kind, text, rel, annotation) in enumerate(columns):
+            if rel or annotation or kind != "a":
+                other += (task, position, target, text, kind, rel, annotation and annotation.dump())
+            else:
+                plain += (task, position, target, text)
+        if facts.html is not None:
+            self.run("INSERT INTO bodies VALUES (?, ?)", task, facts.html)
+        if facts.anchors is not None:
+            self.run("INSERT INTO anchors VALUES (?, ?)", task, facts.anchors)
+        if facts.assets:
+            assets = ((task, *asset) for asset in facts.assets.items())
+            self.db.executemany("INSERT INTO assets VALUES (?, ?, ?)", assets)
+        if facts.fragment_links:
+            named = ((task, *link) for link in facts.fragment_links)
+            self.db.executemany("INSERT OR IGNORE INTO fragment_links VALUES (?, ?, ?, ?)", named)
+        for item in facts.items:
+            self._items.values += (task, item)
+        for source, message in facts.problems:
+            self.add_problem(url, source, message, task)
+
+    def confirm_copy(self, task: int, facts: PageFacts, change: str | None) -> None:
+        """The server said 304. Its headers replace the stored ones (RFC 9111, section 4.3.4)."""
+        sql = """
+            UPDATE visits SET outdated = 0, stale = NULL, stale_since = NULL, change = ?,
+                etag = coalesce(?, etag), last_modified = coalesce(?, last_modified),
+                headers = coalesce(json_patch(headers, ?), headers, ?)
+            WHERE task = ?"""
+        self.run(sql, change, facts.etag, facts.last_modified, facts.headers, facts.headers, task)
+
+    def keep_stale_copy(self, task: int, failure: str) -> None:
+        sql = """UPDATE visits SET outdated = 0, stale = ?, stale_since = coalesce(stale_since, ?)
+                 WHERE task = ?"""
+        self.run(sql, failure, time.time(), task)
+
+    def ask_again(self, task: int) -> None:
+        self.flush()
+        self.run("UPDATE visits SET ask_again = 1 WHERE task = ?", task)
+
+    def add_problem(self, url: str, source: str, message: str, task: int | None = None) -> None:
+        url, message = self._redactor.each((url, message))
+        self.run("INSERT INTO problems VALUES (?, ?, ?, ?)", task, url, source, message)
+
+    def replace_problems(self, task: int, url: str, problems: Sequence[PageProblem]) -> None:
+        self.run("DELETE FROM problems WHERE task = ?", task)
+        for source, message in problems:
+            self.add_problem(url, source, message, task)
+
+    def forget_problems(self, source_prefix: str, url: str | None = None) -> None:
+        """Those that concern no page."""
+        sql = "DELETE FROM problems WHERE task IS NULL AND instr(source, ?) = 1"
+        self.run(
+            f"{sql} AND url = coalesce(?, url)", source_prefix, url and self._redactor.text(url)
+        )
+
+    def set_notes(self, task: int, notes: Notes, *, announced: bool) -> None:
+        self.run("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)", task, announced, *notes)
+
+    def set_origin(self, origin: str, facts: OriginFacts) -> None:
+        if facts.robots and self._redactor:
+            facts = facts._replace(robots=self._redactor.of_values.binary(facts.robots))
+        self.run("INSERT OR REPLACE INTO origins VALUES (?, ?, ?, ?, ?, ?)", origin, *facts)
+
+    def set_extension_state(self, extension: str, key: str, value: str) -> None:
+        self.run("INSERT OR REPLACE INTO extension_state VALUES (?, ?, ?)", extension, key, value)
+
+    def forget_extension_state(self, extension: str, key: str | None = None) -> None:
+        sql = "DELETE FROM extension_state WHERE extension = ?"
+        if key is None:
+            self.run(sql, extension)
+        else:
+            self.run(f"{sql} AND key = ?", extension, key)
+
+    # Judgements
+
+    def add_verdict(self, *row: object) -> None:
+        self._verdicts.values += row
+
+    def add_link_verdict(self, source: int, position: int, target: int, why: str | None) -> None:
+        self._link_verdicts.values += (source, position, target, why)
+
+    def add_to_totals(self, more: Mapping[Verdict, int]) -> None:
+        sql = """INSERT INTO totals VALUES (?, ?, ?, ?)
+                 ON CONFLICT (state, reason, detail) DO UPDATE SET urls = urls + excluded.urls"""
+        rows = [(v.state, v.reason or "", v.detail or "", urls) for v, urls in more.items()]
+        self.db.executemany(sql, rows)
+
+    def set_hold(self, origin: str, hold: Verdict) -> None:
+        self.run("INSERT OR REPLACE INTO holds VALUES (?, ?, ?)", origin, hold.reason, hold.detail)
+
+    def set_node(self, task: int, node: int) -> None:
+        self.run("UPDATE verdicts SET node = ? WHERE task = ?", node, task)
+
+    def clear_verdicts(self) -> None:
+        self.flush()
+        for table in ("verdicts", "link_verdicts", "totals", "holds"):
+            self.run(f"DELETE FROM {table}")
+
+    # Making it durable
+
+    @property
+    def backlog(self) -> int:
+        """Roughly how many values wait in memory."""
+        return len(self._plain_links.values) + len(self._other_links.values)
+
+    def links_of(self, task: int) -> StoredLinks:
+        if self.backlog:
+            self.flush()
+        return super().links_of(task)
+
+    def flush(self) -> None:
+        for batch in self._batches:
+            values, at = batch.values, 0
+            if batch is not self._plain_links:  # which have no NULL
+                # SQLite stores NaN as NULL, and sqlite3 looks for an adapter for every None.
+                values = [math.nan if value is None else value for value in values]
+            # A few fixed sizes, so that each statement is prepared once.
+            for rows in (256, 16, 1):
+                size = rows * batch.width
+                while len(values) - at >= size:
+                    self.db.execute(batch.statement(rows), values[at : at + size])
+                    at += size
+            batch.values.clear()
+
+    def commit(self, meta: Meta) -> None:
+        self.flush()
+        for key, value in vars(meta).items():
+            if key not in self._meta or self._meta[key] != value:
+                self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
+        if self._meta != vars(meta):
+            self._meta = asdict(meta)
+        self.run("COMMIT")
+        self.run("BEGIN IMMEDIATE")
+
+    def run(self, sql: str, *parameters: object) -> None:
+        self.db.execute(sql, parameters)

@@ -1,0 +1,30 @@
+"""What the coordinator asks of a pool, which gives each task back exactly once."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from linksieve.core.fetch.task import FetchResult, FetchTask
+
+Done = Callable[[FetchResult], None]
+Sent = Callable[[], None] | None
+
+
+class Pool(Protocol):
+    # Called with an error that ends the whole run, as a failed page does not.
+    on_failure: Callable[[BaseException], None]
+
+    def start(self, task: FetchTask, done: Done, sent: Sent) -> None:
+        """`sent` is called as the request leaves, if the pool can tell."""
+
+    def review(self, waiting_pages: int) -> None:
+        """Called on each turn of the crawl's loop, and at least twice a second."""
+
+    async def close(self) -> None: ...
+
+
+class Lease(NamedTuple):
+    """A task that a worker holds."""
+
+    task: FetchTask
+    done: Done
+    sent: Sent = None

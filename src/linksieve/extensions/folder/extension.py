@@ -1,0 +1,84 @@
+"""A crawl whose site is a folder. Its pages have the URLs that they will have when deployed."""
+
+import json
+import os
+from pathlib import Path
+
+from linksieve.core import urls
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.plan import Plan, Start
+from linksieve.core.errors import InputError
+from linksieve.core.fetch.task import FetchResult
+from linksieve.core.frontier.record import UrlRecord
+from linksieve.core.rules.verdicts import FOLDER
+from linksieve.core.store import refresh
+from linksieve.core.store.reader import Reader
+from linksieve.core.store.records import Seed
+from linksieve.core.store.writer import Writer
+from linksieve.core.system import path_from
+from linksieve.extensions.folder.files import SiteFolder
+from linksieve.extensions.folder.server import FolderServer
+
+# No real site has this name (RFC 6761), and unlike localhost no link is likely to.
+DEFAULT_URL = "http://site.localhost/"
+_NAME = "folder"  # of its stored state
+
+
+def is_crawl_of(folder: Path, reader: Reader) -> bool:
+    """A file that does not record its folder, as those of release 1.1, is taken for any folder."""
+    if (recorded := reader.extension_state(_NAME).get("path")) is None:
+        return "site_url" in reader.meta().settings
+    return Path(reader.path.resolve().parent, json.loads(recorded)).resolve() == folder.resolve()
+
+
+class BuiltFolder(Extension):
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path)
+        self._unread: dict[Path, str] = {}  # the URL of each page's file
+
+    def crawler_files(self) -> list[Path]:
+        """What a crawl reads beside the pages."""
+        return [self._path / "robots.txt", *self._path.glob("*sitemap*")]
+
+    async def plan(self, plan: Plan) -> None:
+        if not self._path.is_dir():
+            raise InputError(f"{self._path} is not a folder")
+        if plan.settings.cluster:
+            raise InputError("a cluster's workers cannot read a folder; use workers instead")
+        url = plan.settings.site_url or DEFAULT_URL
+        self._folder = SiteFolder(self._path.resolve(), url)
+        try:
+            self._unread = {file: page for page, file in self._folder.pages()}
+        except OSError as error:
+            raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
+        if not self._unread:
+            raise InputError(f"{self._path} holds no HTML file")
+        pages = list(self._unread.values())
+        plan.starts = [Start(url if url in pages else pages[0])]
+        if plan.stored.settings.get("site_url") == url:  # a build may begin at another page
+            plan.stored.start_urls = [plan.starts[0].url]
+        # Every run reads the whole folder, since it has probably been built anew.
+        plan.restarts_update = not plan.is_new
+        plan.settings = plan.settings.model_copy(
+            update={"site_url": url, "update": not plan.is_new}
+        )
+        plan.meta.settings = plan.settings.stored()
+        plan.local_servers[urls.origin_of(url)] = FolderServer(self._folder, plan.settings.max_body)
+
+    def outdate(self, plan: Plan, writer: Writer) -> None:
+        refresh.forget_entries(writer, FOLDER)
+        # Relative, since the two may be moved together. As JSON, since a name need not be UTF-8.
+        path = path_from(plan.path.resolve().parent, self._path.absolute())
+        writer.set_extension_state(_NAME, "path", json.dumps(path))
+
+    def recorded(self, record: UrlRecord, result: FetchResult) -> None:
+        if result.facts.state == "fetched" and (file := self._folder.file_for(record.url)):
+            self._unread.pop(file, None)
+
+    async def drained(self) -> None:
+        """Only now, so that a linked page is read under the URL that its links give it."""
+        unlinked, self._unread = self._unread.values(), {}
+        for url in unlinked:
+            seed = Seed(self.crawl.state.table.find(url).id, FOLDER)
+            self.crawl.writer.add_seed(seed)
+            self.crawl.state.add_seed(seed)

@@ -1,0 +1,25 @@
+"""Telling the user, while the crawl runs, that it is sinking into a trap."""
+
+from linksieve.core.engine.extension import Extension
+from linksieve.core.rules.verdicts import REQUESTED
+
+_FIRST_LOOK = 100  # pages
+
+
+class TrapWatch(Extension):
+    def __init__(self) -> None:
+        self._next_look: float = _FIRST_LOOK
+
+    async def committed(self) -> None:
+        crawl = self.crawl
+        counts = crawl.state.table.counts
+        requested = sum(counts[state] for state in REQUESTED)
+        if requested < self._next_look or not counts["queued"] or crawl.plan.meta.refreshing:
+            return
+        from linksieve.extensions.learn.traps import find_trap
+
+        # Ever more rarely, so that looking costs a large crawl nothing.
+        self._next_look = 2 * requested
+        if trap := find_trap(crawl.writer):
+            self._next_look = float("inf")
+            crawl.listener.on_warning(". ".join(trap.lines(str(crawl.plan.path))))

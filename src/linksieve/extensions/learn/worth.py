@@ -1,0 +1,80 @@
+"""What a page brings by itself. A text belongs to the first indexable page that had it."""
+
+from linksieve.core.frontier.health import is_unanswered
+from linksieve.core.parse import directives
+from linksieve.core.parse.sketch import Sketch
+from linksieve.core.store.answers import PageAnswer
+from linksieve.extensions.learn.candidates import Candidate, Worth
+from linksieve.extensions.learn.tried import Tried
+
+# New numbers that make a table of data. A heading, a count and a time stamp are fewer.
+_MANY_FIGURES = 8
+# Hashes that are kept. Then all are forgotten, which can only make pages seem more useful.
+_MOST_HASHES = 1_000_000
+
+
+def is_evidence(answer: PageAnswer) -> bool:
+    """A timeout, a 5xx or a limit of ours says nothing about a page."""
+    if answer.state != "failed":
+        return answer.state != "skipped"
+    return answer.reason == "status" and not is_unanswered("failed", "status", answer.status)
+
+
+class Appraiser:
+    def __init__(self, tried: Tried) -> None:
+        self._tried = tried
+        self._texts: set[int] = set()
+        self._pieces: set[int] = set()
+
+    def worth(self, page: Candidate, answer: PageAnswer, *, has_canonical: bool) -> Worth:
+        if answer.has_items:
+            return Worth.TEXT
+        if answer.state == "failed":
+            return Worth.ERROR
+        if answer.state == "redirect":
+            return Worth.REDIRECT
+        if answer.state == "not_html":
+            return Worth.NOT_HTML
+        if has_canonical:
+            return Worth.CANONICAL
+        if answer.robots and directives.says(answer.robots, "noindex", directives.SEARCH_ENGINES):
+            return Worth.NOINDEX
+        if answer.script_shell:
+            return Worth.LITTLE_TEXT  # its text was not seen
+
+        if len(self._texts) + len(self._pieces) > _MOST_HASHES:
+            self._texts.clear()
+            self._pieces.clear()
+        if (text := hash((answer.title, answer.text_hash))) in self._texts:
+            return Worth.REPEAT
+        self._texts.add(text)
+        if answer.text_sketch is None:
+            return Worth.TEXT
+        return self._worth_of_pieces(page, Sketch.unpack(answer.text_sketch))
+
+    def _worth_of_pieces(self, page: Candidate, sketch: Sketch) -> Worth:
+        prose, echoes, figures = map(self._count_new, (sketch.prose, sketch.echoes, sketch.figures))
+        if prose or figures >= _MANY_FIGURES:
+            return Worth.TEXT
+        # A name or a number may be all that a real page has, or just its template's echo of the
+        # URL. The text cannot tell which, so the page is doubted only if its URL gives cause.
+        is_rearranged = sketch.is_whole and not (echoes or figures)
+        is_doubted = (
+            (is_rearranged and "?" in page.url)
+            or self._differs_in_token(page)
+            or (page.ends_long_chain and not echoes)
+            or page.is_recombined
+        )
+        return Worth.REPEAT if is_doubted else Worth.LITTLE_TEXT
+
+    def _differs_in_token(self, page: Candidate) -> bool:
+        """Whether a page of its title was fetched before, under another session's id."""
+        return any(
+            original.title == page.title and page.parent and name in page.parent.tokens_handed_on
+            for name, original in self._tried.originals_of(page).items()
+        )
+
+    def _count_new(self, hashes: tuple[int, ...]) -> int:
+        known = len(self._pieces)
+        self._pieces.update(hashes)
+        return len(self._pieces) - known

@@ -1,0 +1,217 @@
+"""Plugins: user code that sees each page, keeps data on its node, and steers the crawl."""
+
+import inspect
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from linksieve.core import urls
+from linksieve.core.errors import InputError
+from linksieve.core.parse.records import PageProblem
+from linksieve.core.rules.scope import Scope
+from linksieve.core.store.records import Notes
+from linksieve.core.text import describe_error, to_json
+
+
+class NodePluginType(StrEnum):
+    """When a plugin runs."""
+
+    BEFORE_CRAWL = "before_crawl"
+    ON_NODE_CREATED = "on_node_created"
+    ON_BEFORE_SCAN = "on_before_scan"
+    ON_HTML_PARSED = "on_html_parsed"
+    ON_AFTER_SCAN = "on_after_scan"
+    AFTER_CRAWL = "after_crawl"
+
+
+@dataclass
+class NodePluginContext:
+    """What a plugin is given. `user_data` and `metadata` are kept on the node, as JSON."""
+
+    url: str
+    depth: int | None = 0
+    user_data: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    # Set to False before the request to veto it.
+    should_scan: bool = True
+    response_status: int | None = None
+    html: str | None = None
+    html_tree: Any = None
+    # Absolute URLs. Those removed are not followed, and those added are.
+    extracted_links: list[str] = field(default_factory=list)
+    _stop: str | None = None
+
+    def get_metadata(self, key: str, default: Any = None) -> Any:
+        return self.metadata.get(key, default)
+
+    def set_metadata(self, key: str, value: Any) -> None:
+        self.metadata[key] = value
+
+    def request_stop(self, reason: str = "a plugin asked to stop") -> None:
+        """End the run once the requests in flight are done. It can be resumed."""
+        self._stop = reason
+
+
+class BaseNodePlugin(ABC):
+    """Subclass it, give `plugin_type`, and write `execute`, plain or async.
+
+    `config` may hold `enabled`, `url_pattern` and `domains`, which limit where the plugin runs.
+    """
+
+    priority: int = 0  # lower runs first
+
+    def __init__(self, config: Mapping[str, Any] | None = None) -> None:
+        self.config = dict(config or {})
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    @abstractmethod
+    def plugin_type(self) -> NodePluginType: ...
+
+    @abstractmethod
+    def execute(
+        self, context: NodePluginContext
+    ) -> NodePluginContext | Awaitable[NodePluginContext | None] | None: ...
+
+    def setup(self) -> None:  # noqa: B027
+        """Called before the plugin's first use in each process."""
+
+    def teardown(self) -> None:  # noqa: B027
+        """Called after its last."""
+
+
+def checked_plugins(given: Iterable[Any]) -> list[BaseNodePlugin]:
+    """The enabled plugins, in the order in which they run."""
+    plugins = list(given)
+    for plugin in plugins:
+        if not isinstance(plugin, BaseNodePlugin):
+            hint = f"; write {plugin.__name__}()" if isinstance(plugin, type) else ""
+            raise InputError(f"plugins: {plugin!r} is not an instance of BaseNodePlugin{hint}")
+        if plugin.plugin_type not in list(NodePluginType):
+            raise InputError(f"plugin {plugin.name}: plugin_type should be a NodePluginType")
+        try:
+            _Limits(plugin)
+        except (re.error, ValueError) as error:
+            raise InputError(f"plugin {plugin.name}: config: {error}") from None
+    enabled = [plugin for plugin in plugins if _config(plugin).get("enabled", True)]
+    return sorted(enabled, key=lambda plugin: plugin.priority)
+
+
+@contextmanager
+def set_up(plugins: Sequence[BaseNodePlugin]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for plugin in plugins:
+            plugin.setup()
+            stack.callback(plugin.teardown)
+        yield
+
+
+@dataclass
+class PluginRun:
+    """One URL's way through the plugins."""
+
+    context: NodePluginContext
+    problems: list[PageProblem] = field(default_factory=list)
+    vetoed_by: str | None = None
+    removed_by: dict[str, str] = field(default_factory=dict)  # the plugin that removed each link
+
+    @classmethod
+    def begin(cls, url: str, depth: int | None, notes: Notes) -> "PluginRun":
+        return cls(NodePluginContext(url, depth, *(json.loads(kept or "{}") for kept in notes)))
+
+    @property
+    def stop(self) -> str | None:
+        return self.context._stop
+
+    def notes(self) -> Notes:
+        return Notes(self._stored(self.context.user_data), self._stored(self.context.metadata))
+
+    def _stored(self, values: Mapping[str, Any]) -> str | None:
+        members = []
+        for key, value in values.items():
+            try:
+                members.append(f"{to_json(str(key))}: {to_json(value)}")
+            except ValueError as error:
+                self.problems.append(PageProblem("plugin", f"'{key}' was not stored: {error}"))
+        return f"{{{', '.join(members)}}}" if members else None
+
+
+class Pipeline:
+    def __init__(self, plugins: Sequence[BaseNodePlugin]) -> None:
+        self._stages = {
+            stage: [(each, _Limits(each)) for each in plugins if each.plugin_type == stage]
+            for stage in NodePluginType
+        }
+
+    def has(self, *stages: NodePluginType) -> bool:
+        return any(self._stages[stage] for stage in stages)
+
+    async def run(self, stage: NodePluginType, run: PluginRun, *, everywhere: bool = False) -> None:
+        """A plugin that raises is recorded, and what it changed is undone."""
+        for plugin, limits in self._stages[stage]:
+            context = run.context
+            if not (everywhere or limits.cover(context.url)):
+                continue
+            before = {name: _copied(value) for name, value in vars(context).items()}
+            try:
+                answer = plugin.execute(context)
+                answer = await answer if inspect.isawaitable(answer) else answer
+                run.context = context = _checked(context if answer is None else answer)
+            except Exception as error:
+                run.context = NodePluginContext(**{k: before[k] for k in _CONTEXT_FIELDS})
+                run.problems.append(PageProblem(f"plugin {plugin.name}", describe_error(error)))
+                continue
+            if before["should_scan"] and not context.should_scan:
+                run.vetoed_by = plugin.name
+            if context.extracted_links != before["extracted_links"]:
+                removed = set(before["extracted_links"]).difference(context.extracted_links)
+                run.removed_by |= dict.fromkeys(removed, plugin.name)
+
+
+_CONTEXT_FIELDS = tuple(NodePluginContext.__dataclass_fields__)
+
+
+class _Limits:
+    def __init__(self, plugin: BaseNodePlugin) -> None:
+        config = _config(plugin)
+        domains = config.get("domains") or ["*"]
+        self._pattern = re.compile(config.get("url_pattern") or "")
+        self._scope = Scope.of([domains] if isinstance(domains, str) else domains, ())
+
+    def cover(self, url: str) -> bool:
+        return bool(self._pattern.search(url)) and self._scope.covers(urls.origin_of(url))
+
+
+def _config(plugin: BaseNodePlugin) -> Mapping[str, Any]:
+    return getattr(plugin, "config", None) or {}  # a subclass need not call __init__
+
+
+def _copied(value: Any) -> Any:
+    return value.copy() if isinstance(value, dict | list) else value
+
+
+def _checked(context: object) -> NodePluginContext:
+    if not isinstance(context, NodePluginContext):
+        raise TypeError(f"execute should return its context or None, not {type(context).__name__}")
+    context.extracted_links = list(context.extracted_links)
+    if not all(isinstance(link, str) for link in context.extracted_links):
+        raise TypeError("extracted_links should hold only strings")
+    context.user_data, context.metadata = dict(context.user_data), dict(context.metadata)
+    priorities = context.user_data.get("child_priorities") or {}
+    if not all(
+        isinstance(url, str) and isinstance(n, int | float) for url, n in priorities.items()
+    ):
+        raise TypeError("child_priorities should map URLs to numbers")
+    if not all(
+        isinstance(url, str) for url in dict(context.user_data.get("explicit_scan_decisions") or {})
+    ):
+        raise TypeError("explicit_scan_decisions should map URLs to True or False")
+    return context

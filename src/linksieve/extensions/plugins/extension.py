@@ -1,0 +1,143 @@
+"""Plugins in a crawl: the stages that run in the coordinator, and those around a fetch."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing
+from typing import Any, NamedTuple
+
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.plan import Plan
+from linksieve.core.errors import CrawlFileError
+from linksieve.core.fetch.hooks import Exchange, PageHook, Proceed
+from linksieve.core.fetch.response import HttpRequest
+from linksieve.core.fetch.task import FetchResult, FetchTask
+from linksieve.core.frontier.record import UrlRecord
+from linksieve.core.parse.facts import Extras, PageFacts
+from linksieve.core.parse.records import PageProblem
+from linksieve.core.store import refresh
+from linksieve.core.store.reader import Reader
+from linksieve.core.store.records import Notes
+from linksieve.core.store.writer import Writer
+from linksieve.extensions.plugins.base import (
+    BaseNodePlugin,
+    NodePluginContext,
+    NodePluginType,
+    Pipeline,
+    PluginRun,
+    checked_plugins,
+    set_up,
+)
+from linksieve.extensions.plugins.steering import PAGE_STAGES, show_page
+
+
+class _SoFar(NamedTuple):
+    """What plugins have made of a URL before this try."""
+
+    notes: Notes
+    problems: Sequence[PageProblem] = ()
+    is_screened: bool = False  # they have had their chance to veto it
+
+
+class Plugins(Extension):
+    def __init__(self, given: Sequence[Any], graph_of: Callable[[Reader], Any]) -> None:
+        """`graph_of` makes the `Graph` that plugins see before and after the crawl."""
+        self._graph_of = graph_of
+        self._plugins = checked_plugins(given)
+        self._pipeline = Pipeline(self._plugins)
+        self.page_hook = _PluginHook(self._plugins) if self._plugins else None
+
+    async def plan(self, plan: Plan) -> None:
+        plan.meta.plugins = sorted({plugin.name for plugin in self._plugins})
+        if missing := ", ".join(sorted(set(plan.stored.plugins) - set(plan.meta.plugins))):
+            raise CrawlFileError(
+                f"{plan.path} was made with plugins and does not resume without: {missing}"
+            )
+
+    async def check(self, plan: Plan) -> None:
+        if plan.meta.plugins != plan.stored.plugins and not (plan.is_new or plan.begins_update):
+            plan.warnings.append("the new plugins will not see stored pages without --update")
+
+    def outdate(self, plan: Plan, writer: Writer) -> None:
+        writer.forget_problems("plugin")
+        if plan.begins_update and plan.meta.plugins != plan.stored.plugins:
+            refresh.outdate(writer, (page.task for page in refresh.fetched_pages(writer)))
+
+    async def opened(self) -> None:
+        await self._show_crawl(NodePluginType.BEFORE_CRAWL)
+
+    async def admitted(self, records: Sequence[UrlRecord]) -> None:
+        if not self._pipeline.has(NodePluginType.ON_NODE_CREATED):
+            return
+        crawl, writer = self.crawl, self.crawl.writer
+        for record in records:
+            if record.outcome or writer.was_announced(record.id):
+                continue
+            run = PluginRun.begin(record.url, record.click_depth, writer.notes_of(record.id))
+            await self._pipeline.run(NodePluginType.ON_NODE_CREATED, run)
+            writer.set_notes(record.id, run.notes(), announced=True)
+            if not run.context.should_scan:
+                crawl.recorder.record(record, _vetoed(run))
+            self._take(run, record.url, record.id)
+            await crawl.commit_if_due()
+
+    def prepare(self, record: UrlRecord, task: FetchTask) -> None:
+        task.contexts[_SoFar] = _SoFar(self.crawl.writer.notes_of(record.id))
+
+    async def closed(self) -> None:
+        if self.crawl.plan.meta.stop_reason != "interrupted":
+            await self._show_crawl(NodePluginType.AFTER_CRAWL)
+
+    async def _show_crawl(self, stage: NodePluginType) -> None:
+        if not self._pipeline.has(stage):
+            return
+        self.crawl.commit()
+        meta = self.crawl.plan.meta
+        with closing(self._graph_of(Reader.open(self.crawl.plan.path, "after writing"))) as graph:
+            stats = graph.get_stats()
+            shown: dict[str, Any] = {"graph": graph, "config": meta.settings, "stats": stats}
+            shown["pages_crawled"] = stats["scanned_nodes"]
+            run = PluginRun(NodePluginContext(meta.start_urls[0], user_data=shown))
+            await self._pipeline.run(stage, run, everywhere=True)
+        self._take(run, meta.start_urls[0], None)
+
+    def _take(self, run: PluginRun, url: str, task: int | None) -> None:
+        for source, message in run.problems:
+            self.crawl.writer.add_problem(url, source, message, task)
+        if run.stop:
+            self.crawl.stop("stopped", run.stop)
+
+
+class _PluginHook(PageHook):
+    is_user_code = True
+
+    def __init__(self, plugins: Sequence[BaseNodePlugin]) -> None:
+        self._plugins = plugins
+        self._pipeline = Pipeline(plugins)
+        self.needs_tree = self._pipeline.has(*PAGE_STAGES)
+
+    def in_use(self) -> AbstractContextManager[object]:
+        return set_up(self._plugins)
+
+    async def handle(self, task: FetchTask, request: HttpRequest, proceed: Proceed) -> Exchange:
+        if task.refusal:
+            return await proceed()
+        so_far: _SoFar = task.contexts[_SoFar]
+        run = PluginRun.begin(task.url, task.depth, so_far.notes)
+        if not so_far.is_screened:
+            await self._pipeline.run(NodePluginType.ON_BEFORE_SCAN, run)
+        exchange = await proceed() if run.context.should_scan else Exchange(_vetoed(run))
+        result, facts = exchange.result, exchange.result.facts
+        if exchange.page and self.needs_tree:
+            await show_page(self._pipeline, run, exchange.page, facts)
+        if not task.extras & Extras.TEXT:
+            run.context.user_data.pop("text_content", None)
+        facts.user_data, facts.metadata = notes = run.notes()
+        problems = list(dict.fromkeys([*so_far.problems, *run.problems]))
+        facts.problems += problems
+        result.stop = run.stop
+        if facts.state != "fetched" or not result.is_final:
+            result.contexts = {_SoFar: _SoFar(notes, problems, is_screened=True)}
+        return exchange
+
+
+def _vetoed(run: PluginRun) -> FetchResult:
+    return FetchResult(PageFacts("skipped", "plugin", f"vetoed by {run.vetoed_by}"))

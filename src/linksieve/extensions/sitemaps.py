@@ -1,0 +1,202 @@
+"""Finding and reading a site's sitemaps, beside its pages.
+
+What each sitemap led to is stored as it is read, so a later run asks only for the rest.
+"""
+
+import asyncio
+import json
+import re
+
+from linksieve.core import urls
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.plan import Plan
+from linksieve.core.errors import without_passwords
+from linksieve.core.fetch.task import FetchTask
+from linksieve.core.frontier.health import got_no_answer
+from linksieve.core.parse.sitemaps import (
+    MAX_SIZE,
+    BrokenOff,
+    NoSitemap,
+    SitemapError,
+    read_sitemap,
+    whole_entries,
+)
+from linksieve.core.store import refresh
+from linksieve.core.store.records import Seed
+from linksieve.core.store.writer import Writer
+from linksieve.core.text import counted
+
+MAX_INDEX_DEPTH = 4  # the protocol allows one index above a sitemap, and some sites use two
+MAX_SITEMAPS = 50_000  # as many as the protocol lets one index list
+_NAME = "sitemap"  # of its problems, and of its stored state
+_PROVEN = "sitemap-proven"  # the stored state that names each URL that has given a sitemap
+# Typed with no scheme, "sitemap.xml" and "maps/a.xml" are paths, and "example.com/a.xml" is not.
+_RELATIVE = re.compile(r"[^/:]*\.(xml|gz|txt)(\?|$)|(?!localhost/)[^/:.]*(/|$)", re.IGNORECASE)
+
+
+class _Unanswered(SitemapError):
+    """It is asked for again by the next run."""
+
+
+class _Gone(NoSitemap):
+    """The server says that there is none."""
+
+
+class Sitemaps(Extension):
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+        self._may_be_absent: set[str] = set()  # an audit looks for these unasked
+        self._unanswered = 0
+
+    async def plan(self, plan: Plan) -> None:
+        if isinstance(plan.settings.sitemap, str):
+            plan.typed_urls.append(plan.settings.sitemap)
+
+    def outdate(self, plan: Plan, writer: Writer) -> None:
+        meta, stored = plan.meta, plan.stored
+        is_now_logged_in = meta.credentials and not stored.credentials
+        starts_over = plan.begins_update or "sitemap" in plan.changed or is_now_logged_in
+        meta.sitemaps_read = stored.sitemaps_read and not starts_over
+        if starts_over:
+            _remember_proven(writer)
+            writer.forget_extension_state(_NAME)
+            writer.forget_problems(_NAME)
+            refresh.outdate_sitemap_entries(writer)
+        if not plan.settings.sitemap:
+            refresh.forget_outdated_entries(writer)
+
+    async def opened(self) -> None:
+        plan = self.crawl.plan
+        if plan.settings.sitemap and not plan.meta.sitemaps_read:
+            # For each sitemap that was read, a JSON list of those that it names.
+            self._read_before = self.crawl.writer.extension_state(_NAME)
+            self._proven = self.crawl.writer.extension_state(_PROVEN)
+            self.crawl.dispatcher.spawn(self._read_all())
+
+    async def _read_all(self) -> None:
+        crawl, writer, meta = self.crawl, self.crawl.writer, self.crawl.plan.meta
+        chosen, starts = crawl.plan.settings.sitemap, meta.start_urls
+        if isinstance(chosen, str):
+            href = chosen if _RELATIVE.match(chosen) else urls.complete(chosen)
+            await self._read(urls.resolve(href, starts[0]) or without_passwords(chosen), 0)
+        else:
+            await asyncio.gather(*map(self._read_site, dict.fromkeys(map(urls.origin_of, starts))))
+        meta.sitemaps_read = not self._unanswered
+        meta.unanswered += self._unanswered
+        # The old entries of a sitemap that did not answer stand.
+        replaced = writer.extension_state(_NAME) if self._unanswered else None
+        meta.refreshing |= refresh.forget_outdated_entries(writer, replaced)
+        if not crawl.plan.is_new:
+            refresh.forget_repeated_entries(writer)
+        for seed in writer.seeds(outdated=True):
+            crawl.state.add_seed(seed)
+
+    async def _read_site(self, origin: str) -> None:
+        robots = await self.crawl.hosts.robots_of(origin)
+        named = robots.sitemaps if robots else None
+        if not named and self.crawl.plan.settings.audit:
+            self._may_be_absent.add(f"{origin}/sitemap.xml")
+        for href in named or ["/sitemap.xml"]:
+            await self._read(urls.resolve(href, f"{origin}/") or without_passwords(href), 0)
+
+    async def _read(self, url: str, depth: int) -> None:
+        if (url := self.crawl.redacted(url)) in self._seen:
+            return
+        self._seen.add(url)
+        before = self._read_before.get(url)
+        for child in json.loads(before) if before else await self._read_anew(url, depth):
+            if len(self._seen) >= MAX_SITEMAPS:
+                self._report(url, f"those past {MAX_SITEMAPS:,} were left")
+                break
+            await self._read(child, depth + 1)
+
+    async def _read_anew(self, url: str, depth: int) -> list[str]:
+        writer = self.crawl.writer
+        nested: list[str] = []
+        found_at, is_whole = url, True
+        writer.forget_problems(_NAME, url)
+        try:
+            if depth > MAX_INDEX_DEPTH:
+                raise SitemapError(f"it is over {MAX_INDEX_DEPTH} indexes deep")
+            found_at, content, is_whole = await self._fetch(url)
+            await self._take_entries(found_at, content, nested)
+            writer.set_extension_state(_PROVEN, url, "")
+        except SitemapError as error:
+            is_temporary = is_whole and self._is_temporary(error, url, found_at)
+            if is_temporary or not (isinstance(error, NoSitemap) and url in self._may_be_absent):
+                self._report(url, str(error))
+            if is_temporary:
+                self._unanswered += 1
+                return nested
+            if isinstance(error, _Gone):
+                writer.forget_extension_state(_PROVEN, url)
+        writer.set_extension_state(_NAME, url, json.dumps(nested))
+        return nested
+
+    def _is_temporary(self, error: SitemapError, url: str, found_at: str) -> bool:
+        """An error page in the place of a sitemap says nothing of what that sitemap lists."""
+        if isinstance(error, _Gone) or not isinstance(error, NoSitemap | BrokenOff):
+            return isinstance(error, _Unanswered)
+        if self.crawl.plan.settings.is_on_disk(urls.origin_of(found_at)):
+            return False  # a built folder's file is as it was built
+        return isinstance(error, BrokenOff) or url in self._proven or found_at in self._proven
+
+    async def _fetch(self, url: str) -> tuple[str, bytes, bool]:
+        """Where it was found, its content, and whether all of that fits the size limit."""
+        if urls.resolve(url) != url:
+            raise SitemapError("it is not an http or https URL")
+        for _ in range(self.crawl.plan.settings.max_redirects + 1):
+            if refused := await self.crawl.hosts.forbids(url):
+                error = _Unanswered if refused.state == "queued" else SitemapError
+                raise error(f"not requested: {refused.detail}")
+            result = await self.crawl.dispatcher.ask(FetchTask(url, "file", max_size=MAX_SIZE))
+            facts = result.facts
+            if result.location:
+                url = self.crawl.redacted(result.location)
+            elif facts.status in (404, 410):
+                raise _Gone(facts.detail)
+            elif facts.state in ("failed", "skipped"):
+                needs_login = facts.status == 401 and self.crawl.plan.meta.credentials
+                if needs_login or got_no_answer(facts):
+                    raise _Unanswered(facts.detail)
+                raise (NoSitemap if facts.reason == "status" else SitemapError)(facts.detail)
+            elif facts.reason == "limit":
+                self._report(url, f"only its first {MAX_SIZE >> 20} MiB were read")
+                return url, whole_entries(result.body), False
+            else:
+                return url, result.body, True
+        raise SitemapError("it redirects more often than max_redirects")
+
+    async def _take_entries(self, sitemap: str, content: bytes, nested: list[str]) -> None:
+        unusable = 0
+        for count, listed in enumerate(read_sitemap(content, sitemap), 1):
+            href = listed.url.strip()
+            url = urls.resolve(href, sitemap if href.startswith("/") else None)
+            if url is None or "\ufffd" in href:  # its bytes were not in the declared encoding
+                unusable += 1
+            elif not listed.is_sitemap:
+                seed = Seed(self.crawl.state.table.find(self.crawl.redacted(url)).id, sitemap)
+                self.crawl.writer.add_seed(seed)
+                self.crawl.state.add_seed(seed)
+            elif self._may_list(sitemap, url):
+                nested.append(self.crawl.redacted(url))
+            else:
+                self._report(url, "not requested: it is out of scope")
+            if count % 5000 == 0:
+                await asyncio.sleep(0)
+        if unusable:
+            raise SitemapError(f"{counted(unusable, 'entry holds', 'entries hold')} no http(s) URL")
+
+    def _may_list(self, index: str, sitemap: str) -> bool:
+        origin = urls.origin_of(sitemap)
+        return origin == urls.origin_of(index) or self.crawl.plan.sieve.scope.covers(origin)
+
+    def _report(self, url: str, message: str) -> None:
+        self.crawl.writer.add_problem(url, _NAME, message)
+
+
+def _remember_proven(writer: Writer) -> None:
+    """Those that were read in part count too, as do those read by a release with no such state."""
+    indexes = {url for url, nested in writer.extension_state(_NAME).items() if json.loads(nested)}
+    for url in indexes | refresh.sitemaps_with_entries(writer):
+        writer.set_extension_state(_PROVEN, url, "")

@@ -1,0 +1,99 @@
+"""Handing committed pages to one consumer, and holding the crawl back when it falls behind."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
+
+from linksieve.core.engine.extension import Extension
+from linksieve.core.fetch.task import FetchResult
+from linksieve.core.frontier.record import UrlRecord
+from linksieve.core.store.reader import Reader
+
+Page = TypeVar("Page")
+ReadPage = Callable[[Reader, int, str], Page | None]  # given a task and its URL
+
+_NAME = "stream"
+_AHEAD = 16  # pages that may wait for a commit, and as many again for the consumer
+
+
+class _Undelivered(NamedTuple):
+    task: int
+    url: str
+
+
+class Delivery(Extension, Generic[Page]):
+    """A page is noted as undelivered in its own commit, so a later stream can still give it."""
+
+    def __init__(self, read: ReadPage[Page]) -> None:
+        self._read = read
+        self.is_closing = False
+        self._uncommitted: list[_Undelivered] = []
+        self._ready: deque[_Undelivered] = deque()
+        self._consumer_left = False
+        self._changed = asyncio.Event()
+
+    # For the consumer, on the crawl's event loop
+
+    async def next_page(self) -> Page | None:
+        """The same page until it is acknowledged, and None at the end."""
+        while True:
+            await self._until(lambda: self._ready or self.is_closing)
+            if not self._ready:
+                return None
+            if page := self._read(self.crawl.writer, *self._ready[0]):
+                return page
+            self.acknowledge()  # the rules refuse it now
+
+    def acknowledge(self) -> None:
+        if self._ready:  # and not given up, as when the crawl fails
+            self.crawl.writer.forget_extension_state(_NAME, str(self._ready.popleft().task))
+            self._changed.set()
+
+    def leave(self) -> None:
+        self._consumer_left = True
+        self._changed.set()
+
+    def end(self) -> None:
+        """No page is to be read any more."""
+        self.is_closing = True
+        self._ready.clear()
+        self._changed.set()
+
+    # For the crawl
+
+    async def opened(self) -> None:
+        left_over = self.crawl.writer.extension_state(_NAME)
+        self._uncommitted = sorted(_Undelivered(int(task), url) for task, url in left_over.items())
+        await self.committed()
+
+    def recorded(self, record: UrlRecord, result: FetchResult) -> None:
+        self.crawl.writer.set_extension_state(_NAME, str(record.id), record.url)
+        self._uncommitted.append(_Undelivered(record.id, record.url))
+        if len(self._uncommitted) >= _AHEAD:
+            self.crawl.commit_soon()
+
+    async def committed(self) -> None:
+        await self._release(leaving=_AHEAD)
+
+    async def closed(self) -> None:
+        meta = self.crawl.plan.meta
+        self.is_closing = True
+        try:
+            if meta.stop_reason != "interrupted":
+                await self._release(leaving=0)
+        finally:
+            if meta.finished and self._ready:  # a finished crawl would not run again
+                meta.stop_reason = "interrupted"
+            self.end()
+
+    async def _release(self, leaving: int) -> None:
+        self._ready += self._uncommitted
+        self._uncommitted = []
+        self._changed.set()
+        await self._until(lambda: len(self._ready) <= leaving or self._consumer_left)
+
+    async def _until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            self._changed.clear()
+            await self._changed.wait()

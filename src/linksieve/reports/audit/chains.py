@@ -1,0 +1,63 @@
+"""Redirect chains: where a visitor who asks for a URL ends up."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from linksieve.core.rules.verdicts import REQUESTED
+from linksieve.core.store.audit import Answer
+from linksieve.extensions.linkcheck.walls import wall_at, wall_of_status
+
+BROWSER_REDIRECTS = 20  # the Fetch standard gives up after these
+_GONE = (404, 410)
+
+
+class RedirectChain(NamedTuple):
+    outcome: Literal["fine", "broken", "loop", "unverified", "unknown"]
+    # The URLs after the first, one for each redirect. A loop's last is one that came before.
+    hops: list[str]
+    status: int | None  # of the last answer
+    summary: str
+
+    @property
+    def fails(self) -> bool:
+        return self.outcome in ("broken", "loop")
+
+
+def follow(
+    url: str, answer_to: Callable[[str], Answer], is_outside: Callable[[str], bool]
+) -> RedirectChain:
+    chain = _walk(url, answer_to)
+    last = chain.hops[-1] if chain.hops else url
+    answer = answer_to(last)
+    if answer.state == "accepted" or answer.status in _GONE:
+        return chain
+    if (wall := answer.wall or wall_of_status(answer.status)) and is_outside(last):
+        return chain._replace(outcome="unverified", summary=_summary(chain.hops, wall))
+    for hop in chain.hops:
+        # A link to a login page is meant to end at one.
+        if (wall := wall_at(hop)) and is_outside(hop) and not wall_at(url):
+            return chain._replace(outcome="unverified", summary=_summary([hop], wall))
+    return chain
+
+
+def _walk(url: str, answer_to: Callable[[str], Answer]) -> RedirectChain:
+    hops: list[str] = []
+    while (answer := answer_to(hops[-1] if hops else url)).location:
+        hops.append(answer.location)
+        if answer.location in (url, *hops[:-1]):
+            return RedirectChain("loop", hops, answer.status, "its redirects go round in a circle")
+        if len(hops) > BROWSER_REDIRECTS:
+            summary = f"over {BROWSER_REDIRECTS} redirects in a row, where browsers give up"
+            return RedirectChain("loop", hops, answer.status, summary)
+    if answer.state == "failed":
+        return RedirectChain(
+            "broken", hops, answer.status, _summary(hops, answer.detail or "it failed")
+        )
+    is_fine = answer.state in REQUESTED or answer.state == "accepted"
+    return RedirectChain("fine" if is_fine else "unknown", hops, answer.status, _summary(hops, ""))
+
+
+def _summary(hops: list[str], cause: str) -> str:
+    if not hops:
+        return cause
+    return f"redirects to {hops[-1]}" + (f" ({cause})" if cause else "")

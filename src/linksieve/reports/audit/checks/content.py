@@ -1,0 +1,200 @@
+"""What pages say: titles, descriptions, headings, text and images."""
+
+import unicodedata
+from collections.abc import Iterator
+
+from linksieve.core.store.audit import SiteUrl
+from linksieve.reports.audit.check import Check, Defect
+from linksieve.reports.audit.site import Site, groups, shallowest_first
+
+# About what a search result has room for, in Latin letters.
+_LONGEST_TITLE = 60
+_LONGEST_DESCRIPTION = 160
+
+
+@Check(
+    "soft-404",
+    "warning",
+    "Soft 404s",
+    why="Visitors get an error, while search engines and link checkers are told that all is well.",
+    fix="Answer 404 or 410, and correct the links that lead here.",
+    needs=["not_found_text"],
+)
+def soft_404(site: Site) -> Iterator[Defect]:
+    """A page answers 200, has little text, and says that it was not found."""
+    said = {page.id: text for page, text in site.fact("not_found_text", site.content) if text}
+    referrers = site.referrers(site.queries.links_to(said))
+    for node, text in said.items():
+        page = site.pages[node]
+        others = {url: words for url, words in referrers[page.url].items() if url != page.url}
+        yield Defect(
+            page.url, f"it answers {page.status}, and says '{text}'", others, status=page.status
+        )
+
+
+@Check(
+    "missing-title",
+    "warning",
+    "Missing titles",
+    why="Tabs, bookmarks and search results all show the title.",
+    fix="Give each page a title element.",
+)
+def missing_title(site: Site) -> Iterator[Defect]:
+    """A page's title is absent or empty."""
+    return (Defect(page.url, "it has no title") for page in site.content if not page.title)
+
+
+@Check(
+    "duplicate-title",
+    "warning",
+    "Duplicate titles",
+    why="Nobody can tell these pages apart in search results or tabs.",
+    fix="Give each page a title of its own.",
+    related="duplicates",
+)
+def duplicate_title(site: Site) -> Iterator[Defect]:
+    """A page is the shallowest of several that have the same title."""
+    for title, pages in groups((page, page.title) for page in site.originals):
+        yield _duplicates(pages, f"have the title '{title}'")
+
+
+@Check(
+    "duplicate-content",
+    "warning",
+    "Duplicate content",
+    why="Search engines index one of the copies, and links are split among them.",
+    fix="Redirect the copies to one URL, or name it as canonical.",
+    related="duplicates",
+)
+def duplicate_content(site: Site) -> Iterator[Defect]:
+    """A page is the shallowest of several that have the same bytes."""
+    return (_duplicates(pages, "are the same, byte for byte") for pages in site.copies)
+
+
+@Check(
+    "missing-alt",
+    "warning",
+    "Images without alt",
+    why="A screen reader can only read out the file's name.",
+    fix='Describe the image in alt, or write alt="" if it is decoration.',
+    needs=["images_without_alt"],
+    by_template=True,
+)
+def missing_alt(site: Site) -> Iterator[Defect]:
+    """A page has an image with no `alt`. An empty one is right."""
+    for page, images in site.json_fact("images_without_alt", site.distinct):
+        for url in images:
+            yield Defect(
+                page.url, f"no alt on {url or 'an inline image'}", related=[url] if url else ()
+            )
+
+
+@Check(
+    "near-duplicate",
+    "notice",
+    "Near duplicates",
+    why="Search engines are likely to index only one of them.",
+    fix="Merge them, name one as canonical, or give each a text of its own.",
+    needs=["text_signature", "hreflang"],
+    related="duplicates",
+)
+def near_duplicate(site: Site) -> Iterator[Defect]:
+    """A page is the shallowest of several whose main text is nearly the same."""
+    from linksieve.reports.audit.similarity import clusters
+
+    pages, signatures = [], bytearray()
+    for page, signature in site.fact("text_signature", site.originals):
+        if signature:
+            pages.append(page)
+            signatures += signature
+    found = [shallowest_first(pages[row] for row in rows) for rows in clusters(signatures)]
+    # The versions of a page for several countries are meant to be alike.
+    declared = dict(site.json_fact("hreflang", (first for first, *_ in found)))
+    for first, *others in found:
+        versions = {url for _, url in declared.get(first, ())}
+        if others := [page for page in others if page.url not in versions]:
+            yield _duplicates([first, *others], "have nearly the same main text")
+
+
+@Check(
+    "missing-description",
+    "notice",
+    "Missing descriptions",
+    why="Search results show some other text beneath the title.",
+    fix="Sum up each page in a meta description.",
+)
+def missing_description(site: Site) -> Iterator[Defect]:
+    """A page's meta description is absent or empty."""
+    for page, description in site.fact("description", site.originals):
+        if not description:
+            yield Defect(page.url, "it has no meta description")
+
+
+@Check(
+    "duplicate-description",
+    "notice",
+    "Duplicate descriptions",
+    why="These pages look the same in search results.",
+    fix="Describe each page in words of its own.",
+    related="duplicates",
+)
+def duplicate_description(site: Site) -> Iterator[Defect]:
+    """A page is the shallowest of several that have the same description."""
+    for description, pages in groups(site.fact("description", site.originals)):
+        yield _duplicates(pages, f"have the description '{description}'")
+
+
+@Check(
+    "long-title",
+    "notice",
+    "Long titles",
+    why="Search results cut them short.",
+    fix="Shorten each, or put what matters first.",
+    audit_only=True,
+)
+def long_title(site: Site) -> Iterator[Defect]:
+    """A page's title is over 60 characters. A wide East Asian character counts as two."""
+    for page in site.originals:
+        if page.title and _width(page.title) > _LONGEST_TITLE:
+            yield Defect(page.url, f"its title has {len(page.title):,} characters")
+
+
+@Check(
+    "long-description",
+    "notice",
+    "Long descriptions",
+    why="Search results cut them short.",
+    fix="Shorten each to a sentence or two.",
+    audit_only=True,
+)
+def long_description(site: Site) -> Iterator[Defect]:
+    """A page's description is over 160 characters, counted in the same way."""
+    for page, description in site.fact("description", site.originals):
+        if description and _width(description) > _LONGEST_DESCRIPTION:
+            yield Defect(page.url, f"its description has {len(description):,} characters")
+
+
+@Check(
+    "missing-h1",
+    "notice",
+    "Missing main headings",
+    why="Screen readers and search engines take the h1 for the page's subject.",
+    fix="Mark up the page's main heading as h1.",
+    audit_only=True,
+    by_template=True,
+)
+def missing_h1(site: Site) -> Iterator[Defect]:
+    """A page has no `h1`, and is neither built by a script nor the content of a frame."""
+    for page, h1 in site.fact("h1", site.originals):
+        if h1 is None and not page.script_shell and page.url not in site.framed:
+            yield Defect(page.url, "it has no h1")
+
+
+def _duplicates(pages: list[SiteUrl], what: str) -> Defect:
+    others = [page.url for page in pages[1:]]
+    return Defect(pages[0].url, f"{len(pages):,} pages {what}", related=others)
+
+
+def _width(text: str) -> int:
+    wide = 0 if text.isascii() else sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide

@@ -1,0 +1,109 @@
+"""What an audit could not see, in sentences."""
+
+from collections.abc import Iterable, Iterator
+
+from linksieve.core import urls
+from linksieve.core.text import counted
+from linksieve.reports.audit.check import Check
+from linksieve.reports.audit.site import Site, is_our_failure
+
+_UNFINISHED = {
+    None: "The crawl is still running, or was killed.",
+    "max-pages": "The crawl stopped at max_pages.",
+    "max-depth": "The crawl stopped at max_depth.",
+    "time-limit": "The crawl stopped at time_limit.",
+    "blocked": "The crawl stopped because some hosts could not be crawled.",
+    "stopped": "The crawl was stopped by user code.",
+    "login": "The crawl stopped because the site asked for a login.",
+    "interrupted": "The crawl was interrupted.",
+}
+
+
+def can_run(site: Site, check: Check) -> bool:
+    has_facts = set(check.needs) <= set(site.meta.facts)
+    return has_facts and (site.settings.audit or not check.audit_only)
+
+
+def gaps(site: Site) -> Iterator[str]:
+    """Each way in which a limit or a failure left the findings incomplete."""
+    yield from _little_seen(site)
+    if site.meta.stop_reason != "done":
+        queued = sum(page.state == "queued" for page in site.nodes)
+        left = f" Not requested: {counted(queued, 'URL')}." if queued else ""
+        yield _UNFINISHED[site.meta.stop_reason] + left
+    if site.meta.updating or site.meta.refreshing:
+        yield "Stored pages are being fetched again, and some are judged by their old copies."
+    if site.stale_pages:
+        yield f"Judged by an old copy, for lack of an answer: {counted(site.stale_pages, 'page')}."
+    if site.meta.unanswered:
+        yield f"Not answered: {counted(site.meta.unanswered, 'request')}. Crawl again to retry."
+    if trapped := sum(page.reason == "trap" for page in site.pages.values() if not page.status):
+        yield f"Refused by the trap guards: {counted(trapped, 'URL')}."
+    if learned := sum(page.reason == "learned" for page in site.pages.values()):
+        yield f"Refused by learned rules: {counted(learned, 'URL')}."
+    if unread := [page for page in site.nodes if is_our_failure(page)]:
+        first = unread[0]
+        yield f"Not read: {counted(len(unread), 'page')}, such as {first.url} ({first.detail})."
+    for source, what in (("limit", "page"), ("sitemap", "sitemap"), ("style sheet", "style sheet")):
+        if problems := site.queries.problems(source):
+            count, url = len(problems), min(problems)
+            yield f"Not read in full: {counted(count, what)}, such as {url} ({problems[url]})."
+
+
+def notes(site: Site, checks: Iterable[Check]) -> Iterator[str]:
+    """Each thing that the crawl's settings left unchecked."""
+    yield from _unchecked_links(site)
+    if not site.settings.sitemap:
+        yield "No sitemap was read, so orphans cannot be found. Crawl with --sitemap for those."
+    elif site.meta.sitemaps_read and not (site.sitemaps_of or site.queries.problems("sitemap")):
+        yield "The site has no sitemap, so nothing was checked against one."
+    if left_out := [check.kind for check in checks if not can_run(site, check)]:
+        yield f"Not checked: {', '.join(left_out)}. Crawl with --audit for those."
+    canonicals = [
+        url for page in site.fetched if (url := page.canonical_url) and site.sieve.is_outside(url)
+    ]
+    if 2 * len(canonicals) > len(site.fetched):
+        advice = " Give its URL with --site-url." if site.settings.site_url else ""
+        yield (
+            f"Most pages name another site as canonical, such as {canonicals[0]}, so they were "
+            f"not checked for duplicates, descriptions or hreflang.{advice}"
+        )
+
+
+def _little_seen(site: Site) -> Iterator[str]:
+    read = len(site.fetched)
+    blocked = sum(page.reason == "robots" for page in site.pages.values())
+    if not read:
+        start = site.pages[min(site.starts)] if site.starts else None
+        last = start and site.by_url.get(site.final_url(start.url), start)
+        yield "No page was read" + (
+            f": {last.url} ({last.detail})." if last and last.detail else "."
+        )
+    elif blocked > read:
+        yield f"Only {counted(read, 'page')} read: robots.txt disallows {counted(blocked, 'URL')}."
+    if 2 * (shells := sum(bool(page.script_shell) for page in site.fetched)) > read:
+        advice = "Scrapy runs no scripts" if site.meta.is_scrapy else "Use --render"
+        yield f"Seen empty, as a script builds them: {counted(shells, 'page')}. {advice}."
+
+
+def _unchecked_links(site: Site) -> Iterator[str]:
+    skipped = [page for page in site.pages.values() if page.state == "skipped"]
+    if not site.settings.check_links:
+        unknown = len({url for _, url, chain in site.canonicals() if chain.outcome == "unknown"})
+        left = [counted(len(skipped), "skipped URL")] if skipped else []
+        left += [counted(unknown, "canonical URL")] if unknown else []
+        listed = ", ".join([*left, "images, scripts, styles and #fragments"])
+        yield f"Not checked: {listed}. Crawl with --check-links for those."
+        return
+    barred = {url for url, probe in site.probes.items() if probe.state == "skipped"}
+    if beside := {
+        url
+        for url in barred
+        if site.settings.is_on_disk(urls.origin_of(url)) and site.sieve.is_outside(url)
+    }:
+        yield f"Not checked, on this host but outside the folder: {counted(len(beside), 'link')}."
+        barred -= beside
+    barred.update(page.url for page in skipped if page.reason in ("robots", "address"))
+    if barred:
+        causes = "robots.txt, the address guard or max_redirects"
+        yield f"Not checked, because of {causes}: {counted(len(barred), 'link')}."

@@ -1,0 +1,25 @@
+from dataclasses import dataclass, field
+
+from linksieve.reports.audit.check import Severity
+from linksieve.reports.audit.checks import CHECKS
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One fault.
+
+    `referrers` are the pages or sitemaps that name a faulty URL, and `anchor_texts` has the words
+    of each. `related` holds a redirect's later hops, a canonical's target, or the other duplicates.
+    """
+
+    kind: str
+    url: str
+    detail: str
+    referrers: list[str] = field(default_factory=list, hash=False)
+    anchor_texts: list[str] = field(default_factory=list, hash=False)
+    related: list[str] = field(default_factory=list, hash=False)
+    response_status: int | None = None
+
+    @property
+    def severity(self) -> Severity:
+        return CHECKS[self.kind].severity

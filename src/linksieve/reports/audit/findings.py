@@ -1,0 +1,97 @@
+"""The audit: every finding on a crawl, what it could not see, and which pages matter most."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from linksieve.core.rules.url_patterns import is_found
+from linksieve.core.text import counted
+from linksieve.reports.audit import coverage, templates
+from linksieve.reports.audit.check import Defect
+from linksieve.reports.audit.checks import CHECKS
+from linksieve.reports.audit.finding import Finding
+from linksieve.reports.audit.report import write_report
+from linksieve.reports.audit.selection import ignored_patterns
+from linksieve.reports.audit.site import Site
+from linksieve.reports.graph.graph import Graph
+
+__all__ = ["Audit", "Finding", "audit_graph"]
+
+
+class Audit:
+    """What `audit_graph` gives. It stays usable after its Graph is closed.
+
+    `findings` come gravest first. `partial` says each way in which a limit or a failure left them
+    incomplete, and `notes` what the crawl's settings left unchecked.
+    """
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._patterns = ignored_patterns(site.settings.ignore_findings)
+        self._ignored = 0
+        # A Defect is a third the size of a Finding, and a large site has millions.
+        self._defects: dict[str, list[Defect]] = {}
+        for kind, check in CHECKS.items():
+            if coverage.can_run(site, check):
+                found = self._unless_ignored(kind, check.find(site))
+                found = templates.merged(site, found) if check.by_template else found
+                self._defects[kind] = defects = sorted(found, key=lambda defect: defect.url)
+                defects.sort(key=lambda defect: len(defect.referrers), reverse=True)
+        self.partial: Sequence[str] = list(coverage.gaps(site))
+        notes = list(coverage.notes(site, CHECKS.values()))
+        if self._ignored:
+            notes.append(f"Left out by ignore_findings: {counted(self._ignored, 'finding')}.")
+        self.notes: Sequence[str] = notes
+
+    def __repr__(self) -> str:
+        return f"<Audit: {counted(sum(self.counts.values()), 'finding')}>"
+
+    @cached_property
+    def findings(self) -> Sequence[Finding]:
+        return list(self._stream(self.counts))
+
+    @property
+    def counts(self) -> Mapping[str, int]:
+        """The number of findings of each kind that has any."""
+        return {kind: len(defects) for kind, defects in self._defects.items() if defects}
+
+    @cached_property
+    def in_degree(self) -> Mapping[str, int]:
+        """For each node, how many other URLs link or redirect to it."""
+        return {page.url: self._site.in_degree[page.id] for page in self._site.nodes}
+
+    @cached_property
+    def pagerank(self) -> Mapping[str, float]:
+        """For each node. They sum to 1."""
+        return {page.url: self._site.pagerank[page.id] for page in self._site.nodes}
+
+    def write_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the report: one file that needs no network."""
+        write_report(self._site, self.findings, self.partial, self.notes, Path(path))
+
+    def _stream(self, kinds: Iterable[str]) -> Iterator[Finding]:
+        for kind in kinds:
+            for url, detail, referrers, related, status in self._defects[kind]:
+                sources = sorted(referrers)
+                texts = [referrers[source] for source in sources]
+                yield Finding(kind, url, detail, sources, texts, list(related), status)
+
+    def _unless_ignored(self, kind: str, defects: Iterable[Defect]) -> Iterator[Defect]:
+        patterns = self._patterns.get(kind, ())
+        for defect in defects:
+            if patterns and any(is_found(pattern, defect.url) for pattern in patterns):
+                self._ignored += 1
+            else:
+                yield defect
+
+
+def audit_graph(graph: Graph) -> Audit:
+    """Find what is wrong with a crawled site. It makes no request."""
+    return audit_with(graph, {})
+
+
+def audit_with(graph: Graph, overrides: Mapping[str, object]) -> Audit:
+    """With settings in place of those that the crawl stored."""
+    with graph._reader.snapshot():
+        return Audit(Site(graph._crawl, overrides))

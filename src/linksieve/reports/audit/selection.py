@@ -1,0 +1,45 @@
+"""Choosing among findings: the kinds that fail a build, and those that are ignored."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from linksieve.core.errors import InputError
+from linksieve.core.text import suggestion
+from linksieve.reports.audit.checks import CHECKS
+
+
+def failing_kinds(text: str) -> frozenset[str]:
+    """From a list with commas of kinds and groups."""
+    groups = {
+        **{kind: {kind} for kind in CHECKS},
+        "broken": {"broken", "redirect-loop"},  # a link into a loop does not work either
+        "error": {kind for kind, check in CHECKS.items() if check.severity == "error"},
+        "warning": {kind for kind, check in CHECKS.items() if check.severity != "notice"},
+        "any": set(CHECKS),
+    }
+    names = (_known(part, groups, "--fail-on") for part in text.split(","))
+    return frozenset(kind for name in names for kind in groups[name])
+
+
+def ignored_patterns(entries: Iterable[str]) -> dict[str, list[str]]:
+    """From entries of the form KIND or KIND:REGEX."""
+    patterns = defaultdict(list)
+    for entry in entries:
+        kind, _, pattern = entry.partition(":")
+        patterns[_known(kind, CHECKS, "ignore_findings")].append(pattern.strip())
+        try:
+            re.compile(pattern.strip())
+        except re.error as error:
+            raise InputError(
+                f"ignore_findings: '{pattern}' is not a regular expression: {error}"
+            ) from None
+    return dict(patterns)
+
+
+def _known(typed: str, names: Iterable[str], where: str) -> str:
+    name = typed.strip().lower().replace("_", "-")
+    if name not in names:
+        hint = suggestion(name, names) or f"; choose from {', '.join(names)}"
+        raise InputError(f"{where}: there is no kind of finding '{name}'{hint}")
+    return name

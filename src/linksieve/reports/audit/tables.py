@@ -1,0 +1,73 @@
+"""The audit's exports: findings and redirects, as rows."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+
+from linksieve.core.errors import LinksieveWarning
+from linksieve.reports.audit.findings import Audit, audit_graph
+from linksieve.reports.audit.site import Site
+from linksieve.reports.graph.graph import Graph
+from linksieve.reports.graph.tables import Columns, Row, Table
+
+_FINDING_COLUMNS: Columns = {
+    **dict.fromkeys(("kind", "severity", "url", "detail", "referrer", "anchor_text"), str),
+    "response_status": int,
+    "related": str,
+}
+_REDIRECT_COLUMNS: Columns = {
+    "url": str,
+    "response_status": int,
+    "hop_count": int,
+    "hops": str,
+    "final_url": str,
+    "final_status": int,
+    "outcome": str,
+}
+
+
+def audit_table(graph: Graph, name: str) -> Table:
+    if name == "redirects":
+        with graph._reader.snapshot():
+            rows, columns = partial(_redirect_rows, Site(graph._crawl, {})), _REDIRECT_COLUMNS
+    else:
+        audit = audit_graph(graph)
+        for gap in audit.partial:
+            warnings.warn(f"the findings are partial. {gap}", LinksieveWarning, stacklevel=1)
+        rows, columns = partial(_finding_rows, audit), _FINDING_COLUMNS
+    return Table(rows, lambda: columns, lambda: map(_flat, rows()))
+
+
+def _finding_rows(audit: Audit) -> Iterator[Row]:
+    for finding in audit._stream(audit.counts):
+        referrers = zip(finding.referrers, finding.anchor_texts, strict=True)
+        for referrer, text in referrers if finding.referrers else [(None, None)]:
+            yield {
+                **{name: getattr(finding, name) for name in ("kind", "severity", "url", "detail")},
+                "referrer": referrer,
+                "anchor_text": text,
+                "response_status": finding.response_status,
+                "related": finding.related,
+            }
+
+
+def _redirect_rows(site: Site) -> Iterator[Row]:
+    sources = {page.url for page in site.nodes if page.state == "redirect"}
+    sources.update(url for url, probe in site.probes.items() if probe.location)
+    for url in sorted(sources):
+        if (chain := site.follow(url)).hops:
+            has_end = chain.outcome != "loop"
+            yield {
+                "url": url,
+                "response_status": site.answer_to(url).status,
+                "hop_count": len(chain.hops),
+                "hops": chain.hops,
+                "final_url": chain.hops[-1] if has_end else None,
+                "final_status": chain.status if has_end else None,
+                "outcome": chain.outcome,
+            }
+
+
+def _flat(row: Row) -> Row:
+    """No URL holds a space."""
+    return {name: " ".join(v) if isinstance(v, list) else v for name, v in row.items()}

@@ -1,0 +1,278 @@
+"""What a crawl came to, in lines for a person."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from linksieve.core import urls
+from linksieve.core.rules.actions import MAY_HAVE_ACTED, NOT_SENT
+from linksieve.core.rules.readable import readable_escapes
+from linksieve.core.rules.verdicts import LEARNED
+from linksieve.core.store import items, nodes, totals
+from linksieve.core.system import shell_word
+from linksieve.core.text import counted, moment
+from linksieve.reports.diagnose.review import RuleReview, hit_lines, review_rules
+from linksieve.reports.graph.graph import Graph
+from linksieve.reports.graph.stored import StoredCrawl
+
+LARGE = 200_000  # URLs; the summary of a larger crawl does not go through them all
+_SAMPLE = 10_000
+_SHOWN = 5  # rows of any one list
+_STATE_WORDS = {
+    "fetched": "fetched",
+    "redirect": "redirected",
+    "not_html": "not HTML",
+    "failed": "failed",
+    "queued": "still queued",
+    "skipped": "skipped",
+}
+_STOPS = {
+    None: "It is still running, or was killed. Run the same command to resume.",
+    "done": "Nothing is left to crawl.",
+    "max-pages": "Stopped at max_pages. Run again with a higher limit to resume.",
+    "max-depth": "Stopped at max_depth. Run again with a higher limit to resume.",
+    "time-limit": "Stopped at time_limit. Run the same command to resume.",
+    "blocked": "Stopped: some hosts cannot be crawled now. Run the same command to try them again.",
+    "stopped": "Stopped by your code ({detail}). Run the same command to resume.",
+    "interrupted": "Interrupted. Run the same command to resume.",
+    "login": "Stopped: the site asks for a login. Log in again, renew {credentials} and resume; "
+    "or use --exclude for pages that this account may not see.",
+}
+
+
+def why_nowhere(crawl: StoredCrawl) -> str | None:
+    """If no start URL could be fetched, the reason."""
+    got = {"fetched", "not_html"} if crawl.meta.spider else {"fetched"}
+    if totals.has_start_in(crawl.reader, got):
+        return None
+    if end := totals.first_dead_end(crawl.reader):
+        return f"No start URL could be fetched: {end.url}: {end.detail} ({end.reason})"
+    if not crawl.meta.start_urls:
+        has_items = any(nodes.items(crawl.reader))  # of local files, say
+        return None if has_items else "The spider made no request for an http or https URL."
+    return f"No start URL was fetched before the run ended: {crawl.meta.start_urls[0]}"
+
+
+def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
+    """A second sentence says how to go on, which takes a crawl file that is kept."""
+    words = _STOPS[crawl.meta.stop_reason]
+    if not is_kept:
+        words = words[: words.index(".") + 1]
+    meta = crawl.meta
+    if meta.stop_reason == "done" and meta.unanswered:
+        return "The queue is empty."
+    return words.format(detail=meta.stop_detail, credentials=" and ".join(meta.credentials))
+
+
+def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
+    """What got no answer, and is not to be taken for the state of the site."""
+    meta = crawl.meta
+    if meta.reached_nothing:
+        yield "The update reached no page, so the stored pages are as they were."
+    for origin in meta.shut_out_by[:_SHOWN]:
+        yield (
+            f"{origin} denied most requests, as a firewall or a lapsed login would. "
+            "No page is taken to be gone for that."
+        )
+    if stale := crawl.stale_pages():
+        yield (
+            f"{counted(stale, 'page is', 'pages are')} stale: there was no answer, "
+            "so the last good copy is kept."
+        )
+    if meta.unanswered:
+        yield (
+            f"{counted(meta.unanswered, 'URL')} got no answer, perhaps in an outage. "
+            "Run the same command to ask again."
+        )
+    pauses = sorted(
+        (until, host) for host, until in meta.retry_after.items() if until > time.time()
+    )
+    for until, host in pauses[:_SHOWN] if not meta.finished else ():
+        yield f"{host} sent Retry-After: come back after {moment(until)}."
+
+
+def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Iterator[str]:
+    """`store` is how commands should name the crawl file; None leaves the commands out."""
+    crawl = graph._crawl
+    counts, meta = crawl.counts(), crawl.meta
+    nowhere = why_nowhere(crawl)
+    if nowhere:
+        yield nowhere
+    states = [f"{counts[s]:,} {w}" for s, w in _STATE_WORDS.items() if counts[s] or s == "fetched"]
+    yield ", ".join(states) + (f" ({effort})" if effort else "")
+    yield why_stopped(crawl, is_kept=store is not None)
+    yield from outage_lines(crawl)
+    yield from _section("Since the last crawl", _changes(crawl))
+    for state, heading in (
+        ("failed", "Failed"),
+        ("queued", "Still queued"),
+        ("skipped", "Skipped"),
+    ):
+        if counts[state]:
+            yield from _section(heading, _reasons(crawl, state))
+    yield from _section("Fields", _fill_rates(crawl))
+    yield from _section("Actions", action_lines(graph))
+    yield from _section("Problems", problem_lines(graph))
+    if not nowhere and meta.stop_reason != "interrupted":
+        review = RuleReview([], []) if _is_large(crawl) else review_rules(crawl)
+        yield from _section("Rules", hit_lines(review, most=15))
+        yield from _section("Spider rules", spider_rule_lines(crawl))
+        yield from _section(
+            "Where the crawl went", _patterns(crawl, counts.total() - counts["skipped"])
+        )
+        yield from _section("Warnings", iter([*review.warnings, *starved_spider_rules(crawl)]))
+    if crawl.settings.learn_rules:
+        yield from _section("Learned rules", _learned_rules(crawl))
+    elif counts["queued"]:
+        yield from _section("Trap", _trap(crawl, store))
+    yield from _section("Notes", notes(crawl))
+    if store and meta.start_urls:
+        yield from _section("Next", _commands(crawl, shell_word(store), counts))
+
+
+def action_lines(graph: Graph) -> Iterator[str]:
+    """The requests that may have changed something, and those that scripts were kept from."""
+    for url, source, message in graph.problems:
+        if source == MAY_HAVE_ACTED:
+            yield f"{url} may have acted: {message}. No more of its kind were requested."
+    yield from _commonest((each for each in graph.problems if each[1] == NOT_SENT), 4 * _SHOWN)
+
+
+def problem_lines(graph: Graph) -> Iterator[str]:
+    others = (each for each in graph.problems if each[1] not in (MAY_HAVE_ACTED, NOT_SENT))
+    return _commonest(others, _SHOWN)
+
+
+def _commonest(problems: Iterable[tuple[str, str, str]], shown: int) -> Iterator[str]:
+    counts: Counter[tuple[str, str]] = Counter()
+    examples: dict[tuple[str, str], str] = {}
+    for url, source, message in problems:
+        counts[source, message] += 1
+        examples.setdefault((source, message), url)
+    for (source, message), count in counts.most_common(shown):
+        others = f" and {counted(count - 1, 'other')}" if count > 1 else ""
+        yield f"{source}: {message}, at {examples[source, message]}{others}"
+    if rest := sum(count for _, count in counts.most_common()[shown:]):
+        yield f"and {rest:,} more, in graph.problems and the file's problems table"
+
+
+def spider_rule_lines(crawl: StoredCrawl) -> Iterator[str]:
+    if not crawl.meta.spider_rules or _is_large(crawl):
+        return
+    links = crawl.links_by_spider_rule
+    items = totals.items_by_rule(crawl.reader)
+    for index, label in enumerate(crawl.meta.spider_rules):
+        taken, given = counted(links.get(index, 0), "link"), counted(items.get(index, 0), "item")
+        yield f"{label}: {taken}, {given}"
+
+
+def starved_spider_rules(crawl: StoredCrawl) -> Iterator[str]:
+    if not (labels := crawl.meta.spider_rules) or _is_large(crawl):
+        return
+    links = crawl.links_by_spider_rule
+    for index in (index for index in range(len(labels)) if index not in links):
+        if (taker := totals.rule_that_outranked(crawl.reader, index)) is not None:
+            yield f"{labels[index]} got no link: {labels[taker]} comes first and took them"
+
+
+def notes(crawl: StoredCrawl) -> Iterator[str]:
+    for origin in crawl.meta.joined_origins[:_SHOWN]:
+        yield f"A start URL redirected to {urls.host_of(origin)}, which joined the scope."
+    if (more := len(crawl.meta.joined_origins) - _SHOWN) > 0:
+        yield f"So did {counted(more, 'other host')}."
+    if crawl.meta.nutch and crawl.settings.allowed_domains is None:
+        yield (
+            "The crawl stays on the start URLs' sites. "
+            "To leave that to the Nutch filters, use --allowed-domains '*'."
+        )
+    yield from shell_lines(crawl)
+    if _is_large(crawl):
+        yield f"Over {LARGE:,} URLs, the hits of each rule are left to linksieve check --against."
+
+
+def shell_lines(crawl: StoredCrawl, *, if_alone: bool = False) -> Iterator[str]:
+    """`if_alone`: only when the crawl has met no other page."""
+    if if_alone and totals.has_page_with_content(crawl.reader):
+        return
+    if not crawl.settings.render and (shell := totals.a_script_shell(crawl.reader)):
+        is_scrapy = crawl.meta.is_scrapy
+        advice = "Scrapy runs no scripts." if is_scrapy else "To see its content, use --render."
+        yield f"{shell} is an empty shell that a script fills. {advice}"
+
+
+def _fill_rates(crawl: StoredCrawl) -> Iterator[str]:
+    if crawl.settings.extracts:
+        from linksieve.extensions.extract.hook import NAME
+        from linksieve.extensions.extract.rules import FieldRules  # selectors are slow to import
+
+        for result in FieldRules(crawl.settings).yields(items.marked_by(crawl.reader, NAME)):
+            yield from result.lines()
+
+
+def _section(heading: str, lines: Iterator[str]) -> Iterator[str]:
+    if body := [f"  {line}" for line in lines]:
+        yield from ("", heading, *body)
+
+
+def _reasons(crawl: StoredCrawl, state: str) -> Iterator[str]:
+    by_reason: dict[str, list[totals.Reason]] = {}
+    for each in totals.reasons(crawl.reader, state):
+        by_reason.setdefault(each.reason, []).append(each)
+    for reason, details in by_reason.items():
+        total = sum(each.urls for each in details)
+        if reason == LEARNED and state == "skipped":
+            yield f"{total:>8,}  {reason}: by the learned rules below"
+            continue
+        if len(details) == 1:
+            yield f"{total:>8,}  {reason}: {details[0].detail}"
+            continue
+        yield f"{total:>8,}  {reason}"
+        yield from (f"{each.urls:>14,}  {each.detail}" for each in details[:3])
+        if rest := sum(each.urls for each in details[3:]):
+            yield f"{rest:>14,}  others"
+
+
+def _changes(crawl: StoredCrawl) -> Iterator[str]:
+    changes = totals.changes(crawl.reader)
+    if changes and not crawl.meta.updating:
+        changes["no longer linked"] = totals.unlinked_pages(crawl.reader)
+    if changes:
+        yield ", ".join(f"{count:,} {change}" for change, count in changes.items() if count)
+
+
+def _is_large(crawl: StoredCrawl) -> bool:
+    return crawl.counts().total() > LARGE
+
+
+def _patterns(crawl: StoredCrawl, size: int) -> Iterator[str]:
+    from linksieve.reports.diagnose.survey import survey
+
+    step = crawl.counts().total() // _SAMPLE if _is_large(crawl) else 1
+    sample = totals.sample_of_nodes(crawl.reader, step)
+    found, scale = survey(sample), size / max(1, len(sample))
+    about = "~" if found.estimated or step > 1 else ""
+    params = [(f"?{name}=", count) for name, count in found.params[:_SHOWN]]
+    for pattern, count in [*found.paths[:_SHOWN], *params]:
+        yield f"{f'{about}{round(count * scale):,}':>8}  {readable_escapes(pattern)}"
+
+
+def _trap(crawl: StoredCrawl, store: str | None) -> Iterator[str]:
+    from linksieve.extensions.learn.traps import find_trap
+
+    if trap := find_trap(crawl.reader):
+        yield from trap.lines(store)
+
+
+def _learned_rules(crawl: StoredCrawl) -> Iterator[str]:
+    for each in totals.reasons(crawl.reader, "skipped"):
+        if each.reason == LEARNED:
+            yield f"{each.urls:>8,}  {readable_escapes(each.detail or '')}"
+
+
+def _commands(crawl: StoredCrawl, store: str, counts: Counter[str]) -> Iterator[str]:
+    example = totals.a_url_to_explain(crawl.reader) or crawl.meta.start_urls[0]
+    yield f"linksieve explain {store} {shell_word(example) if len(example) < 200 else 'URL'}"
+    if counts["fetched"]:
+        yield f"linksieve audit {store} --html report.html"
+    if counts["failed"]:
+        yield "the same command with --retry-failed asks again for what failed"

@@ -1,0 +1,194 @@
+"""What other rules would have made of a stored crawl. No request is made and nothing is written."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from operator import attrgetter
+
+from linksieve.core import urls
+from linksieve.core.frontier.record import UNJUDGED, UrlRecord
+from linksieve.core.frontier.state import CrawlState
+from linksieve.core.rules.actions import ACTION
+from linksieve.core.rules.edges import EdgeJudge
+from linksieve.core.rules.sieve import Sieve
+from linksieve.core.rules.verdicts import LEARNED, WAITING
+from linksieve.core.settings.model import Settings
+from linksieve.core.settings.sieve import sieve_of_crawl
+from linksieve.core.store.totals import StoredVerdict, verdicts
+from linksieve.core.text import counted
+from linksieve.nutch.loading import chosen_nutch
+from linksieve.reports.graph.stored import StoredCrawl
+
+# The causes of a loss that is none: the page is now known by another URL.
+REWRITTEN = _IS_REWRITTEN, _WAY_IS_REWRITTEN = "rewritten to another URL", "its way is rewritten"
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """Pages gained and lost, and edges between the others, each grouped by the rule behind it."""
+
+    gained: dict[str, list[str]]
+    lost: dict[str, list[str]]
+    edges_gained: dict[str, int]
+    edges_lost: dict[str, int]
+    # What a replay cannot know.
+    caveats: list[str]
+
+
+class _Nowhere:
+    """A sink that keeps nothing."""
+
+    def add_task(self, *row: object) -> None: ...
+    def set_node(self, *row: object) -> None: ...
+    def add_to_totals(self, *row: object) -> None: ...
+    def flush(self) -> None: ...
+    def add_verdict(self, *row: object) -> None: ...
+    def add_link_verdict(self, *row: object) -> None: ...
+
+
+def dry_run(crawl: StoredCrawl, sieve: Sieve, settings: Settings) -> CrawlState:
+    state = CrawlState(
+        crawl.reader, _Nowhere(), sieve, settings, replace(crawl.meta), in_memory=True
+    )
+    state.recall(with_copies=crawl.meta.refreshing)
+    state.replay()
+    state.settle()
+    state.table.save()
+    return state
+
+
+def rules_over(crawl: StoredCrawl, given: Settings) -> tuple[Settings, Sieve, list[str]]:
+    """The settings and sieve that another run would have, with what to know of its Nutch conf."""
+    meta = crawl.meta
+    settings = given.over(meta.settings)
+    # The stored copy, since a path in a crawl file must never lead to code being run.
+    nutch, _ = chosen_nutch(given, meta.nutch)
+    left_out = [
+        f"the Python filter {name} is left out" for name in (nutch.left_out if nutch else ())
+    ]
+    return settings, sieve_of_crawl(settings, meta, nutch), left_out
+
+
+def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:
+    settings, sieve, left_out = rules_over(crawl, given)
+    with crawl.reader.snapshot():
+        state = dry_run(crawl, sieve, settings)
+        before = verdicts(crawl.reader)
+        edges_gained, edges_lost = _edge_changes(crawl, state, settings)
+
+    table = state.table
+    was_in = {table.get(task).url for task, old in before.items() if _counts(*old[:2])}
+    is_in = {record.url: record for record in table.cached() if _counts(*record.verdict[1:3])}
+    new = [record for url, record in is_in.items() if url not in was_in]
+    for record in _held_back(new, before, state, _reasons_that_stand(crawl.settings, settings)):
+        del is_in[record.url]
+    gained: dict[str, list[str]] = {}
+    lost: dict[str, dict[str, None]] = {}
+    for url, record in is_in.items():
+        if url not in was_in:
+            gained.setdefault(_why_gained(record, before), []).append(url)
+    for task, old in before.items():
+        record = table.get(task)
+        if _counts(old.state, old.reason) and record.url not in is_in:
+            lost.setdefault(_why_lost(record, before, state), {})[record.url] = None
+    unfetched = [record for record in is_in.values() if record.verdict is WAITING]
+    caveats = _caveats(crawl, state, unfetched, anything_lost=bool(lost)) + left_out
+    return WhatIf(
+        gained, {why: list(found) for why, found in lost.items()}, edges_gained, edges_lost, caveats
+    )
+
+
+def _counts(state: str, reason: str | None) -> bool:
+    """Whether a crawl that ran to its end would request the URL."""
+    return state != "skipped" and reason not in ("max-depth", "max-pages")
+
+
+def _reasons_that_stand(old: Settings, new: Settings) -> set[str]:
+    """What held a URL back at its turn, and still would. A replay gives no URL a turn."""
+
+    def limits(settings: Settings) -> tuple[int | None, dict[str, int]]:
+        budgets = {r.pattern: r.max_pages for r in settings.url_rules if r.max_pages is not None}
+        return settings.max_pages, budgets
+
+    standing = {"max-pages": limits(old) == limits(new), LEARNED: new.learn_rules, ACTION: True}
+    return {reason for reason, stands in standing.items() if stands}
+
+
+def _held_back(
+    new: list[UrlRecord], before: dict[int, StoredVerdict], state: CrawlState, standing: set[str]
+) -> Iterator[UrlRecord]:
+    """Of the URLs that would be gained, those that still would not be requested."""
+    for record in sorted(
+        (each for each in new if each.verdict is WAITING), key=attrgetter("sort_key")
+    ):
+        reason = old.reason if (old := before.get(record.id)) else None
+        ruling = state.ruling(record)
+        is_outranked = (reason == LEARNED and ruling.is_asked_for) or (
+            reason == ACTION and ruling.is_forced
+        )
+        if (reason in standing and not is_outranked) or state.blocker(record):
+            yield record
+        else:
+            state.lease(record)
+
+
+def _why_gained(record: UrlRecord, before: dict[int, StoredVerdict]) -> str:
+    ruling = record.ruling
+    if ruling and ruling.rule and ruling.rule.should_scan:
+        return f"now admitted by {ruling.label}"
+    if old := before.get(record.id):
+        return f"no longer stopped by {old.reason}: {old.detail}"
+    is_new_spelling = record.parent is None or _counts(
+        *before.get(record.parent, ("skipped", None))[:2]
+    )
+    return "links are now rewritten to it" if is_new_spelling else "reached through a gained page"
+
+
+def _why_lost(record: UrlRecord, before: dict[int, StoredVerdict], state: CrawlState) -> str:
+    """The URL's own refusal, or that of the nearest page on its old path that has one."""
+    cut = record
+    while cut.verdict is UNJUDGED:
+        parent = before[cut.id].parent
+        if parent is None or _counts(*state.table.get(parent).verdict[1:3]):
+            return _IS_REWRITTEN if cut is record else _WAY_IS_REWRITTEN
+        cut = state.table.get(parent)
+    why = f"{cut.verdict.reason}: {cut.verdict.detail}"
+    return why if cut is record else f"the only way there is cut by {why}"
+
+
+def _edge_changes(
+    crawl: StoredCrawl, state: CrawlState, settings: Settings
+) -> tuple[dict[str, int], dict[str, int]]:
+    old, new = crawl.edge_judge, EdgeJudge(settings.url_rules, settings.edge_rules)
+    gained, lost = Counter[str](), Counter[str]()
+    if old.keeps_all and new.keeps_all:
+        return {}, {}
+    nodes = (state.table.node(e) for e in state.table.cached() if e.verdict.state != "skipped")
+    depths = {node.url: node.click_depth for node in nodes}
+    for source, target, _, _, _, source_depth, target_depth in crawl.followed_links():
+        if source in depths and target in depths:
+            then = old.judge(source, target, source_depth, target_depth)
+            now = new.judge(source, target, depths[source], depths[target])
+            if now.admits and not then.admits:
+                gained[f"no longer dropped by {then.detail}"] += 1
+            elif then.admits and not now.admits:
+                lost[now.detail] += 1
+    return dict(gained), dict(lost)
+
+
+def _caveats(
+    crawl: StoredCrawl, state: CrawlState, unfetched: list[UrlRecord], *, anything_lost: bool
+) -> list[str]:
+    caveats = []
+    if unfetched:
+        caveats.append(
+            f"{counted(len(unfetched), 'admitted page was', 'admitted pages were')} never fetched, "
+            "so what lies behind them is unknown"
+            + (", and they may lead to pages shown as lost" if anything_lost else "")
+        )
+    origins = {urls.origin_of(record.url) for record in unfetched}
+    if unknown := sum(not state.policy.knows(origin) for origin in origins):
+        caveats.append(f"robots.txt is not known for {counted(unknown, 'host')}")
+    if crawl.meta.plugins or crawl.meta.spider:
+        caveats.append("what plugins and spider rules decided is replayed as it was recorded")
+    return caveats

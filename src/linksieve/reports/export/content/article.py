@@ -1,0 +1,196 @@
+"""Telling a page's own text from what stands around it by shape alone, so in any language."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from turbohtml import Document, Element, Node, Text
+
+from linksieve.reports.export.content.blocks import (
+    CAPTION,
+    HEADINGS,
+    MAIN,
+    NOTICE,
+    PARAGRAPHS,
+    PHRASE,
+    children,
+    holds,
+    is_mostly_links,
+    names,
+    outermost,
+    prose,
+    running_text,
+    size,
+)
+
+_TEXT_FLOW = f"{HEADINGS}, p, pre, ul, ol, dl, blockquote, figure, details"
+_BODY_NAME = re.compile(r"\b(?:article|entry|post|story|news|blog) ?(?:body|content|text)(?:,|$)")
+_STRUCTURED = "li, dl, table, pre, blockquote, figure"
+_ACTIVE = "a[href], form, button"
+_DECLARATIONS = (
+    "meta[property='og:type'][content=article i], meta[property^='article:'], .hentry, .h-entry, "
+    "[itemtype$=Article], [itemtype$=BlogPosting]"
+)
+_ARTICLE_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(?:\w*Article|BlogPosting)"')
+_AUTHOR = "[itemprop=author], [class*=author i], [class*=autor i], [class*=byline i]"
+_BYLINE = (
+    f"{_AUTHOR}, time, [rel~=author], [rel~=tag], [class*=meta i], [class*=tags i], "
+    "[class$=category i], [class*=credit i], [class*=rating i], [class*=read i][class*=time i], "
+    "[class*=date i]:not([class*=update i], [class*=event i])"
+)
+_LOOSE_LINES = ":is(p, div):not(:has(p, div), :is(table, li, dl, blockquote) *)"
+_DATE = re.compile(r"\d\d?[./]\d\d?[./]\d{2,4}|\d{4}-\d\d-\d\d")
+_MOST_BYLINES = 12  # more are the dates of a chronicle, or the authors in a bibliography
+_CAPTIONS = "figcaption, [class*=caption i]"
+_CREDIT = re.compile(r"\W{0,80}(?:©|(?:ph|f)oto\w*(?: credits?)?(?: by |\s*:))", re.IGNORECASE)
+# The share of the running text that a block must hold to be the page's own: with the title, and
+# on a page that has none.
+_MOST, _NEARLY_ALL = 0.6, 0.8
+
+
+def outside_main(body: Element, title: Element | None) -> Iterator[Node]:
+    """What the `main` landmark leaves out, unless that is most of the page's text."""
+    wanted = body.select(f":is({MAIN}):not(:is({MAIN}) *)")
+    if not wanted or sum(map(size, wanted)) < prose(body) / 2:
+        return
+    if title and not title.closest(MAIN) and not any(main.select_one("h1") for main in wanted):
+        # A title and its lead often stand above the main region.
+        above = title.parent
+        wanted.append(above if isinstance(above, Element) and not above.select_one(MAIN) else title)
+    on_the_way = {ancestor for element in wanted for ancestor in element.ancestors}
+    for outer in on_the_way:
+        if holds(body, outer):
+            yield from [child for child in outer if child not in on_the_way and child not in wanted]
+
+
+def around_article(body: Element, title: Element | None, *, is_article: bool) -> Iterator[Node]:
+    """What stands beside the smallest block with the title and most of the running text."""
+    text = running_text(body)
+    if text[body] < 2 * CAPTION:
+        return
+    title = title if holds(body, title) else None
+    region = body
+    while (inner := _narrower(region, title, text)) is not None:
+        beside = (node for node in region if node != inner)
+        yield from [node for node in beside if not _goes_with(node, inner, is_article)]
+        region = inner
+    # Between the title and a declared body stands the lead. What follows the body is not its text.
+    here = _declared_body(region, text)
+    while here != region and isinstance(here, Element):
+        after = (node for node in here.next_siblings if not holds(node, title))
+        yield from [node for node in after if not _goes_with(node, here, True)]
+        here = here.parent
+
+
+def _narrower(region: Element, title: Element | None, text: Counter[Node]) -> Element | None:
+    if title is None:
+        inner = max(children(region), key=text.__getitem__, default=None)
+    else:
+        inner = next((child for child in children(region) if holds(child, title)), None)
+    if inner is None or inner.matches(_TEXT_FLOW):
+        return None
+    if title is not None and inner.tag == "article" and text[inner] > NOTICE:
+        return inner  # its comments may be much longer
+    return inner if text[inner] >= (_MOST if title else _NEARLY_ALL) * text[region] else None
+
+
+def _declared_body(region: Element, text: Counter[Node]) -> Node | None:
+    """The innermost block that calls itself an article, and holds half of the running text."""
+    large = (e for e, amount in text.items() if amount >= text[region] / 2 and holds(region, e))
+    declared = (
+        element
+        for element in large
+        if isinstance(element, Element)
+        and (
+            element.matches("article, [itemprop=articleBody]") or _BODY_NAME.search(names(element))
+        )
+    )
+    return max(declared, key=lambda element: len(list(element.ancestors)), default=None)
+
+
+def _goes_with(neighbour: Node, own: Element, is_article: bool) -> bool:
+    """Whether what stands beside the page's own text is more of it."""
+    if not isinstance(neighbour, Element):
+        return size(neighbour) > PHRASE
+    if neighbour.matches("pre, [role=tabpanel], [class*=footnote], [class*=price]"):
+        return True
+    if neighbour.select_one("pre, th, [role=tabpanel], [itemprop=price]"):
+        return True
+    is_alike = (neighbour.tag, neighbour.attr("class")) == (own.tag, own.attr("class"))
+    if is_alike and (own.tag == "section" or own.attr("class")):
+        return not is_mostly_links(neighbour)
+    if is_article or neighbour.matches(f"{HEADINGS}, {_ACTIVE}") or neighbour.select_one(_ACTIVE):
+        return False
+    # Boilerplate is there to lead elsewhere or to ask for something, and this does neither.
+    return size(neighbour) > sum(map(size, neighbour.select(HEADINGS)))
+
+
+def is_declared(document: Document) -> bool:
+    """Whether the page calls itself an article or a post."""
+    if document.select_one(_DECLARATIONS):
+        return True
+    if any(_ARTICLE_TYPE.search(script.text) for script in document.select("script[type*=json]")):
+        return True
+    named = document.select(
+        "div:is([class*=article], [class*=story], [class*=post], [class*=news])"
+    )
+    return any(_BODY_NAME.search(names(element)) for element in named)
+
+
+def bylines(body: Element, title: Element | None) -> Iterator[Element]:
+    """An article's authors, dates and tags."""
+    if running_text(body)[body] < NOTICE:
+        return
+    named = [
+        line
+        for line in body.select(f":is({_BYLINE}):not(:is(table, blockquote, pre, {HEADINGS}) *)")
+        if 0 < size(line) < (NOTICE if line.matches(_AUTHOR) else CAPTION)
+        and not holds(line, title)
+    ]
+    named += [line for line in body.select(_LOOSE_LINES) if _DATE.fullmatch(line.text.strip())][:1]
+    lines = outermost(line for part in named if (line := _line_of(part, title)) is not None)
+    if len(lines) <= _MOST_BYLINES:
+        yield from lines
+
+
+def credits(body: Element) -> Iterator[Element]:
+    """The credits of an article's pictures, and the captions that come with one from an agency."""
+    if running_text(body)[body] < NOTICE:
+        return
+    for caption in body.select(f":is({_CAPTIONS}):not(:has(img, pre, table), :is(table, pre) *)"):
+        if size(caption) < 2 * CAPTION and _CREDIT.search(caption.text):
+            yield caption
+    for line in body.select(":is(p, div, span, small, cite):not(:is(table, pre) *)"):
+        if _CREDIT.match(line.text) and size(line) < 2 * PHRASE and not line.select_one("img"):
+            yield line
+
+
+def _line_of(part: Element, title: Element | None) -> Element | None:
+    """The block in which a name or a date stands, unless that is a sentence of the text."""
+    line = part.closest(PARAGRAPHS)
+    if line == part or (line and size(line) - size(part) < PHRASE and not holds(line, title)):
+        return line
+    is_apart = not any(isinstance(node, Text) and size(node) for node in part.parent or ())
+    return part if is_apart else None
+
+
+def edges(body: Element, title: Element | None) -> Iterator[Node]:
+    """The labels above an article's title, and those that follow its last sentence."""
+    text = running_text(body)
+    if text[body] < NOTICE:
+        return
+    for place in (title, *title.ancestors) if title and holds(body, title) else ():
+        if place == body:
+            break
+        yield from [above for above in place.previous_siblings if size(above) and not text[above]]
+    texts = (node for node in body.descendants if isinstance(node, Text) and size(node))
+    holders = [
+        node.parent.closest(PARAGRAPHS) for node in texts if isinstance(node.parent, Element)
+    ]
+    for line in dict.fromkeys(reversed(holders)):
+        if line is None or holds(line, title) or line.select_one("img"):
+            return
+        is_label = size(line) < PHRASE and not re.search(r"\d|[.。]\W*$", line.text)
+        if line.closest(_STRUCTURED) or not (is_label or line.matches(HEADINGS)):
+            return
+        yield line

@@ -1,0 +1,111 @@
+"""A site's template: the blocks that many of its pages repeat, whatever they are called."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from turbohtml import Element
+
+from linksieve.core.parse.markup import parse
+from linksieve.reports.export.content.blocks import (
+    CAPTION,
+    CONTAINERS,
+    HEADINGS,
+    PHRASE,
+    children,
+    holds,
+    prose,
+    running_text,
+    size,
+)
+from linksieve.reports.export.content.visible import visible_body
+
+_MANY, _MANY_AT_LEAST = 0.3, 5
+_NEARLY_ALL = 0.9
+# What repeats within these is data, such as a default value, so they are judged only as wholes.
+_WHOLES = "pre, dl, ul, ol, details, blockquote, figure, p, table:has(th)"
+_ALWAYS_CONTENT = "pre, code, th"
+_DEEPEST = 40
+
+
+@dataclass(frozen=True)
+class Template:
+    """Hashes of texts. They hold within one process only."""
+
+    # Two pages that share a text may simply be two versions of it.
+    FEWEST_PAGES: ClassVar[int] = 3
+
+    on_many: frozenset[int] = frozenset()
+    on_nearly_all: frozenset[int] = frozenset()
+
+    @classmethod
+    def of(cls, site: Iterable[str]) -> Self:
+        """From its pages' HTML. Those with one text count once, so copies do not erase it."""
+        bodies = (visible_body(parse(html)) for html in site)
+        pages = {_key(body): {_key(block) for block in _blocks(body)} for body in bodies}
+        if len(pages) < cls.FEWEST_PAGES:
+            return cls()
+        counts = Counter(key for keys in pages.values() for key in keys)
+        many = max(_MANY * len(pages), min(_MANY_AT_LEAST, len(pages)))
+        return cls(
+            frozenset(key for key, count in counts.items() if count >= many),
+            frozenset(key for key, count in counts.items() if count >= _NEARLY_ALL * len(pages)),
+        )
+
+    def __or__(self, other: Self) -> Self:
+        return type(self)(self.on_many | other.on_many, self.on_nearly_all | other.on_nearly_all)
+
+    def repeated(self, body: Element, title: Element | None) -> list[Element]:
+        """The outermost blocks of a page that the site repeats."""
+        found: dict[Element, None] = {}
+        for block in _blocks(body) if self.on_many else ():
+            if (key := _key(block)) not in self.on_many or block.matches(HEADINGS):
+                continue
+            # A price or an "In stock" is short, and the same on many pages by chance.
+            if key not in self.on_nearly_all and size(block) <= PHRASE:
+                continue
+            if holds(block, title) or block.matches("pre") or block.select_one(_ALWAYS_CONTENT):
+                continue
+            if not any(ancestor in found for ancestor in block.ancestors):
+                found[block] = None
+        return list(found)
+
+    def droppable(
+        self, repeated: list[Element], body: Element, title: Element | None
+    ) -> Iterator[Element]:
+        """Those that the page can spare. One with little else may be where the text comes from."""
+        blocks = [block for block in repeated if holds(body, block)]
+        if not blocks:
+            return
+        text = running_text(body)
+        left = text[body] - sum(text[block] for block in blocks)
+        if left < CAPTION:
+            # Archives quote a post with its title, and near copies share theirs.
+            is_quoted = title is not None and _key(title) in self.on_many
+            others = sum(map(prose, [*blocks, *body.select("h1")]))
+            if is_quoted or prose(body) <= others:
+                return
+        for block in blocks:
+            # Variants of a product share a description.
+            if left or _key(block) in self.on_nearly_all:
+                yield block
+
+
+def _blocks(parent: Element, depth: int = 0) -> Iterator[Element]:
+    for child in children(parent):
+        if child.matches(f"{CONTAINERS}, {HEADINGS}, blockquote, address") or _is_column(child):
+            yield child
+        if depth < _DEEPEST and not child.matches(f"{_WHOLES}, {HEADINGS}"):
+            yield from _blocks(child, depth + 1)
+
+
+def _is_column(element: Element) -> bool:
+    return element.tag == "td" and size(element) > CAPTION
+
+
+def _key(block: Element) -> int:
+    """A heading is told from a link to its page, and a block with no text by its picture."""
+    image = block.select_one("img")
+    text = "".join(block.text.split()) or (image and image.attr("src"))
+    return hash((text, block.matches(HEADINGS)))

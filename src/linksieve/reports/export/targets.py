@@ -1,0 +1,105 @@
+"""What can be exported, and in which formats. The flags, their help and the manual follow."""
+
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from linksieve.core.errors import InputError
+from linksieve.core.text import suggestion
+from linksieve.reports.export import folder, formats, networks
+from linksieve.reports.export.options import ContentOptions
+from linksieve.reports.graph import frames
+from linksieve.reports.graph.graph import Graph
+from linksieve.reports.graph.tables import TABLES, Table
+
+OF_AUDIT = ("findings", "redirects")  # their tables are in audit/tables.py
+_ROWS = (*TABLES, *OF_AUDIT, "markdown", "gone")
+EXPORTS = (*_ROWS, "graph")
+_DEFAULTS = ContentOptions()
+
+TableWriter = Callable[[Table, Path | None], None]
+
+
+class Format(NamedTuple):
+    names: tuple[str, ...]  # for `--format`, and as extensions; the first is the one shown
+    exports: tuple[str, ...]
+    write_table: TableWriter | None = None
+    write_graph: Callable[[Graph, TextIO], None] | None = None
+
+
+def _text(write: Callable[..., None]) -> TableWriter:
+    def write_table(table: Table, out: Path | None) -> None:
+        with formats.text_output(out) as text:
+            write(table.rows(), text)
+
+    return write_table
+
+
+def _csv(table: Table, out: Path | None) -> None:
+    with formats.text_output(out, for_excel=True) as text:
+        formats.write_csv(table.flat_rows(), text, list(table.columns()))
+
+
+def _parquet(table: Table, out: Path | None) -> None:
+    if out is None and sys.stdout.isatty():
+        raise InputError("parquet cannot be printed; say where it goes with -o")
+    with formats.replacing(out) if out else nullcontext(sys.stdout.buffer) as file:
+        frames.write_parquet(table, file)
+
+
+_JSON_LINES = tuple(formats.JSON_LINES_NAMES)
+FORMATS = (
+    Format(_JSON_LINES, EXPORTS, _text(formats.write_jsonl), networks.write_lines),
+    Format(("json",), EXPORTS, _text(formats.write_json), networks.write_node_link),
+    Format(("csv",), _ROWS, _csv),
+    Format(("parquet",), _ROWS, _parquet),
+    Format(("xml",), ("items",), _text(formats.write_xml)),
+    Format(("graphml",), ("graph",), write_graph=networks.write_graphml),
+    Format(("dot", "gv"), ("graph",), write_graph=networks.write_dot),
+    Format(("md",), ("markdown",), lambda table, out: folder.write(table.rows(), out)),
+)
+_BY_NAME = {name: each for each in FORMATS for name in each.names}
+
+
+def formats_of(what: str) -> list[str]:
+    return [each.names[0] for each in FORMATS if what in each.exports]
+
+
+def choose_format(what: str, out: Path | None, asked: str | None) -> Format:
+    """The format that was asked for, else that of the extension, else JSON Lines."""
+    if what not in EXPORTS:
+        hint = suggestion(what, EXPORTS) or f"; choose one of {', '.join(EXPORTS)}"
+        raise InputError(f"cannot export '{what}'{hint}")
+    name = (asked or (out.suffix[1:] if out else "")).lower()
+    if what == "markdown" and out and not asked and (out.is_dir() or name not in _BY_NAME):
+        name = "md"
+    chosen = _BY_NAME.get(name or "jsonl")
+    if chosen is None or what not in chosen.exports:
+        hint = f"; {name} is for {', '.join(chosen.exports)}" if chosen else ""
+        raise InputError(
+            f"{what} cannot be written as '{name}': give -o the extension, or --format the "
+            f"name, of one of {', '.join(formats_of(what))}{hint}"
+        )
+    return chosen
+
+
+def export(
+    graph: Graph, what: str, chosen: Format, out: Path | None, options: ContentOptions = _DEFAULTS
+) -> None:
+    """Write to `out`, or to standard output for None."""
+    with graph._reader.snapshot():
+        if what == "graph" and chosen.write_graph:
+            with formats.text_output(out) as text:
+                chosen.write_graph(graph, text)
+        elif chosen.write_table:
+            chosen.write_table(_table(graph, what, options), out)
+
+
+def _table(graph: Graph, what: str, options: ContentOptions) -> Table:
+    if what in TABLES:
+        return graph._table(what)
+    from linksieve.reports.export import corpus  # the HTML parser is slow to import
+
+    return (corpus.markdown_table if what == "markdown" else corpus.gone_table)(graph, options)

@@ -1,0 +1,135 @@
+"""What became of one URL, and why."""
+
+from dataclasses import dataclass, field
+
+from linksieve.core import urls
+from linksieve.core.errors import InputError
+from linksieve.core.rules.robots import Robots
+from linksieve.core.rules.tokens import without_tokens
+from linksieve.core.rules.verdicts import REDIRECT
+from linksieve.core.store import history
+from linksieve.core.text import moment
+from linksieve.reports.graph.stored import StoredCrawl
+
+_MOST_NEAREST = 5
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`state` is `unseen` for a URL that the crawl never met."""
+
+    url: str
+    state: str
+    reason: str | None
+    detail: str | None
+    referrers: list[str] = field(default_factory=list)
+    # The URLs along a shortest way from a start URL, ending with this one.
+    path: list[str] = field(default_factory=list)
+    depth: int | None = None
+    response_status: int | None = None
+    # For an unseen URL, known ones that it may have been meant as.
+    nearest: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def explain(crawl: StoredCrawl, typed: str) -> Explanation:
+    url = crawl.identify(typed)
+    if url is None:
+        raise InputError(f"'{typed}' is not an http or https URL")
+    reader = crawl.reader
+    fate = history.fate_of(reader, url)
+    if fate is None and crawl.meta.credentials:
+        fate = history.fate_of(reader, url := without_tokens(url))
+    if fate is None and isinstance(rewritten := crawl.sieve.rewrite(url, "a"), str):
+        fate = history.fate_of(reader, url := urls.identity(rewritten))
+    if fate is None:
+        return _unseen(crawl, url)
+    links = list(crawl.links_to(url))
+    path = history.path_to(reader, url)
+    if not path and (reached := [link for link in links if link.source_depth is not None]):
+        nearest = min(reached, key=lambda link: link.source_depth or 0)
+        path = [*history.path_to(reader, nearest.source), url]
+    referrers = (link.source for link in links if link.source != url or link.kind == REDIRECT)
+    return Explanation(
+        url,
+        fate.state,
+        fate.reason,
+        fate.detail if fate.state == "skipped" else _story(crawl, url, fate),
+        list(dict.fromkeys(referrers)),
+        path,
+        fate.depth,
+        fate.status,
+        problems=[f"{each.source}: {each.message}" for each in history.problems_of(reader, url)],
+    )
+
+
+def _story(crawl: StoredCrawl, url: str, fate: history.Fate) -> str:
+    """For a node: what came of it, and what let it in."""
+    parts = [fate.detail] if fate.detail else []
+    if fate.stale:
+        parts.append(
+            f"stale: an earlier copy, kept since {moment(fate.stale_since)} after {fate.stale}"
+        )
+    if fate.state == "redirect":
+        parts += [
+            f"redirects to {link.target}" for link in crawl.links(url) if link.kind == REDIRECT
+        ]
+    elif fate.state == "queued" and not fate.detail:
+        parts.append("waiting for its turn")
+    sitemaps = history.sitemaps_of(crawl.reader, url)
+    parts += [f"listed in {sitemap}" if sitemap else "a start URL" for sitemap in sitemaps]
+    # An old copy may be of a rule that the spider no longer has.
+    labels, rules = crawl.meta.spider_rules, history.link_rules_of(crawl.reader, url)
+    parts += [f"claimed by {labels[rule]}" for rule in rules if rule < len(labels)]
+    ruling = crawl.sieve.ruling(url)
+    if ruling.rule:
+        verb = "admitted by" if ruling.rule.should_scan else "matches"
+        parts.append(f"{verb} {ruling.label}")
+    if crawl.sieve.filters and not ruling.is_forced:
+        parts += [
+            f"accepted by {each.detail}"
+            for each in crawl.sieve.filters.opinions(url)
+            if each.admits
+        ]
+    return "; ".join(parts) or "no rule refuses it"
+
+
+def _unseen(crawl: StoredCrawl, url: str) -> Explanation:
+    ruling = crawl.sieve.ruling(url)
+    if refused := ruling.first_refusal():
+        would = f"skip it ({refused.reason}: {refused.detail})"
+    elif line := _robots_line(crawl, url):
+        would = f"admit it, but not {line}"
+    else:
+        would = f"admit it, by {ruling.label}" if ruling.rule else "admit it"
+    if history.was_requested(crawl.reader, url):
+        reason, story = (
+            "unlinked",
+            "an earlier run requested it, but no crawled page now links to it",
+        )
+    else:
+        reason, story = None, "no crawled page links to it"
+    detail = f"{story}; the rules would {would}"
+    return Explanation(url, "unseen", reason, detail, nearest=_nearest(crawl, url))
+
+
+def _robots_line(crawl: StoredCrawl, url: str) -> str | None:
+    content, settings = history.robots_of(crawl.reader, urls.origin_of(url)), crawl.settings
+    return Robots(content, settings.user_agent).refuses(url) if settings.respect_robots else None
+
+
+def _nearest(crawl: StoredCrawl, url: str) -> list[str]:
+    """Known URLs that differ only in scheme, www., case, a final slash, index.html or the query."""
+    wanted = _loosely(url)
+    ending = wanted.rpartition("/")[2].removeprefix("www.")
+    alike = [
+        known for known in history.urls_with(crawl.reader, ending) if _loosely(known) == wanted
+    ]
+    query = url.partition("?")[2].lower()
+    alike.sort(key=lambda known: known.partition("?")[2].lower() != query)
+    return alike[:_MOST_NEAREST]
+
+
+def _loosely(url: str) -> str:
+    address = url.lower().partition("://")[2].partition("?")[0]
+    return address.removeprefix("www.").removesuffix("index.html").rstrip("/")

@@ -1,0 +1,83 @@
+"""A crawl file with the rules that it was crawled under: what every tool that reads one needs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+from linksieve.core import urls
+from linksieve.core.rules.edges import EdgeJudge
+from linksieve.core.rules.sieve import Sieve
+from linksieve.core.settings.model import Settings
+from linksieve.core.settings.sieve import sieve_of_crawl
+from linksieve.core.store import totals
+from linksieve.core.store.links import LinkRow, Referrers, links
+from linksieve.core.store.reader import Reader
+from linksieve.core.store.records import Meta
+from linksieve.nutch.loading import stored_nutch
+
+
+class StoredCrawl:
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self._meta_version, self._meta = reader.version(), reader.meta()
+        self.links_to = Referrers(reader).of
+
+    @property
+    def meta(self) -> Meta:
+        """As it is now: a crawl may have written to the file since it was opened."""
+        if (version := self.reader.version()) not in (None, self._meta_version):
+            self._meta, self._meta_version = self.reader.meta(), version
+            for name in ("settings", "sieve", "edge_judge", "links_by_spider_rule"):
+                vars(self).pop(name, None)
+        return self._meta
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings.checked(self.meta.settings, f"{self.reader.path} has unusable settings")
+
+    @cached_property
+    def sieve(self) -> Sieve:
+        meta = self.meta
+        sieve = sieve_of_crawl(self.settings, meta, stored_nutch(meta.nutch))
+        sieve.widen_scope(*meta.joined_origins)
+        return sieve
+
+    @cached_property
+    def edge_judge(self) -> EdgeJudge:
+        return EdgeJudge(self.settings.url_rules, self.settings.edge_rules)
+
+    @cached_property
+    def links_by_spider_rule(self) -> dict[int, int]:
+        return totals.links_by_rule(self.reader) if self.meta.spider_rules else {}
+
+    def identify(self, typed: str) -> str | None:
+        """The identity of a URL as it was typed. A bare path is on the first start URL's site."""
+        base = self.meta.home if typed.startswith("/") else None
+        url = urls.resolve(typed if base else urls.complete(typed), base)
+        if url and (route := urls.route_of(typed)) and self.settings.renders:
+            url += route
+        return url and urls.identity(url)
+
+    def counts(self) -> Counter[str]:
+        """The number of URLs in each state."""
+        return totals.states(self.reader)
+
+    def stale_pages(self) -> int:
+        return totals.stale_pages(self.reader)
+
+    def links(self, source: str | None = None) -> Iterator[LinkRow]:
+        return links(self.reader, source)
+
+    def followed_links(self, source: str | None = None) -> Iterator[LinkRow]:
+        """What the edge rules are asked about."""
+        return links(self.reader, source, followed=True)
+
+    def edges(self, source: str | None = None) -> Iterator[LinkRow]:
+        followed, judge = self.followed_links(source), self.edge_judge.judge
+        if self.edge_judge.keeps_all:
+            return followed
+        return (
+            link
+            for link in followed
+            if judge(link.source, link.target, link.source_depth, link.target_depth).admits
+        )

@@ -1,0 +1,148 @@
+"""A crawl's tables as rows: whole for JSON, and flat and typed for tools that want columns."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from linksieve.core.store.nodes import AuditedNode, Node, audited_nodes
+from linksieve.core.text import json_text
+from linksieve.reports.graph.indexability import indexability
+from linksieve.reports.graph.stored import StoredCrawl
+from linksieve.reports.graph.values import Edge
+
+TABLES = ("pages", "skipped", "links", "edges", "items")
+
+Row = Mapping[str, Any]
+Columns = dict[str, type]  # each is str, int, float or bool
+
+_NODE_FIELDS: Columns = {
+    "url": str,
+    "state": str,
+    "depth": int,
+    "scanned": bool,
+    "response_status": int,
+    "content_type": str,
+    "title": str,
+    "reason": str,
+    "detail": str,
+}
+_PAGE_FACTS: Columns = {
+    **dict.fromkeys(("description", "h1", "canonical_url", "language", "robots"), str),
+    "size": int,
+    "elapsed": float,
+    "content_hash": str,
+}
+NODE_COLUMNS: Columns = {**_NODE_FIELDS, **_PAGE_FACTS, "metadata": str, "user_data": str}
+_HEADERS = {
+    "x_robots_tag": "x-robots-tag",
+    "cache_control": "cache-control",
+    "content_language": "content-language",
+    "link_header": "link",
+    "refresh_header": "refresh",
+}
+_AUDIT_COLUMNS: Columns = {
+    "indexable": bool,
+    "indexability": str,
+    "word_count": int,
+    "in_links": int,
+    **dict.fromkeys(_HEADERS, str),
+}
+EDGE_COLUMNS: Columns = dict.fromkeys(Edge._fields, str)
+
+_LARGEST_INT = 2**63 - 1
+_LARGEST_EXACT_FLOAT = 2**53
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each function reads the file anew, so no table is ever held in memory."""
+
+    rows: Callable[[], Iterable[Row]]
+    columns: Callable[[], Columns]
+    flat_rows: Callable[[], Iterable[Row]]
+
+
+def page_table(crawl: StoredCrawl) -> Table:
+    """The nodes, each with what an audit needs of it."""
+
+    def rows(shape: Callable[[Node], Row]) -> Iterator[Row]:
+        for page in audited_nodes(crawl.reader):
+            yield {**shape(page.node), **_for_audit(crawl, page)}
+
+    return Table(lambda: rows(_whole), lambda: NODE_COLUMNS | _AUDIT_COLUMNS, lambda: rows(flat))
+
+
+def node_table(nodes: Iterable[Node]) -> Table:
+    return Table(lambda: map(_whole, nodes), lambda: NODE_COLUMNS, lambda: map(flat, nodes))
+
+
+def edge_table(edges: Iterable[Edge]) -> Table:
+    def rows() -> Iterator[Row]:
+        return map(Edge._asdict, edges)
+
+    return Table(rows, lambda: EDGE_COLUMNS, rows)
+
+
+def item_table(items: Iterable[Row]) -> Table:
+    return Table(lambda: items, lambda: _columns_of(items), lambda: items)
+
+
+def flat(node: Node) -> dict[str, Any]:
+    """The page's own facts get columns. What user code added stays together, as JSON text."""
+    row = {name: getattr(node, name) for name in _NODE_FIELDS}
+    rest = dict(node.metadata)
+    for name, kind in _PAGE_FACTS.items():
+        # A plugin may have put a value of another type under the same name.
+        row[name] = rest.pop(name) if type(rest.get(name)) is kind else None
+    if isinstance(node.title, str):
+        del rest["title"]
+    else:
+        row["title"] = None
+    row["metadata"] = json_text(rest) if rest else None
+    row["user_data"] = json_text(node.user_data) if node.user_data else None
+    return row
+
+
+def column_values(rows: Sequence[Row], name: str, kind: type) -> list[Any]:
+    """One column, with every value of its type or None."""
+    values = [row.get(name) for row in rows]
+    convert = json_text if kind is str else kind
+    return [v if v is None or type(v) is kind else convert(v) for v in values]
+
+
+def _whole(node: Node) -> Row:
+    fields = {name: getattr(node, name) for name in _NODE_FIELDS}
+    return fields | {"metadata": node.metadata, "user_data": node.user_data}
+
+
+def _for_audit(crawl: StoredCrawl, page: AuditedNode) -> Row:
+    url, canonical = page.node.url, page.canonical_url
+    is_canonical = canonical in (None, url) or crawl.sieve.meant_by(canonical or url) == url
+    cause = indexability(page.node.state, page.node.reason, page.robots, is_canonical=is_canonical)
+    return {
+        "indexable": cause and cause == "indexable",
+        "indexability": cause,
+        "word_count": page.word_count,
+        "in_links": page.in_links,
+        **{column: page.headers.get(name) for column, name in _HEADERS.items()},
+    }
+
+
+def _columns_of(items: Iterable[Row]) -> Columns:
+    """The narrowest type that holds every value of each field without loss, or else text."""
+    seen: dict[str, set[type]] = {}
+    too_large_for_float: set[str] = set()
+    for item in items:
+        for name, value in item.items():
+            kinds = seen.setdefault(name, set())
+            if type(value) is int and abs(value) > _LARGEST_EXACT_FLOAT:
+                too_large_for_float.add(name)
+                kinds.add(int if abs(value) <= _LARGEST_INT else str)
+            elif value is not None:
+                kinds.add(type(value))
+    columns: Columns = {}
+    for name, kinds in seen.items():
+        if kinds == {int, float} and name not in too_large_for_float:
+            kinds = {float}
+        columns[name] = kinds.pop() if kinds in ({int}, {float}, {bool}) else str
+    return columns

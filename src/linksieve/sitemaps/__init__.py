@@ -1,1 +1,0 @@
-"""The extension that reads a site's sitemaps."""

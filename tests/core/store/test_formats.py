@@ -1,0 +1,71 @@
+"""A file of every released format still opens whole, and its crawl can go on."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from format_sample import FORMATS, PROXIED, contents, run
+from loopback import page
+
+from linksieve.core.store.database import FORMAT_VERSION
+from linksieve.core.store.writer import Writer
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def sample(request, tmp_path):
+    expected = json.loads((FORMATS / f"{request.param}.json").read_text())
+    return shutil.copy(FORMATS / f"{request.param}.crawl", tmp_path / "sample.crawl"), expected
+
+
+def test_the_sample_fills_every_table(sample):
+    with closing(sqlite3.connect(sample[0])) as db:
+        tables = [
+            name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
+        ]
+        # The first has a sample of its own, and the second is filled only by a very long queue.
+        tables = [table for table in tables if table not in ("scrapy_requests", "holds")]
+        assert (
+            tables and [t for t in tables if not db.execute(f"SELECT 1 FROM {t}").fetchone()] == []
+        )
+
+
+def test_it_reads_as_it_did_when_it_was_written(sample):
+    path, expected = sample
+    before = path.read_bytes()
+    assert contents(path) == expected
+    assert path.read_bytes() == before
+
+
+def schema_of(path):
+    with closing(sqlite3.connect(path)) as db:
+        names = db.execute("SELECT name FROM sqlite_schema").fetchall()
+        columns = "SELECT name FROM pragma_table_info(?)"
+        found = {name: set(db.execute(columns, name)) for name in names}
+        return db.execute("PRAGMA user_version").fetchone(), found
+
+
+def test_a_migration_is_whole_or_not_at_all(sample, tmp_path):
+    path, expected = sample
+    before = schema_of(path)
+    killed = f"import os, {Writer.__module__} as m; w = m.Writer(m.Path(r'{path}')); os._exit(9)"
+    assert subprocess.run([sys.executable, "-c", killed]).returncode == 9
+    assert schema_of(path) == before
+    for each in (path, tmp_path / "new.crawl"):
+        with closing(Writer(each)) as writer:
+            writer.commit(writer.meta())
+    assert schema_of(path) == schema_of(tmp_path / "new.crawl")
+    assert contents(path) == expected
+
+
+def test_its_crawl_resumes(sample, serve, tmp_path):
+    path, expected = sample
+    proxy = serve(PROXIED | {"http://sample.test/too-deep": page(title="Deep")})
+    run(proxy, tmp_path, "--max-depth", "3")
+    assert [hit.path for hit in proxy.log if "robots" not in hit.path] == [
+        "http://sample.test/too-deep"
+    ]
+    assert contents(path)["items"] == [*expected["items"], {"title": "Deep"}]

@@ -1,0 +1,125 @@
+import parsel
+import pytest
+
+from linksieve import InputError
+from linksieve.core.parse.markup import parse
+from linksieve.extensions.extract.fields import ItemSpec
+
+URL = "https://a.com/p/kettle"
+HTML = """<!doctype html><html lang=en><head><title> Kettle &amp; co </title>
+<meta property="og:title" content="K">
+<script type="application/ld+json">{"@graph": [
+  {"@type": "WebSite", "name": "Shop"},
+  {"@type": ["https://schema.org/Product"], "name": " Kettle ", "brand": {"@id": "#b"},
+   "offers": [{"price": 12.5}, {"price": "9"}], "isSimilarTo": {"@type": "Product", "name": "Pot"}},
+  {"@id": "#b", "@type": "Brand", "name": "Acme"}]}</script></head>
+<body><h1 id=t class="a b">\n Kettle <em>XL</em>, steel</h1><span class=price>12.50</span>
+<div class=about><p>Boils<br>fast.</p><p>Quiet.<script>track()</script></p></div>
+<ul><li data-n=1><a href=../a>A</a> <b>1</b></li><li data-n=2><a href="/b?x=1">B</a></li></ul>
+<table><tr><th>Size</th><td>2 l</td></tr><tr><th>Colour</th><td>Red</td></tr></table>"""
+
+
+def items(fields, each=None, html=HTML):
+    return ItemSpec.parse(fields, each).extract(parse(html), URL).items
+
+
+def value(selector):
+    return items({"x": selector})[0]["x"]
+
+
+@pytest.mark.parametrize(
+    "css",
+    [
+        *("title::text", "h1::text", "h1 ::text", "h1 *::text", "#t.b > em::text", "p::text"),
+        *("li::attr(data-n)", "li:nth-child(2) a::attr(href)", "li:not(:first-child) a::text"),
+        *("meta[property='og:title']::attr(content)", "html::attr(lang)", "b::text, em::text"),
+        *("th:contains('Colour') + td::text", "li:has(b) a::text", "table > tr > td::text"),
+        *("::text", "li ::attr(href)", "ul ::attr(data-n)", "li > *::text", 'a::attr("href")'),
+        *("h1::attr(class)", "a[href^='/']::text", ".absent::text", "a::attr(absent)"),
+    ],
+)
+def test_css_gives_scrapys_values(css):
+    expected = [each.strip() for each in parsel.Selector(HTML).css(css).getall()]
+    assert value(f"all:{css}") == expected
+    assert value(css) == next(iter(expected), None)
+
+
+@pytest.mark.parametrize(
+    "xpath",
+    [
+        *("//span[@class='price']/text()", "(//a)[last()]/@href", "normalize-space(//h1)"),
+        *("//th[.='Size']/following-sibling::td/text()", "//table/tr[2]/td/text()", "count(//li)"),
+        *("//h1[has-class('b')]//text()", "//a[re:test(@href, 'x=\\d')]/text()", "boolean(//b)"),
+        *("//b/text() | //em/text()", "/html/head/title/text()", "substring-after(//td, ' ')"),
+        *(".//li[b and position() mod 2]/@data-n", "//absent/text()", "string(//li)"),
+    ],
+)
+def test_xpath_gives_scrapys_values(xpath):
+    expected = [each.strip() for each in parsel.Selector(HTML).xpath(xpath).getall()]
+    assert value(f"all:{xpath}") == expected
+
+
+@pytest.mark.parametrize(
+    ("selector", "expected"),
+    [
+        ("h1", "Kettle XL, steel"),
+        (".about", "Boils fast. Quiet."),
+        ("markup:h1 em", "<em>XL</em>"),
+        ("all:url:a::attr(href)", ["https://a.com/a", "https://a.com/b?x=1"]),
+        ("jsonld:Product.name", "Kettle"),
+        ("jsonld:Product.offers.price", 12.5),
+        ("all:jsonld:Product.offers.price", [12.5, "9"]),
+        ("jsonld:Product.brand.name", "Acme"),
+        ("jsonld:name", "Shop"),
+        ("jsonld:Recipe.name", None),
+    ],
+)
+def test_values(selector, expected):
+    assert value(selector) == expected
+
+
+def test_reading_leaves_the_tree_as_it_was():
+    tree = parse(HTML)
+    ItemSpec.parse({"x": ".about"}).extract(tree, URL)
+    assert tree.html == parse(HTML).html
+
+
+def test_each_block_gives_an_item():
+    assert items({"name": "a::text", "n": "@data-n", "b": "./b", "of": "//em"}, "li") == [
+        {"url": URL, "name": "A", "n": "1", "b": "1", "of": "XL"},
+        {"url": URL, "name": "B", "n": "2", "b": None, "of": "XL"},
+    ]
+    assert items({"name": "a"}, ".absent") == []
+
+
+def test_fields_for_every_page_are_read_from_the_page_and_not_from_a_rules_blocks():
+    spec = ItemSpec.parse({"name": "a"}, "li").over(ItemSpec.parse({"name": "h1", "size": "td"}))
+    assert spec.extract(parse(HTML), URL).items[1] == {"url": URL, "name": "B", "size": "2 l"}
+
+
+def test_broken_json_ld_is_reported_and_the_rest_is_read():
+    html = '<script type="application/ld+json">{"a": 1,}</script>' + HTML
+    found = ItemSpec.parse({"x": "jsonld:Brand.name"}).extract(parse(html), URL)
+    assert found.items[0]["x"] == "Acme"
+    assert "not JSON" in found.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("fields", "each", "message"),
+    [
+        ({"x": "h1::txt"}, None, "field 'x': 'h1::txt' is not a CSS selector"),
+        ({"x": "div >"}, None, "not a CSS selector"),
+        ({"x": "a::attr()"}, None, "not a CSS selector"),
+        ({"x": "//a[@href"}, None, "is not XPath"),
+        ({"x": "//a[contians(., 'b')]"}, None, "contians"),
+        ({"x": "//a[@id=$id]"}, None, "variable"),
+        ({"x": " "}, None, "empty"),
+        ({"x": "jsonld:a..b"}, None, "JSON-LD path"),
+        ({"url": "a"}, None, "another name"),
+        ({"x": "a"}, "li::text", "extract_each: .* elements are needed"),
+        ({}, "li", "needs fields"),
+    ],
+)
+def test_a_bad_selector_is_named(fields, each, message):
+    with pytest.raises(InputError, match=message):
+        ItemSpec.parse(fields, each)
