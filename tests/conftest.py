@@ -10,6 +10,9 @@ from launcher import Launcher
 from loopback import Site
 from systems import WINDOWS, trusting
 
+from linksieve.core.frontier.moves import is_legal
+from linksieve.core.frontier.table import UrlTable
+
 collect_ignore = [] if WINDOWS else ["windows"]
 # Scrapy's cookie middleware would download the public suffix list. Windows drops an empty variable.
 os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = " "
@@ -26,6 +29,21 @@ def plain_environment(monkeypatch):
         monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def legal_moves(monkeypatch):
+    """Every crawl in the tests' own process is checked against the table of legal moves."""
+    set_verdict, illegal = UrlTable.set_verdict, []
+
+    def checked(table, record, verdict):
+        if not is_legal(record.verdict, verdict):
+            illegal.append((record.url, record.verdict, verdict))
+        set_verdict(table, record, verdict)
+
+    monkeypatch.setattr(UrlTable, "set_verdict", checked)
+    yield
+    assert not illegal
+
+
 @pytest.fixture(params=["roomy", "tiny"])
 def caches(request, monkeypatch):
     """Run a test again with nearly every URL and queue left to the crawl file."""
@@ -33,7 +51,7 @@ def caches(request, monkeypatch):
         monkeypatch.setattr("linksieve.core.frontier.table.MOST_CACHED", 3)
         monkeypatch.setattr("linksieve.core.frontier.backlog.MOST_IN_MEMORY", 2)
         monkeypatch.setattr("linksieve.core.frontier.backlog.READ_AT_ONCE", 2)
-        monkeypatch.setattr("linksieve.core.frontier.state.MOST_SETTLED", 2)
+        monkeypatch.setattr("linksieve.core.frontier.judge.MOST_SETTLED", 2)
 
 
 @pytest.fixture

@@ -15,8 +15,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from linksieve.assembly import crawl_into
 from linksieve.core import system
-from linksieve.core.engine.extension import Extension, Listener
-from linksieve.core.engine.plan import AlreadyFinished, Start
+from linksieve.core.engine.context import Listener
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.plan import AlreadyFinished
+from linksieve.core.engine.starts import Start
 from linksieve.core.errors import LinksieveWarning
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.options import Options
@@ -53,12 +55,12 @@ async def async_crawl(url: Urls | os.PathLike[str], **settings: Unpack[Options])
         from linksieve.extensions.folder.extension import BuiltFolder
 
         return await _crawl([], Settings.checked(settings), BuiltFolder(url))
-    return await _crawl([Start(typed) for typed in _listed(url)], Settings.checked(settings))
+    return await _crawl(map(Start, _listed(url)), Settings.checked(settings))
 
 
 def stream(url: Urls, **settings: Unpack[Options]) -> Stream[CrawledPage]:
     """Crawl, and yield each page once it is committed, in `for` or `async for`."""
-    starts, chosen = [Start(typed) for typed in _listed(url)], Settings.checked(settings)
+    starts, chosen = map(Start, _listed(url)), Settings.checked(settings)
     return Stream(partial(_stream, starts, chosen), read_page)
 
 
@@ -117,7 +119,7 @@ def suggest(graph: Graph) -> "Suggestions":
     return suggest(graph._crawl)
 
 
-async def _crawl(starts: list[Start], settings: Settings, *own: Extension) -> Graph:
+async def _crawl(starts: Iterable[Start], settings: Settings, *own: Extension) -> Graph:
     folder = None if settings.store else Path(tempfile.mkdtemp(prefix="linksieve-"))
     path = folder / "site.crawl" if folder else settings.store
     assert path is not None
@@ -147,7 +149,7 @@ def _remove(folder: Path, close_file: Callable[[], None]) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-async def _stream(starts: list[Start], settings: Settings, delivery: Extension) -> None:
+async def _stream(starts: Iterable[Start], settings: Settings, delivery: Extension) -> None:
     with tempfile.TemporaryDirectory(prefix="linksieve-") as folder:
         path = settings.store or Path(folder, "site.crawl")
         try:

@@ -1,18 +1,23 @@
 """The one place that lists the extensions. Each is imported only by a crawl that uses it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from linksieve.core.engine.action_watch import ActionWatch
-from linksieve.core.engine.extension import Extension, Listener
-from linksieve.core.engine.plan import START_OVER, Plan, Start
+from linksieve.core.engine.context import Listener
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.plan import START_OVER, Plan
 from linksieve.core.engine.run import run_crawl
+from linksieve.core.engine.starts import Start
 from linksieve.core.errors import CrawlFileError, InputError
 from linksieve.core.settings.model import Settings
 from linksieve.core.store.records import Meta
 from linksieve.core.text import counted
+from linksieve.extensions.action_watch import ActionWatch
 from linksieve.extensions.learn.watch import TrapWatch
+from linksieve.extensions.plugins import PLUGIN_NAMES
+from linksieve.extensions.stored_spider import StoredSpider
+from linksieve.nutch.loading import NUTCH_RULES
 from linksieve.reports.diagnose.review import lint_before
 
 _FAULTS_SHOWN = 8
@@ -20,7 +25,7 @@ _FAULTS_SHOWN = 8
 
 async def crawl_into(
     path: Path,
-    starts: Sequence[Start],
+    starts: Iterable[Start],
     given: Settings,
     listener: Listener,
     own: Sequence[Extension] = (),
@@ -33,17 +38,17 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
     """In the order in which their hooks run. The first page hook is the outermost."""
     yield from own
     yield (actions := ActionWatch())
-    if settings.nutch_conf or stored.nutch:
+    if settings.nutch_conf or stored[NUTCH_RULES]:
         from linksieve.nutch.extension import NutchFilters
 
         yield NutchFilters()
-    if settings.plugins or stored.plugins:
+    if stored[PLUGIN_NAMES] or settings.plugins:
         from linksieve.extensions.plugins.extension import Plugins
         from linksieve.reports.graph.graph import Graph
 
         yield Plugins(settings.plugins, Graph)
     if settings.sitemap or stored.settings.get("sitemap"):
-        from linksieve.extensions.sitemaps import Sitemaps
+        from linksieve.extensions.sitemaps.extension import Sitemaps
 
         yield Sitemaps()
     if settings.check_links or stored.settings.get("check_links"):
@@ -70,10 +75,10 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
 
 class _Checks(Extension):
     async def plan(self, plan: Plan) -> None:
-        if not plan.is_new and (spider := plan.stored.spider) != plan.meta.spider:
-            made = f"by the spider '{spider}'" if spider else "without a spider"
+        spider = StoredSpider.of(plan.meta)
+        made = StoredSpider.of(plan.stored).difference(spider.name, spider.arguments)
+        if made and not plan.is_new:
             raise CrawlFileError(f"{plan.path} was made {made}, and resumes only so; {START_OVER}")
-
         if plan.settings.site_url and not plan.local_servers:
             raise InputError("site_url is for a folder: name the folder in place of a start URL")
         if plan.settings.ignore_findings:
@@ -82,7 +87,8 @@ class _Checks(Extension):
             ignored_patterns(plan.settings.ignore_findings)  # a mistake is better found now
 
     async def check(self, plan: Plan) -> None:
-        faults = lint_before(plan.sieve, plan.settings, plan.meta.start_urls)
+        starts = plan.start_list.urls() if plan.start_list else plan.meta.start_urls
+        faults = lint_before(plan.sieve, plan.settings, starts)
         plan.warnings += faults[:_FAULTS_SHOWN]
         if more := len(faults[_FAULTS_SHOWN:]):
             plan.warnings.append(

@@ -12,13 +12,13 @@ import pytest
 import turbohtml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from tables import table_urls
 
 from linksieve.core.errors import InputError
 from linksieve.core.fetch.cookies import Cookie
 from linksieve.core.parse import assets, directives, relations
 from linksieve.core.parse.sitemaps import SitemapError, read_sitemap
 from linksieve.core.settings.statuses import status_range
-from linksieve.core.settings.url_table import urls_in_table
 from linksieve.extensions.extract.jsonld import JsonLd
 from linksieve.extensions.extract.selectors import Selector, text_of
 
@@ -72,15 +72,15 @@ def test_a_table_gives_its_urls_however_it_is_saved(
     saved = io.StringIO()
     rows = [*title, row("Page", ["Clicks"] * len(others)), *(row(url, others) for url in urls)]
     csv.writer(saved, delimiter=delimiter, quoting=quoting, lineterminator="\n").writerows(rows)
-    assert [cell.url for cell in urls_in_table(saved.getvalue(), "t.csv")] == urls
+    assert table_urls(saved.getvalue()) == urls
 
 
 @seeded
 @given(soup('https://a.test/ a.test URL , ; " # 12'), st.sampled_from([None, "1", "2", "URL"]))
 def test_any_table_gives_cells_of_its_own_or_a_message(text, column):
     with suppress(InputError):
-        for cell in urls_in_table(text, "t.csv", column) or ():
-            assert "a.test" in cell.url
+        for url in table_urls(text, column) or ():
+            assert "a.test" in url
 
 
 @seeded

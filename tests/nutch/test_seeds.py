@@ -22,13 +22,13 @@ def test_a_folder_is_read_file_by_file(tmp_path):
 
 def test_a_bad_number_is_ignored_aloud():
     with pytest.warns(LinksieveWarning, match=r"list, line 1: nutch\.fetchInterval is ignored"):
-        [seed] = parse_seeds("u\tnutch.fetchInterval=1.5\tnutch.fetchInterval.fixed=-1", "list")
+        [seed] = parse_seeds(["u\tnutch.fetchInterval=1.5\tnutch.fetchInterval.fixed=-1"], "list")
     assert seed.metadata == {}
 
 
 def test_a_url_after_a_tab_is_skipped_aloud():
     with pytest.warns(LinksieveWarning, match="line 1: skipped"):
-        assert parse_seeds("\thttp://a/", "list") == []
+        assert list(parse_seeds(["\thttp://a/"], "list")) == []
 
 
 def test_what_cannot_be_read_is_an_error(tmp_path):

@@ -185,8 +185,8 @@ def test_our_rules_apply_to_the_projects_requests(project, serve, tmp_path):
             **dict.fromkeys(("/admin", "/admin/x2", "/x"), "url-rule"),
             "/nutch": "nutch",
             "/under": "not-followed",
-            "/few2": "max-pages",
         }
+        assert (graph.nodes["/few2"].state, graph.nodes["/few2"].reason) == ("queued", "max-pages")
         assert len(graph.items) == 4
 
 

@@ -53,7 +53,7 @@ def command(
     if against:
         with Graph(Reader.open(against)) as graph:
             settings, sieve, warnings = rules_over(graph._crawl, given)
-            starts = graph._crawl.meta.start_urls
+            starts = list(graph._crawl.reader.start_urls())
             sieve.widen_scope(*graph._crawl.meta.joined_origins)
             if not typed_urls:
                 _show_replay(graph, given, as_json)

@@ -1,8 +1,12 @@
 import os
 import re
+import sys
+from collections.abc import Iterable, Iterator
 from functools import partial
+from io import BufferedReader
+from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -13,16 +17,18 @@ from linksieve.cli.flags import (
     Quiet,
     Verbose,
     chosen_settings,
-    standard_input,
     with_settings,
 )
 from linksieve.cli.inputs import files_of_settings, files_of_url_list
+from linksieve.core import urls
 from linksieve.core.engine.extension import Extension
-from linksieve.core.engine.plan import Start
+from linksieve.core.engine.starts import Start
 from linksieve.core.errors import InputError
 from linksieve.core.settings.groups import HelpGroup
 from linksieve.core.settings.model import Settings
-from linksieve.core.text import read_text
+from linksieve.core.text import lines_of, read_lines
+
+_LINES_FOR_LAYOUT = 10_000  # of --urls, from which its columns are told
 
 
 @with_settings()
@@ -93,9 +99,11 @@ def command(
     """Crawl a site into a crawl file, by default HOST.crawl. Run it again to resume."""
     chosen, file = chosen_settings(config, flags)
     settings = Settings.checked(chosen)
-    starts = [Start(typed) for typed in start_urls or ()] + _listed_starts(url_list, url_column)
-    starts = starts or [Start(typed, str(config)) for typed in file.start_urls]
-    if not (starts or settings.store):
+    listed = _listed_starts(url_list, url_column) if url_list else iter(())
+    first = [*map(Start, start_urls or ()), *islice(listed, 1)]
+    first = first or [Start(typed, str(config)) for typed in file.start_urls]
+    starts: Iterable[Start] = chain(first, listed)
+    if not (first or settings.store):
         raise InputError("no start URL was given; try: linksieve crawl example.com")
     own: list[Extension] = []
     inputs = [config, *files_of_settings(settings)]
@@ -103,14 +111,14 @@ def command(
     if folder := next(filter(_is_folder, start_urls or ()), None):
         from linksieve.extensions.folder.extension import BuiltFolder
 
-        if len(starts) > 1:
+        if len(first) > 1:
             raise InputError(f"{folder} is a folder, which is crawled by itself")
         built = BuiltFolder(folder)
         own, starts = [built], []
         inputs += built.crawler_files()
         path = settings.store or store_of_folder(Path(folder))
     else:
-        path = settings.store or store_of_site(starts[0].url)
+        path = settings.store or store_of_site(urls.typed_url(first[0].url, first[0].where))
     if jsonl:
         from linksieve.cli.json_lines import JsonLines
 
@@ -141,26 +149,26 @@ def _is_folder(typed: str) -> bool:
     return not re.search("[.:]|^localhost$", first) and os.path.exists(typed)
 
 
-def _listed_starts(path: Path | None, column: str | None) -> list[Start]:
-    if path is None:
-        return []
-    from linksieve.core.settings.url_table import urls_in_table
-    from linksieve.nutch.seeds import parse_seeds, read_seeds
+def _listed_starts(path: Path, column: str | None) -> Iterator[Start]:
+    from linksieve.core.settings.url_table import layout_of, urls_in_table
+    from linksieve.nutch.seeds import parse_seeds, seeds_in
 
     if path.is_dir():
-        starts = [Start(seed.url, seed.where, seed.metadata) for seed in read_seeds(path)]
+        starts = (Start(seed.url, seed.where, seed.metadata) for seed in seeds_in(path))
     else:
         is_piped = str(path) == "-"
         name = "standard input" if is_piped else path.name
-        text = standard_input() if is_piped else read_text(path, "replace")
-        if (cells := urls_in_table(text, name, column)) is None:
-            starts = [
-                Start(seed.url, seed.where, seed.metadata) for seed in parse_seeds(text, name)
-            ]
+        lines = lines_of(cast("BufferedReader", sys.stdin.buffer)) if is_piped else read_lines(path)
+        head = list(islice(lines, _LINES_FOR_LAYOUT))
+        lines = chain(head, lines)
+        if layout := layout_of("".join(head), name, column):
+            starts = (Start(*cell) for cell in urls_in_table(lines, layout, name))
         else:
-            starts = [Start(cell.url, cell.where) for cell in cells]
-    if garbled := next((start for start in starts if "\ufffd" in start.typed), None):
-        raise InputError(f"{garbled.where}: not UTF-8 text; save the file as UTF-8")
-    if not starts:
+            starts = (Start(s.url, s.where, s.metadata) for s in parse_seeds(lines, name))
+    start = None
+    for start in starts:
+        if "\ufffd" in start.url:
+            raise InputError(f"{start.where}: not UTF-8 text; save the file as UTF-8")
+        yield start
+    if start is None:
         raise InputError(f"{path} holds no URL")
-    return starts

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 
+from linksieve.core.engine.recorder import Stop
 from linksieve.extensions.streaming.delivery import Delivery
 from linksieve.reports.export.crawled_page import CrawledPage, read_page
 from linksieve.reports.export.formats import write_jsonl
@@ -18,8 +19,8 @@ class JsonLines(Delivery[CrawledPage]):
         self._printing = asyncio.create_task(self._print_pages())
         await super().opened()
 
-    async def closed(self) -> None:
-        await super().closed()
+    async def closed(self, stop: Stop) -> None:
+        await super().closed(stop)
         await self._printing  # which raises here if the pipe was closed
 
     async def _print_pages(self) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from types import FrameType
@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from linksieve.assembly import crawl_into
 from linksieve.cli.output import say
-from linksieve.core.engine.extension import Extension, Listener, Progress
-from linksieve.core.engine.plan import Start
+from linksieve.core.engine.context import Listener, Progress
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.starts import Start
 from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.rules.verdicts import REQUESTED
 from linksieve.core.settings.model import Settings
@@ -111,7 +112,7 @@ def _clock(seconds: float) -> str:
 
 
 def run(
-    starts: Sequence[Start],
+    starts: Iterable[Start],
     settings: Settings,
     path: Path,
     *,

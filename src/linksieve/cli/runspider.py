@@ -14,7 +14,7 @@ from linksieve.cli.feeds import check_feeds, write_feeds
 from linksieve.cli.flags import ConfigFile, Quiet, Verbose, chosen_settings, with_settings
 from linksieve.cli.inputs import files_of_settings, refuse_replacing
 from linksieve.cli.output import SaidLines, say
-from linksieve.core.engine.extension import Progress
+from linksieve.core.engine.context import Progress
 from linksieve.core.engine.plan import AlreadyFinished
 from linksieve.core.errors import InputError
 from linksieve.core.settings.model import Settings

@@ -6,7 +6,7 @@ import re
 import sys
 import time
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from linksieve.core.errors import InputError, without_passwords
@@ -32,6 +32,20 @@ def decode(data: bytes, name: str, errors: str = "strict") -> str:
 def read_text(path: Path, errors: str = "strict") -> str:
     try:
         return decode(path.read_bytes(), str(path), errors)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def lines_of(file: io.BufferedReader) -> Iterator[str]:
+    """As `decode` reads it, for a file of any length. A byte that is no text becomes U+FFFD."""
+    lines = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), "replace")
+    return (line.lstrip("\ufeff") for line in lines)
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    try:
+        with path.open("rb") as file:
+            yield from lines_of(file)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 

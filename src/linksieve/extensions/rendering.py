@@ -42,10 +42,10 @@ class RenderedPages(Extension):
         refresh.outdate(writer, changed)
 
     def prepare(self, record: UrlRecord, task: FetchTask) -> None:
-        rule = self.crawl.state.ruling(record).rule
+        rule = record.ruling_by(self.crawl.plan.sieve).rule
         task.contexts[PageActions] = _actions(self.crawl.plan.settings, rule)
-        is_repeat = task.extras & Extras.RENDERED and self.crawl.recorder.copy_of(record)
-        if is_repeat and (copy := refresh.stored_page(self.crawl.writer, record.id)):
+        is_rendered = task.extras & Extras.RENDERED
+        if is_rendered and (copy := refresh.stored_page(self.crawl.store, record.id)):
             task.contexts[RenderedCopy] = RenderedCopy(*copy)
 
 

@@ -7,9 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from linksieve.core.errors import InputError
 from linksieve.core.settings.model import Settings
+from linksieve.core.store.records import MetaKey
 
 if TYPE_CHECKING:
     from linksieve.nutch.conf import NutchConf
+
+NUTCH_RULES = MetaKey[dict[str, Any] | None]("nutch", None)  # a snapshot of the conf
+NUTCH_PATH = MetaKey[str | None]("nutch_path", None)
 
 
 def chosen_nutch(

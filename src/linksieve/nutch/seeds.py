@@ -3,11 +3,12 @@
 import os
 import re
 import warnings
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from linksieve.core.errors import InputError, LinksieveWarning
-from linksieve.core.text import read_text
+from linksieve.core.text import read_lines
 from linksieve.nutch import java
 
 _FLOAT = re.compile(r"[+-]?(?:NaN|Infinity|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?[fFdD]?)")
@@ -22,27 +23,29 @@ class SeedLine(NamedTuple):
 
 def read_seeds(path: str | os.PathLike[str]) -> list[SeedLine]:
     """The seeds of one file, or of the files directly inside a folder, in the order of names."""
-    files = [path := Path(path)]
+    return list(seeds_in(Path(path)))
+
+
+def seeds_in(path: Path) -> Iterator[SeedLine]:
+    files = [path]
     if path.is_dir():
         # Hidden files are checksums and the like, which Hadoop does not read either.
         files = sorted(file for file in path.iterdir() if file.is_file() and file.name[0] != ".")
         if not files:
             raise InputError(f"there is no seed file in {path}")
-    return [seed for file in files for seed in parse_seeds(read_text(file, "replace"), file.name)]
+    return (seed for file in files for seed in parse_seeds(read_lines(file), file.name))
 
 
-def parse_seeds(text: str, name: str) -> list[SeedLine]:
-    seeds = []
-    for number, line in enumerate(text.split("\n"), 1):
+def parse_seeds(lines: Iterable[str], name: str) -> Iterator[SeedLine]:
+    for number, line in enumerate(lines, 1):
         url, _, rest = line.partition("\t")
         url, where = java.trim(url), f"{name}, line {number}"
         if url and not url.startswith("#"):
             if "\ufffd" in url:
                 raise InputError(f"{where}: not UTF-8 text; save the file as UTF-8")
-            seeds.append(SeedLine(url, _metadata(rest, where), where))
+            yield SeedLine(url, _metadata(rest, where), where)
         elif not url and "://" in rest and not rest.lstrip().startswith("#"):
             _warn(f"{where}: skipped, because a tab comes before the URL")
-    return seeds
 
 
 def _metadata(text: str, where: str) -> dict[str, str]:

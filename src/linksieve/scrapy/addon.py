@@ -16,6 +16,7 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.utils.misc import load_object
 
 from linksieve.core.errors import InputError
+from linksieve.extensions.stored_spider import SCRAPY_MARK
 from linksieve.scrapy import internals, options
 from linksieve.scrapy.feeds import (
     AppendedFeed,
@@ -70,7 +71,7 @@ class Addon:
             raise InputError(f"{store} is both a feed and the crawl file; each needs its own")
         is_runspider = crawler.settings.getbool(options.BY_RUNSPIDER)
         job = SpiderJob(
-            f"{spider.name} (Scrapy)",
+            spider.name + SCRAPY_MARK,
             digest_of(spider.name, internals.spider_arguments(crawler)),
             store,
             may_use_other_store=not (is_runspider and ours.store),

@@ -3,15 +3,14 @@
 import json
 import logging
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Any
 
 from linksieve.core import urls
+from linksieve.core.engine.recorder import Recorder, Stop
 from linksieve.core.errors import CrawlFileError
-from linksieve.core.fetch.session import SessionStore
 from linksieve.core.frontier.record import UrlRecord
-from linksieve.core.frontier.state import CrawlState
-from linksieve.core.parse.facts import FACTS, PageFacts
+from linksieve.core.parse.facts import FACTS
 from linksieve.core.parse.records import PageProblem
 from linksieve.core.parse.redaction import redact_facts
 from linksieve.core.rules.redactor import Redactor
@@ -19,12 +18,12 @@ from linksieve.core.rules.verdicts import Step, Verdict, refusal
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.sieve import sieve_of_crawl
 from linksieve.core.store import database, refresh
-from linksieve.core.store.records import Meta, Seed, StoredLinks
+from linksieve.core.store.records import Meta, Seed
 from linksieve.core.store.scrapy_items import ScrapyItems
 from linksieve.core.store.scrapy_requests import NO_TASK, ScrapyRequestRow, ScrapyRequests
-from linksieve.core.store.writer import Writer
 from linksieve.core.system import make_private
-from linksieve.nutch.loading import chosen_nutch
+from linksieve.extensions.stored_spider import StoredSpider
+from linksieve.nutch.loading import NUTCH_PATH, NUTCH_RULES, chosen_nutch
 from linksieve.scrapy.exchange import Offer, PackedRequest, ScrapyExchange, Starts
 from linksieve.scrapy.jobs import EXTENSION, SpiderJob, crawl_to_resume, lock_store
 from linksieve.scrapy.options import of_the_graph
@@ -50,40 +49,40 @@ class CrawlFile:
         nutch, nutch_path = chosen_nutch(given)
         for warning in nutch.warnings if nutch else ():
             logger.warning("%s", warning)
-        self._meta = Meta(
-            facts=[name for name, fact in FACTS.items() if not fact.needs],
-            settings=self.settings.stored(),
-            nutch=nutch.snapshot() if nutch else None,
-            nutch_path=nutch_path,
-            spider=job.spider,
-            spider_arguments=job.arguments,
-            spider_rules=rule_labels,
+        self._meta = meta = Meta(settings=self.settings.stored())
+        meta.facts = [name for name, fact in FACTS.items() if not fact.needs]
+        meta[NUTCH_RULES], meta[NUTCH_PATH] = nutch.snapshot() if nutch else None, nutch_path
+        StoredSpider(job.spider, job.arguments, rule_labels).keep_in(meta)
+        # The project gets what Scrapy would give it, so the guard against action links is off.
+        self.sieve = sieve_of_crawl(
+            self.settings, meta, nutch, links_are_chosen=True, guards_actions=False
         )
-        self.sieve = sieve_of_crawl(self.settings, self._meta, nutch)
         with ExitStack() as stack, database.explained(job.store):
             self.path = path = lock_store(job, stack)
             stored = crawl_to_resume(job, path, given, rule_labels)
             self.is_resumed = stored is not None
             if stored:
                 self._carry_over(stored)
-            self._writer = writer = stack.enter_context(closing(Writer(path)))
+            self._recorder = recorder = Recorder(path, meta, self.settings, self.sieve)
+            stack.callback(recorder.close)
+            self._writer = writer = recorder.writer
             refresh.index_verdicts(writer)
             self._state = writer.extension_state(EXTENSION)
-            self._session = SessionStore(database.beside(path, "-session"))
+            self._session = recorder.session
             self._check_session()
             self.requests = ScrapyRequests(writer)
             self._item_table = ScrapyItems(writer)
             self.items = StoredItems(self._item_table, self._session, redactor)
             if given.retry_failed:
                 self.requests.reopen_failed()
-            self._graph = CrawlState(writer, writer, self.sieve, self.settings, self._meta)
-            self._graph.resume()
+            self._judge = recorder.new_judge()
+            self._judge.resume()
             self.close = stack.pop_all().close
         self._start_origins = set(map(urls.origin_of, self._meta.start_urls))
 
     def _carry_over(self, stored: Meta) -> None:
         meta = self._meta
-        if (stored.settings, stored.nutch) != (meta.settings, meta.nutch):
+        if (stored.settings, stored[NUTCH_RULES]) != (meta.settings, meta[NUTCH_RULES]):
             logger.warning(
                 "The rules are not those of the last run. They apply to what is still queued "
                 "and to new links; what was refused before stays refused."
@@ -137,10 +136,9 @@ class CrawlFile:
     def _add_seed(self, offer: Offer) -> None:
         if url := graph_url(self._redactor().text(offer.url)):
             annotation = annotation_of(offer)
-            found = self._graph.table.find(url, annotation.variant if annotation else "")
+            found = self._judge.table.find(url, annotation.variant if annotation else "")
             if offer.scheduled or not found.verdict.reason:  # every run refuses it again
-                self._writer.add_seed(seed := Seed(found.id, None, annotation))
-                self._graph.add_seed(seed)
+                self._recorder.add_seed(Seed(found.id, None, annotation))
             # One for each site, since `start` may yield millions.
             if (origin := urls.origin_of(url)) not in self._start_origins:
                 self._start_origins.add(origin)
@@ -158,7 +156,7 @@ class CrawlFile:
             if redactor := self._redactor():
                 redact_facts(facts, redactor)
             self._item_table.forget_request(exchange.id)  # if it is being retried
-            self._add_visit(record, facts)
+            self._recorder.add_visit(record, facts, self._writer.copy_of(record.id))
             for item in exchange.items:
                 self.items.add(item, exchange.id, record.id)
         children = exchange.children
@@ -172,14 +170,6 @@ class CrawlFile:
         )
         self.requests.finish(exchange.id, keep_request=keep_request or is_needed)
 
-    def _add_visit(self, record: UrlRecord, facts: PageFacts) -> None:
-        links, targets = facts.links, self._graph.targets(facts.links)
-        failure = self._writer.copy_of(record.id)  # if it is being retried
-        self._writer.add_visit(record.id, record.url, facts, targets, replaces=failure)
-        outcome = Verdict(Step.TURN, facts.state, facts.reason, facts.detail)
-        stored = StoredLinks(targets, links.kinds, links.rels, links.annotations)
-        self._graph.complete(record, outcome, stored)
-
     def add_pageless(self, made: ScrapyExchange | Starts, request: int | None, url: str) -> None:
         for item in made.items:
             self.items.add(item, request, NO_TASK)
@@ -188,7 +178,7 @@ class CrawlFile:
 
     def _record_of(self, exchange: ScrapyExchange) -> UrlRecord | None:
         url = graph_url(exchange.url)
-        return self._graph.table.find(url, exchange.variant) if url else None
+        return self._judge.table.find(url, exchange.variant) if url else None
 
     def _add_request(self, exchange: ScrapyExchange, parent: int | None) -> None:
         record = self._record_of(exchange)
@@ -210,24 +200,22 @@ class CrawlFile:
         )
 
     def commit(self) -> None:
-        """The secrets are saved first, so a committed request never lacks its own."""
         with database.explained(self.path):
-            self._graph.ready.clear()  # Scrapy has the queue
-            self._graph.admitted.clear()
-            self._graph.table.save()
-            self._graph.trim()
+            self._judge.take_admitted()
+            self._judge.take_ready()  # Scrapy has the queue
+            self._judge.trim()
             self.set_state("has secrets", bool(self.secrets))
-            self._session.save()
-            self._writer.commit(self._meta)
+            self._recorder.commit()
 
-    def end_run(self, stop_reason: str, detail: str | None) -> None:
-        self._meta.stop_reason, self._meta.stop_detail = stop_reason, detail
-        table = self._graph.table
-        if stop_reason == "done":
+    def end_run(self, stop: Stop, over_budget: Callable[[str], Verdict | None]) -> None:
+        table = self._judge.table
+        is_session_over = stop.reason == "done" and not table.counts["failed"]
+        if stop.reason == "done":
             # Our frontier would go round a redirect loop once more, where Scrapy does not.
             for url, variant in self.requests.still_queued():
-                self._graph.conclude(table.find(url, variant), _NEVER_REQUESTED)
-        is_session_over = stop_reason == "done" and not table.counts["failed"]
+                self._judge.conclude(table.find(url, variant), over_budget(url) or _NEVER_REQUESTED)
+            stop = self._recorder.why_drained()
+        self._meta.stop_reason, self._meta.stop_detail = stop
         if is_session_over:
             self._session.secrets.clear()
             self._item_table.forget_all()

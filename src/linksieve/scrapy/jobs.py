@@ -17,6 +17,7 @@ from linksieve.core.store import database, totals
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Meta
 from linksieve.core.store.writer import Writer
+from linksieve.extensions.stored_spider import StoredSpider
 
 logger = logging.getLogger(__name__)
 
@@ -63,18 +64,10 @@ def _holds_another(job: SpiderJob, path: Path) -> bool:
         return False
     try:
         with closing(Reader.open(path)) as reader:
-            stored = reader.meta()
+            stored = StoredSpider.of(reader.meta())
     except CrawlFileError:  # it is reported when the file is taken over, or --fresh discards it
         return False
-    return stored.spider is not None and _difference(job, stored) is not None
-
-
-def _difference(job: SpiderJob, stored: Meta) -> str | None:
-    if stored.spider != job.spider:
-        return f"by the spider '{stored.spider}'" if stored.spider else "without a spider"
-    if stored.spider_arguments not in (None, job.arguments):
-        return "with other arguments for the spider"
-    return None
+    return bool(stored.name and stored.difference(job.spider, job.arguments))
 
 
 def crawl_to_resume(job: SpiderJob, path: Path, given: Settings, rules: list[str]) -> Meta | None:
@@ -85,7 +78,8 @@ def crawl_to_resume(job: SpiderJob, path: Path, given: Settings, rules: list[str
     with closing(Reader.open(path, "before writing")) as reader:
         stored, state = reader.meta(), reader.extension_state(EXTENSION)
         got_anywhere = totals.has_start_in(reader, ("fetched", "not_html"))
-    if difference := _difference(job, stored):
+    spider = StoredSpider.of(stored)
+    if difference := spider.difference(job.spider, job.arguments):
         raise CrawlFileError(f"{path} was made {difference}; {_START_OVER}")
     is_closed = stored.stop_reason in ("stopped", "time-limit")
     closed_itself = is_closed and state.get(CLOSED_ITSELF) != "false"
@@ -101,7 +95,7 @@ def crawl_to_resume(job: SpiderJob, path: Path, given: Settings, rules: list[str
             _keep_as_previous(path)
         database.discard(path)
         return None
-    if stored.spider_rules != rules:
+    if spider.rules != tuple(rules):
         raise CrawlFileError(f"the spider's rules are not those of {path}; {_START_OVER}")
     return stored
 

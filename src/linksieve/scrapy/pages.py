@@ -79,7 +79,9 @@ class PageReader:
 
 
 def annotation_of(offer: Offer) -> LinkAnnotation | None:
-    refusal = None if offer.refusal and offer.refusal.step in _JUDGED_BY_SIEVE else offer.refusal
+    refusal = offer.refusal
+    if refusal and (refusal.step in _JUDGED_BY_SIEVE or refusal.state == "queued"):
+        refusal = None
     return _annotation(refusal, offer.rule, offer.scheduled.variant if offer.scheduled else "")
 
 

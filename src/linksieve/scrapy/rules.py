@@ -1,12 +1,12 @@
 """Our URL rules, applied to the requests that a project makes. They refuse, and never add."""
 
-from collections import Counter
 from functools import lru_cache
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 
 from linksieve.core import urls
+from linksieve.core.frontier.policy import FetchPolicy
 from linksieve.core.rules.sieve import WAIVED_FOR_STARTS, Sieve
 from linksieve.core.rules.verdicts import (
     DEFAULT_PRIORITY,
@@ -15,7 +15,6 @@ from linksieve.core.rules.verdicts import (
     LinkAnnotation,
     Step,
     Verdict,
-    refusal,
 )
 from linksieve.core.settings.model import Settings
 
@@ -33,8 +32,7 @@ class RequestRules:
     def __init__(self, sieve: Sieve, settings: Settings) -> None:
         self.any = bool(sieve.filters or any(getattr(settings, name) for name in _RULE_SETTINGS))
         self._sieve = sieve
-        self._has_budgets = any(rule.max_pages is not None for rule in settings.url_rules)
-        self._spent: Counter[int | None] = Counter()
+        self._budgets = FetchPolicy(settings)  # of the scheduled requests
 
     def link_refusal(self, source: str, request: Request, kind: str) -> Verdict | None:
         """Why this page's request does not count, whatever its URL."""
@@ -66,17 +64,12 @@ class RequestRules:
 
     def over_budget(self, url: str) -> Verdict | None:
         """For a URL that has not been scheduled yet."""
-        ruling = self._sieve.ruling(url) if self._has_budgets else None
-        budget = ruling.rule.max_pages if ruling and ruling.rule else None
-        if ruling and budget is not None and self._spent[ruling.rule_index] >= budget:
-            return refusal(
-                Step.TURN, "max-pages", f"max_pages ({budget}) of {ruling.label} was reached"
-            )
-        return None
+        budgets = self._budgets
+        return budgets.over_budget(self._sieve.ruling(url)) if budgets.has_budgets else None
 
     def spend(self, url: str) -> None:
-        if self._has_budgets:
-            self._spent[self._sieve.ruling(url).rule_index] += 1
+        if self._budgets.has_budgets:
+            self._budgets.spend(self._sieve.ruling(url), 1)
 
     def check_direct_download(self, request: Request) -> None:
         """Only a rule that names a URL keeps a file from a pipeline. None stops robots.txt."""

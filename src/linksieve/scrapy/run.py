@@ -13,6 +13,7 @@ from scrapy.http import Response
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.defer import deferred_from_coro
 
+from linksieve.core.engine.recorder import Stop
 from linksieve.core.errors import LinksieveError
 from linksieve.core.settings.model import Settings
 from linksieve.core.store.database import beside, explained
@@ -219,7 +220,8 @@ class ScrapyRun:
                 self.file.set_state(CLOSED_ITSELF, fault is None)
                 self.file.set_state(FAILED, self.failure is not None)
                 stop_reason = _STOP_REASONS.get(reason, "stopped")
-                self.file.end_run(stop_reason, reason if stop_reason == "stopped" else None)
+                stop = Stop(stop_reason, reason if stop_reason == "stopped" else None)
+                self.file.end_run(stop, self.rules.over_budget)
         finally:
             self.file.close()
         for pipeline, count in self._pipelines.dropped.most_common():

@@ -1,13 +1,16 @@
 """A spider as the crawl sees it: its start requests, and its callbacks around each fetch."""
 
 from linksieve.core.engine.extension import Extension
-from linksieve.core.engine.plan import START_OVER, Plan, Start
+from linksieve.core.engine.plan import Plan
+from linksieve.core.engine.recorder import Stop
+from linksieve.core.engine.starts import Start
 from linksieve.core.errors import CrawlFileError
 from linksieve.core.fetch.hooks import Exchange, PageHook, Proceed
 from linksieve.core.fetch.response import HttpRequest
 from linksieve.core.fetch.task import FetchTask
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.settings.model import Settings
+from linksieve.extensions.stored_spider import StoredSpider
 from linksieve.reports.diagnose.lint import lint_link_patterns
 from linksieve.spider.callbacks import SpiderFetch, SpiderTask
 from linksieve.spider.extractor import LinkExtractor
@@ -20,22 +23,17 @@ class SpiderExtension(Extension):
         self._runner = runner
 
     async def plan(self, plan: Plan) -> None:
-        runner, meta = self._runner, plan.meta
-        for url, annotation, secrets in await runner.start():
-            plan.starts.append(Start(url, annotation=annotation))
-            plan.secrets |= secrets
+        runner, stored = self._runner, StoredSpider.of(plan.stored)
+        StoredSpider(runner.name, runner.arguments, runner.rule_labels).keep_in(plan.meta)
+        starts = await runner.start()
+        plan.starts = [Start(url, annotation=annotation) for url, annotation, _ in starts]
+        plan.secrets |= {key: secret for *_, secrets in starts for key, secret in secrets.items()}
+        plan.links_are_chosen = True
         given = list(map(RequestSecrets.load, plan.secrets.values()))
         plan.redactor = plan.redactor.including(value for each in given for value in each.values())
         if any(each.logs_in for each in given):
-            meta.credentials.append("the cookies or headers of the start requests")
-        meta.spider, meta.spider_rules = runner.name, runner.rule_labels
-        meta.spider_arguments = runner.arguments
-        is_same_spider = plan.stored.spider == meta.spider
-        if is_same_spider and plan.stored.spider_arguments not in (None, runner.arguments):
-            raise CrawlFileError(
-                f"{plan.path} was made with other arguments for the spider; {START_OVER}"
-            )
-        if is_same_spider and meta.spider_rules != plan.stored.spider_rules:
+            plan.credentials.append("the cookies or headers of the start requests")
+        if stored.name == runner.name and stored.rules != tuple(runner.rule_labels):
             plan.restarts_update = True
             if not plan.settings.update:
                 raise CrawlFileError(
@@ -53,19 +51,18 @@ class SpiderExtension(Extension):
 
     def prepare(self, record: UrlRecord, task: FetchTask) -> None:
         task.purpose, task.validators = "page", None  # a callback needs the body
-        claim = record.claim and self.crawl.session.secrets.get(record.claim, record.claim)
+        claim = record.claim and (self.crawl.secret(record.claim) or record.claim)
         spec = None if claim is None else RequestSpec.load(claim)
         task.contexts[SpiderTask] = SpiderTask(
             spec,
-            self.crawl.session.secrets.get(spec.secrets) if spec else None,
-            self.crawl.state.table.get(record.parent).url if record.parent else None,
-            bool(self.crawl.state.ruling(record).follows),
+            self.crawl.secret(spec.secrets) if spec else None,
+            self.crawl.task(record.parent).url if record.parent else None,
+            bool(record.ruling_by(self.crawl.plan.sieve).follows),
         )
 
-    async def closed(self) -> None:
-        meta = self.crawl.plan.meta
-        if problem := await self._runner.close(meta.stop_reason or "", meta.stop_detail):
-            self.crawl.writer.add_problem(meta.start_urls[0], "closed()", problem)
+    async def closed(self, stop: Stop) -> None:
+        if problem := await self._runner.close(*stop):
+            self.crawl.store.add_problem(self.crawl.plan.meta.start_urls[0], "closed()", problem)
 
 
 class _SpiderHook(PageHook):

@@ -55,7 +55,7 @@ def test_the_summary_of_a_large_crawl_samples_it(serve, monkeypatch):
 
 def test_resuming_loads_no_more_urls_as_the_crawl_grows(serve, tmp_path, monkeypatch):
     monkeypatch.setattr("linksieve.core.frontier.backlog.READ_AT_ONCE", 5)
-    monkeypatch.setattr("linksieve.core.frontier.state.MOST_SETTLED", 5)
+    monkeypatch.setattr("linksieve.core.frontier.judge.MOST_SETTLED", 5)
     site, store = serve({"*": wide, "/robots.txt": ""}), tmp_path / "s.crawl"
     linksieve.crawl(site.url(), store=store, max_pages=100).close()
     loaded, cache = [], UrlTable._cache

@@ -7,9 +7,9 @@ import pytest
 from linksieve import URLRule
 from linksieve.core import urls
 from linksieve.core.frontier.health import Diagnosis, HostHealth, is_login_wall, is_unanswered
-from linksieve.core.frontier.queues import Frontier
+from linksieve.core.frontier.judge import Judge
+from linksieve.core.frontier.queues import Frontier, Job
 from linksieve.core.frontier.record import id_at
-from linksieve.core.frontier.state import CrawlState
 from linksieve.core.parse.facts import PageFacts
 from linksieve.core.parse.records import FoundLink, Links
 from linksieve.core.rules.verdicts import WAITING, Step, Verdict
@@ -27,8 +27,9 @@ def url(name):
 class Crawl:
     def __init__(self, writer, settings):
         settings = Settings(allowed_domains=["a.test", "b.test"], respect_robots=False, **settings)
-        self.state = CrawlState(writer, writer, build_sieve(settings, [], None), settings, Meta())
+        self.state = Judge(writer, writer, build_sieve(settings, [], None), settings, Meta())
         self.frontier, self.writer, self.now = Frontier(settings), writer, 0.0
+        self.jobs = {}
 
     def apply(self, event):
         verb, *words = event.split()
@@ -47,9 +48,8 @@ class Crawl:
         facts = PageFacts(state, links=Links.of(FoundLink(url(each), kind) for each in targets))
         self.writer.add_visit(record.id, record.url, facts, self.state.targets(facts.links))
         self.state.complete(record, Verdict(Step.TURN, state), None)
-        queue = self.frontier.queue(urls.origin_of(record.url))
-        queue.in_flight -= 1
-        self.frontier.reschedule(queue)
+        job = self.jobs.pop(record)
+        job.queue.finish(job)
 
     def redirects(self, name, target):
         self.links(name, target, kind="redirect", state="redirect")
@@ -59,23 +59,24 @@ class Crawl:
 
     def requests(self):
         state = self.state
-        while state.ready:
-            self.frontier.add_page(state.ready.pop())
+        for record in state.take_ready():
+            self.frontier.add_page(record)
         while popped := self.frontier.pop(self.now):
             queue, sort_key = popped
             record = state.table.get(id_at(sort_key))
             if (
                 record.verdict is WAITING
-                and record not in state.leased
+                and record not in state.leases.records
                 and sort_key == record.sort_key
             ):
-                if blocker := state.blocker(record):
+                if blocker := state.leases.blocker(record):
                     state.conclude(record, blocker)
                 else:
-                    state.lease(record)
-                    queue.in_flight, queue.last_sent = queue.in_flight + 1, self.now
+                    state.leases.take(record)
+                    job = self.jobs[record] = Job(None, queue, record)
+                    queue.start(job, self.now)
+                    queue.sent(job, self.now)
                     yield record.url[7] + urls.target_of(record.url)[1:]
-            self.frontier.reschedule(queue)
 
     def standing(self, name):
         record = self.state.table.find(url(name))

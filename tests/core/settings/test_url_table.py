@@ -1,7 +1,7 @@
 import pytest
+from tables import table_urls
 
 from linksieve import InputError
-from linksieve.core.settings.url_table import urls_in_table
 
 A, B = "https://a.test/x,y", "https://a.test/b"
 
@@ -20,26 +20,26 @@ A, B = "https://a.test/x,y", "https://a.test/b"
     ],
 )
 def test_a_table_as_people_export_it(text):
-    assert [cell.url for cell in urls_in_table(text, "t.csv", None)] == [A, B]
+    assert table_urls(text) == [A, B]
 
 
 @pytest.mark.parametrize("note", ["team=docs", "a note"])
 def test_a_tab_after_a_url_with_a_comma_makes_no_table(note):
-    assert urls_in_table(f"{A}\t{note}\n{A}z\n", "seeds.txt") is None
+    assert table_urls(f"{A}\t{note}\n{A}z\n") is None
 
 
 def test_a_tab_in_a_table_with_no_headings_does_not_hide_that_it_is_ambiguous():
     text = f"{B},Home\tpage,12\n{B}2,Blog,3\n"
     with pytest.raises(InputError, match="may part columns"):
-        urls_in_table(text, "t.csv")
-    assert [cell.url for cell in urls_in_table(text, "t.csv", "1")] == [B, f"{B}2"]
+        table_urls(text)
+    assert table_urls(text, "1") == [B, f"{B}2"]
 
 
 def test_two_columns_of_urls_need_a_choice():
     text = f"From,To\n{B},{B}2\n"
     with pytest.raises(InputError, match="--url-column"):
-        urls_in_table(text, "t.csv", None)
-    assert [cell.url for cell in urls_in_table(text, "t.csv", "to")] == [f"{B}2"]
+        table_urls(text)
+    assert table_urls(text, "to") == [f"{B}2"]
 
 
 def test_the_command_takes_a_table_and_no_header_becomes_a_host(serve, cli, tmp_path):

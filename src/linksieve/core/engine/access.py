@@ -14,6 +14,7 @@ from linksieve.core.engine.plan import Plan
 from linksieve.core.errors import InputError
 from linksieve.core.fetch.config import FetchSettings, WorkerConfig
 from linksieve.core.fetch.cookies import Cookie, pairs_of, read_cookie_file
+from linksieve.core.fetch.hooks import PageHook
 from linksieve.core.fetch.proxies import local_addresses, proxy_for
 from linksieve.core.rules.addresses import PUBLIC, AddressGuard, kind_of
 from linksieve.core.rules.secrets import is_secret, secrets_of_header
@@ -24,7 +25,9 @@ _PROXY_SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
 _LOOKUPS_AT_ONCE = 16
 
 
-async def make_config(plan: Plan, cookies: Sequence[Cookie]) -> WorkerConfig:
+async def make_config(
+    plan: Plan, hooks: Sequence[PageHook], cookies: Sequence[Cookie]
+) -> WorkerConfig:
     settings = plan.settings
     _check_network_settings(settings)
     origins = list(dict.fromkeys(map(urls.origin_of, plan.meta.start_urls)))
@@ -46,7 +49,7 @@ async def make_config(plan: Plan, cookies: Sequence[Cookie]) -> WorkerConfig:
         FetchSettings.of(settings),
         guard,
         headers,
-        [extension.page_hook for extension in plan.extensions if extension.page_hook],
+        hooks,
         plan.redactor,
         unverified_hosts=hosts,
         kept_connections=connections.kept,
@@ -96,32 +99,33 @@ def _check_network_settings(settings: Settings) -> None:
 
 async def _guard(origins: Sequence[str], settings: Settings) -> AddressGuard:
     """Start hosts are looked up once, so that a public one cannot later turn private."""
-    turns = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
-    has_public = False
+    by_host: dict[str, list[str]] = {}
+    waiting, has_public = iter(origins), False
 
-    async def addresses(origin: str) -> tuple[str, list[str]]:
+    async def look_up() -> None:
         nonlocal has_public
-        host = urls.host_of(origin)
-        if urls.address_of(host):
-            return host, [host]
-        if urls.is_loopback(host):
-            return host, ["127.0.0.1"]
-        if settings.is_on_disk(origin):
-            return host, []
-        # Behind a proxy, it matters only whether all of them are private.
-        is_proxied = proxy_for(origin, settings.proxy)
-        async with turns:
-            found = [] if is_proxied and has_public else await local_addresses(host)
-        has_public |= not found or PUBLIC in map(kind_of, found)
-        return host, found
+        for origin in waiting:
+            if urls.address_of(host := urls.host_of(origin)):
+                found = [host]
+            elif urls.is_loopback(host):
+                found = ["127.0.0.1"]
+            elif settings.is_on_disk(origin):
+                found = []
+            else:
+                # Behind a proxy, it matters only whether all of them are private.
+                is_needless = has_public and proxy_for(origin, settings.proxy)
+                found = [] if is_needless else await local_addresses(host)
+                has_public |= not found or PUBLIC in map(kind_of, found)
+            by_host[host] = found
 
-    return AddressGuard.for_starts(dict(await asyncio.gather(*map(addresses, origins))))
+    await asyncio.gather(*(look_up() for _ in range(_LOOKUPS_AT_ONCE)))
+    return AddressGuard.for_starts(by_host)
 
 
 def _headers(origins: Sequence[str], plan: Plan) -> dict[str, dict[str, str]]:
-    by_origin = {origin: dict(plan.settings.headers) for origin in origins}
-    for url in plan.with_passwords():
-        typed, origin = urlsplit(url), urls.origin_of(urls.typed_url(url))
+    by_origin = {origin: dict(plan.settings.headers) for origin in origins if plan.settings.headers}
+    for origin, url in plan.passwords.items():
+        typed = urlsplit(url)
         pair = base64.b64encode(unquote_to_bytes(f"{typed.username}:{typed.password or ''}"))
         by_origin.setdefault(origin, {})["Authorization"] = f"Basic {pair.decode()}"
     # Moving to TLS on the same host is safe. Moving from it, or to another port, is not.

@@ -3,204 +3,157 @@
 import asyncio
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from linksieve.core import urls
+from linksieve.core.engine.context import CrawlContext, Listener, Progress
 from linksieve.core.engine.dispatcher import Dispatcher
-from linksieve.core.engine.extension import Extension, Listener, Progress
+from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.hosts import Hosts
 from linksieve.core.engine.logins import Logins
 from linksieve.core.engine.plan import Plan
-from linksieve.core.engine.recorder import Recorder
-from linksieve.core.fetch.session import SessionStore
+from linksieve.core.engine.recorder import Recorder, Stop
+from linksieve.core.engine.results import Results
 from linksieve.core.fetch.task import FetchResult, FetchTask, Validators
 from linksieve.core.frontier.backlog import Backlog
-from linksieve.core.frontier.health import Diagnosis, may_be_outage
+from linksieve.core.frontier.health import MOST_OUTAGES, Diagnosis, may_be_outage
 from linksieve.core.frontier.queues import DomainQueue, Frontier, Job
 from linksieve.core.frontier.record import UrlRecord, id_at
-from linksieve.core.frontier.state import CrawlState
 from linksieve.core.parse.facts import Extras, PageFacts
 from linksieve.core.rules.actions import ACTION
 from linksieve.core.rules.verdicts import WAITING, Verdict, hold
-from linksieve.core.store.writer import Writer
 from linksieve.core.workers.pools import Pool
 
 COMMIT_INTERVAL = 0.5  # seconds
 _FLUSH_AT = 8000  # values; small writes keep the loop answering
-_MOST_OUTAGES = 3  # that one page waits out in a run
 _WALLED = hold("login", "the site asks for a login")
-
-
-class Stop(NamedTuple):
-    """Why a run is ending early, and who said so."""
-
-    reason: str
-    detail: str | None = None
+_RENDERED = int(Extras.RENDERED)  # flag arithmetic is slow
 
 
 class Coordinator:
-    """Extensions use what has no underscore."""
-
     def __init__(
         self,
         plan: Plan,
-        writer: Writer,
-        state: CrawlState,
+        extensions: Sequence[Extension],
+        recorder: Recorder,
         pool: Pool,
-        session: SessionStore,
         listener: Listener,
     ) -> None:
         settings = plan.settings
-        self.plan, self.writer, self.session, self.listener = plan, writer, session, listener
-        self.frontier = Frontier(settings)
-        self.dispatcher = Dispatcher(self.frontier, pool, session, settings, plan.redactor)
-        self.hosts = Hosts(plan, state.policy, self.dispatcher, self.frontier, writer)
-        self.recorder = Recorder(state, writer, plan.meta, self._having(Extension.recorded))
-        self.stopping: Stop | None = None
+        self.plan, self.extensions, self.recorder = plan, extensions, recorder
+        self._frontier = frontier = Frontier(settings)
+        self.dispatcher = Dispatcher(frontier, pool, recorder.session, settings, plan.redactor)
+        self.hosts = Hosts(settings, recorder, self.dispatcher, frontier)
+        self.results = Results(recorder, self._hooks(Extension.recorded))
+        self.context = context = CrawlContext(
+            plan, recorder, self.results, self.hosts, self.dispatcher, listener
+        )
         self._pool = pool
-        self._logins = Logins(self.dispatcher, plan.meta.start_urls, partial(self.stop, "login"))
-        self._greeters = self._having(Extension.admitted)
-        self._rankers = self._having(Extension.rank)
-        self._refusers = self._having(Extension.refusal)
-        self._preparers = self._having(Extension.prepare)
+        self._on_progress = listener.on_progress
+        self._logins = Logins(self.dispatcher, plan.meta.start_urls, partial(context.stop, "login"))
+        self._greeters = self._hooks(Extension.admitted)
+        self._rankers = self._hooks(Extension.rank)
+        self._refusers = self._hooks(Extension.refusal)
+        self._preparers = self._hooks(Extension.prepare)
         self._began = self._committed = time.monotonic()
         self._deadline = self._began + (settings.time_limit or math.inf)
-        self.use(state)
-        for extension in plan.extensions:
-            extension.crawl = self
-        for url in plan.meta.start_urls:
-            if (start := state.table.lookup(url)) and start.verdict.state == "fetched":
-                self.hosts.health[urls.origin_of(url)].good_url = url
+        self.use_new_judge()
+        for extension in extensions:
+            extension.crawl = context
 
-    def use(self, state: CrawlState) -> None:
-        self.state = self.recorder.state = state
-        self.hosts.policy = state.policy
-        self._backlog = Backlog(self.frontier, state, self.writer)
+    def use_new_judge(self) -> None:
+        self._judge = self.recorder.judge
+        self._backlog = Backlog(self._frontier, self._judge, self.recorder.writer)
 
-    def stop(self, reason: str, detail: str | None = None) -> None:
-        """End the run once the requests in flight are done. It can be resumed."""
-        self.stopping = self.stopping or Stop(reason, detail)
-
-    def redacted(self, url: str) -> str:
-        """The URL as it may be stored. A request for that goes to the real one."""
-        if (kept := self.plan.redactor.text(url)) != url:
-            self.keep_secrets({kept: url})
-        return kept
-
-    def keep_secrets(self, real: Mapping[str, str]) -> None:
-        """The session file keeps the real text of each redacted one, and of its rewritten URL."""
-        meant_by, are_urls = self.plan.sieve.meant_by, ("http://", "https://")
-        rewritten = {
-            meant_by(k): meant_by(url) for k, url in real.items() if k.startswith(are_urls)
-        }
-        self.session.add_secrets({**rewritten, **real})
-
-    async def crawl(self) -> None:
-        """Until no page may be requested, and no background task is left."""
-        while not self.stopping:
-            await self._run()
-            if self.stopping or self.hosts.diagnose_the_rest():
-                continue
-            if self._logins.walled:
-                self.dispatcher.spawn(self._logins.decide(partial(self._record, is_walled=True)))
-                continue
-            for extension in self.plan.extensions:
-                await extension.drained()
-            if self.dispatcher.is_idle:
-                self.state.settle()
-                is_drained = (
-                    not (self.state.ready or self.state.admitted) and self._backlog.put_off()
-                )
-                if is_drained and not self.recorder.settle_denials():
-                    return
-
-    async def finish_background(self) -> None:
-        if not (self.stopping or self.dispatcher.is_idle):
-            await self._run()
-
-    def commit(self) -> None:
-        self.state.table.save()
-        self.session.save()
-        self.writer.commit(self.plan.meta)
-        self._committed = now = time.monotonic()
-        counts, budget = self.state.table.counts, self.state.policy.remaining
-        is_long = self._backlog.is_in_use
-        left = min(counts["queued"] if is_long else self.frontier.pages, budget)
-        seconds, asleep = now - self._began, self.frontier.first_asleep
-        waits_for = asleep.gap if asleep and self.dispatcher.has_room else 0.0
-        self.listener.on_progress(
-            Progress(counts, self.dispatcher.requests, seconds, int(left), waits_for)
-        )
-
-    def commit_soon(self) -> None:
-        """In this round of the loop, and not only when the interval is over."""
-        self._committed -= COMMIT_INTERVAL
-
-    async def commit_if_due(self) -> None:
-        if time.monotonic() - self._committed >= COMMIT_INTERVAL:
-            self.commit()
-            for extension in self.plan.extensions:
-                await extension.committed()
-            await asyncio.sleep(0)
-        elif self.writer.backlog >= _FLUSH_AT:
-            self.state.table.save()
-            self.writer.flush()
-
-    async def _run(self) -> None:
-        dispatcher, state = self.dispatcher, self.state
+    async def run_until_idle(self) -> None:
+        """Or until the run is told to stop, or its time is up."""
+        dispatcher, judge = self.dispatcher, self._judge
         while True:
-            if state.queue_is_stored:
-                state.queue_is_stored = False
+            if judge.take_stored_queue():
                 self._backlog.take_up()
             for job, result in dispatcher.finished_pages():
                 self._take_result(job, result)
-            while (state.admitted or state.ready) and await self._announce():
+            while judge.has_new_tasks and await self._announce():
                 self._queue_pages()
             if time.monotonic() >= self._deadline:
-                self.stopping = Stop("time-limit")
+                self.context.stopping = Stop("time-limit")
                 return
-            if not self.stopping:
+            if not self.context.stopping:
                 self._start_what_may()
             elif not dispatcher.in_flight:
                 return
-            if not (state.admitted or state.ready):
+            if not judge.has_new_tasks:
                 self._backlog.tend()
-            self._pool.review(self.frontier.pages)
-            await self.commit_if_due()
-            if state.admitted or state.ready:
+            self._pool.review(self._frontier.pages)
+            await self._commit_if_due()
+            if judge.has_new_tasks:
                 await dispatcher.wait(until=0)
-            elif dispatcher.is_idle and not self.frontier.pages:
+            elif dispatcher.is_idle and not self._frontier.pages:
                 return
             else:
                 await dispatcher.wait(min(self._committed + COMMIT_INTERVAL, self._deadline))
 
+    async def find_more_work(self) -> bool:
+        """Once the loop is idle, settle all that waited for that. False if nothing comes of it."""
+        if self.hosts.diagnose_the_rest():
+            return True
+        if self._logins.walled:
+            self.dispatcher.spawn(self._logins.decide(partial(self._record, is_walled=True)))
+            return True
+        for extension in self.extensions:
+            await extension.drained()
+        if not self.dispatcher.is_idle:
+            return True
+        self._judge.settle()
+        has_pages = self._judge.has_new_tasks or not self._backlog.put_off()
+        return has_pages or self.results.settle_denials()
+
+    def commit(self) -> None:
+        self.recorder.commit()
+        self._committed, self.context.wants_commit = time.monotonic(), False
+        counts, budget = self._judge.table.counts, self._judge.policy.remaining
+        left = min(counts["queued"] if self._backlog.is_in_use else self._frontier.pages, budget)
+        seconds, asleep = self._committed - self._began, self._frontier.first_asleep
+        waits_for = asleep.gap if asleep and self.dispatcher.has_room else 0.0
+        self._on_progress(Progress(counts, self.dispatcher.requests, seconds, int(left), waits_for))
+
+    async def _commit_if_due(self) -> None:
+        if self.context.wants_commit or time.monotonic() - self._committed >= COMMIT_INTERVAL:
+            self.commit()
+            for extension in self.extensions:
+                await extension.committed()
+            await asyncio.sleep(0)
+        elif self.recorder.writer.backlog >= _FLUSH_AT:
+            self._judge.table.save()
+            self.recorder.writer.flush()
+
     async def _announce(self) -> bool:
         """Extensions hear of each URL before it can be requested. False if the time is up."""
-        state = self.state
-        while state.admitted and self._greeters:
-            admitted, state.admitted = state.admitted, []
-            deadline = None if self._deadline == math.inf else self._deadline
+        while (admitted := self._judge.take_admitted()) and self._greeters:
             try:
-                async with asyncio.timeout_at(deadline):
-                    for extension in self._greeters:
-                        await extension.admitted(admitted)
+                async with asyncio.timeout_at(
+                    self._deadline if self._deadline < math.inf else None
+                ):
+                    for record in admitted:
+                        for greet in self._greeters:
+                            await greet(record)
+                        await self._commit_if_due()
             except TimeoutError:
                 self._deadline = -math.inf
                 return False
-        state.admitted = []
         return True
 
     def _queue_pages(self) -> None:
-        state = self.state
-        ready, state.ready = state.ready, []
-        if state.policy.exhausted:  # what is left waits for a later run, not for its host's delay
-            ready = [record for record in ready if not state.blocker(record)]
+        judge = self._judge
+        ready = judge.take_ready()
+        if judge.policy.exhausted:  # what is left waits for a later run, not for its host's delay
+            ready = [record for record in ready if not judge.leases.blocker(record)]
         for record in ready:
             if self._rankers:
-                state.table.set_rank(record, sum(each.rank(record) for each in self._rankers))
-            self.frontier.add_page(record)
+                judge.table.set_rank(record, sum(rank(record) for rank in self._rankers))
+            self._frontier.add_page(record)
 
     # Starting requests
 
@@ -208,10 +161,10 @@ class Coordinator:
         # One at a time, the order is exact, so no page overtakes one that waits for robots.txt.
         in_order = self.plan.settings.concurrency == 1
         self.hosts.begin_deferred()
-        while self.dispatcher.has_room and not self.state.admitted:
-            popped = self.frontier.pop(
+        while self.dispatcher.has_room and not self._judge.has_admitted:
+            popped = self._frontier.pop(
                 time.monotonic(),
-                side_requests_only=in_order and bool(self.hosts.checks),
+                side_requests_only=in_order and self.hosts.is_checking,
                 fast_only=not self.dispatcher.has_room_for_slow,
             )
             if popped is None:
@@ -220,58 +173,57 @@ class Coordinator:
             if isinstance(next_up, Job):
                 self._start_job(next_up)
             else:
-                self._take_turn(queue, next_up)
-            self.frontier.reschedule(queue)
+                self._start_page(queue, next_up)
 
     def _start_job(self, job: Job) -> None:
-        closure = self.state.policy.closure(urls.origin_of(job.task.url))
+        closure = self._judge.policy.closure(urls.origin_of(job.task.url))
         if closure is None:
             self.dispatcher.start(job)
         else:
             self.dispatcher.abandon(job, PageFacts("failed", "no-answer", closure.detail))
             if job.record:
-                self.state.release(job.record)
-                self.state.conclude(job.record, closure)
+                self._judge.leases.release(job.record)
+                self._judge.conclude(job.record, closure)
 
-    def _take_turn(self, queue: DomainQueue, sort_key: int) -> None:
-        state = self.state
-        record = state.table.get(id_at(sort_key))
-        if record.verdict is not WAITING or record in state.leased or sort_key != record.sort_key:
+    def _start_page(self, queue: DomainQueue, sort_key: int) -> None:
+        judge, leases = self._judge, self._judge.leases
+        record = judge.table.get(id_at(sort_key))
+        if record.verdict is not WAITING or record in leases.records or sort_key != record.sort_key:
             return  # it has since been queued again, further ahead
         # An old robots.txt is read again before it refuses a URL, as before it allows one.
-        blocker = state.blocker(record)
+        blocker = leases.blocker(record)
         needs_robots = blocker is None or (blocker.reason == "robots" and not record.outcome)
         if needs_robots and not self.hosts.takes_pages(urls.origin_of(record.url)):
-            self.frontier.put_back(queue, sort_key)
+            self._frontier.put_back(queue, sort_key)
             return
-        for extension in () if record.outcome else self._refusers:
-            blocker = blocker or extension.refusal(record)
+        for refusal in () if record.outcome else self._refusers:
+            blocker = blocker or refusal(record)
         if (verdict := blocker or record.outcome) and not self._is_heard(record, verdict):
-            state.conclude(record, state.table.shared(verdict))
+            judge.conclude(record, judge.table.shared(verdict))
             return
-        had_room = not state.policy.exhausted
-        state.lease(record)
+        had_room = not judge.policy.exhausted
+        leases.take(record)
         self.dispatcher.start(Job(self._task_for(record, blocker), queue, record))
-        if had_room and state.policy.exhausted:
-            self.frontier.drop_pages()
+        if had_room and judge.policy.exhausted:
+            self._frontier.drop_pages()
 
     def _is_heard(self, record: UrlRecord, verdict: Verdict) -> bool:
         refused_now = verdict.state == "skipped" and record.outcome is None
-        return refused_now and any(each.hears_refusal(record) for each in self.plan.extensions)
+        return refused_now and any(each.hears_refusal(record) for each in self.extensions)
 
     def _task_for(self, record: UrlRecord, refusal: Verdict | None) -> FetchTask:
-        plan, url = self.plan, self.session.secrets.get(record.request_url, record.request_url)
+        plan, url = self.plan, self.context.secret(record.request_url) or record.request_url
         purpose: Any = "head" if plan.settings.html_check == "head" else "page"
-        extras = plan.extras_for(self.state.ruling(record))
+        extras = plan.extras_for(record.ruling_by(plan.sieve))
         task = FetchTask(url, purpose, record.id, record.click_depth, extras, refusal=refusal)
-        copy = self.recorder.copy_of(record)
+        copy = self.results.copy_of(record)
         is_cacheable = copy and copy.state == "fetched" and (copy.etag or copy.last_modified)
         # A script may fetch something new into the same page.
-        if copy and is_cacheable and not extras & Extras.RENDERED:
+        if copy and is_cacheable and not extras & _RENDERED:
             task.purpose = "page"
             task.validators = Validators(copy.etag, copy.last_modified, copy.headers)
-        for extension in self._preparers:
-            extension.prepare(record, task)
+        for prepare in self._preparers:
+            prepare(record, task)
         return task
 
     # Taking results
@@ -279,25 +231,25 @@ class Coordinator:
     def _take_result(self, job: Job, result: FetchResult) -> None:
         assert job.record is not None
         if result.stop:
-            self.stop("stopped", result.stop)
+            self.context.stop("stopped", result.stop)
         if may_be_outage(result.facts):
-            self.hosts.diagnose(job.task.url, partial(self._failed, job, result), at_once=False)
+            self.hosts.diagnose(job.task.url, partial(self._failed, job, result))
         elif self.plan.meta.credentials and self._logins.holds_back(job, result):
-            self.state.conclude(job.record, _WALLED)
+            self._judge.conclude(job.record, _WALLED)
         else:
             self._record(job, result)
 
     def _failed(self, job: Job, result: FetchResult, diagnosis: Diagnosis) -> None:
         assert job.record is not None
-        # The second doubt about a page is settled now, since no later run will ask.
+        # A page that also failed in the last run gets more tries now, since no later run will ask.
         may_retry = diagnosis is Diagnosis.RECOVERED or (
             diagnosis is Diagnosis.DOUBTFUL
             and not job.outages
-            and self.recorder.failed_before(job.record)
+            and self.results.failed_before(job.record)
         )
-        if not self.hosts.has_ever_answered(urls.origin_of(job.task.url)):
+        if not self.hosts.status(job.task.url).has_answered:
             self._record(job, result, is_unreached=True)
-        elif diagnosis is Diagnosis.HOST_DOWN or (may_retry and job.outages < _MOST_OUTAGES):
+        elif diagnosis is Diagnosis.HOST_DOWN or (may_retry and job.outages < MOST_OUTAGES):
             self.dispatcher.start_over(job, result)  # if its host is closed, it stays queued
         else:
             self._record(job, result, is_doubtful=diagnosis is not Diagnosis.OWN_FAULT)
@@ -305,15 +257,15 @@ class Coordinator:
     def _record(self, job: Job, result: FetchResult, **circumstances: bool) -> None:
         assert job.record is not None
         if result.secrets:
-            self.session.add_secrets(result.secrets)
+            self.recorder.session.add_secrets(result.secrets)
         if real := self._needed(result.unredacted or {}):
-            self.keep_secrets(real)
+            self.recorder.keep_secrets(real)
             # A later run can learn these URLs only from the page, so a 304 would not do.
             result.facts.etag = result.facts.last_modified = None
-        self.recorder.record(job.record, result, **circumstances)
+        self.results.record(job.record, result, **circumstances)
 
     def _needed(self, real: dict[str, str]) -> dict[str, str]:
-        """Less the links that act, which may have a new token on every page."""
+        """All but the action links, which may have a new token on every page."""
         sieve = self.plan.sieve
         if not real or sieve.links_are_chosen:
             return real
@@ -323,6 +275,7 @@ class Coordinator:
             if all(refused.reason != ACTION for refused in sieve.ruling(kept).refusals)
         }
 
-    def _having(self, hook: Any) -> list[Extension]:
-        """The extensions that have their own version of a hook which is called for every URL."""
-        return [e for e in self.plan.extensions if getattr(type(e), hook.__name__) is not hook]
+    def _hooks(self, hook: Any) -> list[Callable[..., Any]]:
+        """Each extension's own version of a hook that is called for every URL."""
+        own = (each for each in self.extensions if getattr(type(each), hook.__name__) is not hook)
+        return [getattr(each, hook.__name__) for each in own]

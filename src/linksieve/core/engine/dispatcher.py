@@ -36,7 +36,7 @@ class Dispatcher:
     ) -> None:
         self.in_flight = 0
         self.requests = 0
-        # Told of every answer, and of every lack of one.
+        # Told of the result of every try.
         self.on_attempt: Callable[[Job, FetchResult], None] = lambda job, result: None
         self._frontier = frontier
         self._pool = pool
@@ -77,18 +77,16 @@ class Dispatcher:
         queue, task = job.queue, job.task
         self._open_jobs += not (job.started or job.answer)
         self.in_flight += 1
-        queue.in_flight += 1
-        job.started, job.is_fast = time.monotonic(), queue.is_fast
+        queue.start(job, time.monotonic())
         self._slow_in_flight += not job.is_fast
-        job.unsent = task.is_paced = queue.is_paced
-        queue.unsent += job.unsent
+        task.is_paced = job.unsent
         task.cookies = self._session.cookies(queue.domain)
         task.last_try = job.tries >= self._settings.retries
         on_send = partial(self._sent, job) if job.unsent else None
         self._pool.start(task, partial(self._came_back, job), on_send)
 
     def abandon(self, job: Job, instead: PageFacts) -> None:
-        """Drop a job that was waiting for its turn."""
+        """Drop a job that has not started."""
         self._open_jobs -= 1
         if job.answer:
             job.answer.set_result(FetchResult(instead))
@@ -100,13 +98,13 @@ class Dispatcher:
         self._open_jobs += 1
         self._line_up(job)
 
-    async def ask(self, task: FetchTask, *, is_control: bool = False) -> FetchResult:
+    async def ask(self, task: FetchTask, *, is_check: bool = False) -> FetchResult:
         """Make a side request, as politely as a page's."""
         task.url = self._session.secrets.get(task.url, task.url)
         queue = self._frontier.queue(urls.origin_of(task.url))
         answer: asyncio.Future[FetchResult] = self._loop.create_future()
         self._open_jobs += 1
-        self._line_up(Job(task, queue, answer=answer, is_control=is_control))
+        self._line_up(Job(task, queue, answer=answer, is_check=is_check))
         return await answer
 
     def spawn(self, background: Coroutine[Any, Any, object]) -> asyncio.Task[Any]:
@@ -153,30 +151,22 @@ class Dispatcher:
         await asyncio.gather(*self._background, return_exceptions=True)
 
     def _sent(self, job: Job) -> None:
-        job.queue.last_sent = time.monotonic()
-        self._stop_awaiting_send(job)
-        self._frontier.reschedule(job.queue)
+        job.queue.sent(job, time.monotonic())
         self._news.set()
 
     def _came_back(self, job: Job, result: FetchResult) -> None:
         if result.sent_ago is not None:
-            job.queue.last_sent = max(job.queue.last_sent, time.monotonic() - result.sent_ago)
+            job.queue.sent(job, time.monotonic() - result.sent_ago)
         self._returned.append((job, result))
         self._news.set()
-
-    def _stop_awaiting_send(self, job: Job) -> None:
-        job.queue.unsent -= job.unsent
-        job.unsent = False
 
     def _account(self, job: Job, result: FetchResult) -> None:
         queue = job.queue
         self.in_flight -= 1
         self._slow_in_flight -= not job.is_fast
-        queue.in_flight -= 1
         self.requests += result.sent_ago is not None
-        self._stop_awaiting_send(job)
         if result.facts.reason in ("no-answer", "tls"):  # an attempt to connect is paced too
-            queue.last_sent = max(queue.last_sent, job.started)
+            queue.sent(job, job.started)
         if result.cookies:
             self._session.change_cookies(queue.domain, result.cookies)
         if result.sent_ago is not None or result.facts.state == "failed":
@@ -190,11 +180,9 @@ class Dispatcher:
             if queue.is_fast:
                 self._fast[queue] = job.started + queue.gap + _FAST_FOR
         elif result.facts.reason == "no-answer":
-            queue.is_fast = False
-            if queue.auto:
-                queue.auto.refused(job.started, time.monotonic())
+            queue.unanswered(job.started, time.monotonic())
+        queue.finish(job)
         self.on_attempt(job, result)
-        self._frontier.reschedule(queue)
 
     def _try_again(self, job: Job, result: FetchResult) -> None:
         task, wait = job.task, 0.0
@@ -207,8 +195,7 @@ class Dispatcher:
         self._loop.call_later(wait, self._line_up, job)
 
     def _line_up(self, job: Job) -> None:
-        (job.queue.side_requests if job.answer else job.queue.retries).append(job)
-        self._frontier.reschedule(job.queue)
+        job.queue.add_job(job)
         self._news.set()
 
     def _background_ended(self, task: asyncio.Task[Any]) -> None:

@@ -1,132 +1,98 @@
-"""What a page's result does to the crawl. A temporary failure never overwrites a stored page."""
+"""A crawl file that is open for a run. Our engine and Scrapy's both record through it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
-from linksieve.core.engine.denials import Denial, Denials
-from linksieve.core.engine.extension import Extension
-from linksieve.core.fetch.task import FetchResult
-from linksieve.core.frontier.health import got_no_answer, is_denial, is_unanswered
+from linksieve.core.fetch.cookies import Cookie
+from linksieve.core.fetch.session import SessionStore
+from linksieve.core.frontier.judge import Judge
 from linksieve.core.frontier.record import UrlRecord
-from linksieve.core.frontier.state import CrawlState
 from linksieve.core.parse.facts import PageFacts
-from linksieve.core.rules.challenges import CHALLENGE
+from linksieve.core.rules.redactor import Redactor
+from linksieve.core.rules.sieve import Sieve
 from linksieve.core.rules.verdicts import Step, Verdict
-from linksieve.core.store import refresh
-from linksieve.core.store.records import Meta, StoredCopy, StoredLinks
+from linksieve.core.settings.model import Settings
+from linksieve.core.store import database
+from linksieve.core.store.records import Meta, Seed, StoredCopy, StoredLinks
 from linksieve.core.store.writer import Writer
 
 
+class Stop(NamedTuple):
+    """Why a run ended, and who said so."""
+
+    reason: str
+    detail: str | None = None
+
+
 class Recorder:
+    judge: Judge  # from the first `new_judge` on
+
     def __init__(
-        self, state: CrawlState, writer: Writer, meta: Meta, listeners: Sequence[Extension]
+        self,
+        path: Path,
+        meta: Meta,
+        settings: Settings,
+        sieve: Sieve,
+        redactor: Redactor | None = None,
+        cookies: Sequence[Cookie] = (),
+        typed_cookies: Sequence[tuple[str, str]] = (),
     ) -> None:
-        self.state = state
-        self.answers = 0
-        self._writer = writer
-        self._meta = meta
-        self._listeners = listeners
-        self._denials = Denials(writer)
-        self._has_copies = refresh.has_outdated(writer)
+        self.meta = meta
+        self.session = SessionStore(database.beside(path, "-session"), cookies, typed_cookies)
+        self.writer = Writer(path, redactor)
+        self._settings = settings
+        self._sieve = sieve
 
-    def copy_of(self, record: UrlRecord) -> StoredCopy | None:
-        return self._writer.copy_of(record.id) if self._has_copies else None
+    def close(self) -> None:
+        self.writer.close()
 
-    def failed_before(self, record: UrlRecord) -> bool:
-        copy = self.copy_of(record)
-        return bool(copy and (copy.stale or not _is_good(copy)))
+    def new_judge(self, *, in_memory: bool = False) -> Judge:
+        """It takes the place of the one before, and has yet to resume or to replay."""
+        writer = self.writer
+        writer.flush()
+        self.judge = Judge(
+            writer, writer, self._sieve, self._settings, self.meta, in_memory=in_memory
+        )
+        return self.judge
 
-    def record(
+    def add_seed(self, seed: Seed) -> None:
+        self.writer.add_seed(seed)
+        self.judge.add_seed(seed)
+
+    def add_visit(
         self,
         record: UrlRecord,
-        result: FetchResult,
-        *,
-        is_doubtful: bool = False,
-        is_unreached: bool = False,
-        is_walled: bool = False,
+        facts: PageFacts,
+        replaces: StoredCopy | None,
+        change: str | None = None,
     ) -> None:
-        """The flags: it may have failed in an outage; its host has never answered; it asks for a
-        login.
-        """
-        facts, copy = result.facts, self.copy_of(record)
-        is_denied, is_start = is_denial(facts.reason, facts.status), record.depth == 0
-        failed = not result.unchanged and (got_no_answer(facts) or (is_denied and is_start))
-        self.answers += not (failed or is_denied)
-        is_doubtful |= facts.reason == CHALLENGE
-        # One more run settles a doubt. Without its start URL a crawl is never finished.
-        asks_again = failed and (
-            is_start or is_unreached or (is_doubtful and not self.failed_before(record))
-        )
-        why_stale = copy and _why_stale(copy, result, is_walled=is_walled)
-        if copy and result.unchanged:
-            self._writer.confirm_copy(
-                record.id, facts, "unchanged" if self._meta.updating else None
-            )
-            self._follow_copy(record, copy)
-        elif copy and why_stale:
-            self._writer.keep_stale_copy(record.id, why_stale)
-            if result.callback_failed:
-                self._writer.replace_problems(record.id, record.url, facts.problems)
-            self._follow_copy(record, copy)
-        else:
-            self._store(record, result, copy)
-        if asks_again:
-            self._writer.ask_again(record.id)
-            self._meta.unanswered += 1
-        if is_denied and not (copy and is_denial(copy.reason, copy.status)):
-            denial = Denial(record.id, result, bool(why_stale), failed or is_walled, asks_again)
-            self._denials.add(record.url, denial)
-
-    def settle_denials(self) -> bool:
-        """With no page left to request. False if there were none."""
-        settled = list(self._denials.settle())
-        for origin, denials, is_shut_out in settled:
-            self._meta.shut_out_by += [origin] * is_shut_out
-            for denial in denials:
-                if is_shut_out:
-                    self._writer.ask_again(denial.task)
-                    self._meta.unanswered += not denial.is_asked_again
-                elif denial.may_be_gone:
-                    self.state.requeue(record := self.state.table.get(denial.task))
-                    self._store(record, denial.result, self.copy_of(record))
-                    self.answers += 1
-        return bool(settled)
-
-    def _follow_copy(self, record: UrlRecord, copy: StoredCopy) -> None:
-        self.state.complete(record, Verdict(Step.TURN, copy.state, copy.reason, copy.detail), None)
-
-    def _store(self, record: UrlRecord, result: FetchResult, copy: StoredCopy | None) -> None:
-        facts = result.facts
-        links, targets = facts.links, self.state.targets(facts.links)
-        change = _change(copy, facts) if self._meta.updating else None
-        self._writer.add_visit(record.id, record.url, facts, targets, copy, change)
-        self.state.complete(
+        """Store a response, and judge its links."""
+        links, targets = facts.links, self.judge.targets(facts.links)
+        self.writer.add_visit(record.id, record.url, facts, targets, replaces, change)
+        self.judge.complete(
             record,
             Verdict(Step.TURN, facts.state, facts.reason, facts.detail),
             StoredLinks(targets, links.kinds, links.rels, links.annotations),
         )
-        for extension in self._listeners:
-            extension.recorded(record, result)
 
+    def keep_secrets(self, real: Mapping[str, str]) -> None:
+        """The session file keeps the real text of each redacted one, and of its rewritten URL."""
+        meant_by, are_urls = self._sieve.meant_by, ("http://", "https://")
+        rewritten = {
+            meant_by(k): meant_by(url) for k, url in real.items() if k.startswith(are_urls)
+        }
+        self.session.add_secrets({**rewritten, **real})
 
-def _is_good(copy: StoredCopy) -> bool:
-    return copy.state != "skipped" and not is_unanswered(copy.state, copy.reason, copy.status)
+    def commit(self) -> None:
+        """The secrets are saved first, so a committed request never lacks its own."""
+        self.judge.table.save()
+        self.session.save()
+        self.writer.commit(self.meta)
 
-
-def _why_stale(copy: StoredCopy, result: FetchResult, *, is_walled: bool) -> str | None:
-    """Why the stored copy is kept in place of this result, if it is."""
-    facts, was_page = result.facts, copy.state == "fetched"
-    if is_denial(facts.reason, facts.status):
-        return facts.detail if _is_good(copy) and copy.state != "failed" else None
-    if got_no_answer(facts):
-        return (facts.detail or "no answer") if _is_good(copy) else None
-    if is_walled and was_page:
-        return "a redirect to a login page"
-    return "its callback raised an exception" if result.callback_failed and was_page else None
-
-
-def _change(old: StoredCopy | None, new: PageFacts) -> str:
-    if old is None:
-        return "new"
-    if (old.state, old.status, old.content_hash) == (new.state, new.status, new.content_hash):
-        return "unchanged"
-    return "gone" if new.state == "failed" and old.state != "failed" else "changed"
+    def why_drained(self) -> Stop:
+        """Why no request is left to make: nothing is queued, or what keeps it waiting."""
+        reasons = self.judge.table.reasons_to_wait()
+        if reasons - {"max-pages", "max-depth"}:
+            return Stop("blocked")
+        return Stop("max-pages" if "max-pages" in reasons else "max-depth" if reasons else "done")

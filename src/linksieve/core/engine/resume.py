@@ -4,11 +4,12 @@ While pages are fetched again the crawl runs as a fresh one would, and readers g
 copies. What is no longer linked leaves the graph only at the end.
 """
 
-from linksieve.core import urls
-from linksieve.core.engine.coordinator import Coordinator
+from collections.abc import Sequence
+
+from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
+from linksieve.core.engine.recorder import Recorder
 from linksieve.core.frontier.record import UrlRecord
-from linksieve.core.frontier.state import CrawlState
 from linksieve.core.parse.facts import Extras
 from linksieve.core.rules.verdicts import START
 from linksieve.core.settings.declaring import OnChange
@@ -17,95 +18,59 @@ from linksieve.core.store.records import Notes, Seed
 from linksieve.core.store.writer import Writer
 from linksieve.core.text import to_json
 
-_MOST_PUT_OFF = 3  # runs; a sitemap that always fails must not keep unlinked pages for good
 
-
-def take_up(plan: Plan, writer: Writer) -> CrawlState:
+def take_up(plan: Plan, extensions: Sequence[Extension], recorder: Recorder) -> None:
+    """Leaves the recorder with a judge that is ready for the run."""
+    meta, writer = plan.meta, recorder.writer
     refresh.begin_run(writer, keeps_depth="max_depth" not in plan.changed)
     if not plan.is_new:
         _outdate(plan, writer)
-    for extension in plan.extensions:
+    for extension in extensions:
         extension.outdate(plan, writer)
-    meta = plan.meta
     failures = [] if meta.refreshing else refresh.bare_failures(writer)
     meta.refreshing = meta.refreshing or refresh.shown_outdated(writer) > len(failures)
-    if plan.starts and (plan.is_new or plan.begins_update or plan.replaces_starts):
-        _add_starts(plan, state := _load(plan, writer), writer)
-    if not plan.is_new:
-        state = _load(plan, writer)
+    if plan.start_list and (plan.is_new or plan.begins_update or plan.replaces_starts):
+        _add_starts(plan, recorder)
+    judge = recorder.judge if plan.is_new else recorder.new_judge()
     if plan.is_new or plan.rules_changed:
-        _judge_again(state, writer, with_copies=meta.refreshing)
+        judge.replay(with_copies=meta.refreshing)
         if meta.refreshing:
-            state.settle()
-            state.table.save()
+            judge.settle()
+            judge.table.save()
     elif not meta.refreshing:
-        state.resume()
+        judge.resume()
         for task in failures:
-            state.requeue(state.table.get(task))
-    return _begin_refresh(plan, writer) if meta.refreshing else state
+            judge.requeue(judge.table.get(task))
+    if meta.refreshing:
+        judge = recorder.new_judge(in_memory=True)
+        refresh.forget_totals(writer)
+        judge.table.shown = tasks.shown_states(writer)
+        judge.replay(with_copies=False)
 
 
-def _begin_refresh(plan: Plan, writer: Writer) -> CrawlState:
-    state = _load(plan, writer, in_memory=True)
-    refresh.forget_totals(writer)
-    state.recall(with_copies=False)
-    state.table.shown = tasks.shown_states(writer)
-    state.replay()
-    return state
+def end_refresh(recorder: Recorder) -> None:
+    """Judge the file anew, so that the pages which are no longer linked leave the graph."""
+    recorder.commit()
+    judge = recorder.new_judge()
+    judge.replay(with_copies=True)
+    judge.take_admitted()  # the extensions have heard of them
+    judge.settle()
+    judge.table.save()
+    recorder.meta.refreshing = refresh.shown_outdated(recorder.writer) > 0
 
 
-async def end_refresh(crawl: Coordinator) -> bool:
-    """With no page left to request. False if an outage leaves the refresh to be resumed."""
-    plan, writer, policy = crawl.plan, crawl.writer, crawl.state.policy
-    waiting = {
-        urls.origin_of(each.url)
-        for each in crawl.state.table.cached()
-        if each.verdict.state == "queued"
-    }
-    down = {origin: closure for origin in waiting if (closure := policy.closure(origin))}
-    for origin, closure in down.items():
-        refresh.mark_stale(writer, origin, closure.detail or "")
-    # A lesser host that is gone for good must not keep the others from their next update.
-    went_down = any(crawl.hosts.health[origin].has_answered for origin in down)
-    homes = plan.meta.joined_origins or map(urls.origin_of, plan.meta.start_urls)
-    if went_down or all(origin in down for origin in homes):
-        return False
-    # What gave no answer may by now be the only way to a stored page.
-    if plan.meta.unanswered and plan.stored.endings_put_off < _MOST_PUT_OFF:
-        plan.meta.endings_put_off = plan.stored.endings_put_off + 1
-        return True
-    plan.meta.endings_put_off = 0
-    crawl.commit()
-    state = _load(plan, writer)
-    crawl.use(state)
-    _judge_again(state, writer, with_copies=True)
-    state.admitted = []
-    state.settle()
-    state.table.save()
-    plan.meta.refreshing = refresh.shown_outdated(writer) > 0
-    await crawl.crawl()
-    return True
-
-
-def _load(plan: Plan, writer: Writer, *, in_memory: bool = False) -> CrawlState:
-    writer.flush()
-    return CrawlState(writer, writer, plan.sieve, plan.settings, plan.meta, in_memory=in_memory)
-
-
-def _judge_again(state: CrawlState, writer: Writer, *, with_copies: bool) -> None:
-    state.recall(with_copies=with_copies)
-    writer.clear_verdicts()
-    state.replay()
-
-
-def _add_starts(plan: Plan, state: CrawlState, writer: Writer) -> None:
+def _add_starts(plan: Plan, recorder: Recorder) -> None:
+    judge, writer = recorder.new_judge(), recorder.writer
     refresh.forget_start_urls(writer)
-    for start in plan.starts:
-        found = state.table.find(start.url, start.annotation.variant if start.annotation else "")
-        writer.add_seed(Seed(found.id, None, start.annotation))
-        record = state.target(found, START)
-        if start.metadata and isinstance(record, UrlRecord):
-            writer.set_notes(record.id, Notes(None, to_json(start.metadata)), announced=False)
+    for starts in plan.start_list.batches():
+        variants = [start.annotation.variant if start.annotation else "" for start in starts]
+        found = judge.table.find_all([start.url for start in starts], variants)
+        for start, task in zip(starts, found, strict=True):
+            writer.add_seed(Seed(task, None, start.annotation))
+            record = start.metadata and judge.target(judge.table.get(task), START)
+            if isinstance(record, UrlRecord):
+                writer.set_notes(record.id, Notes(None, to_json(start.metadata)), announced=False)
+        judge.trim()
 
 
 def _outdate(plan: Plan, writer: Writer) -> None:
@@ -114,7 +79,7 @@ def _outdate(plan: Plan, writer: Writer) -> None:
     refresh.outdate_unanswered(writer)
     if plan.begins_update:
         refresh.outdate_all(writer)
-        refresh.forget_notes(writer, of_start_urls=bool(plan.starts))
+        refresh.forget_notes(writer, of_start_urls=bool(plan.start_list))
     if plan.changes(OnChange.ASK_AGAIN):
         refresh.outdate_refusals(writer)
     for limit in plan.changes(OnChange.FETCH_IF_RAISED):

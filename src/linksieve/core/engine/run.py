@@ -1,32 +1,34 @@
 """One run of a crawl, from opening its file to saying why it stopped."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
 
 from linksieve.core.engine import access, resume
-from linksieve.core.engine.coordinator import Coordinator, Stop
-from linksieve.core.engine.extension import Listener
-from linksieve.core.engine.plan import ExtensionsFor, Start, make_plan
+from linksieve.core.engine.context import Listener
+from linksieve.core.engine.coordinator import Coordinator
+from linksieve.core.engine.ending import run_to_end
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.plan import Plan
+from linksieve.core.engine.planning import complete_plan
+from linksieve.core.engine.recorder import Recorder, Stop
+from linksieve.core.engine.starts import Start
 from linksieve.core.errors import LinksieveError
 from linksieve.core.fetch.hooks import in_use
-from linksieve.core.fetch.session import SessionStore
-from linksieve.core.frontier.state import CrawlState
 from linksieve.core.settings.model import Settings
-from linksieve.core.store import database, refresh
+from linksieve.core.store import database
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Meta
-from linksieve.core.store.writer import Writer
 from linksieve.core.workers.pools import open_pool
 
 
 async def run_crawl(
     path: Path,
-    starts: Sequence[Start],
+    starts: Iterable[Start],
     given: Settings,
     listener: Listener,
-    extensions_for: ExtensionsFor,
+    extensions_for: Callable[[Settings, Meta], Iterable[Extension]],
 ) -> None:
     """Nothing is written, or discarded, until everything that can be checked has been."""
     async with AsyncExitStack() as stack:
@@ -35,59 +37,48 @@ async def run_crawl(
         if not given.fresh and database.holds_crawl(path):
             with closing(Reader.open(path, "before writing")) as reader:
                 stored = reader.meta()
-        plan = await make_plan(path, starts, given, stored, extensions_for)
+        settings = given.over(stored.settings) if stored.start_urls else given
+        extensions = list(extensions_for(settings, stored))
+        plan = Plan(path, settings, stored, starts, given=given.model_fields_set)
+        stack.callback(plan.start_list.close)
+        await complete_plan(plan, extensions)
         cookies = access.given_cookies(plan)
-        config = await access.make_config(plan, cookies)
+        hooks = [extension.page_hook for extension in extensions if extension.page_hook]
+        config = await access.make_config(plan, hooks, cookies)
         if plan.settings.renders:
             from linksieve.core.fetch.browser import require_browser
 
             await require_browser()
         for warning in plan.warnings:
             listener.on_warning(warning)
-        stack.enter_context(in_use(config.hooks))
+        stack.enter_context(in_use(hooks))
         pool = await open_pool(config, plan.settings)
         stack.push_async_callback(pool.close)
 
         if plan.is_new:
             database.discard(path)
         stack.enter_context(database.explained(path))
-        writer = stack.enter_context(closing(Writer(path, plan.redactor)))
-        session = SessionStore(
-            database.beside(path, "-session"), cookies, access.typed_cookies(plan)
-        )
-        crawl = Coordinator(plan, writer, resume.take_up(plan, writer), pool, session, listener)
+        meta, typed = plan.meta, access.typed_cookies(plan)
+        recorder = Recorder(path, meta, plan.settings, plan.sieve, plan.redactor, cookies, typed)
+        stack.callback(recorder.close)
+        resume.take_up(plan, extensions, recorder)
+        recorder.keep_secrets(plan.secrets)
+        crawl = Coordinator(plan, extensions, recorder, pool, listener)
         stack.push_async_callback(crawl.dispatcher.close)
-        crawl.keep_secrets(plan.secrets)
         crawl.commit()
         try:
-            stop = await _carry_out(crawl)
+            for extension in extensions:
+                await extension.opened()
+            stop = await run_to_end(crawl)
         except (asyncio.CancelledError, LinksieveError) as error:
             # These arrive only where the loop waits, so the state is whole and can be kept.
             await _close(crawl, Stop("interrupted", str(error) or None))
             raise
         await _close(crawl, stop)
         # A failed request's secrets are needed to make it again.
-        may_be_retried = session.secrets and crawl.state.table.counts["failed"]
-        if plan.meta.stop_reason == "done" and not (may_be_retried or plan.meta.unanswered):
-            session.end()
-
-
-async def _carry_out(crawl: Coordinator) -> Stop:
-    meta = crawl.plan.meta
-    for extension in crawl.plan.extensions:
-        await extension.opened()
-    await crawl.crawl()
-    reason = _why_drained(crawl.state)
-    is_complete = not crawl.stopping and (not meta.refreshing or await resume.end_refresh(crawl))
-    if meta.updating and not crawl.recorder.answers:  # an earlier run may have had them all
-        is_down = not (is_complete or crawl.stopping)
-        meta.reached_nothing = is_down or not refresh.update_has_answer(crawl.writer)
-    if not crawl.stopping:
-        for extension in crawl.plan.extensions:
-            await extension.after_pages()
-        await crawl.finish_background()
-    meta.updating &= bool(crawl.stopping) or not is_complete
-    return crawl.stopping or Stop(reason)
+        may_be_retried = recorder.session.secrets and recorder.judge.table.counts["failed"]
+        if meta.stop_reason == "done" and meta.finished and not may_be_retried:
+            recorder.session.end()
 
 
 async def _close(crawl: Coordinator, stop: Stop) -> None:
@@ -95,14 +86,9 @@ async def _close(crawl: Coordinator, stop: Stop) -> None:
     crawl.commit()
     meta.stop_reason, meta.stop_detail = stop
     try:
-        for extension in crawl.plan.extensions:
-            await extension.closed()
+        for extension in crawl.extensions:
+            await extension.closed(stop)
     finally:
+        if meta.finished and crawl.context.stopping == Stop("interrupted"):
+            meta.stop_reason = "interrupted"
         crawl.commit()
-
-
-def _why_drained(state: CrawlState) -> str:
-    holds = state.reasons_to_wait()
-    if holds - {"max-pages", "max-depth"}:
-        return "blocked"
-    return "max-pages" if "max-pages" in holds else "max-depth" if holds else "done"

@@ -2,9 +2,9 @@
 
 import heapq
 
+from linksieve.core.frontier.judge import Judge
 from linksieve.core.frontier.queues import DomainQueue, Frontier
 from linksieve.core.frontier.record import ID_BITS, id_at
-from linksieve.core.frontier.state import CrawlState
 from linksieve.core.store import tasks
 from linksieve.core.store.tasks import Waiting
 from linksieve.core.store.writer import Writer
@@ -15,9 +15,9 @@ READ_AT_ONCE = 20_000
 
 
 class Backlog:
-    def __init__(self, frontier: Frontier, state: CrawlState, writer: Writer) -> None:
+    def __init__(self, frontier: Frontier, judge: Judge, writer: Writer) -> None:
         self._frontier = frontier
-        self._state = state
+        self._judge = judge
         self._writer = writer
         self._share = READ_AT_ONCE
         self._limit = MOST_IN_MEMORY
@@ -29,30 +29,29 @@ class Backlog:
         queues = {self._frontier.queue(each): None for each in tasks.waiting_origins(self._writer)}
         self._share_out(len(queues))
         for queue in queues:
-            queue.horizon = 0
-            self._refill(queue)
+            self._refill(queue, 0)
 
     def tend(self) -> None:
-        """Between turns of the loop."""
+        """Between rounds of the loop: keep memory within bounds, and refill the empty queues."""
         frontier = self._frontier
-        if self._state.table.in_memory:
+        if self._judge.table.in_memory:
             return
         if frontier.pages > self._limit:
             self._share_out(sum(bool(queue.sort_keys) for queue in frontier.queues()))
             frontier.shorten(self._share)
             self.is_in_use = True
             self._limit = max(MOST_IN_MEMORY, 2 * frontier.pages)  # there may be very many domains
-        self._state.trim()
-        while frontier.emptied:
+        self._judge.trim()
+        for queue in frontier.take_emptied():
             self._save()
-            self._refill(frontier.emptied.pop())
+            self._refill(queue, queue.horizon)
 
     def put_off(self) -> bool:
         """With nothing left in memory: say why each origin's pages wait. False if some need not."""
-        if self._state.table.in_memory:
+        if self._judge.table.in_memory:
             return True
         self._save()
-        policy = self._state.policy
+        policy = self._judge.policy
         holds = {
             origin: policy.closure(origin) or policy.over_budget(None)
             for origin in tasks.waiting_origins(self._writer)
@@ -65,11 +64,11 @@ class Backlog:
                 return False
         return True
 
-    def _refill(self, queue: DomainQueue) -> None:
-        if (horizon := queue.horizon) is None:
+    def _refill(self, queue: DomainQueue, horizon: int | None) -> None:
+        if horizon is None:
             return
         first, share = Waiting(horizon >> ID_BITS, id_at(horizon)), self._share
-        closure = self._state.policy.closure
+        closure = self._judge.policy.closure
         found = (
             each.place << ID_BITS | each.task
             for origin in queue.origins
@@ -77,15 +76,13 @@ class Backlog:
             for each in tasks.waiting(self._writer, origin, first, share + 1)
         )
         keys = heapq.nsmallest(share + 1, found)
-        queue.horizon = keys.pop() if len(keys) > share else None
+        self._frontier.refill(queue, keys[:share], keys[share] if keys[share:] else None)
         self.is_in_use |= queue.horizon is not None
-        self._state.readmit(list(map(id_at, keys)))
-        for key in keys:
-            self._frontier.put_back(queue, key)
+        self._judge.readmit(list(map(id_at, keys[:share])))
 
     def _share_out(self, queues: int) -> None:
         self._share = max(2, READ_AT_ONCE // max(1, queues))
 
     def _save(self) -> None:
-        self._state.table.save()
+        self._judge.table.save()
         self._writer.flush()

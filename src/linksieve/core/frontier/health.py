@@ -1,4 +1,4 @@
-"""No answer is not an answer: which failures say nothing of a page, and whose failures they are."""
+"""Telling temporary failures from lasting ones, and a failing page from a failing host."""
 
 import math
 import re
@@ -13,6 +13,7 @@ from linksieve.core.rules.challenges import CHALLENGE
 # Fewer failing URLs in a row than this are checked against robots.txt, and more against a page
 # too, since a web server may go on serving files while its application is down.
 FEW = 3
+MOST_OUTAGES = 3  # that one URL waits out in a run
 _BUSY = (429, 503)
 _LOGIN_WORD = re.compile(
     r"(?<![a-z])(?:user)?(?:log[-_]?[io]n|sign[-_]?[io]n|sso|o?auth2?|authori[sz]e|authenticate"
@@ -83,7 +84,7 @@ class HostHealth:
     good_url: str | None = None
     has_answered: bool = False
     streak: Streak | None = None
-    control_failed: bool = False
+    check_failed: bool = False
     _last_failure: float = -math.inf
     _last_failed_url: str = ""
 

@@ -1,4 +1,4 @@
-"""What is decided when an admitted URL's turn comes: robots.txt, the address guard and limits."""
+"""What is decided just before a request: robots.txt, the address guard and the limits."""
 
 import math
 from collections import Counter

@@ -4,7 +4,7 @@ import asyncio
 import heapq
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from linksieve.core import urls
@@ -29,7 +29,7 @@ class Job:
     queue: "DomainQueue"
     record: UrlRecord | None = None
     answer: asyncio.Future[FetchResult] | None = None
-    is_control: bool = False  # its answer tells whether the host is up
+    is_check: bool = False  # its answer tells whether the host is up
     tries: int = 0
     outages: int = 0  # that it has waited out in this run
     started: float = 0.0
@@ -39,6 +39,9 @@ class Job:
 
 @dataclass(slots=True, eq=False)
 class DomainQueue:
+    """Only its own methods and the frontier change it, and it tells the frontier of each change."""
+
+    on_change: Callable[["DomainQueue"], None]
     domain: str
     delay: float
     max_in_flight: int
@@ -87,6 +90,41 @@ class DomainQueue:
             return _SIDE_REQUEST
         return page
 
+    def add_job(self, job: Job) -> None:
+        (self.side_requests if job.answer else self.retries).append(job)
+        self.on_change(self)
+
+    def begin_check(self) -> None:
+        self.checks += 1
+
+    def end_check(self) -> None:
+        self.checks -= 1
+        self.on_change(self)
+
+    def keep_delay(self, at_least: float) -> None:
+        self.delay = max(self.delay, at_least)
+
+    def pause_until(self, moment: float) -> None:
+        self.not_before = max(self.not_before, moment)
+
+    def start(self, job: Job, now: float) -> None:
+        job.started, job.is_fast, job.unsent = now, self.is_fast, self.is_paced
+        self.in_flight += 1
+        self.unsent += job.unsent
+
+    def sent(self, job: Job, moment: float) -> None:
+        self.last_sent = max(self.last_sent, moment)
+        if job.unsent:
+            job.unsent = False
+            self.unsent -= 1
+            self.on_change(self)
+
+    def finish(self, job: Job) -> None:
+        self.in_flight -= 1
+        self.unsent -= job.unsent
+        job.unsent = False
+        self.on_change(self)
+
     def slow_down(self, started: float, now: float, wait: float) -> None:
         """The server is overloaded. Requests that were already under way count as one sign."""
         if self.auto:
@@ -95,7 +133,7 @@ class DomainQueue:
             ceiling = max(2.0, 8 * self.delay)
             self.penalty = min(max(2 * self.penalty, 2 * self.delay, _FIRST_PENALTY), ceiling)
             self.penalised_at = now
-        self.not_before = max(self.not_before, now + max(wait, self.penalty))
+        self.pause_until(now + max(wait, self.penalty))
 
     def answered(self, started: float, latency: float) -> None:
         self.is_fast = latency < _FAST
@@ -104,11 +142,16 @@ class DomainQueue:
         elif self.penalty and started > self.penalised_at:
             self.penalty = self.penalty * 0.7 if self.penalty > max(0.02, self.delay) else 0.0
 
+    def unanswered(self, started: float, now: float) -> None:
+        self.is_fast = False
+        if self.auto:
+            self.auto.refused(started, now)
+
 
 class Frontier:
     def __init__(self, settings: Settings) -> None:
         self.pages = 0  # in memory
-        self.emptied: list[DomainQueue] = []  # which have more pages in the crawl file
+        self._emptied: list[DomainQueue] = []
         self._settings = settings
         self._by_origin: dict[str, DomainQueue] = {}
         self._by_domain: dict[str, DomainQueue] = {}
@@ -123,13 +166,14 @@ class Frontier:
             return queue
         host = urls.host_of(origin)
         if self._settings.is_on_disk(origin):
-            self._by_domain[origin] = self._by_origin[origin] = DomainQueue(origin, 0.0, 16)
-            return self._by_origin[origin]
+            queue = DomainQueue(self._reschedule, origin, 0.0, 16)
+            self._by_domain[origin] = self._by_origin[origin] = queue
+            return queue
         domain = urls.domain_of(host)
         if domain not in self._by_domain:
             delay, max_in_flight = (0.0, 16) if urls.is_loopback(host) else (1.0, 2)
             chosen = self._settings
-            queue = DomainQueue(domain, delay, chosen.per_domain or max_in_flight)
+            queue = DomainQueue(self._reschedule, domain, delay, chosen.per_domain or max_in_flight)
             if chosen.delay == "auto":
                 queue.delay, queue.auto = 0.0, AutoPace()
             elif chosen.delay is not None:
@@ -150,13 +194,13 @@ class Frontier:
         heapq.heappush(queue.sort_keys, sort_key)
         self.pages += 1
         if queue.sort_keys[0] == sort_key:
-            self.reschedule(queue)
+            self._reschedule(queue)
 
     def drop_pages(self) -> None:
         self.pages = 0
         for queue in self._by_domain.values():
             queue.sort_keys, queue.horizon = [], None
-            self.reschedule(queue)
+            self._reschedule(queue)
 
     def shorten(self, most: int) -> None:
         """Leave all but the first pages of each domain to the crawl file."""
@@ -166,8 +210,17 @@ class Frontier:
                 queue.horizon = queue.sort_keys.pop()
                 self.pages -= len(keys) - most
 
-    def reschedule(self, queue: DomainQueue) -> None:
-        """Call after any change that may let a queue start something."""
+    def take_emptied(self) -> Iterator[DomainQueue]:
+        """The queues that have run out in memory, and have more pages in the crawl file."""
+        while self._emptied:
+            yield self._emptied.pop()
+
+    def refill(self, queue: DomainQueue, sort_keys: Iterable[int], horizon: int | None) -> None:
+        queue.horizon = horizon
+        for sort_key in sort_keys:
+            self.put_back(queue, sort_key)
+
+    def _reschedule(self, queue: DomainQueue) -> None:
         head = queue.head
         if head != queue.scheduled_as and queue.scheduled_as != _ASLEEP:
             queue.scheduled_as = head
@@ -178,11 +231,11 @@ class Frontier:
     def pop(
         self, now: float, *, side_requests_only: bool = False, fast_only: bool = False
     ) -> tuple[DomainQueue, Job | int] | None:
-        """The best job or page that may start now. The caller reschedules its queue."""
+        """The best job or page that may start now."""
         while self._asleep and self._asleep[0][0] <= now:
             queue = heapq.heappop(self._asleep)[2]
             queue.scheduled_as = None
-            self.reschedule(queue)
+            self._reschedule(queue)
         fast, others = self._fast_and_ready, [] if fast_only else self._ready
         while ready := (fast if fast and not (others and others[0] < fast[0]) else others):
             if side_requests_only and ready[0][0] != _SIDE_REQUEST:
@@ -192,20 +245,24 @@ class Frontier:
                 continue
             queue.scheduled_as = None
             if head != queue.head:
-                self.reschedule(queue)
+                self._reschedule(queue)
             elif (wakes_at := queue.wakes_at) > now:
                 queue.scheduled_as = _ASLEEP
                 heapq.heappush(self._asleep, (wakes_at, next(self._ticket), queue))
             else:
-                queue.is_page_due = head == _SIDE_REQUEST
-                if head < 0:
-                    jobs = queue.side_requests if head == _SIDE_REQUEST else queue.retries
-                    return queue, jobs.pop(0)
-                self.pages -= 1
-                if queue.horizon is not None and len(queue.sort_keys) == 1:
-                    self.emptied.append(queue)
-                return queue, heapq.heappop(queue.sort_keys)
+                taken = self._take_head(queue, head)
+                self._reschedule(queue)
+                return queue, taken
         return None
+
+    def _take_head(self, queue: DomainQueue, head: int) -> Job | int:
+        queue.is_page_due = head == _SIDE_REQUEST
+        if head < 0:
+            return (queue.side_requests if head == _SIDE_REQUEST else queue.retries).pop(0)
+        self.pages -= 1
+        if queue.horizon is not None and len(queue.sort_keys) == 1:
+            self._emptied.append(queue)
+        return heapq.heappop(queue.sort_keys)
 
     @property
     def first_asleep(self) -> DomainQueue | None:

@@ -1,6 +1,6 @@
 """What a crawl knows of one task: a URL, or one more request for it."""
 
-from linksieve.core.rules.sieve import Ruling
+from linksieve.core.rules.sieve import Ruling, Sieve
 from linksieve.core.rules.verdicts import DEFAULT_PRIORITY, Step, Verdict
 from linksieve.core.store.tasks import TaskRow
 
@@ -28,13 +28,18 @@ class UrlRecord:
         self.ruling: Ruling | None = None
         self.verdict = UNJUDGED
         self.counted: Verdict | None = None  # under which the file's totals have it
-        # The least of each over all admitted links: clicks from a start URL, clicks from a start
-        # URL or a sitemap entry, and redirects in a row.
+        # Each is the least over all admitted links. `depth` counts clicks from a start URL, `level`
+        # counts clicks from a start URL or a sitemap entry, and `hops` counts redirects in a row.
         self.depth = self.level = self.hops = FAR
         self.priority = DEFAULT_PRIORITY
         self.rank = 0
         self.parent: int | None = None
-        self.claim: str | None = None
+        self.claim: str | None = None  # how to make the request, if a spider said
+
+    def ruling_by(self, sieve: Sieve) -> Ruling:
+        if self.ruling is None:
+            self.ruling = sieve.ruling(self.url)
+        return self.ruling
 
     @property
     def click_depth(self) -> int | None:

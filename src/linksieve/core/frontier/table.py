@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from linksieve.core import urls
 from linksieve.core.frontier.record import FAR, UNJUDGED, UrlRecord
 from linksieve.core.rules.verdicts import REQUESTED, WAITING, State, Step, Verdict
-from linksieve.core.store import tasks
+from linksieve.core.store import tasks, totals
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.tasks import TaskRow, VerdictSink
 
@@ -33,8 +33,8 @@ class UrlTable:
         # stays until the site says otherwise, however the task stands meanwhile.
         self.shown: dict[int, State] = {}
         # For a replay: how each page was requested, and whether outdated facts count.
-        self.claims: dict[int, str] = {}
-        self.takes_copies = False
+        self._claims: dict[int, str] = {}
+        self._takes_copies = False
         self._reader = reader
         self._sink = sink
         self._last_id = tasks.last_id(reader)
@@ -60,10 +60,10 @@ class UrlTable:
         if not self._holds_all and (missing := [task for task in ids if task not in self.by_id]):
             self._take(tasks.with_ids(self._reader, missing))
 
-    def lookup(self, url: str) -> UrlRecord | None:
-        """The plain task for a URL's identity, if there is one."""
+    def lookup(self, url: str, variant: str = "") -> UrlRecord | None:
+        """The task for a URL's identity, if there is one."""
         self._load_urls([url])
-        return self._by_key.get(url)
+        return self._by_key.get(_key(url, variant))
 
     def find(self, resolved: str, variant: str = "", *, send_as: str | None = None) -> UrlRecord:
         """The task for a resolved URL, made if it is new."""
@@ -94,6 +94,12 @@ class UrlTable:
 
     # Changing
 
+    def forget_verdicts(self, *, takes_copies: bool) -> None:
+        """Before a replay. A table in memory leaves the file's verdicts for readers to see."""
+        self._claims, self._takes_copies = tasks.claims(self._reader), takes_copies
+        if not self.in_memory:
+            self._sink.clear_verdicts()
+
     def set_verdict(self, record: UrlRecord, verdict: Verdict) -> None:
         if record.verdict is not UNJUDGED:
             self.counts[record.verdict.state] -= 1
@@ -115,7 +121,7 @@ class UrlTable:
         if self._families:
             for url in {record.url for record in changed} & self._families.keys():
                 changed |= dict.fromkeys(self._choose_head(url))
-        totals: Counter[Verdict | None] = Counter()
+        gains: Counter[Verdict | None] = Counter()
         for record in changed:
             if record.id in self.shown:
                 continue
@@ -137,11 +143,20 @@ class UrlTable:
                 record.place if is_queued else None,
             )
             if (counted := verdict if node is record else None) is not record.counted:
-                totals[record.counted] -= 1
-                totals[counted] += 1
+                gains[record.counted] -= 1
+                gains[counted] += 1
                 record.counted = counted
         if not self.in_memory:
-            self._sink.add_to_totals({v: more for v, more in totals.items() if v and more})
+            self._sink.add_to_totals({v: more for v, more in gains.items() if v and more})
+
+    def reasons_to_wait(self) -> set[str | None]:
+        """Of all that is still queued."""
+        if self.in_memory:
+            return {r.verdict.reason for r in self.cached() if r.verdict.state == "queued"}
+        self.save()
+        self._sink.flush()
+        of_nodes = {each.reason for each in totals.reasons(self._reader, "queued")}
+        return of_nodes | tasks.further_holds(self._reader)
 
     @property
     def is_full(self) -> bool:
@@ -215,10 +230,10 @@ class UrlTable:
             self._cache(record)
             if outcome := row.outcome:
                 record.is_copy = (
-                    self.takes_copies and row.is_outdated and outcome.state in REQUESTED
+                    self._takes_copies and row.is_outdated and outcome.state in REQUESTED
                 )
                 if record.is_copy or not row.is_outdated:
-                    record.outcome, record.claim = self.shared(outcome), self.claims.get(row.id)
+                    record.outcome, record.claim = self.shared(outcome), self._claims.get(row.id)
             if (verdict := row.verdict) and not self.in_memory:
                 record.restore(row, self.shared(verdict))
                 if row.node != row.id:

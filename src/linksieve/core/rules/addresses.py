@@ -3,6 +3,7 @@
 import ipaddress
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Self
 
 PUBLIC = "public"
@@ -27,6 +28,12 @@ def kind_of(address: str) -> str:
     return PUBLIC if ip.is_global and not ip.is_multicast else "private"
 
 
+@cache
+def _shared(kinds: frozenset[str]) -> frozenset[str]:
+    """One object for all the hosts that have these kinds."""
+    return kinds
+
+
 @dataclass(frozen=True, slots=True)
 class AddressGuard:
     """The kinds of address, besides public ones, that every host and each start host may have."""
@@ -42,7 +49,7 @@ class AddressGuard:
     def for_starts(cls, addresses: Mapping[str, Iterable[str]]) -> Self:
         """From each start host's addresses; one whose addresses are unknown counts as public."""
         kinds = {
-            host: frozenset(map(kind_of, found)) or frozenset({PUBLIC})
+            host: _shared(frozenset(map(kind_of, found)) or frozenset({PUBLIC}))
             for host, found in addresses.items()
         }
         every_kind = frozenset[str]().union(*kinds.values())

@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote_plus
@@ -100,7 +100,6 @@ class Sieve:
     # `skip_extensions`.
     links_are_chosen: bool = False
     guards_actions: bool = True  # not for a Scrapy project, which gets what Scrapy would give it
-    _rulings: dict[tuple[int | None, tuple[Verdict, ...]], Ruling] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._patterns = UrlPatterns([rule.pattern for rule in self.url_rules])
@@ -109,6 +108,7 @@ class Sieve:
         self._suffixes = tuple(f".{name}" for name in self.skip_extensions)
         self._dropped = re.compile("|".join(map(fnmatch.translate, self.drop_params)))
         self._outside = lru_cache(maxsize=4096)(self._scope_refusal)
+        self._shared = lru_cache(maxsize=4096)(self._new_ruling)
         self.rewrites = bool(self.drop_params or (self.filters and self.filters.rewrites))
         # Whether two links to one URL can fare differently, annotations aside.
         self.weighs_links = bool(
@@ -189,11 +189,7 @@ class Sieve:
             refusals = (final,)
         elif index is None or not self.url_rules[index].should_scan:
             refusals = tuple(self._later_refusals(url))
-        key = (index, refusals)
-        if key not in self._rulings:
-            rule = None if index is None else self.url_rules[index]
-            self._rulings[key] = Ruling(rule, index, refusals)
-        return self._rulings[key]
+        return self._shared(index, refusals)
 
     def is_outside(self, url: str) -> bool:
         return self._why_outside(url) is not None
@@ -224,6 +220,9 @@ class Sieve:
             RuleList(includes, self.include, self._included.matching, "include"),
             *(self.filters.rule_lists() if self.filters else ()),
         ]
+
+    def _new_ruling(self, index: int | None, refusals: tuple[Verdict, ...]) -> Ruling:
+        return Ruling(None if index is None else self.url_rules[index], index, refusals)
 
     def _trap(self, url: str) -> Verdict | None:
         if len(url) > self.max_url_length:

@@ -10,10 +10,17 @@ from linksieve.core.settings.model import Settings
 from linksieve.core.store.records import Meta
 
 
-def sieve_of_crawl(settings: Settings, meta: Meta, filters: FilterChain | None) -> Sieve:
+def sieve_of_crawl(
+    settings: Settings,
+    meta: Meta,
+    filters: FilterChain | None,
+    *,
+    links_are_chosen: bool = False,
+    guards_actions: bool = True,
+) -> Sieve:
     sieve = build_sieve(settings, meta.start_urls, filters)
-    sieve.logged_in, sieve.links_are_chosen = bool(meta.credentials), bool(meta.spider)
-    sieve.guards_actions = not meta.is_scrapy
+    sieve.logged_in, sieve.links_are_chosen = bool(meta.credentials), links_are_chosen
+    sieve.guards_actions = guards_actions
     return sieve
 
 

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from linksieve.core.errors import InputError, LinksieveWarning
@@ -17,6 +18,7 @@ _WITHOUT_SCHEME = re.compile(
     re.IGNORECASE,
 )
 _SEED_WITH_METADATA = re.compile(r"(?m)^ *\w+://\S+ *\t[\w.-]+=")
+_COMMENT = re.compile(r"(?m)^ *#(?![,;\t]).*")
 _HOW_TO_CHOOSE = "give --url-column its heading or its number"
 
 
@@ -30,9 +32,17 @@ class UrlCell(NamedTuple):
     where: str
 
 
-def urls_in_table(text: str, name: str, column: str | None = None) -> list[UrlCell] | None:
-    """None for a plain list or a Nutch seed list: no heading, and one URL that starts each line."""
-    text = re.sub(r"(?m)^ *#(?![,;\t]).*", "", text)
+class Layout(NamedTuple):
+    delimiter: str
+    column: int
+    first_line: int
+
+
+def layout_of(head: str, name: str, column: str | None = None) -> Layout | None:
+    """From a file's first lines. None for a plain list or a Nutch seed list, in which there is no
+    heading, and one URL starts each line.
+    """
+    text = _COMMENT.sub("", head)
     delimiter, rows = _split(text, name)
     first = next((n for n, row in enumerate(rows) if any(map(_is_url, row.cells))), None)
     if first is None:
@@ -43,33 +53,38 @@ def urls_in_table(text: str, name: str, column: str | None = None) -> list[UrlCe
     if column is None and not headings and not _is_table(text, delimiter, rows, name):
         return None
     if column is None and delimiter != "\t" and len(headings) == 1 and _may_be_whole(text, rows):
-        rows = _rows(text, "\t", name)[first:]  # one column, whose URLs have commas of their own
+        delimiter = "\t"  # one column, whose URLs have commas of their own
+        rows = list(_rows(io.StringIO(text), delimiter, name))[first:]
     index = _url_column(headings, rows, name) if column is None else _named(column, headings, name)
-    found: list[UrlCell] = []
     cells = [(row.line, row.cells[index]) for row in rows if row.cells[index:]]
     # A title above the table may name the site.
     start = next((n for n, (_, cell) in enumerate(cells) if _WITH_SCHEME.match(cell)), 0)
     is_titled = any(cell and not _is_url(cell) for _, cell in cells[:start])
-    for line, cell in cells[start if is_titled else 0 :]:
+    return Layout(delimiter, index, cells[start][0] if is_titled else rows[0].line)
+
+
+def urls_in_table(lines: Iterable[str], layout: Layout, name: str) -> Iterator[UrlCell]:
+    for line, cells in _rows((_COMMENT.sub("", line) for line in lines), layout.delimiter, name):
+        cell = cells[layout.column] if line >= layout.first_line and cells[layout.column :] else ""
         if _is_url(cell):
-            found.append(UrlCell(cell, f"{name}, line {line}"))
+            yield UrlCell(cell, f"{name}, line {line}")
         elif cell:
             message = f"{name}, line {line}: skipped, because '{cell:.80}' is not a URL"
             warnings.warn(message, LinksieveWarning, stacklevel=2)
-    return found
 
 
 def _is_url(cell: str) -> bool:
     return bool(_WITH_SCHEME.match(cell) or _WITHOUT_SCHEME.fullmatch(cell))
 
 
-def _rows(text: str, delimiter: str, name: str) -> list[TableRow]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[TableRow]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = [TableRow(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                yield TableRow(reader.line_num, cells)
     except csv.Error as error:
         raise InputError(f"{name}, line {reader.line_num}: {error}") from None
-    return [row for row in rows if any(row.cells)]
 
 
 def _split(text: str, name: str) -> tuple[str, list[TableRow]]:
@@ -87,10 +102,8 @@ def _split(text: str, name: str) -> tuple[str, list[TableRow]]:
         rows = by_delimiter[delimiter]
         return sum(any(_is_url(cell) and "\t" not in cell for cell in row.cells) for row in rows)
 
-    if _SEED_WITH_METADATA.search(text):
-        return "\t", _rows(text, "\t", name)
-    delimiters = "\t;," if "\t" in text else ";,"
-    by_delimiter = {delimiter: _rows(text, delimiter, name) for delimiter in delimiters}
+    delimiters = "\t" if _SEED_WITH_METADATA.search(text) else "\t;," if "\t" in text else ";,"
+    by_delimiter = {each: list(_rows(io.StringIO(text), each, name)) for each in delimiters}
     best = max(by_delimiter, key=evenness)
     if "\t" in text and url_rows(best) < url_rows("\t"):
         best = "\t"

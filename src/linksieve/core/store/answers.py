@@ -61,10 +61,14 @@ def admitted_urls(reader: Reader, tasks: Collection[int] | None = None) -> Itera
 
 
 def stored_answers(
-    reader: Reader, tasks: Collection[int] | None = None, *, with_links: bool = True
+    reader: Reader,
+    tasks: Collection[int] | None = None,
+    *,
+    counts_items: bool,
+    with_links: bool = True,
 ) -> Iterator[StoredAnswer]:
     """In the order in which their URLs were found. A file of format 1 has no hash of the text."""
-    has_items = "EXISTS (SELECT 1 FROM items WHERE task = v.task)" if reader.meta().spider else "0"
+    has_items = "EXISTS (SELECT 1 FROM items WHERE task = v.task)" if counts_items else "0"
     sql = f"""SELECT task, {_LINKS if with_links else "'[]'"}, v.state, v.reason, status, robots,
                      canonical_url, title, coalesce(text_hash, content_hash), text_sketch,
                      script_shell, {has_items}

@@ -5,7 +5,6 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -69,10 +68,9 @@ class Reader:
             return None
 
     def meta(self) -> Meta:
-        known = {field.name for field in fields(Meta)}
         rows = self.rows("SELECT key, value FROM meta")
         try:
-            return Meta(**{key: json.loads(value) for key, value in rows if key in known})
+            return Meta.from_rows({key: json.loads(value) for key, value in rows})
         except ValueError as error:
             raise CrawlFileError(f"{self.path} is damaged: its settings: {error}") from None
 
@@ -94,6 +92,11 @@ class Reader:
         return (
             Seed(task, sitemap, _loaded(text)) for task, sitemap, text in self.rows(sql, outdated)
         )
+
+    def start_urls(self) -> Iterator[str]:
+        sql = """SELECT url FROM seeds s CROSS JOIN tasks t ON t.id = s.task
+                 WHERE sitemap IS NULL ORDER BY s.id"""
+        return (url for (url,) in self.rows(sql))
 
     def links_of(self, task: int) -> StoredLinks:
         sql = "SELECT target, kind, rel, remark FROM links WHERE source = ? ORDER BY position"

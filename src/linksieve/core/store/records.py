@@ -1,10 +1,12 @@
 """The typed rows of a crawl file, other than a page's facts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from linksieve.core.rules.verdicts import LinkAnnotation, State
+
+T = TypeVar("T")
 
 
 class Notes(NamedTuple):
@@ -66,10 +68,18 @@ class Probe(NamedTuple):
     wall: str | None = None
 
 
+class MetaKey(NamedTuple, Generic[T]):
+    """A row of `meta` that belongs to an extension. Its value is stored as JSON."""
+
+    name: str
+    default: T
+
+
 @dataclass
 class Meta:
     """What the crawl was asked to do and how far it has come. Each field is a row of `meta`."""
 
+    # Of a long list, only the first few and one of each origin. The `seeds` table has them all.
     start_urls: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     # Which secret settings and which kinds of credentials were given, never their values.
@@ -99,14 +109,24 @@ class Meta:
     # The origins that met most of its requests with a 401, a 403 or a robot challenge.
     shut_out_by: list[str] = field(default_factory=list)
 
-    # What extensions say of the crawl, for readers and for later runs.
-    nutch: dict[str, Any] | None = None
-    nutch_path: str | None = None
-    plugins: list[str] = field(default_factory=list)
-    spider: str | None = None
-    spider_arguments: str | None = None  # a digest; None in the files of releases 1.0 and 1.1
-    spider_rules: list[str] = field(default_factory=list)
-    sitemaps_read: bool = False
+    # The rows that extensions keep. Each declares its own, as a `MetaKey`.
+    of_extensions: dict[str, Any] = field(default_factory=dict)
+
+    def __getitem__(self, key: MetaKey[T]) -> T:
+        value: T = self.of_extensions.get(key.name, key.default)
+        return value
+
+    def __setitem__(self, key: MetaKey[T], value: T) -> None:
+        self.of_extensions[key.name] = value
+
+    @classmethod
+    def from_rows(cls, rows: dict[str, Any]) -> Self:
+        own = {each.name: rows.pop(each.name) for each in fields(cls) if each.name in rows}
+        return cls(**own, of_extensions=rows)
+
+    def rows(self) -> dict[str, Any]:
+        own = dict(vars(self))
+        return {**own.pop("of_extensions"), **own}
 
     @property
     def home(self) -> str | None:
@@ -114,12 +134,8 @@ class Meta:
         return self.start_urls[0] if self.start_urls else None
 
     @property
-    def is_scrapy(self) -> bool:
-        return (self.spider or "").endswith(" (Scrapy)")
-
-    @property
     def has_failed(self) -> bool:
-        """Whether the last run is no account of the site, whatever it stored."""
+        """Whether the last run failed to see the site, whatever it stored."""
         return self.reached_nothing or bool(self.shut_out_by) or self.stop_reason == "login"
 
     @property

@@ -1,6 +1,6 @@
 -- schema.py fills in what stands in braces, from `PageFacts`.
 
--- Facts: what was met and what came back. No change of rules alters them.
+-- Facts: what was met and what came back. New rules alter none of them but extracted items.
 
 CREATE TABLE meta (
     key TEXT PRIMARY KEY,

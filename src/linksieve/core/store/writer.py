@@ -1,10 +1,10 @@
 """Writing a crawl file. Rows gather in memory, and become durable together at each commit."""
 
+import copy
 import json
 import math
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
@@ -215,11 +215,10 @@ class Writer(Reader):
 
     def commit(self, meta: Meta) -> None:
         self.flush()
-        for key, value in vars(meta).items():
+        for key, value in meta.rows().items():
             if key not in self._meta or self._meta[key] != value:
                 self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
-        if self._meta != vars(meta):
-            self._meta = asdict(meta)
+                self._meta[key] = copy.deepcopy(value)
         self.run("COMMIT")
         self.run("BEGIN IMMEDIATE")
 

@@ -4,6 +4,7 @@ import json
 
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
+from linksieve.core.engine.recorder import Stop
 from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.parse.markup import parse
@@ -32,7 +33,7 @@ class FieldExtraction(Extension):
                 continue
             html = writer.html_of(task) if spec else None
             # A spider's items stand among ours, and only its callback can give them again.
-            if plan.meta.spider or (spec and html is None):
+            if plan.links_are_chosen or (spec and html is None):
                 to_fetch.append(task)
                 continue
             found = spec.extract(parse(html or ""), url) if spec else Extracted([], [])
@@ -48,16 +49,16 @@ class FieldExtraction(Extension):
 
     def recorded(self, record: UrlRecord, result: FetchResult) -> None:
         spec = self._spec_for(record) if result.facts.state == "fetched" else None
-        _note(self.crawl.writer, record.id, spec)
+        _note(self.crawl.store, record.id, spec)
 
-    async def closed(self) -> None:
-        if self.crawl.plan.meta.stop_reason != "interrupted":
-            for result in self._rules.yields(items.marked_by(self.crawl.writer, NAME)):
+    async def closed(self, stop: Stop) -> None:
+        if stop.reason != "interrupted":
+            for result in self._rules.yields(items.marked_by(self.crawl.store, NAME)):
                 for warning in result.warnings():
-                    self.crawl.listener.on_warning(warning)
+                    self.crawl.warn(warning)
 
     def _spec_for(self, record: UrlRecord) -> ItemSpec | None:
-        return self._rules.spec_for(self.crawl.state.ruling(record).rule_index)
+        return self._rules.spec_for(record.ruling_by(self.crawl.plan.sieve).rule_index)
 
 
 def _note(writer: Writer, task: int, spec: ItemSpec | None) -> None:

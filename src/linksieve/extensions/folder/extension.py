@@ -6,14 +6,14 @@ from pathlib import Path
 
 from linksieve.core import urls
 from linksieve.core.engine.extension import Extension
-from linksieve.core.engine.plan import Plan, Start
+from linksieve.core.engine.plan import Plan
+from linksieve.core.engine.starts import Start
 from linksieve.core.errors import InputError
 from linksieve.core.fetch.task import FetchResult
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.rules.verdicts import FOLDER
 from linksieve.core.store import refresh
 from linksieve.core.store.reader import Reader
-from linksieve.core.store.records import Seed
 from linksieve.core.store.writer import Writer
 from linksieve.core.system import path_from
 from linksieve.extensions.folder.files import SiteFolder
@@ -55,14 +55,13 @@ class BuiltFolder(Extension):
             raise InputError(f"{self._path} holds no HTML file")
         pages = list(self._unread.values())
         plan.starts = [Start(url if url in pages else pages[0])]
-        if plan.stored.settings.get("site_url") == url:  # a build may begin at another page
-            plan.stored.start_urls = [plan.starts[0].url]
+        # A build may begin at another page than the last one did.
+        plan.replaces_starts = plan.stored.settings.get("site_url") == url
         # Every run reads the whole folder, since it has probably been built anew.
         plan.restarts_update = not plan.is_new
         plan.settings = plan.settings.model_copy(
             update={"site_url": url, "update": not plan.is_new}
         )
-        plan.meta.settings = plan.settings.stored()
         plan.local_servers[urls.origin_of(url)] = FolderServer(self._folder, plan.settings.max_body)
 
     def outdate(self, plan: Plan, writer: Writer) -> None:
@@ -79,6 +78,4 @@ class BuiltFolder(Extension):
         """Only now, so that a linked page is read under the URL that its links give it."""
         unlinked, self._unread = self._unread.values(), {}
         for url in unlinked:
-            seed = Seed(self.crawl.state.table.find(url).id, FOLDER)
-            self.crawl.writer.add_seed(seed)
-            self.crawl.state.add_seed(seed)
+            self.crawl.add_seed(url, FOLDER)

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
+from linksieve.core.engine.recorder import Stop
 from linksieve.core.fetch.task import FetchResult
 from linksieve.core.frontier.record import FAR, UrlRecord
 from linksieve.core.parse.records import Links
@@ -27,7 +28,7 @@ class Learning(Extension):
             writer.forget_extension_state(_NAME)
 
     async def opened(self) -> None:
-        writer = self.crawl.writer
+        writer = self.crawl.store
         self._learner = learner = Learner(read_evidence(writer))
         self._saved = writer.extension_state(_NAME)
         for value in self._saved.values():
@@ -41,7 +42,7 @@ class Learning(Extension):
         return self._learner.rank(self._candidate(record))
 
     def refusal(self, record: UrlRecord) -> Verdict | None:
-        is_exempt = record.variant or self.crawl.state.ruling(record).is_asked_for
+        is_exempt = record.variant or record.ruling_by(self.crawl.plan.sieve).is_asked_for
         decision = self._learner.decide(self._candidate(record), may_refuse=not is_exempt)
         if isinstance(decision, Turn):
             return _WAITS if decision is Turn.WAIT else None
@@ -50,7 +51,7 @@ class Learning(Extension):
         return refusal(Step.TURN, LEARNED, decision.detail)
 
     def recorded(self, record: UrlRecord, result: FetchResult) -> None:
-        answer = answers.PageAnswer.of(result.facts, has_spider=bool(self.crawl.plan.meta.spider))
+        answer = answers.PageAnswer.of(result.facts, has_spider=self.crawl.plan.links_are_chosen)
         links = self._linked(result.facts.links)
         self._reopen(self._learner.record(self._candidate(record), answer, links))
         if len(self._learner.rules) < len(self._saved):
@@ -62,32 +63,33 @@ class Learning(Extension):
     async def drained(self) -> None:
         self._reopen(self._learner.stop_waiting())
 
-    async def closed(self) -> None:
+    async def closed(self, stop: Stop) -> None:
         self._save()
 
     def _candidate(self, record: UrlRecord) -> Candidate:
         return self._learner.evidence.add_url(record.url, is_seed=record.level == 0)
 
     def _linked(self, links: Links) -> Iterator[Candidate]:
-        state, known = self.crawl.state, self._learner.evidence.pages.get
+        crawl, known = self.crawl, self._learner.evidence.pages.get
         for url, kind, said in zip(links.urls, links.kinds, links.annotations, strict=True):
             if page := known(url):
                 yield page
                 continue
-            target = state.target(state.table.find(url, said.variant if said else ""), kind)
-            if isinstance(target, UrlRecord) and target.level < FAR:
+            target = crawl.look_up(
+                crawl.plan.sieve.meant_by(url, kind), said.variant if said else ""
+            )
+            if target and target.level < FAR:
                 yield self._candidate(target)
 
     def _reopen(self, pages: Iterable[Candidate]) -> None:
-        state = self.crawl.state
         for page in pages:
-            if (record := state.table.find(page.url)).verdict.reason == LEARNED:
-                state.reopen(record)
+            if (record := self.crawl.look_up(page.url)) and record.verdict.reason == LEARNED:
+                self.crawl.reopen(record)
 
     def _save(self) -> None:
         rules = {rule.detail: json.dumps(asdict(rule)) for rule in self._learner.rules.values()}
         if rules != self._saved:
             self._saved = rules
-            self.crawl.writer.forget_extension_state(_NAME)
+            self.crawl.store.forget_extension_state(_NAME)
             for detail, value in rules.items():
-                self.crawl.writer.set_extension_state(_NAME, detail, value)
+                self.crawl.store.set_extension_state(_NAME, detail, value)

@@ -5,13 +5,16 @@ from collections.abc import Callable, Collection, Iterable
 from linksieve.core.store import answers
 from linksieve.core.store.reader import Reader
 from linksieve.extensions.learn.evidence import Evidence
+from linksieve.extensions.stored_spider import StoredSpider
 
 
 def read_evidence(
     reader: Reader, *, tasks: Collection[int] | None = None, rewrite: Callable[[str], str] = str
 ) -> Evidence:
     """Of all pages, or of `tasks`. They are taken in the order in which they were found."""
-    stored: Iterable[answers.StoredAnswer] = answers.stored_answers(reader, tasks)
+    has_spider = bool(StoredSpider.of(reader.meta()).name)
+    stored: Iterable[answers.StoredAnswer]
+    stored = answers.stored_answers(reader, tasks, counts_items=has_spider)
     if tasks is not None:
         stored = list(stored)
         tasks = {*tasks}.union(*(each.links for each in stored))

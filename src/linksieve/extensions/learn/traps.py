@@ -59,7 +59,9 @@ def _are_mostly_new_text(reader: Reader, tasks: list[int]) -> bool:
     appraiser, anywhere = Appraiser(Tried()), Candidate(0, "http://host/")
     worths = [
         appraiser.worth(anywhere, answer, has_canonical=False)
-        for _, answer, _ in answers.stored_answers(reader, tasks, with_links=False)
+        for _, answer, _ in answers.stored_answers(
+            reader, tasks, counts_items=False, with_links=False
+        )
     ]
     return 3 * worths.count(Worth.TEXT) >= 2 * len(worths)
 

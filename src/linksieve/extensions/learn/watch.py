@@ -12,7 +12,7 @@ class TrapWatch(Extension):
 
     async def committed(self) -> None:
         crawl = self.crawl
-        counts = crawl.state.table.counts
+        counts = crawl.counts
         requested = sum(counts[state] for state in REQUESTED)
         if requested < self._next_look or not counts["queued"] or crawl.plan.meta.refreshing:
             return
@@ -20,6 +20,6 @@ class TrapWatch(Extension):
 
         # Ever more rarely, so that looking costs a large crawl nothing.
         self._next_look = 2 * requested
-        if trap := find_trap(crawl.writer):
+        if trap := find_trap(crawl.store):
             self._next_look = float("inf")
-            crawl.listener.on_warning(". ".join(trap.lines(str(crawl.plan.path))))
+            crawl.warn(". ".join(trap.lines(str(crawl.plan.path))))

@@ -4,15 +4,21 @@ import asyncio
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from functools import partial
+from typing import NamedTuple
 
 from linksieve.core import urls
-from linksieve.core.engine.action_watch import ActionWatch
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
+from linksieve.core.engine.redirects import follow_redirects
 from linksieve.core.fetch.response import HttpResponse
 from linksieve.core.fetch.task import FetchResult, FetchTask
-from linksieve.core.frontier.health import Diagnosis, got_no_answer, is_unanswered, may_be_outage
-from linksieve.core.frontier.queues import DomainQueue
+from linksieve.core.frontier.health import (
+    MOST_OUTAGES,
+    Diagnosis,
+    got_no_answer,
+    is_unanswered,
+    may_be_outage,
+)
 from linksieve.core.parse import assets, references
 from linksieve.core.parse.resolver import Resolver
 from linksieve.core.rules.actions import ACTION
@@ -21,16 +27,20 @@ from linksieve.core.rules.verdicts import REQUESTED, Step, Verdict
 from linksieve.core.store import probes
 from linksieve.core.store.records import Probe
 from linksieve.core.store.writer import Writer
+from linksieve.extensions.action_watch import ActionWatch
 
 _NEVER_CHECKED = (Step.LINK, Step.TRAP, Step.URL_RULE)
 _SHEET = "style sheet"  # the source of its problems
-_MOST_OUTAGES = 3  # that one link waits out in a run
 # What a browser sends for each kind of asset. Some servers answer 404 or 406 to anything else.
 _ACCEPT = {
     "link": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
     **dict.fromkeys(("image", "preview"), "image/avif,image/webp,image/svg+xml,image/*,*/*;q=0.8"),
     "style": "text/css,*/*;q=0.1",
 }
+
+
+class _Hop(NamedTuple):
+    location: str | None
 
 
 class LinkChecks(Extension):
@@ -44,50 +54,46 @@ class LinkChecks(Extension):
 
     async def after_pages(self) -> None:
         if self.crawl.plan.settings.check_links:
-            self.crawl.dispatcher.spawn(self._check_all())
+            self.crawl.spawn(self._check_all())
 
     async def _check_all(self) -> None:
         crawl = self.crawl
         crawl.commit()
-        self._stored = probes.stored_probes(crawl.writer)
+        self._stored = probes.stored_probes(crawl.store)
         # Every URL probed or being probed, and where it redirects, as its Location spells that.
         self._locations = {url: p.location for url, p in self._stored.items() if not p.outdated}
-        await self._check(probes.unrequested_urls(crawl.writer))
-        while await self._check(probes.assets_of_sheets(crawl.writer)):
+        await self._check(probes.unrequested_urls(crawl.store))
+        while await self._check(probes.assets_of_sheets(crawl.store)):
             pass  # those may have been sheets that import others
-        probes.forget_probes(crawl.writer, self._stored.keys() - self._locations.keys())
+        probes.forget_probes(crawl.store, self._stored.keys() - self._locations.keys())
 
     async def _check(self, found: Iterable[tuple[str, str]]) -> bool:
         """Probe each URL as its kind of asset. False if none was due."""
         crawl = self.crawl
-        by_queue: defaultdict[DomainQueue, deque[tuple[str, str]]] = defaultdict(deque)
+        by_domain: defaultdict[str, deque[tuple[str, str]]] = defaultdict(deque)
         for url, kind in found:
             if self._is_due(url):
-                by_queue[crawl.frontier.queue(urls.origin_of(url))].append((url, kind))
-        await asyncio.gather(
-            *(
-                crawl.dispatcher.spawn(self._check_each(waiting))
-                for queue, waiting in by_queue.items()
-                for _ in range(min(queue.max_in_flight, len(waiting)))
-            )
-        )
-        return bool(by_queue)
+                by_domain[crawl.host(url).domain].append((url, kind))
+        checks = [
+            crawl.spawn(self._check_each(waiting))
+            for waiting in by_domain.values()
+            for _ in range(min(crawl.host(waiting[0][0]).max_in_flight, len(waiting)))
+        ]
+        await asyncio.gather(*checks)
+        return bool(checks)
 
     async def _check_each(self, waiting: deque[tuple[str, str]]) -> None:
-        table = self.crawl.state.table
         while waiting:
             url, kind = waiting.popleft()
             if self._is_due(url):  # a redirect may have led there since
-                record = table.lookup(url)
-                request_url = record.request_url if record else url
-                await self._follow(request_url, _ACCEPT.get(kind, "*/*"))
+                record = self.crawl.look_up(url)
+                await self._follow(record.request_url if record else url, _ACCEPT.get(kind, "*/*"))
 
     def _is_due(self, url: str) -> bool:
         if url in self._locations:
             return False
-        table = self.crawl.state.table
-        record = table.lookup(url)
-        verdict = record and table.node(record).verdict
+        record = self.crawl.look_up(url)
+        verdict = record and self.crawl.node(record).verdict
         if verdict and (verdict.state in REQUESTED or verdict.reason in ("plugin", ACTION)):
             return False
         refusals = self.crawl.plan.sieve.ruling(url).refusals
@@ -97,22 +103,23 @@ class LinkChecks(Extension):
         """Probe a URL and each hop of its redirects. A cycle gets a second round."""
         second_round: set[str] = set()
         has_gone_round = False
-        for _ in range(self.crawl.plan.settings.max_redirects + 1):
+
+        async def probe(request_url: str) -> _Hop:
+            nonlocal second_round, has_gone_round
             url = urls.identity(request_url)
             if not has_gone_round and (second_round := self._cycle_through(url)):
                 has_gone_round = True  # a cookie check answers differently this time
-            if url in second_round:
-                second_round.remove(url)
-            elif not self._is_due(url):
-                return
+            if url not in second_round and not self._is_due(url):
+                return _Hop(None)
+            second_round.discard(url)
             self._locations[url] = None
-            location = self._locations[url] = await self._probe(request_url, accept)
-            if location is None:
-                return
-            request_url = location
-        if self._is_due(url := urls.identity(request_url)):
+            self._locations[url] = await self._probe(request_url, accept)
+            return _Hop(self._locations[url])
+
+        _, last = await follow_redirects(request_url, probe, self.crawl.plan.settings.max_redirects)
+        if last.location and self._is_due(url := urls.identity(last.location)):
             self._locations[url] = None
-            probes.add_probe(self.crawl.writer, Probe(url, "skipped", detail="over max_redirects"))
+            probes.add_probe(self.crawl.store, Probe(url, "skipped", detail="over max_redirects"))
 
     def _cycle_through(self, start: str) -> set[str]:
         passed: set[str] = set()
@@ -125,15 +132,14 @@ class LinkChecks(Extension):
     async def _probe(self, request_url: str, accept: str) -> str | None:
         """Record one URL's answer, and give the URL that it redirects to."""
         url, diagnosis = urls.identity(request_url), None
-        for _ in range(_MOST_OUTAGES + 1):
-            if refused := await self.crawl.hosts.forbids(request_url):
-                return self._record_refusal(url, refused)
+        for _ in range(MOST_OUTAGES + 1):
             result = await self._ask(request_url, accept)
             if isinstance(result, Verdict):
                 return self._record_refusal(url, result)
             response = result.response or HttpResponse()
             challenge = challenge_in(response.status, response.headers)
-            diagnosis = None if challenge else await self._diagnosis(request_url, result)
+            is_suspect = may_be_outage(result.facts) and not challenge
+            diagnosis = await self.crawl.diagnose(request_url) if is_suspect else None
             if diagnosis not in (Diagnosis.HOST_DOWN, Diagnosis.RECOVERED):
                 break
         assert isinstance(result, FetchResult)
@@ -142,7 +148,7 @@ class LinkChecks(Extension):
         probe = Probe(url, facts.state, facts.status, location and urls.identity(location), detail)
         probe = probe._replace(size=_declared_size(response), wall=challenge)
         if got_no_answer(facts) and not challenge:
-            # One more run settles a doubt.
+            # If an outage may be the cause, the next run asks once more.
             is_doubtful = diagnosis is not Diagnosis.OWN_FAULT and url not in self._stored
             return self._record_failure(probe, asks_again=is_doubtful)
         if (
@@ -151,15 +157,15 @@ class LinkChecks(Extension):
             and not self.crawl.plan.sieve.is_outside(url)
         ):
             probe = probe._replace(outdated=not await self._read_style_sheet(request_url))
-            self.crawl.plan.meta.unanswered += probe.outdated
-        probes.add_probe(self.crawl.writer, probe)
+            self.crawl.leave_for_next_run(probe.outdated)
+        probes.add_probe(self.crawl.store, probe)
         return location
 
     async def _ask(self, request_url: str, accept: str) -> FetchResult | Verdict:
         """A link to one of the site's own pages may act, and a link to a file does not."""
         crawl = self.crawl
-        ask = partial(crawl.dispatcher.ask, FetchTask(request_url, "probe", accept=accept))
-        record = crawl.state.table.lookup(urls.identity(request_url))
+        ask = partial(crawl.request, FetchTask(request_url, "probe", accept=accept))
+        record = crawl.look_up(urls.identity(request_url))
         if (
             record
             and record.verdict.step != Step.EXTENSION
@@ -173,35 +179,25 @@ class LinkChecks(Extension):
         crawl, url = self.crawl, urls.identity(request_url)
         settings = crawl.plan.settings
         task = FetchTask(request_url, "file", max_size=settings.max_body, accept=_ACCEPT["style"])
-        result = await crawl.dispatcher.ask(task)
-        if got_no_answer(result.facts):
+        result = await crawl.request(task)
+        if isinstance(result, Verdict) or got_no_answer(result.facts):
             return False
-        crawl.writer.forget_problems(_SHEET, url)
+        crawl.store.forget_problems(_SHEET, url)
         if result.facts.reason == "limit":
-            crawl.writer.add_problem(url, _SHEET, "it was read only as far as max_body")
+            crawl.store.add_problem(url, _SHEET, "it was read only as far as max_body")
         found = await asyncio.to_thread(assets.of_style_sheet, result.body)
         kinds = references.resolved(found, Resolver(request_url, "utf-8").resolve, len(found))
         kinds = {crawl.redacted(asset): kind for asset, kind in kinds.items()}
-        probes.set_sheet_assets(crawl.writer, url, kinds)
+        probes.set_sheet_assets(crawl.store, url, kinds)
         return True
 
-    async def _diagnosis(self, url: str, result: FetchResult) -> Diagnosis | None:
-        if not may_be_outage(result.facts):
-            return None
-        told: asyncio.Queue[Diagnosis] = asyncio.Queue()
-        self.crawl.hosts.diagnose(url, told.put_nowait, at_once=True)
-        return await told.get()
-
     def _record_refusal(self, url: str, refused: Verdict) -> str | None:
-        origin = urls.origin_of(url)
-        facts = self.crawl.hosts.policy.origins.get(origin)
-        if refused.state == "skipped" or (
-            refused.reason == "robots" and facts and not facts.reason
-        ):
-            probes.add_probe(self.crawl.writer, Probe(url, "skipped", detail=refused.detail))
+        host = self.crawl.host(url)
+        if refused.state == "skipped" or (refused.reason == "robots" and not host.has_failed):
+            probes.add_probe(self.crawl.store, Probe(url, "skipped", detail=refused.detail))
             return None
         # A host that has never answered is as broken as its links. One that went down is not.
-        is_dead = refused.reason != "retry-after" and not self.crawl.hosts.has_ever_answered(origin)
+        is_dead = refused.reason != "retry-after" and not host.has_answered
         probe = Probe(url, "failed" if is_dead else "skipped", detail=refused.detail)
         probe = probe._replace(wall=None if is_dead else refused.detail)
         return self._record_failure(probe, asks_again=True)
@@ -211,8 +207,8 @@ class LinkChecks(Extension):
         old = self._stored.get(probe.url)
         if old and old.status and not is_unanswered(old.state, "status", old.status):
             probe, asks_again = old, True
-        probes.add_probe(self.crawl.writer, probe._replace(outdated=asks_again))
-        self.crawl.plan.meta.unanswered += asks_again
+        probes.add_probe(self.crawl.store, probe._replace(outdated=asks_again))
+        self.crawl.leave_for_next_run(asks_again)
         return probe.location
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
+from linksieve.core.engine.recorder import Stop
 from linksieve.core.errors import CrawlFileError
 from linksieve.core.fetch.hooks import Exchange, PageHook, Proceed
 from linksieve.core.fetch.response import HttpRequest
@@ -17,6 +18,7 @@ from linksieve.core.store import refresh
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Notes
 from linksieve.core.store.writer import Writer
+from linksieve.extensions.plugins import PLUGIN_NAMES
 from linksieve.extensions.plugins.base import (
     BaseNodePlugin,
     NodePluginContext,
@@ -46,44 +48,41 @@ class Plugins(Extension):
         self.page_hook = _PluginHook(self._plugins) if self._plugins else None
 
     async def plan(self, plan: Plan) -> None:
-        plan.meta.plugins = sorted({plugin.name for plugin in self._plugins})
-        if missing := ", ".join(sorted(set(plan.stored.plugins) - set(plan.meta.plugins))):
+        names, before = {plugin.name for plugin in self._plugins}, set(plan.stored[PLUGIN_NAMES])
+        plan.meta[PLUGIN_NAMES], self._has_new = sorted(names), names != before
+        if missing := ", ".join(sorted(before - names)):
             raise CrawlFileError(
                 f"{plan.path} was made with plugins and does not resume without: {missing}"
             )
 
     async def check(self, plan: Plan) -> None:
-        if plan.meta.plugins != plan.stored.plugins and not (plan.is_new or plan.begins_update):
+        if self._has_new and not (plan.is_new or plan.begins_update):
             plan.warnings.append("the new plugins will not see stored pages without --update")
 
     def outdate(self, plan: Plan, writer: Writer) -> None:
         writer.forget_problems("plugin")
-        if plan.begins_update and plan.meta.plugins != plan.stored.plugins:
+        if plan.begins_update and self._has_new:
             refresh.outdate(writer, (page.task for page in refresh.fetched_pages(writer)))
 
     async def opened(self) -> None:
         await self._show_crawl(NodePluginType.BEFORE_CRAWL)
 
-    async def admitted(self, records: Sequence[UrlRecord]) -> None:
-        if not self._pipeline.has(NodePluginType.ON_NODE_CREATED):
+    async def admitted(self, record: UrlRecord) -> None:
+        store, is_wanted = self.crawl.store, self._pipeline.has(NodePluginType.ON_NODE_CREATED)
+        if not is_wanted or record.outcome or store.was_announced(record.id):
             return
-        crawl, writer = self.crawl, self.crawl.writer
-        for record in records:
-            if record.outcome or writer.was_announced(record.id):
-                continue
-            run = PluginRun.begin(record.url, record.click_depth, writer.notes_of(record.id))
-            await self._pipeline.run(NodePluginType.ON_NODE_CREATED, run)
-            writer.set_notes(record.id, run.notes(), announced=True)
-            if not run.context.should_scan:
-                crawl.recorder.record(record, _vetoed(run))
-            self._take(run, record.url, record.id)
-            await crawl.commit_if_due()
+        run = PluginRun.begin(record.url, record.click_depth, store.notes_of(record.id))
+        await self._pipeline.run(NodePluginType.ON_NODE_CREATED, run)
+        store.set_notes(record.id, run.notes(), announced=True)
+        if not run.context.should_scan:
+            self.crawl.record(record, _vetoed(run))
+        self._take(run, record.url, record.id)
 
     def prepare(self, record: UrlRecord, task: FetchTask) -> None:
-        task.contexts[_SoFar] = _SoFar(self.crawl.writer.notes_of(record.id))
+        task.contexts[_SoFar] = _SoFar(self.crawl.store.notes_of(record.id))
 
-    async def closed(self) -> None:
-        if self.crawl.plan.meta.stop_reason != "interrupted":
+    async def closed(self, stop: Stop) -> None:
+        if stop.reason != "interrupted":
             await self._show_crawl(NodePluginType.AFTER_CRAWL)
 
     async def _show_crawl(self, stage: NodePluginType) -> None:
@@ -101,7 +100,7 @@ class Plugins(Extension):
 
     def _take(self, run: PluginRun, url: str, task: int | None) -> None:
         for source, message in run.problems:
-            self.crawl.writer.add_problem(url, source, message, task)
+            self.crawl.store.add_problem(url, source, message, task)
         if run.stop:
             self.crawl.stop("stopped", run.stop)
 

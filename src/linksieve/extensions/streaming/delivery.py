@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
 from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.recorder import Stop
 from linksieve.core.fetch.task import FetchResult
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.store.reader import Reader
@@ -41,13 +42,13 @@ class Delivery(Extension, Generic[Page]):
             await self._until(lambda: self._ready or self.is_closing)
             if not self._ready:
                 return None
-            if page := self._read(self.crawl.writer, *self._ready[0]):
+            if page := self._read(self.crawl.store, *self._ready[0]):
                 return page
             self.acknowledge()  # the rules refuse it now
 
     def acknowledge(self) -> None:
         if self._ready:  # and not given up, as when the crawl fails
-            self.crawl.writer.forget_extension_state(_NAME, str(self._ready.popleft().task))
+            self.crawl.store.forget_extension_state(_NAME, str(self._ready.popleft().task))
             self._changed.set()
 
     def leave(self) -> None:
@@ -63,12 +64,12 @@ class Delivery(Extension, Generic[Page]):
     # For the crawl
 
     async def opened(self) -> None:
-        left_over = self.crawl.writer.extension_state(_NAME)
+        left_over = self.crawl.store.extension_state(_NAME)
         self._uncommitted = sorted(_Undelivered(int(task), url) for task, url in left_over.items())
         await self.committed()
 
     def recorded(self, record: UrlRecord, result: FetchResult) -> None:
-        self.crawl.writer.set_extension_state(_NAME, str(record.id), record.url)
+        self.crawl.store.set_extension_state(_NAME, str(record.id), record.url)
         self._uncommitted.append(_Undelivered(record.id, record.url))
         if len(self._uncommitted) >= _AHEAD:
             self.crawl.commit_soon()
@@ -76,15 +77,14 @@ class Delivery(Extension, Generic[Page]):
     async def committed(self) -> None:
         await self._release(leaving=_AHEAD)
 
-    async def closed(self) -> None:
-        meta = self.crawl.plan.meta
+    async def closed(self, stop: Stop) -> None:
         self.is_closing = True
         try:
-            if meta.stop_reason != "interrupted":
+            if stop.reason != "interrupted":
                 await self._release(leaving=0)
         finally:
-            if meta.finished and self._ready:  # a finished crawl would not run again
-                meta.stop_reason = "interrupted"
+            if self._ready:  # a finished crawl would not run again, and deliver them
+                self.crawl.stop("interrupted")
             self.end()
 
     async def _release(self, leaving: int) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from linksieve.core import urls
 from linksieve.core.text import counted
+from linksieve.extensions.sitemaps import ALL_READ
+from linksieve.extensions.stored_spider import StoredSpider
 from linksieve.reports.audit.check import Check
 from linksieve.reports.audit.site import Site, is_our_failure
 
@@ -55,7 +57,9 @@ def notes(site: Site, checks: Iterable[Check]) -> Iterator[str]:
     yield from _unchecked_links(site)
     if not site.settings.sitemap:
         yield "No sitemap was read, so orphans cannot be found. Crawl with --sitemap for those."
-    elif site.meta.sitemaps_read and not (site.sitemaps_of or site.queries.problems("sitemap")):
+    elif not site.meta[ALL_READ]:
+        yield "Not every sitemap was read, so a page may be in one that the audit does not know."
+    elif not (site.sitemaps_of or site.queries.problems("sitemap")):
         yield "The site has no sitemap, so nothing was checked against one."
     if left_out := [check.kind for check in checks if not can_run(site, check)]:
         yield f"Not checked: {', '.join(left_out)}. Crawl with --audit for those."
@@ -82,7 +86,9 @@ def _little_seen(site: Site) -> Iterator[str]:
     elif blocked > read:
         yield f"Only {counted(read, 'page')} read: robots.txt disallows {counted(blocked, 'URL')}."
     if 2 * (shells := sum(bool(page.script_shell) for page in site.fetched)) > read:
-        advice = "Scrapy runs no scripts" if site.meta.is_scrapy else "Use --render"
+        advice = (
+            "Scrapy runs no scripts" if StoredSpider.of(site.meta).is_scrapy else "Use --render"
+        )
         yield f"Seen empty, as a script builds them: {counted(shells, 'page')}. {advice}."
 
 

@@ -10,6 +10,7 @@ from tomlkit.items import Array, String, Table
 from linksieve.core.rules.readable import readable_url
 from linksieve.core.store.records import Meta
 from linksieve.core.text import counted
+from linksieve.nutch.loading import NUTCH_RULES
 
 _MOST_START_URLS = 20
 _LISTS = ("drop_params", "exclude")
@@ -82,8 +83,8 @@ def _preamble(meta: Meta, rules: Sequence[Suggestion], useful: int) -> Iterator[
     else:
         yield "Nothing to suggest. These are the crawl's own settings."
     if len(meta.start_urls) > _MOST_START_URLS:
-        yield f"Give its {len(meta.start_urls):,} start URLs again, with --urls."
-    if meta.nutch:
+        yield "Give its start URLs again, with --urls."
+    if meta[NUTCH_RULES]:
         yield "Give its Nutch conf again, with --nutch-conf."
 
 

@@ -11,6 +11,7 @@ from linksieve.core.rules.verdicts import LEARNED
 from linksieve.core.store import items, nodes, totals
 from linksieve.core.system import shell_word
 from linksieve.core.text import counted, moment
+from linksieve.nutch.loading import NUTCH_RULES
 from linksieve.reports.diagnose.review import RuleReview, hit_lines, review_rules
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.stored import StoredCrawl
@@ -42,7 +43,7 @@ _STOPS = {
 
 def why_nowhere(crawl: StoredCrawl) -> str | None:
     """If no start URL could be fetched, the reason."""
-    got = {"fetched", "not_html"} if crawl.meta.spider else {"fetched"}
+    got = {"fetched", "not_html"} if crawl.spider.name else {"fetched"}
     if totals.has_start_in(crawl.reader, got):
         return None
     if end := totals.first_dead_end(crawl.reader):
@@ -157,17 +158,17 @@ def _commonest(problems: Iterable[tuple[str, str, str]], shown: int) -> Iterator
 
 
 def spider_rule_lines(crawl: StoredCrawl) -> Iterator[str]:
-    if not crawl.meta.spider_rules or _is_large(crawl):
+    if not crawl.spider.rules or _is_large(crawl):
         return
     links = crawl.links_by_spider_rule
     items = totals.items_by_rule(crawl.reader)
-    for index, label in enumerate(crawl.meta.spider_rules):
+    for index, label in enumerate(crawl.spider.rules):
         taken, given = counted(links.get(index, 0), "link"), counted(items.get(index, 0), "item")
         yield f"{label}: {taken}, {given}"
 
 
 def starved_spider_rules(crawl: StoredCrawl) -> Iterator[str]:
-    if not (labels := crawl.meta.spider_rules) or _is_large(crawl):
+    if not (labels := crawl.spider.rules) or _is_large(crawl):
         return
     links = crawl.links_by_spider_rule
     for index in (index for index in range(len(labels)) if index not in links):
@@ -180,7 +181,7 @@ def notes(crawl: StoredCrawl) -> Iterator[str]:
         yield f"A start URL redirected to {urls.host_of(origin)}, which joined the scope."
     if (more := len(crawl.meta.joined_origins) - _SHOWN) > 0:
         yield f"So did {counted(more, 'other host')}."
-    if crawl.meta.nutch and crawl.settings.allowed_domains is None:
+    if crawl.meta[NUTCH_RULES] and crawl.settings.allowed_domains is None:
         yield (
             "The crawl stays on the start URLs' sites. "
             "To leave that to the Nutch filters, use --allowed-domains '*'."
@@ -195,7 +196,7 @@ def shell_lines(crawl: StoredCrawl, *, if_alone: bool = False) -> Iterator[str]:
     if if_alone and totals.has_page_with_content(crawl.reader):
         return
     if not crawl.settings.render and (shell := totals.a_script_shell(crawl.reader)):
-        is_scrapy = crawl.meta.is_scrapy
+        is_scrapy = crawl.spider.is_scrapy
         advice = "Scrapy runs no scripts." if is_scrapy else "To see its content, use --render."
         yield f"{shell} is an empty shell that a script fills. {advice}"
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from linksieve.core import urls
+from linksieve.core.frontier.judge import Judge
 from linksieve.core.frontier.record import UNJUDGED, UrlRecord
-from linksieve.core.frontier.state import CrawlState
 from linksieve.core.rules.actions import ACTION
 from linksieve.core.rules.edges import EdgeJudge
 from linksieve.core.rules.sieve import Sieve
 from linksieve.core.rules.verdicts import LEARNED, WAITING
 from linksieve.core.settings.model import Settings
-from linksieve.core.settings.sieve import sieve_of_crawl
 from linksieve.core.store.totals import StoredVerdict, verdicts
 from linksieve.core.text import counted
-from linksieve.nutch.loading import chosen_nutch
+from linksieve.extensions.plugins import PLUGIN_NAMES
+from linksieve.nutch.loading import NUTCH_RULES, chosen_nutch
 from linksieve.reports.graph.stored import StoredCrawl
 
 # The causes of a loss that is none: the page is now known by another URL.
@@ -41,20 +41,18 @@ class _Nowhere:
     def add_task(self, *row: object) -> None: ...
     def set_node(self, *row: object) -> None: ...
     def add_to_totals(self, *row: object) -> None: ...
+    def clear_verdicts(self) -> None: ...
     def flush(self) -> None: ...
     def add_verdict(self, *row: object) -> None: ...
     def add_link_verdict(self, *row: object) -> None: ...
 
 
-def dry_run(crawl: StoredCrawl, sieve: Sieve, settings: Settings) -> CrawlState:
-    state = CrawlState(
-        crawl.reader, _Nowhere(), sieve, settings, replace(crawl.meta), in_memory=True
-    )
-    state.recall(with_copies=crawl.meta.refreshing)
-    state.replay()
-    state.settle()
-    state.table.save()
-    return state
+def dry_run(crawl: StoredCrawl, sieve: Sieve, settings: Settings) -> Judge:
+    judge = Judge(crawl.reader, _Nowhere(), sieve, settings, replace(crawl.meta), in_memory=True)
+    judge.replay(with_copies=crawl.meta.refreshing)
+    judge.settle()
+    judge.table.save()
+    return judge
 
 
 def rules_over(crawl: StoredCrawl, given: Settings) -> tuple[Settings, Sieve, list[str]]:
@@ -62,25 +60,25 @@ def rules_over(crawl: StoredCrawl, given: Settings) -> tuple[Settings, Sieve, li
     meta = crawl.meta
     settings = given.over(meta.settings)
     # The stored copy, since a path in a crawl file must never lead to code being run.
-    nutch, _ = chosen_nutch(given, meta.nutch)
+    nutch, _ = chosen_nutch(given, meta[NUTCH_RULES])
     left_out = [
         f"the Python filter {name} is left out" for name in (nutch.left_out if nutch else ())
     ]
-    return settings, sieve_of_crawl(settings, meta, nutch), left_out
+    return settings, crawl.sieve_under(settings, nutch), left_out
 
 
 def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:
     settings, sieve, left_out = rules_over(crawl, given)
     with crawl.reader.snapshot():
-        state = dry_run(crawl, sieve, settings)
+        judge = dry_run(crawl, sieve, settings)
         before = verdicts(crawl.reader)
-        edges_gained, edges_lost = _edge_changes(crawl, state, settings)
+        edges_gained, edges_lost = _edge_changes(crawl, judge, settings)
 
-    table = state.table
+    table = judge.table
     was_in = {table.get(task).url for task, old in before.items() if _counts(*old[:2])}
     is_in = {record.url: record for record in table.cached() if _counts(*record.verdict[1:3])}
     new = [record for url, record in is_in.items() if url not in was_in]
-    for record in _held_back(new, before, state, _reasons_that_stand(crawl.settings, settings)):
+    for record in _held_back(new, before, judge, _reasons_that_stand(crawl.settings, settings)):
         del is_in[record.url]
     gained: dict[str, list[str]] = {}
     lost: dict[str, dict[str, None]] = {}
@@ -90,9 +88,9 @@ def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:
     for task, old in before.items():
         record = table.get(task)
         if _counts(old.state, old.reason) and record.url not in is_in:
-            lost.setdefault(_why_lost(record, before, state), {})[record.url] = None
+            lost.setdefault(_why_lost(record, before, judge), {})[record.url] = None
     unfetched = [record for record in is_in.values() if record.verdict is WAITING]
-    caveats = _caveats(crawl, state, unfetched, anything_lost=bool(lost)) + left_out
+    caveats = _caveats(crawl, judge, unfetched, anything_lost=bool(lost)) + left_out
     return WhatIf(
         gained, {why: list(found) for why, found in lost.items()}, edges_gained, edges_lost, caveats
     )
@@ -115,21 +113,21 @@ def _reasons_that_stand(old: Settings, new: Settings) -> set[str]:
 
 
 def _held_back(
-    new: list[UrlRecord], before: dict[int, StoredVerdict], state: CrawlState, standing: set[str]
+    new: list[UrlRecord], before: dict[int, StoredVerdict], judge: Judge, standing: set[str]
 ) -> Iterator[UrlRecord]:
     """Of the URLs that would be gained, those that still would not be requested."""
     for record in sorted(
         (each for each in new if each.verdict is WAITING), key=attrgetter("sort_key")
     ):
         reason = old.reason if (old := before.get(record.id)) else None
-        ruling = state.ruling(record)
+        ruling = record.ruling_by(judge.sieve)
         is_outranked = (reason == LEARNED and ruling.is_asked_for) or (
             reason == ACTION and ruling.is_forced
         )
-        if (reason in standing and not is_outranked) or state.blocker(record):
+        if (reason in standing and not is_outranked) or judge.leases.blocker(record):
             yield record
         else:
-            state.lease(record)
+            judge.leases.take(record)
 
 
 def _why_gained(record: UrlRecord, before: dict[int, StoredVerdict]) -> str:
@@ -144,26 +142,26 @@ def _why_gained(record: UrlRecord, before: dict[int, StoredVerdict]) -> str:
     return "links are now rewritten to it" if is_new_spelling else "reached through a gained page"
 
 
-def _why_lost(record: UrlRecord, before: dict[int, StoredVerdict], state: CrawlState) -> str:
+def _why_lost(record: UrlRecord, before: dict[int, StoredVerdict], judge: Judge) -> str:
     """The URL's own refusal, or that of the nearest page on its old path that has one."""
     cut = record
     while cut.verdict is UNJUDGED:
         parent = before[cut.id].parent
-        if parent is None or _counts(*state.table.get(parent).verdict[1:3]):
+        if parent is None or _counts(*judge.table.get(parent).verdict[1:3]):
             return _IS_REWRITTEN if cut is record else _WAY_IS_REWRITTEN
-        cut = state.table.get(parent)
+        cut = judge.table.get(parent)
     why = f"{cut.verdict.reason}: {cut.verdict.detail}"
     return why if cut is record else f"the only way there is cut by {why}"
 
 
 def _edge_changes(
-    crawl: StoredCrawl, state: CrawlState, settings: Settings
+    crawl: StoredCrawl, judge: Judge, settings: Settings
 ) -> tuple[dict[str, int], dict[str, int]]:
     old, new = crawl.edge_judge, EdgeJudge(settings.url_rules, settings.edge_rules)
     gained, lost = Counter[str](), Counter[str]()
     if old.keeps_all and new.keeps_all:
         return {}, {}
-    nodes = (state.table.node(e) for e in state.table.cached() if e.verdict.state != "skipped")
+    nodes = (judge.table.node(e) for e in judge.table.cached() if e.verdict.state != "skipped")
     depths = {node.url: node.click_depth for node in nodes}
     for source, target, _, _, _, source_depth, target_depth in crawl.followed_links():
         if source in depths and target in depths:
@@ -177,7 +175,7 @@ def _edge_changes(
 
 
 def _caveats(
-    crawl: StoredCrawl, state: CrawlState, unfetched: list[UrlRecord], *, anything_lost: bool
+    crawl: StoredCrawl, judge: Judge, unfetched: list[UrlRecord], *, anything_lost: bool
 ) -> list[str]:
     caveats = []
     if unfetched:
@@ -187,8 +185,8 @@ def _caveats(
             + (", and they may lead to pages shown as lost" if anything_lost else "")
         )
     origins = {urls.origin_of(record.url) for record in unfetched}
-    if unknown := sum(not state.policy.knows(origin) for origin in origins):
+    if unknown := sum(not judge.policy.knows(origin) for origin in origins):
         caveats.append(f"robots.txt is not known for {counted(unknown, 'host')}")
-    if crawl.meta.plugins or crawl.meta.spider:
+    if crawl.meta[PLUGIN_NAMES] or crawl.spider.name:
         caveats.append("what plugins and spider rules decided is replayed as it was recorded")
     return caveats

@@ -79,7 +79,7 @@ def _story(crawl: StoredCrawl, url: str, fate: history.Fate) -> str:
     sitemaps = history.sitemaps_of(crawl.reader, url)
     parts += [f"listed in {sitemap}" if sitemap else "a start URL" for sitemap in sitemaps]
     # An old copy may be of a rule that the spider no longer has.
-    labels, rules = crawl.meta.spider_rules, history.link_rules_of(crawl.reader, url)
+    labels, rules = crawl.spider.rules, history.link_rules_of(crawl.reader, url)
     parts += [f"claimed by {labels[rule]}" for rule in rules if rule < len(labels)]
     ruling = crawl.sieve.ruling(url)
     if ruling.rule:

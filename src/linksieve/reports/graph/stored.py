@@ -6,6 +6,7 @@ from functools import cached_property
 
 from linksieve.core import urls
 from linksieve.core.rules.edges import EdgeJudge
+from linksieve.core.rules.filters import FilterChain
 from linksieve.core.rules.sieve import Sieve
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.sieve import sieve_of_crawl
@@ -13,7 +14,8 @@ from linksieve.core.store import totals
 from linksieve.core.store.links import LinkRow, Referrers, links
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Meta
-from linksieve.nutch.loading import stored_nutch
+from linksieve.extensions.stored_spider import StoredSpider
+from linksieve.nutch.loading import NUTCH_RULES, stored_nutch
 
 
 class StoredCrawl:
@@ -37,10 +39,23 @@ class StoredCrawl:
 
     @cached_property
     def sieve(self) -> Sieve:
-        meta = self.meta
-        sieve = sieve_of_crawl(self.settings, meta, stored_nutch(meta.nutch))
-        sieve.widen_scope(*meta.joined_origins)
+        sieve = self.sieve_under(self.settings, stored_nutch(self.meta[NUTCH_RULES]))
+        sieve.widen_scope(*self.meta.joined_origins)
         return sieve
+
+    def sieve_under(self, settings: Settings, filters: FilterChain | None) -> Sieve:
+        spider = self.spider
+        return sieve_of_crawl(
+            settings,
+            self.meta,
+            filters,
+            links_are_chosen=bool(spider.name),
+            guards_actions=not spider.is_scrapy,
+        )
+
+    @property
+    def spider(self) -> StoredSpider:
+        return StoredSpider.of(self.meta)
 
     @cached_property
     def edge_judge(self) -> EdgeJudge:
@@ -48,7 +63,7 @@ class StoredCrawl:
 
     @cached_property
     def links_by_spider_rule(self) -> dict[int, int]:
-        return totals.links_by_rule(self.reader) if self.meta.spider_rules else {}
+        return totals.links_by_rule(self.reader) if self.spider.rules else {}
 
     def identify(self, typed: str) -> str | None:
         """The identity of a URL as it was typed. A bare path is on the first start URL's site."""

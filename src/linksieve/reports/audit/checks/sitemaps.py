@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from linksieve.core.store.audit import SiteUrl
+from linksieve.extensions.sitemaps import ALL_READ
 from linksieve.reports.audit.check import Check, Defect
 from linksieve.reports.audit.site import Referrers, Site
 
@@ -121,7 +122,7 @@ def sitemap_not_canonical(site: Site) -> Iterator[Defect]:
 def not_in_sitemap(site: Site) -> Iterator[Defect]:
     """A page is indexable, and no sitemap lists it. Queries and `/page/2` need no entry."""
     is_ours = any(page.state == "fetched" for page, _ in _entries(site))
-    if not (is_ours and site.meta.sitemaps_read) or site.queries.problems("sitemap"):
+    if not (is_ours and site.meta[ALL_READ]) or site.queries.problems("sitemap"):
         return
     listed = {site.final_url(page.url) for page, _ in _entries(site) if page.state == "redirect"}
     listed.update(url for copies in site.copies for url in _listed_copies(site, copies))

@@ -1,7 +1,4 @@
-"""Finding and reading a site's sitemaps, beside its pages.
-
-What each sitemap led to is stored as it is read, so a later run asks only for the rest.
-"""
+"""What each sitemap led to is stored as it is read, so that a later pass asks only for the rest."""
 
 import asyncio
 import json
@@ -10,8 +7,9 @@ import re
 from linksieve.core import urls
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
+from linksieve.core.engine.redirects import follow_redirects
 from linksieve.core.errors import without_passwords
-from linksieve.core.fetch.task import FetchTask
+from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.frontier.health import got_no_answer
 from linksieve.core.parse.sitemaps import (
     MAX_SIZE,
@@ -21,10 +19,11 @@ from linksieve.core.parse.sitemaps import (
     read_sitemap,
     whole_entries,
 )
+from linksieve.core.rules.verdicts import REQUESTED, Verdict
 from linksieve.core.store import refresh
-from linksieve.core.store.records import Seed
 from linksieve.core.store.writer import Writer
 from linksieve.core.text import counted
+from linksieve.extensions.sitemaps import ALL_READ
 
 MAX_INDEX_DEPTH = 4  # the protocol allows one index above a sitemap, and some sites use two
 MAX_SITEMAPS = 50_000  # as many as the protocol lets one index list
@@ -45,8 +44,10 @@ class _Gone(NoSitemap):
 class Sitemaps(Extension):
     def __init__(self) -> None:
         self._seen: set[str] = set()
+        self._entries = 0  # of this pass
+        self._is_paused = False
         self._may_be_absent: set[str] = set()  # an audit looks for these unasked
-        self._unanswered = 0
+        self._unanswered: set[str] = set()
 
     async def plan(self, plan: Plan) -> None:
         if isinstance(plan.settings.sitemap, str):
@@ -56,7 +57,7 @@ class Sitemaps(Extension):
         meta, stored = plan.meta, plan.stored
         is_now_logged_in = meta.credentials and not stored.credentials
         starts_over = plan.begins_update or "sitemap" in plan.changed or is_now_logged_in
-        meta.sitemaps_read = stored.sitemaps_read and not starts_over
+        meta[ALL_READ] = stored[ALL_READ] and not starts_over
         if starts_over:
             _remember_proven(writer)
             writer.forget_extension_state(_NAME)
@@ -67,32 +68,43 @@ class Sitemaps(Extension):
 
     async def opened(self) -> None:
         plan = self.crawl.plan
-        if plan.settings.sitemap and not plan.meta.sitemaps_read:
-            # For each sitemap that was read, a JSON list of those that it names.
-            self._read_before = self.crawl.writer.extension_state(_NAME)
-            self._proven = self.crawl.writer.extension_state(_PROVEN)
-            self.crawl.dispatcher.spawn(self._read_all())
+        if plan.settings.sitemap and not plan.meta[ALL_READ]:
+            self.crawl.spawn(self._read_all())
+
+    async def drained(self) -> None:
+        if self._is_paused and not self._is_limit_spent():
+            self.crawl.spawn(self._read_all())
 
     async def _read_all(self) -> None:
-        crawl, writer, meta = self.crawl, self.crawl.writer, self.crawl.plan.meta
+        """One pass, which pauses once max_pages needs no more entries."""
+        crawl, store, meta = self.crawl, self.crawl.store, self.crawl.plan.meta
+        # For each sitemap that was read, a JSON list of those that it names.
+        self._read_before = store.extension_state(_NAME)
+        self._proven = store.extension_state(_PROVEN)
+        self._seen, self._entries, self._is_paused = set(self._unanswered), 0, False
         chosen, starts = crawl.plan.settings.sitemap, meta.start_urls
         if isinstance(chosen, str):
             href = chosen if _RELATIVE.match(chosen) else urls.complete(chosen)
             await self._read(urls.resolve(href, starts[0]) or without_passwords(chosen), 0)
         else:
             await asyncio.gather(*map(self._read_site, dict.fromkeys(map(urls.origin_of, starts))))
-        meta.sitemaps_read = not self._unanswered
-        meta.unanswered += self._unanswered
-        # The old entries of a sitemap that did not answer stand.
-        replaced = writer.extension_state(_NAME) if self._unanswered else None
-        meta.refreshing |= refresh.forget_outdated_entries(writer, replaced)
-        if not crawl.plan.is_new:
-            refresh.forget_repeated_entries(writer)
-        for seed in writer.seeds(outdated=True):
-            crawl.state.add_seed(seed)
+        meta[ALL_READ] = not (self._unanswered or self._is_paused)
+        # The old entries of a sitemap that was not read stand.
+        crawl.drop_old_seeds(None if meta[ALL_READ] else store.extension_state(_NAME))
+
+    def _has_enough(self) -> bool:
+        limit = self.crawl.plan.settings.max_pages
+        if limit is None or not (self._entries and self.crawl.counts["queued"]):
+            return False
+        return self._entries > limit or self._is_limit_spent()
+
+    def _is_limit_spent(self) -> bool:
+        """Only while a URL is queued, so that the run is never taken for a whole crawl."""
+        counts, limit = self.crawl.counts, self.crawl.plan.settings.max_pages or 0
+        return counts["queued"] > 0 and sum(counts[state] for state in REQUESTED) >= limit
 
     async def _read_site(self, origin: str) -> None:
-        robots = await self.crawl.hosts.robots_of(origin)
+        robots = await self.crawl.robots_of(origin)
         named = robots.sitemaps if robots else None
         if not named and self.crawl.plan.settings.audit:
             self._may_be_absent.add(f"{origin}/sitemap.xml")
@@ -103,15 +115,19 @@ class Sitemaps(Extension):
         if (url := self.crawl.redacted(url)) in self._seen:
             return
         self._seen.add(url)
-        before = self._read_before.get(url)
+        if not (before := self._read_before.get(url)) and self._has_enough():
+            self._is_paused = True
+            return
         for child in json.loads(before) if before else await self._read_anew(url, depth):
+            if self._is_paused:
+                break
             if len(self._seen) >= MAX_SITEMAPS:
                 self._report(url, f"those past {MAX_SITEMAPS:,} were left")
                 break
             await self._read(child, depth + 1)
 
     async def _read_anew(self, url: str, depth: int) -> list[str]:
-        writer = self.crawl.writer
+        writer = self.crawl.store
         nested: list[str] = []
         found_at, is_whole = url, True
         writer.forget_problems(_NAME, url)
@@ -126,7 +142,8 @@ class Sitemaps(Extension):
             if is_temporary or not (isinstance(error, NoSitemap) and url in self._may_be_absent):
                 self._report(url, str(error))
             if is_temporary:
-                self._unanswered += 1
+                self._unanswered.add(url)
+                self.crawl.leave_for_next_run(1)
                 return nested
             if isinstance(error, _Gone):
                 writer.forget_extension_state(_PROVEN, url)
@@ -145,27 +162,29 @@ class Sitemaps(Extension):
         """Where it was found, its content, and whether all of that fits the size limit."""
         if urls.resolve(url) != url:
             raise SitemapError("it is not an http or https URL")
-        for _ in range(self.crawl.plan.settings.max_redirects + 1):
-            if refused := await self.crawl.hosts.forbids(url):
-                error = _Unanswered if refused.state == "queued" else SitemapError
-                raise error(f"not requested: {refused.detail}")
-            result = await self.crawl.dispatcher.ask(FetchTask(url, "file", max_size=MAX_SIZE))
-            facts = result.facts
-            if result.location:
-                url = self.crawl.redacted(result.location)
-            elif facts.status in (404, 410):
-                raise _Gone(facts.detail)
-            elif facts.state in ("failed", "skipped"):
-                needs_login = facts.status == 401 and self.crawl.plan.meta.credentials
-                if needs_login or got_no_answer(facts):
-                    raise _Unanswered(facts.detail)
-                raise (NoSitemap if facts.reason == "status" else SitemapError)(facts.detail)
-            elif facts.reason == "limit":
-                self._report(url, f"only its first {MAX_SIZE >> 20} MiB were read")
-                return url, whole_entries(result.body), False
-            else:
-                return url, result.body, True
-        raise SitemapError("it redirects more often than max_redirects")
+        url, result = await follow_redirects(url, self._ask, self.crawl.plan.settings.max_redirects)
+        facts = result.facts
+        if result.location:
+            raise SitemapError("it redirects more often than max_redirects")
+        if facts.status in (404, 410):
+            raise _Gone(facts.detail)
+        if facts.state in ("failed", "skipped"):
+            needs_login = facts.status == 401 and self.crawl.plan.meta.credentials
+            if needs_login or got_no_answer(facts):
+                raise _Unanswered(facts.detail)
+            raise (NoSitemap if facts.reason == "status" else SitemapError)(facts.detail)
+        if facts.reason == "limit":
+            self._report(url, f"only its first {MAX_SIZE >> 20} MiB were read")
+            return url, whole_entries(result.body), False
+        return url, result.body, True
+
+    async def _ask(self, url: str) -> FetchResult:
+        result = await self.crawl.request(FetchTask(url, "file", max_size=MAX_SIZE))
+        if isinstance(result, Verdict):
+            error = _Unanswered if result.state == "queued" else SitemapError
+            raise error(f"not requested: {result.detail}")
+        result.location = result.location and self.crawl.redacted(result.location)
+        return result
 
     async def _take_entries(self, sitemap: str, content: bytes, nested: list[str]) -> None:
         unusable = 0
@@ -175,9 +194,8 @@ class Sitemaps(Extension):
             if url is None or "\ufffd" in href:  # its bytes were not in the declared encoding
                 unusable += 1
             elif not listed.is_sitemap:
-                seed = Seed(self.crawl.state.table.find(self.crawl.redacted(url)).id, sitemap)
-                self.crawl.writer.add_seed(seed)
-                self.crawl.state.add_seed(seed)
+                self.crawl.add_seed(self.crawl.redacted(url), sitemap)
+                self._entries += 1
             elif self._may_list(sitemap, url):
                 nested.append(self.crawl.redacted(url))
             else:
@@ -192,7 +210,7 @@ class Sitemaps(Extension):
         return origin == urls.origin_of(index) or self.crawl.plan.sieve.scope.covers(origin)
 
     def _report(self, url: str, message: str) -> None:
-        self.crawl.writer.add_problem(url, _NAME, message)
+        self.crawl.store.add_problem(url, _NAME, message)
 
 
 def _remember_proven(writer: Writer) -> None:

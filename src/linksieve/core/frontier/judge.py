@@ -1,22 +1,23 @@
 """Turning facts into verdicts: the state, reason and depth of every URL.
 
-A live crawl hands in each result as it comes, and a replay draws them from the file. Both reach the
-same graph in any order, because a verdict only ever moves one way: refusals give way to later steps
-or to admission, distances fall, and a page whose distance fell is read again.
+A live crawl hands in each result as it comes, and a replay reads them from the file. Both reach the
+same graph in any order: verdicts make only the moves in `moves.py`, distances only fall, and the
+links of a page whose distance fell are judged again.
 """
 
 import heapq
 import time
-from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 from linksieve.core import urls
 from linksieve.core.frontier.cycles import LOOP, Hop, RedirectCycles
+from linksieve.core.frontier.leases import Leases
 from linksieve.core.frontier.policy import FetchPolicy
 from linksieve.core.frontier.record import FAR, ID_BITS, UNJUDGED, UrlRecord, id_at
 from linksieve.core.frontier.table import UrlTable
 from linksieve.core.parse.records import Links
-from linksieve.core.rules.sieve import WAIVED_FOR_STARTS, Ruling, Sieve
+from linksieve.core.rules.sieve import WAIVED_FOR_STARTS, Sieve
 from linksieve.core.rules.verdicts import (
     REDIRECT,
     REQUEST,
@@ -38,9 +39,10 @@ from linksieve.core.store.tasks import VerdictSink
 
 # A run that ends at max_pages with more URLs queued than this gives them one reason together.
 MOST_SETTLED = 20_000
+_SEEDS_AT_ONCE = 1000
 
 
-class CrawlState:
+class Judge:
     def __init__(
         self,
         facts: Reader,
@@ -53,97 +55,93 @@ class CrawlState:
     ) -> None:
         self.table = UrlTable(facts, sink, in_memory=in_memory)
         self.policy = FetchPolicy(settings)
+        self.leases = Leases(self.table, self.policy, sieve)
         self.sieve = sieve
-        # For the engine to take: tasks that now wait for their turn, and those just admitted.
-        self.ready: list[UrlRecord] = []
-        self.admitted: list[UrlRecord] = []
-        self.queue_is_stored = False  # tasks wait in the crawl file that `ready` does not have
-        # Tasks being fetched. One that is never reported simply stays queued.
-        self.leased: set[UrlRecord] = set()
         self._cycles = RedirectCycles(self.table, facts, self.target)
         self._facts = facts
         self._sink = sink
         self._meta = meta
+        self._admitted: list[UrlRecord] = []
+        self._ready: list[UrlRecord] = []
+        self._has_stored_queue = False
         self._unread: list[int] = []  # a heap of pages whose links await judging
         self._is_unread: set[int] = set()
         self._rewritten: dict[tuple[int, str], UrlRecord | Verdict] = {}
         self._scope_has_refused = False
-        self._held_before_robots: set[str] = set()  # origins
+        self._too_deep_before_robots: set[str] = set()  # origins
         self._counts_outdated_seeds = True
         for origin, known in facts.origins().items():
             self.policy.learn(origin, known)
-
         for host, until in meta.retry_after.items():
             self.policy.pause(host, until, time.time())
 
     # Starting
 
     def resume(self) -> None:
-        """Take up the stored verdicts, which hold while the rules are the same."""
-        facts, nodes = self._facts, totals.states(self._facts)
-        self.table.counts = nodes + tasks.further_states(facts)
+        """Go on from the stored verdicts, which stand while the rules are the same."""
+        facts = self._facts
+        self.table.counts = totals.states(facts) + tasks.further_states(facts)
+        self.leases.count_earlier_runs(facts)
         self.sieve.widen_scope(*self._meta.joined_origins)
-        self.queue_is_stored = True
-        self._scope_has_refused = any(
-            each.reason == "scope" for each in totals.reasons(facts, "skipped")
-        )
-        if self.policy.has_budgets:
-            for budget, pages in Counter(
-                map(self.sieve.ruling, tasks.requested_urls(facts))
-            ).items():
-                self.policy.spend(budget, pages)
-        else:
-            self.policy.spend(None, sum(nodes[state] for state in REQUESTED))
+        self._has_stored_queue = True
+        refusals = totals.reasons(facts, "skipped")
+        self._scope_has_refused = any(each.reason == "scope" for each in refusals)
 
-    def recall(self, *, with_copies: bool) -> None:
-        """Before a replay, and before the stored verdicts are cleared for it.
+    def replay(self, *, with_copies: bool) -> None:
+        """Judge the stored facts from the start.
 
-        Outdated copies may stand in for the pages that have yet to be fetched again.
+        `with_copies`: an outdated copy stands in for a page that has yet to be fetched again.
         """
-        self.table.takes_copies, self.table.claims = with_copies, tasks.claims(self._facts)
+        self.table.forget_verdicts(takes_copies=with_copies)
         self._counts_outdated_seeds = with_copies or not self._meta.refreshing
-
-    def replay(self) -> None:
-        """Judge the stored facts from the start."""
         self._meta.joined_origins = []
         self.sieve.narrow_scope()
         self._judge_seeds()
         self._read_on(may_trim=True)
 
-    def readmit(self, ids: Sequence[int]) -> None:
-        """These come from the queue in the file. Extensions may not have heard of them yet."""
-        self.table.load(ids)
-        self.admitted += map(self.table.by_id.__getitem__, ids)
-
-    def trim(self) -> None:
-        """Keep the cache within its bound. The caller may hold only leased records."""
-        if self.table.is_full:
-            self.queue_is_stored |= bool(self.ready or self.admitted)
-            self.ready, self.admitted = [], []
-            self._rewritten.clear()
-            self.table.evict(self.leased)
-
     def add_seed(self, seed: Seed) -> None:
         self._judge_seed(seed)
         self._read_on()
 
-    # A task's turn
+    # Handing tasks over
 
-    def ruling(self, record: UrlRecord) -> Ruling:
-        if record.ruling is None:
-            record.ruling = self.sieve.ruling(record.url)
-        return record.ruling
+    @property
+    def has_new_tasks(self) -> bool:
+        return bool(self._admitted or self._ready)
 
-    def blocker(self, record: UrlRecord) -> Verdict | None:
-        """What keeps an admitted task from being requested now."""
-        if record.outcome and record.outcome.state == "skipped":
-            return record.outcome
-        policy = self.policy
-        return (
-            policy.forbids(record.request_url, needs_request=record.outcome is None)
-            or policy.too_deep(record.level)
-            or (None if self._is_paid_for(record) else policy.over_budget(self._budget(record)))
-        )
+    @property
+    def has_admitted(self) -> bool:
+        return bool(self._admitted)
+
+    def take_admitted(self) -> list[UrlRecord]:
+        """The tasks that joined the graph since the last call."""
+        admitted, self._admitted = self._admitted, []
+        return admitted
+
+    def take_ready(self) -> list[UrlRecord]:
+        """The tasks that began to wait for a request since the last call."""
+        ready, self._ready = self._ready, []
+        return ready
+
+    def take_stored_queue(self) -> bool:
+        """True, once, when tasks wait in the crawl file that `take_ready` will not give."""
+        has_any, self._has_stored_queue = self._has_stored_queue, False
+        return has_any
+
+    def readmit(self, ids: Sequence[int]) -> None:
+        """These come from the queue in the file. Extensions may not have heard of them yet."""
+        self.table.load(ids)
+        self._admitted += map(self.table.by_id.__getitem__, ids)
+
+    def trim(self) -> None:
+        """Keep the cache within its bound. The caller may hold only leased records."""
+        if self.table.is_full:
+            self._has_stored_queue |= self.has_new_tasks
+            self._ready, self._admitted = [], []
+            self._rewritten.clear()
+            self.table.evict(self.leases.records)
+
+    # What becomes of an admitted task
 
     def conclude(self, record: UrlRecord, verdict: Verdict) -> None:
         """Settle a task without a request: by what blocks it, or by the outcome that it has."""
@@ -151,22 +149,13 @@ class CrawlState:
         self._read_on()
 
     def reopen(self, record: UrlRecord) -> None:
-        """Queue a task again that was refused at its turn."""
+        """Queue a task again that was refused just before its request."""
         self._set(record, WAITING)
 
     def requeue(self, record: UrlRecord) -> None:
         """Queue a task again that was requested."""
         self._set(record, WAITING)
-        self._spend(record, -1)
-
-    def lease(self, record: UrlRecord) -> None:
-        self._spend(record, 1)
-        self.leased.add(record)
-
-    def release(self, record: UrlRecord) -> None:
-        if record in self.leased:
-            self.leased.remove(record)
-            self._spend(record, -1)
+        self.leases.spend(record, -1)
 
     def targets(self, links: Links) -> list[int]:
         said = links.annotations
@@ -175,7 +164,7 @@ class CrawlState:
 
     def complete(self, record: UrlRecord, outcome: Verdict, links: StoredLinks | None) -> None:
         """Take a request's outcome, and the page's links if they are at hand."""
-        self.release(record)
+        self.leases.release(record)
         record.outcome = self.table.shared(outcome)
         self._set(record, record.outcome)
         if links is not None:
@@ -184,42 +173,35 @@ class CrawlState:
         self._read_on()
 
     def settle(self) -> None:
-        """With nothing in flight, give each task that is still queued its reason, or its turn."""
+        """With nothing in flight, make each queued task ready, or say why it waits."""
         while True:
             if self._meta.unsettled:
                 self._judge_again()
-            self.ready.clear()
+            self._ready.clear()
             is_many = self.table.counts["queued"] > MOST_SETTLED and not self.table.in_memory
             if is_many and self.policy.exhausted:
                 return
-            for origin in filter(self.policy.knows, list(self._held_before_robots)):
-                self._held_before_robots.remove(origin)
+            for origin in filter(self.policy.knows, list(self._too_deep_before_robots)):
+                self._too_deep_before_robots.remove(origin)
                 self.table.load(tasks.too_deep(self._facts, origin))
             for record in self.table.cached():
                 if record.verdict.state == "queued":
-                    verdict = self.blocker(record) or record.outcome or WAITING
+                    verdict = self.leases.blocker(record) or record.outcome or WAITING
                     if verdict is WAITING or verdict != record.verdict:
                         self._set(record, verdict)
             if not self._unread:
                 return
             self._read_on(may_trim=True)
 
-    def reasons_to_wait(self) -> set[str | None]:
-        """Of all that is still queued."""
-        if self.table.in_memory:
-            return {r.verdict.reason for r in self.table.cached() if r.verdict.state == "queued"}
-        self.table.save()
-        self._sink.flush()
-        return {
-            each.reason for each in totals.reasons(self._facts, "queued")
-        } | tasks.further_holds(self._facts)
-
     # Judging
 
     def _judge_seeds(self) -> None:
         for outdated in (False, True) if self._counts_outdated_seeds else (False,):
-            for seed in self._facts.seeds(outdated=outdated):
-                self._judge_seed(seed)
+            seeds = self._facts.seeds(outdated=outdated)
+            while some := list(islice(seeds, _SEEDS_AT_ONCE)):
+                self.table.load(seed.task for seed in some)
+                for seed in some:
+                    self._judge_seed(seed)
                 self.trim()
 
     def _judge_seed(self, seed: Seed) -> None:
@@ -228,7 +210,7 @@ class CrawlState:
         target = self.target(found, kind)
         if isinstance(target, Verdict):
             self._refuse(found, target)
-        elif refused := said.refusal or self.ruling(target).first_refusal(waived):
+        elif refused := said.refusal or target.ruling_by(self.sieve).first_refusal(waived):
             self._refuse(target, refused)
         else:
             self._admit(target, None, 0 if kind == START else FAR, 0, 0, said)
@@ -264,7 +246,7 @@ class CrawlState:
 
     def _judge_links(self, page: UrlRecord, links: StoredLinks) -> None:
         sieve, by_id = self.sieve, self.table.by_id
-        unfollowed = sieve.page_refusal(self.ruling(page))
+        unfollowed = sieve.page_refusal(page.ruling_by(self.sieve))
         plain = not (unfollowed or sieve.rewrites or sieve.weighs_links)
         depth, level = page.depth + 1, page.level + 1
         for position, (task, kind, rel, said) in enumerate(zip(*links, strict=True)):
@@ -335,14 +317,14 @@ class CrawlState:
                 self._meta.joined_origins.append(origin)
                 self._meta.unsettled |= self._scope_has_refused
             target.ruling = None
-        if annotation.forced or self.ruling(page).follows:
+        if annotation.forced or page.ruling_by(self.sieve).follows:
             waived.append(Step.SCOPE)
         if self.sieve.links_are_chosen:
             waived.append(Step.EXTENSION)
         # User code may mean to take an action, and a public site may send visitors through a nonce.
         if kind == REQUEST or (kind == REDIRECT and not self.sieve.logged_in):
             waived.append(Step.LINK)
-        ruling = self.ruling(target)
+        ruling = target.ruling_by(self.sieve)
         refused = ruling.first_refusal(waived)
         if refused or annotation.refused != "extension" or ruling.is_forced:
             return refused
@@ -381,8 +363,10 @@ class CrawlState:
         if record.level == FAR:
             record.claim = record.claim or annotation.claim
             record.parent = parent.id if parent else None
-            record.priority = parent.priority if parent and hops else self.ruling(record).priority
-            self.admitted.append(record)
+            record.priority = (
+                parent.priority if parent and hops else record.ruling_by(self.sieve).priority
+            )
+            self._admitted.append(record)
         elif record.verdict.state != "queued" or priority == record.priority:
             priority = None
         if depth >= record.depth and level >= record.level and hops >= record.hops and not priority:
@@ -398,10 +382,10 @@ class CrawlState:
             self.table.set_verdict(record, record.verdict)
             self._read_later(record)
         elif record.outcome and self.policy.knows(urls.origin_of(record.url)):
-            self._set(record, self.blocker(record) or record.outcome)
+            self._set(record, self.leases.blocker(record) or record.outcome)
         elif too_deep := self.policy.too_deep(record.level):
             if not self.policy.knows(origin := urls.origin_of(record.url)):
-                self._held_before_robots.add(origin)
+                self._too_deep_before_robots.add(origin)
             self._set(
                 record, self.policy.forbids(record.request_url, needs_request=False) or too_deep
             )
@@ -411,29 +395,11 @@ class CrawlState:
     def _set(self, record: UrlRecord, verdict: Verdict) -> None:
         self.table.set_verdict(record, verdict)
         if verdict is WAITING:
-            self.ready.append(record)
+            self._ready.append(record)
         elif verdict is record.outcome:
             if verdict.state in REQUESTED:
-                self._spend(record, 1)
+                self.leases.spend(record, 1)
             self._read_later(record)
-
-    # Counting towards max_pages
-
-    def _budget(self, record: UrlRecord) -> Ruling | None:
-        return self.ruling(record) if self.policy.has_budgets else None
-
-    def _is_paid_for(self, record: UrlRecord) -> bool:
-        """max_pages counts nodes, so a URL's further tasks are free. So are outdated copies."""
-        if record.is_copy:
-            return True
-        for other in self.table.family(record):
-            if other is not record and (other in self.leased or other.verdict.state in REQUESTED):
-                return True
-        return False
-
-    def _spend(self, record: UrlRecord, pages: int) -> None:
-        if not self._is_paid_for(record):
-            self.policy.spend(self._budget(record), pages)
 
 
 def _is_visited(record: UrlRecord) -> bool:

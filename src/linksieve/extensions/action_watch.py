@@ -1,4 +1,4 @@
-"""Finding the links that act by what they answer, in a crawl that is logged in.
+"""Finding action links by what they answer, in a crawl that is logged in.
 
 An action seldom has a page of its own: it sends the visitor back. So the first URL of each kind is
 requested alone, and if it redirects to a known page, no more of that kind are.
@@ -42,7 +42,7 @@ class ActionWatch(Extension):
             writer.forget_problems(MAY_HAVE_ACTED)
 
     async def opened(self) -> None:
-        states = self.crawl.writer.extension_state(ACTION)
+        states = self.crawl.store.extension_state(ACTION)
         self._refused = {kind for kind, why in states.items() if why}
 
     def refusal(self, record: UrlRecord) -> Verdict | None:
@@ -51,9 +51,9 @@ class ActionWatch(Extension):
             return None
         if why:
             return refusal(Step.TURN, ACTION, why)
-        copy = self.crawl.recorder.copy_of(record)
+        copy = self.crawl.store.copy_of(record.id)
         if copy and copy.state in ("fetched", "not_html"):  # by a run that was not logged in, say
-            self.crawl.writer.set_extension_state(ACTION, kind, _HARMLESS)
+            self.crawl.store.set_extension_state(ACTION, kind, _HARMLESS)
             return None
         trial = self._trials.setdefault(kind, _Trial(record.id, deque()))
         if trial.task == record.id:
@@ -75,14 +75,14 @@ class ActionWatch(Extension):
     async def committed(self) -> None:
         """A trial may end with nothing recorded, as when the login has lapsed."""
         for kind, trial in list(self._trials.items()):
-            if self.crawl.state.table.get(trial.task).verdict is not WAITING:
+            if self.crawl.task(trial.task).verdict is not WAITING:
                 self._end_trial(kind)
 
     async def drained(self) -> None:
         await self.committed()
 
     async def probe(
-        self, record: UrlRecord, ask: Callable[[], Awaitable[FetchResult]]
+        self, record: UrlRecord, ask: Callable[[], Awaitable[FetchResult | Verdict]]
     ) -> FetchResult | Verdict:
         """Check a link under the same guard, since a server may act on a HEAD as on a GET."""
         kind = self._kind_of(record)
@@ -92,7 +92,7 @@ class ActionWatch(Extension):
             if why := self._state_of(kind):
                 return refusal(Step.TURN, ACTION, why)
             result = await ask()
-            if self._state_of(kind) is None:
+            if isinstance(result, FetchResult) and self._state_of(kind) is None:
                 self._learn(kind, record, result)
             return result
 
@@ -101,17 +101,17 @@ class ActionWatch(Extension):
         crawl = self.crawl
         if not crawl.plan.meta.credentials or record.level == 0:
             return None
-        if crawl.state.ruling(record).is_forced:
+        if record.ruling_by(crawl.plan.sieve).is_forced:
             return None
-        crawl.writer.flush()
-        way, label = links.kind_and_text(crawl.writer, record.parent, record.id)
+        crawl.store.flush()
+        way, label = links.kind_and_text(crawl.store, record.parent, record.id)
         return None if way == REQUEST else kind_of(record.url, label)
 
     def _state_of(self, kind: str) -> str | None:
-        return self.crawl.writer.extension_value(ACTION, kind)
+        return self.crawl.store.extension_value(ACTION, kind)
 
     def _learn(self, kind: str, record: UrlRecord, result: FetchResult) -> None:
-        writer, facts = self.crawl.writer, result.facts
+        writer, facts = self.crawl.store, result.facts
         moves = (link.url for link in facts.links if link.kind in (REDIRECT, "refresh"))
         target = next(moves, None)
         if target is None or _completes(target, record.url):
@@ -129,16 +129,16 @@ class ActionWatch(Extension):
         spellings = (url, url.rpartition("&")[0] or url, url.partition("?")[0])
         return any(
             known and known.level < FAR and not (known.hops and known.parent == source.id)
-            for known in map(self.crawl.state.table.lookup, map(urls.identity, spellings))
+            for known in map(self.crawl.look_up, map(urls.identity, spellings))
         )
 
     def _end_trial(self, kind: str) -> None:
         """If it settled nothing, the next URL that waits has the next trial."""
-        state, is_open = self.crawl.state, self._state_of(kind) is None
+        is_open = self._state_of(kind) is None
         waiting = self._trials.pop(kind).waiting
         while waiting and kind not in self._trials:
-            if (record := state.table.get(waiting.popleft())).verdict == _WAITS:
-                state.reopen(record)
+            if (record := self.crawl.task(waiting.popleft())).verdict == _WAITS:
+                self.crawl.reopen(record)
                 if is_open:
                     self._trials[kind] = _Trial(record.id, waiting)
 

@@ -1,0 +1,66 @@
+"""Which tasks are being fetched, and what the requests have spent of the page limits."""
+
+from collections import Counter
+
+from linksieve.core.frontier.policy import FetchPolicy
+from linksieve.core.frontier.record import UrlRecord
+from linksieve.core.frontier.table import UrlTable
+from linksieve.core.rules.sieve import Ruling, Sieve
+from linksieve.core.rules.verdicts import REQUESTED, Verdict
+from linksieve.core.store import tasks, totals
+from linksieve.core.store.reader import Reader
+
+
+class Leases:
+    """A leased task stays queued in the crawl file, so one that is never reported comes back."""
+
+    def __init__(self, table: UrlTable, policy: FetchPolicy, sieve: Sieve) -> None:
+        self.records: set[UrlRecord] = set()
+        self._table = table
+        self._policy = policy
+        self._sieve = sieve
+
+    def count_earlier_runs(self, facts: Reader) -> None:
+        if self._policy.has_budgets:
+            rulings = Counter(map(self._sieve.ruling, tasks.requested_urls(facts)))
+            for budget, pages in rulings.items():
+                self._policy.spend(budget, pages)
+        else:
+            nodes = totals.states(facts)
+            self._policy.spend(None, sum(nodes[state] for state in REQUESTED))
+
+    def blocker(self, record: UrlRecord) -> Verdict | None:
+        """What keeps an admitted task from being requested now."""
+        if record.outcome and record.outcome.state == "skipped":
+            return record.outcome
+        policy = self._policy
+        return (
+            policy.forbids(record.request_url, needs_request=record.outcome is None)
+            or policy.too_deep(record.level)
+            or (None if self._is_free(record) else policy.over_budget(self._budget(record)))
+        )
+
+    def take(self, record: UrlRecord) -> None:
+        self.spend(record, 1)
+        self.records.add(record)
+
+    def release(self, record: UrlRecord) -> None:
+        if record in self.records:
+            self.records.remove(record)
+            self.spend(record, -1)
+
+    def spend(self, record: UrlRecord, pages: int) -> None:
+        if not self._is_free(record):
+            self._policy.spend(self._budget(record), pages)
+
+    def _budget(self, record: UrlRecord) -> Ruling | None:
+        return record.ruling_by(self._sieve) if self._policy.has_budgets else None
+
+    def _is_free(self, record: UrlRecord) -> bool:
+        """max_pages counts URLs, so a second request for one is free. So is an outdated copy."""
+        if record.is_copy:
+            return True
+        for other in self._table.family(record):
+            if other is not record and (other in self.records or other.verdict.state in REQUESTED):
+                return True
+        return False
