@@ -8,7 +8,7 @@ from pathlib import Path
 
 from builds import Build
 from generated import generated_site
-from harness import at_most, scratch, seconds_and_megabytes, table, timed
+from harness import measured, scratch, table, timed
 
 CRAWLED = 1000
 # What differs in each copy of a row. Every copied page is deep, and has a text of its own.
@@ -60,16 +60,11 @@ def audit(options: Namespace, build: Build) -> None:
             timed(build.linksieve("crawl", start, "--audit", "--store", small, "-q"), folder)
         few, many = (diff_seconds(build, enlarged(small, pages)) for pages in (10**4, 10**5))
         command = build.linksieve("audit", enlarged(small, options.pages))
-        seconds, megabytes = seconds_and_megabytes(command, folder)
+        seconds, megabytes = measured(command, folder)
     rows = [
-        (
-            f"`audit` of {options.pages:,} pages, peak MB",
-            round(megabytes),
-            at_most(megabytes, 1500),
-        ),
-        ("Its seconds", round(seconds), ""),
-        ("`diff` of 10,000 pages, CPU seconds", few, ""),
-        ("`diff` of 100,000 pages, CPU seconds", many, ""),
-        ("Their ratio", many / few, at_most(many / few, 12)),
+        (f"`audit` of {options.pages:,} pages, peak MB", round(megabytes)),
+        ("Its seconds", round(seconds)),
+        ("`diff` of 10,000 pages, CPU seconds", few),
+        ("`diff` of 100,000 pages, CPU seconds", many),
     ]
-    table(("Measure", "Value", "Target"), rows)
+    table(("Measure", "Value"), rows)

@@ -1,30 +1,14 @@
 """Jobs on a generated site, which nginx makes up from the digits of each path."""
 
 import json
-import time
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from builds import Build
-from harness import (
-    BENCH,
-    Nginx,
-    at_least,
-    at_most,
-    need_module,
-    nginx,
-    running,
-    scratch,
-    seconds_and_megabytes,
-    table,
-    timed,
-    wait_until,
-)
+from harness import BENCH, Nginx, need_module, nginx, running, scratch, table, timed, wait_until
 
-INTERRUPTED_AT = 0.9  # of the pages
-MOST_IN_FLIGHT = 16  # which an interruption may cause to be requested twice
 MOST_HEAVY_PAGES = 1000
 
 
@@ -50,41 +34,6 @@ def served_rate(server: Nginx, pages: int) -> float:
     if not len(hits) == len({hit.target for hit in hits}) == pages:
         raise RuntimeError(f"{len(hits):,} requests were made for {pages:,} pages")
     return pages / (hits[-1].at - hits[0].at)
-
-
-def whole_crawl(build: Build, pages: int) -> tuple[float, float, float, float]:
-    """Pages a second, megabytes, seconds to resume, and the megabytes of exporting the links.
-
-    The crawl is interrupted once, near its end, and both of its runs count.
-    """
-    with generated_site(pages) as (server, start), scratch() as folder:
-        command = build.linksieve("crawl", start, "--store", "site.crawl", "--quiet")
-        line = len(f"{time.time():.3f} 200 {start.removeprefix(server.origin)} text/html\n")
-        first = seconds_and_megabytes(
-            command, folder, lambda: server.log.stat().st_size > INTERRUPTED_AT * pages * line
-        )
-        resumed_at = time.time()
-        second = seconds_and_megabytes(command, folder)
-        hits = server.pages()
-        if not len({hit.target for hit in hits}) == pages >= len(hits) - MOST_IN_FLIGHT:
-            raise RuntimeError(f"{len(hits):,} requests were made for {pages:,} pages")
-        resume = next(hit.at for hit in hits if hit.at > resumed_at) - resumed_at
-        export = seconds_and_megabytes(build.linksieve("export", "site.crawl", "links"), folder)
-        return pages / (first[0] + second[0]), max(first[1], second[1]), resume, export[1]
-
-
-def scale(options: Namespace, build: Build) -> None:
-    """A large site, against one a tenth of its size."""
-    small, large = whole_crawl(build, options.pages // 10), whole_crawl(build, options.pages)
-    kept = large[0] / small[0]
-    rows = [
-        ("Pages a second", round(small[0]), round(large[0]), ""),
-        ("Share of the smaller site's rate", "", f"{kept:.0%}", at_least(kept, 0.7, ".0%")),
-        ("Peak memory in all, MB", round(small[1]), round(large[1]), at_most(large[1], 600)),
-        (f"Seconds to resume at {INTERRUPTED_AT:.0%}", small[2], large[2], at_most(large[2], 10)),
-        ("Peak memory of `export links`, MB", round(small[3]), round(large[3]), "flat"),
-    ]
-    table(("Measure", f"{options.pages // 10:,} pages", f"{options.pages:,} pages", "Target"), rows)
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import importlib.util
 import os
 import resource
 import shutil
-import signal
 import socket
 import statistics
 import subprocess
@@ -129,7 +128,7 @@ def family(process: psutil.Process) -> list[psutil.Process]:
 
 
 class Timing(NamedTuple):
-    """Seconds, of a whole process. Its CPU includes that of its workers."""
+    """Seconds, of a whole process. Its CPU includes that of the workers it has waited for."""
 
     wall: float
     cpu: float
@@ -166,29 +165,37 @@ def alternating(
     return timings
 
 
-def comparison(
-    subject: str, timings: Mapping[str, Sequence[Timing]], targets: Mapping[str, float] = {}
-) -> None:
-    """A table of medians. A ratio is the median of the rounds' ratios to the checkout."""
+def median_ratio(these: Sequence[Timing], those: Sequence[Timing], of: str = "wall") -> float:
+    """The median of the rounds' ratios."""
+    pairs = zip(these, those, strict=False)
+    return statistics.median(getattr(a, of) / getattr(b, of) for a, b in pairs)
+
+
+def comparison(subject: str, timings: Mapping[str, Sequence[Timing]]) -> None:
+    """A table of medians, and of each one's ratios to the checkout."""
+    ours = timings["checkout"]
 
     def row(name: str, taken: Sequence[Timing]) -> Sequence[object]:
         wall, cpu = (statistics.median(column) for column in zip(*taken, strict=True))
         if name == "checkout":
             return name, len(taken), wall, cpu, "", "", ""
-        ratios = [a.wall / b.wall for a, b in zip(taken, timings["checkout"], strict=False)]
-        ratio, spread = statistics.median(ratios), f"{min(ratios):.2f} to {max(ratios):.2f}"
-        verdict = at_least(ratio, targets[name], ".2g") if name in targets else ""
-        return name, len(taken), wall, cpu, ratio, spread, verdict
+        ratios = [a.wall / b.wall for a, b in zip(taken, ours, strict=False)]
+        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+        of_cpu = median_ratio(taken, ours, "cpu")
+        return name, len(taken), wall, cpu, statistics.median(ratios), spread, of_cpu
 
-    heads = ("Rounds", "Seconds", "CPU seconds", "The checkout is times as fast", "Single rounds")
-    table((subject, *heads, "Target"), (row(*each) for each in timings.items()))
+    heads = ("Rounds", "Seconds", "CPU seconds of all processes", "Time against the checkout")
+    rows = (row(*each) for each in timings.items())
+    table((subject, *heads, "Single rounds", "CPU against the checkout"), rows)
 
 
-def seconds_and_megabytes(
-    command: Command, folder: Path, interrupt_when: Callable[[], bool] = lambda: False
-) -> tuple[float, float]:
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def measured(command: Command, folder: Path) -> Usage:
     """Memory is the sum of each process's own peak, so it errs on the high side."""
-    expected_status = 0
     peaks: dict[int, int] = {}
     began = time.perf_counter()
     with running(command, folder) as process:
@@ -198,21 +205,11 @@ def seconds_and_megabytes(
                     status = Path(f"/proc/{member.pid}/status").read_text()
                     if peak := status.partition("VmHWM:")[2].split()[:1]:
                         peaks[member.pid] = int(peak[0]) * 1024
-            if not expected_status and interrupt_when():
-                process.send_signal(signal.SIGINT)
-                expected_status = 130
-            time.sleep(0.1)
-        if process.returncode != expected_status:
+            # Often at first, or the peak of a short run could come after the last look.
+            time.sleep(min(0.1, (time.perf_counter() - began) / 50))
+        if process.returncode:
             raise RuntimeError(f"{command} gave status {process.returncode}")
-    return time.perf_counter() - began, sum(peaks.values()) / 1e6
-
-
-def at_least(value: float, target: float, form: str = "g") -> str:
-    return f"at least {target:{form}}: {'met' if value >= target else 'MISSED'}"
-
-
-def at_most(value: float, target: float, form: str = "g") -> str:
-    return f"at most {target:{form}}: {'met' if value <= target else 'MISSED'}"
+    return Usage(time.perf_counter() - began, sum(peaks.values()) / 1e6)
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,36 +1,98 @@
-"""A crawl that knows far more URLs than it has fetched, as most large ones do."""
+"""Crawls that know very many URLs: from links, or from a file of start URLs."""
 
 import time
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from builds import Build
-from harness import at_most, nginx, scratch, seconds_and_megabytes, table
+from harness import Nginx, Usage, measured, nginx, scratch, table
 
-LINKS = 200  # on each page, all new
+LINKS = 200  # on each page of the job `known`
+START_URLS = 400_000
+HOSTS = 20_000
+FEW_PAGES = 100
+_ROBOTS = 'location = /robots.txt { return 200 "User-agent: *\\nDisallow: /admin/\\n"; }'
+
+
+@contextmanager
+def endless_site(links: int, prefix: str = "") -> Iterator[tuple[Nginx, str]]:
+    """Every page has this many links, and all are new."""
+    with scratch() as root:
+        anchors = (f"<a href={prefix}{number}/>x</a>" for number in range(links))
+        (root / "page.html").write_text("".join(anchors))
+        with nginx(f"{_ROBOTS} location / {{ root {root}; try_files /page.html =404; }}") as server:
+            yield server, f"{server.origin}/catalogue/shelves/"
+
+
+def expect_pages(server: Nginx, pages: int) -> None:
+    if len(hits := server.pages()) != pages:
+        raise RuntimeError(f"{len(hits):,} requests were made for {pages:,} pages")
+
+
+def wide_crawl(build: Build, pages: int, *flags: str) -> Usage:
+    """Each page has 1,000 new links."""
+    with endless_site(1000, "section-") as (server, start), scratch() as folder:
+        usage = measured(build.linksieve("crawl", start, f"--max-pages={pages}", *flags), folder)
+        expect_pages(server, pages)
+    return usage
 
 
 def known(options: Namespace, build: Build) -> None:
     """Memory, and the time to resume, with millions of URLs in the queue."""
     pages = options.millions * 10**6 // LINKS
-    links = "".join(f"<a href={number}/>x</a>" for number in range(LINKS))
-    directives = f"""location = /robots.txt {{ return 404; }}
-        location / {{ default_type text/html; return 200 "{links}"; }}"""
-    with nginx(directives) as server, scratch() as folder:
-        command = build.linksieve(
-            "crawl", f"{server.origin}/catalogue/shelves/", "--store", "site.crawl"
-        )
-        seconds, megabytes = seconds_and_megabytes([*command, f"--max-pages={pages}"], folder)
+    with endless_site(LINKS) as (server, start), scratch() as folder:
+        command = build.linksieve("crawl", start, "--store", "site.crawl")
+        first = measured([*command, f"--max-pages={pages}"], folder)
         resumed_at = time.time()
-        again, more = seconds_and_megabytes([*command, f"--max-pages={pages + 100}"], folder)
-        hits = server.pages()
-        if not len(hits) == len({hit.target for hit in hits}) == pages + 100:
-            raise RuntimeError(f"{len(hits):,} requests were made for {pages + 100:,} pages")
-        resume, peak = hits[pages].at - resumed_at, max(megabytes, more)
+        second = measured([*command, f"--max-pages={pages + FEW_PAGES}"], folder)
+        expect_pages(server, pages + FEW_PAGES)
+        if len({hit.target for hit in server.pages()}) != pages + FEW_PAGES:
+            raise RuntimeError("a page was requested twice")
         rows = [
-            ("Seconds to crawl", seconds, ""),
-            ("Peak memory of all processes, MB", round(peak), at_most(peak, 400)),
-            ("Seconds from resuming to the first request", resume, at_most(resume, 3)),
-            ("Seconds to resume, fetch 100 pages and print the summary", again, ""),
-            ("The crawl file, MB", (folder / "site.crawl").stat().st_size // 10**6, ""),
+            ("Seconds to crawl", first.seconds),
+            ("Peak memory of all processes, MB", round(max(first.megabytes, second.megabytes))),
+            ("Seconds from resuming to the first request", server.pages()[pages].at - resumed_at),
+            (f"Seconds to resume, fetch {FEW_PAGES} pages and print the summary", second.seconds),
+            ("The crawl file, MB", (folder / "site.crawl").stat().st_size // 10**6),
         ]
-    table((f"{options.millions} million known URLs", "Value", "Target"), rows)
+    table((f"{options.millions} million known URLs", "Value"), rows)
+
+
+def from_file(
+    build: Build, count: int, *flags: str, pages: int | None = None, own_hosts: bool = False
+) -> tuple[Usage, int]:
+    """Crawls start URLs, and counts the requests for robots.txt.
+
+    With `own_hosts` each URL has its own host, and the server is the proxy for them all.
+    """
+    page = 'location / { default_type text/html; return 200 "<title>$host$uri</title>"; }'
+    with nginx(_ROBOTS + page) as server, scratch() as folder:
+        url = "http://h{}.test/\n" if own_hosts else server.origin + "/products/item-{}\n"
+        (folder / "starts.txt").write_text("".join(map(url.format, range(count))))
+        flags += ("--proxy", server.origin, "--delay=0") if own_hosts else ()
+        flags += (f"--max-pages={pages}",) if pages else ()
+        usage = measured(build.linksieve("crawl", "--urls=starts.txt", *flags), folder)
+        expect_pages(server, pages or count)
+        return usage, sum(hit.target.endswith("robots.txt") for hit in server.hits())
+
+
+def starts(_options: Namespace, build: Build) -> None:
+    """Start URLs from `--urls FILE`, on one host and on many, and the memory for each host."""
+
+    def row(count: int, pages: int | None, own_hosts: bool) -> tuple[object, ...]:
+        usage, robots = from_file(build, count, pages=pages, own_hosts=own_hosts)
+        cells = (count, count if own_hosts else 1, pages or count, robots, round(usage.megabytes))
+        return *(f"{cell:,}" for cell in cells), usage.seconds
+
+    cases = [(START_URLS, None, False), (START_URLS, FEW_PAGES, False)]
+    cases += [(START_URLS // 4, FEW_PAGES, True)]
+    heads = ("Start URLs", "Hosts", "Pages fetched", "robots.txt requests", "Peak MB", "Seconds")
+    table(heads, (row(*case) for case in cases))
+
+    one, many = (
+        from_file(build, HOSTS, "--workers=0", own_hosts=own_hosts)[0].megabytes
+        for own_hosts in (False, True)
+    )
+    heads = (f"MB for {HOSTS:,} pages on one host", "On a host each", "Bytes for each host")
+    table(heads, [(round(one), round(many), round((many - one) * 1e6 / HOSTS))])

@@ -14,11 +14,11 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from statistics import median
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from builds import CHECKOUT, Build
+from doc_sites import FOLDERS, Site
 from generated import generated_site
 from harness import (
     ENVIRONMENT,
@@ -26,14 +26,13 @@ from harness import (
     Nginx,
     Timing,
     alternating,
-    at_most,
+    median_ratio,
     nginx,
     program,
     scratch,
     table,
     timed,
 )
-from real_sites import FOLDERS, served
 
 SCRIPTS = CHECKOUT.parent / "shared/checks/apps"
 SCRIPTS_PORTS = "1847"  # and one more digit for each application
@@ -101,8 +100,8 @@ def are_free(first_digits: int) -> bool:
     return False
 
 
-def row(name: str, crawl: Crawl, found: list[bool], target: str = "") -> tuple[object, ...]:
-    return name, len(crawl.requests), crawl.queued, f"{sum(found)} of {len(found)}", target
+def row(name: str, crawl: Crawl, found: list[bool]) -> tuple[object, ...]:
+    return name, len(crawl.requests), crawl.queued, f"{sum(found)} of {len(found)}"
 
 
 def mediawiki(build: Build) -> Iterator[tuple[object, ...]]:
@@ -128,9 +127,9 @@ def mediawiki(build: Build) -> Iterator[tuple[object, ...]]:
         settings = tomllib.loads(config)
         rules = sum(len(settings.get(name, ())) for name in ("exclude", "drop_params", "url_rules"))
         suggested = wiki.crawl("--config", "rules.toml")
-        yield row(f"with {rules} suggested rules", suggested, found(suggested), at_most(rules, 8))
+        yield row(f"with {rules} suggested rules", suggested, found(suggested))
         learned = wiki.crawl("--learn-rules")
-        yield row("learning", learned, found(learned), at_most(len(learned.requests), 100))
+        yield row("learning", learned, found(learned))
 
 
 def wordpress(build: Build) -> Iterator[tuple[object, ...]]:
@@ -142,7 +141,7 @@ def wordpress(build: Build) -> Iterator[tuple[object, ...]]:
         copies, taken = (sum("replytocom" in r for r in each.requests) for each in (plain, learned))
         yield row(f"WordPress, plain: {copies} copies", plain, [u in plain.texts for u in links])
         found = [url in learned.texts for url in links]
-        yield row(f"learning: {taken} copies", learned, found, at_most(taken, copies // 2))
+        yield row(f"learning: {taken} copies", learned, found)
 
 
 def gitweb(build: Build) -> Iterator[tuple[object, ...]]:
@@ -164,17 +163,17 @@ def gitweb(build: Build) -> Iterator[tuple[object, ...]]:
 
         yield row("gitweb, plain", plain := site.crawl(), found(plain))
         learned = site.crawl("--learn-rules")
-        yield row("learning", learned, found(learned), at_most(len(learned.requests), 400))
+        yield row("learning", learned, found(learned))
 
 
 def applications(_options: Namespace, build: Build) -> None:
     """Real applications. The truth is each one's own list of its content."""
     rows = (each for job in (mediawiki, wordpress, gitweb) for each in job(build))
-    table(("Crawl", "Requests", "Still queued", "Content found", "Target"), rows)
+    table(("Crawl", "Requests", "Still queued", "Content found"), rows)
 
 
 def cost_of_learning(site: str, build: Build) -> tuple[object, ...]:
-    with served(site) as server, scratch() as folder:
+    with Site(site).served() as server, scratch() as folder:
 
         def crawl(flag: str) -> Timing:
             flags = (flag, "--store", f"{flag[2:]}.crawl", "--fresh", "--workers", "0", "--quiet")
@@ -185,9 +184,9 @@ def cost_of_learning(site: str, build: Build) -> tuple[object, ...]:
                 return set(db.execute("SELECT text_hash FROM pages WHERE state = 'fetched'"))
 
         plain, learning = alternating(("--no-learn-rules", "--learn-rules"), crawl, ROUNDS).values()
-        ratio = median(b.cpu / a.cpu for a, b in zip(plain, learning, strict=False))
+        ratio = median_ratio(learning, plain, "cpu")
         wanted = texts("no-learn-rules")
-        return site, len(wanted), len(wanted - texts("learn-rules")), ratio, at_most(ratio, 1.2)
+        return site, len(wanted), len(wanted - texts("learn-rules")), ratio
 
 
 @contextmanager
@@ -214,13 +213,13 @@ def cost_of_suggesting(build: Build) -> Iterator[tuple[object, ...]]:
             crawl = timed(build.linksieve("crawl", start, "--store", "site.crawl", "-q"), folder)
             suggest = timed(build.linksieve("suggest", "site.crawl"), folder)
             share = suggest.cpu / crawl.cpu
-            yield name, crawl.cpu, suggest.cpu, share, at_most(share, 0.25)
+            yield name, crawl.cpu, suggest.cpu, share
 
 
 def learning(options: Namespace, build: Build) -> None:
     """What learning costs where there is nothing to learn, and `suggest` on 100,000 pages."""
-    sites = [options.site] if options.site else FOLDERS
-    heads = ("Site", "Distinct texts", "Lost", "CPU against a plain crawl", "Target")
+    sites = options.site or FOLDERS
+    heads = ("Site", "Distinct texts", "Lost", "CPU against a plain crawl")
     table(heads, (cost_of_learning(site, build) for site in sites))
-    heads = ("Site", "CPU seconds of the crawl", "Of `suggest`", "Share", "Target")
+    heads = ("Site", "CPU seconds of the crawl", "Of `suggest`", "Share")
     table(heads, cost_of_suggesting(build))

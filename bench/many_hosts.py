@@ -15,17 +15,7 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from builds import Build
-from harness import (
-    Command,
-    Missing,
-    at_least,
-    family,
-    running,
-    scratch,
-    table,
-    timed,
-    wait_until,
-)
+from harness import Command, Missing, family, running, scratch, table, timed, wait_until
 
 LATENCY, DELAY = 0.1, 1.0
 BUSY_HOSTS, PAGES_EACH = 200, 30
@@ -99,11 +89,11 @@ def hosts(_options: Namespace, build: Build) -> None:
     share = rate / (BUSY_HOSTS / DELAY)
     gap = min(b - a for times in arrivals.values() for a, b in itertools.pairwise(times))
     rows = [
-        (f"Pages a second from {BUSY_HOSTS} hosts", rate, ""),
-        ("Share of what the delay permits", f"{share:.1%}", at_least(share, 0.95, ".0%")),
-        ("Smallest gap at any host, s", f"{gap:.4f}", at_least(gap, DELAY)),
+        (f"Pages a second from {BUSY_HOSTS} hosts", rate),
+        ("Share of what the delay permits", f"{share:.1%}"),
+        ("Smallest gap at any host, s", f"{gap:.4f}"),
     ]
-    table(("Measure", "Value", "Target"), rows)
+    table(("Measure", "Value"), rows)
 
 
 def idle(_options: Namespace, build: Build) -> None:

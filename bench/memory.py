@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 from builds import Build
 from generated import generated_site
-from harness import nginx, scratch, seconds_and_megabytes, table
+from harness import measured, nginx, scratch, table
 
 EACH = 200  # new links or images on a page
 FILE = "site.crawl"
@@ -50,7 +50,7 @@ def peaks(build: Build, site: Site) -> dict[str, float]:
         crawl = ("crawl", *arguments, "--store", FILE, "--workers=0", "--quiet")
         first, *later = ((name, (*crawl, *flags)) for name, flags in CRAWLS.items())
         return {
-            name: seconds_and_megabytes(build.linksieve(*command), folder)[1]
+            name: measured(build.linksieve(*command), folder).megabytes
             for name, command in (first, *READERS.items(), *later)
         }
 
@@ -59,7 +59,7 @@ def peak_of_link_checks(build: Build, images: int) -> dict[str, float]:
     body = "".join(f"<img src={n}.png>" for n in range(EACH)) + "<a href=a/>a</a><a href=b/>b</a>"
     with endless(body, images // EACH) as arguments, scratch() as folder:
         command = build.linksieve("crawl", *arguments, "--check-links", "--workers=0", "--quiet")
-        return {"`crawl --check-links`": seconds_and_megabytes(command, folder)[1]}
+        return {"`crawl --check-links`": measured(command, folder).megabytes}
 
 
 def memory(_options: Namespace, build: Build) -> None:

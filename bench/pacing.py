@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from builds import Build
-from harness import HOST, Timing, alternating, at_least, at_most, nginx, scratch, table, timed
-from real_sites import FOLDERS
+from doc_sites import FOLDERS
+from harness import HOST, Timing, alternating, median_ratio, nginx, scratch, table, timed
 
 AUTO_SECONDS = 60
 
 
-def paced(_options: Namespace, build: Build) -> None:
+def paced(options: Namespace, build: Build) -> None:
     """100 hosts, each with the first level of postgresql-doc-15: a short delay against none."""
     hosts = [f"127.3.1.{number}" for number in range(1, 101)]
     with nginx(f"root {FOLDERS['postgresql-doc-15']};", hosts) as server, scratch() as folder:
@@ -30,26 +30,13 @@ def paced(_options: Namespace, build: Build) -> None:
             fetched.add(len(server.pages()))
             return taken
 
-        timings = alternating(["0", "0.01"], once, 5)
+        timings = alternating(["0", "0.01"], once, options.rounds or 5)
     if len(fetched) > 1:
         raise RuntimeError(f"the runs fetched different numbers of pages: {sorted(fetched)}")
-    ratio = statistics.median(b.wall / a.wall for a, b in zip(*timings.values(), strict=False))
+    ratio = median_ratio(timings["0.01"], timings["0"])
     seconds = (statistics.median(each.wall for each in taken) for taken in timings.values())
-    heads = ("Pages", "No delay, s", "--delay 0.01, s", "Times as long", "Target")
-    table(heads, [(fetched.pop(), *seconds, ratio, at_most(ratio, 1.15))])
-
-
-def starts(_options: Namespace, build: Build) -> None:
-    """100,000 start hosts with --max-pages 100. A proxy on loopback answers for them all."""
-    directives = """location = /robots.txt { return 404; }
-        location / { default_type text/html; return 200 "<title>Home</title>"; }"""
-    with nginx(directives) as proxy, scratch() as folder:
-        (folder / "starts.txt").write_text("".join(f"http://h{n}.test/\n" for n in range(100_000)))
-        flags = ["--urls=starts.txt", "--max-pages=100", "--proxy", proxy.origin, "--quiet"]
-        seconds = timed(build.linksieve("crawl", *flags), folder).wall
-        robots = sum(hit.target.endswith("robots.txt") for hit in proxy.hits())
-        row = (len(proxy.pages()), robots, seconds, at_most(robots, 500))
-    table(("Pages", "robots.txt requests", "Seconds", "Target"), [row])
+    heads = ("Pages", "No delay, s", "--delay 0.01, s", "Times as long")
+    table(heads, [(fetched.pop(), *seconds, ratio)])
 
 
 @contextmanager
@@ -91,7 +78,6 @@ def auto(_options: Namespace, build: Build) -> None:
             statuses.count(200) / (rate * AUTO_SECONDS),
             statuses.count(429) / len(statuses),
         )
-        verdicts = f"{at_least(used, 0.8, '.0%')}; {at_most(refused, 0.02, '.0%')}"
-        return rate, f"{used:.0%}", f"{refused:.1%}", verdicts
+        return rate, f"{used:.0%}", f"{refused:.1%}"
 
-    table(("The server's rate, a second", "Used", "Refused", "Targets"), map(row, (4, 10, 18)))
+    table(("The server's rate, a second", "Used", "Refused"), map(row, (4, 10, 18)))

@@ -4,12 +4,13 @@ import json
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median
 from urllib.parse import unquote
 
+from builds import CHECKOUT, Build
+from doc_sites import Site, both_ways
 from harness import (
     BENCH,
     ENVIRONMENT,
@@ -19,7 +20,6 @@ from harness import (
     Nginx,
     Timing,
     alternating,
-    at_most,
     comparison,
     need_module,
     nginx,
@@ -31,19 +31,13 @@ from harness import (
 
 from linksieve.core.rules.file_types import SKIPPED_EXTENSIONS
 
-FOLDERS = {
-    "postgresql-doc-15": Path("/usr/share/doc/postgresql-doc-15/html"),
-    "python3.11-doc": Path("/usr/share/doc/python3.11/html"),
-    "rust-doc": Path("/usr/share/doc/rust-doc/html"),
+BARE_LOOP, ONE_PROCESS = "The bare loop", "checkout, `--workers 0`"
+BARE_LOOP_SCRIPT = CHECKOUT.parent / "shared/checks/bare_loop.py"
+PEERS = {
+    "postgresql-doc-15": ("Scrapy", "crawlee"),
+    "python3.11-doc": ("Scrapy", "wget"),
+    "rust-doc": ("wget", "wget2", BARE_LOOP),
 }
-# How many times as fast as each peer linksieve is meant to be.
-TARGETS = {
-    "postgresql-doc-15": {"Scrapy": 13, "crawlee": 5},
-    "python3.11-doc": {"Scrapy": 35, "wget": 2},
-    "rust-doc": {"wget": 4, "wget2": 1 / 2.6},
-}
-SPIDER_TARGET = 4
-FIELDS_TARGET = 8
 ROUNDS = 9  # on a shared machine, single rounds differ by a third
 STARTUP_ROUNDS = 31
 # Scrapy and crawlee are spared the files that linksieve skips.
@@ -66,16 +60,6 @@ priority = 9
 """
 
 
-@contextmanager
-def served(site: str) -> Iterator[Nginx]:
-    if not FOLDERS[site].is_dir():
-        raise Missing(f"{site} is missing: apt install {site}")
-    for page in FOLDERS[site].rglob("*.html"):
-        page.read_bytes()  # into the page cache
-    with nginx(f"root {FOLDERS[site]};") as server:
-        yield server
-
-
 def scrapy(spider: Path, *arguments: str) -> Command:
     need_module("scrapy", "bench")
     need_module("uvloop", "bench")
@@ -83,8 +67,11 @@ def scrapy(spider: Path, *arguments: str) -> Command:
     return [sys.executable, "-m", "scrapy", "runspider", spider, *settings, *arguments]
 
 
-def peer_command(peer: str, origin: str, folder: Path) -> Command:
-    start = f"{origin}/index.html"
+def peer_command(peer: str, origin: str, start: str, folder: Path) -> Command:
+    if peer == BARE_LOOP:
+        if not BARE_LOOP_SCRIPT.exists():
+            raise Missing(f"{BARE_LOOP_SCRIPT} is missing")
+        return [sys.executable, BARE_LOOP_SCRIPT, start]
     if peer == "Scrapy":
         (starts := folder / "starts.txt").write_text(start)
         arguments = (f"starts={starts}", f"within=^{re.escape(origin)}/", f"skip={SKIP}")
@@ -112,35 +99,47 @@ def peer_crawl(command: Command, folder: Path) -> Timing:
     return taken
 
 
-def compare_on(site: str, options: Namespace) -> None:
-    with served(site) as server, scratch() as shared:
-        start = f"{server.origin}/index.html"
-        commands = {build.name: build.linksieve("crawl", start, "-q") for build in options.builds}
-        for peer in TARGETS[site] if options.peers else ():
+def crawls_of(
+    site: Site, builds: Sequence[Build], peers: Sequence[str], rounds: int
+) -> dict[str, list[Timing]]:
+    """Times and prints each crawler's rounds. The server's log must show the same pages for all."""
+    with site.served() as server, scratch() as shared:
+        start = site.start(server)
+        flags = ("--quiet", "--allowed-domains", server.origin.removeprefix("http://"))
+        commands = {build.name: build.linksieve("crawl", start, *flags) for build in builds}
+        for peer in peers:
             try:
-                commands[peer] = peer_command(peer, server.origin, shared)
+                commands[peer] = peer_command(peer, server.origin, start, shared)
             except Missing as missing:
                 print(f"{peer} is left out: {missing}\n")
+        if BARE_LOOP in commands:
+            commands[ONE_PROCESS] = [*commands["checkout"], "--workers=0"]
         pages: dict[str, set[str]] = {}
 
         def once(name: str) -> Timing:
             server.forget()
             with scratch() as folder:
-                taken = (peer_crawl if name in TARGETS[site] else timed)(commands[name], folder)
+                taken = (peer_crawl if name in peers else timed)(commands[name], folder)
             pages[name] = {unquote(hit.target) for hit in server.pages()}
-            if odd := pages[name] ^ pages["checkout"]:
+            # The bare loop reads neither robots.txt nor a page's refresh.
+            tolerated = len(pages["checkout"]) // 20 if name == BARE_LOOP else 0
+            if len(odd := pages[name] ^ pages["checkout"]) > tolerated:
                 raise RuntimeError(f"{name} differs in {len(odd)} pages, such as {min(odd):.80}")
             return taken
 
-        timings = alternating(commands, once, ROUNDS)
-    comparison(f"{site}, {len(pages['checkout']):,} pages", timings, TARGETS[site])
+        timings = alternating(commands, once, rounds)
+    comparison(f"{site}, {len(pages['checkout']):,} pages", timings)
+    return timings
 
 
 def sites(options: Namespace) -> None:
-    """Whole crawls, against other crawlers. The server's log must show the same pages for all."""
-    for site in [options.site] if options.site else TARGETS:
+    """Whole crawls, against other crawlers. With clean URLs, the only peer is Scrapy."""
+    for site in both_ways(options.site):
+        peers = [peer for peer in PEERS[site.package] if peer == "Scrapy" or not site.is_clean]
         try:
-            compare_on(site, options)
+            crawls_of(
+                site, options.builds, peers if options.peers else (), options.rounds or ROUNDS
+            )
         except Missing as missing:
             print(f"{site} is left out: {missing}\n")
 
@@ -154,7 +153,7 @@ def startup(options: Namespace) -> None:
             def once(name: str) -> Timing:
                 return timed(builds[name].linksieve(*arguments), folder)
 
-            comparison(subject, alternating(builds, once, STARTUP_ROUNDS))
+            comparison(subject, alternating(builds, once, options.rounds or STARTUP_ROUNDS))
 
         compare("`--help`", "--help")
         compare("A crawl of one page", "crawl", server.origin, "--fresh", "--quiet")
@@ -163,7 +162,7 @@ def startup(options: Namespace) -> None:
 def spider(options: Namespace) -> None:
     """One spider file, run by linksieve and by Scrapy. All must give the same items."""
     ours = BENCH / "spider_job.py"
-    with served("postgresql-doc-15") as server, scratch() as folder:
+    with Site("postgresql-doc-15").served() as server, scratch() as folder:
         arguments = ("-a", f"start={server.origin}/index.html", "-O", "items.jsonl")
         commands: dict[str, Command] = {}
         for build in options.builds:
@@ -171,18 +170,18 @@ def spider(options: Namespace) -> None:
             commands[f"{build.name}, `--workers 0`"] = [*commands[build.name], "--workers", "0"]
         if options.peers:
             commands["Scrapy"] = _scrapy_job(server, folder)
-        _compare_items(commands, folder, SPIDER_TARGET)
+        _compare_items(commands, folder, options)
 
 
 def fields(options: Namespace) -> None:
     """The spider's job, written as `extract`, against Scrapy. Both must give the same items."""
-    with served("postgresql-doc-15") as server, scratch() as folder:
+    with Site("postgresql-doc-15").served() as server, scratch() as folder:
         flags = ("--config", BENCH / "extract_job.toml", "-O", "items.jsonl", "--fresh")
         ours = options.builds[0].linksieve("crawl", f"{server.origin}/index.html", *flags)
-        commands = {"checkout": ours, "checkout, `--workers 0`": [*ours, "--workers", "0"]}
+        commands = {"checkout": ours, ONE_PROCESS: [*ours, "--workers", "0"]}
         if options.peers:
             commands["Scrapy"] = _scrapy_job(server, folder)
-        _compare_items(commands, folder, FIELDS_TARGET)
+        _compare_items(commands, folder, options)
 
 
 def _scrapy_job(server: Nginx, folder: Path) -> Command:
@@ -197,7 +196,7 @@ def _scrapy_job(server: Nginx, folder: Path) -> Command:
     return scrapy(theirs, "-a", f"start={server.origin}/index.html", "-O", "items.jsonl")
 
 
-def _compare_items(commands: Mapping[str, Command], folder: Path, target: float) -> None:
+def _compare_items(commands: Mapping[str, Command], folder: Path, options: Namespace) -> None:
     items: dict[str, list[str]] = {}
 
     def once(name: str) -> Timing:
@@ -208,14 +207,14 @@ def _compare_items(commands: Mapping[str, Command], folder: Path, target: float)
             raise RuntimeError(f"{name}: the items differ, or are none: {odd:.300}")
         return taken
 
-    timings = alternating(commands, once, ROUNDS)
-    comparison(f"{len(items['checkout']):,} items", timings, {"Scrapy": target})
+    timings = alternating(commands, once, options.rounds or ROUNDS)
+    comparison(f"{len(items['checkout']):,} items", timings)
 
 
 def project(options: Namespace) -> None:
     """An unchanged Scrapy CrawlSpider with a loader and pipelines, with and without the extra."""
     checkout, spider = options.builds[0], BENCH / "scrapy_project.py"
-    with served("postgresql-doc-15") as server, scratch() as folder:
+    with Site("postgresql-doc-15").served() as server, scratch() as folder:
         given = ["-a", f"start={server.origin}/index.html", "-O", "items.jsonl"]
         given += ["-s", f"CONCURRENT_ITEMS={options.concurrent_items}"]
         stored = [*given, "-s", "LINKSIEVE_STORE=docs.crawl", "-s", "LINKSIEVE_FRESH=1"]
@@ -237,7 +236,7 @@ def project(options: Namespace) -> None:
                 raise RuntimeError(f"{name}: the items or the requests differ, or are none")
             return taken
 
-        timings = alternating(commands, once, ROUNDS)
+        timings = alternating(commands, once, options.rounds or ROUNDS)
     peer = timings.pop("Scrapy")
     for way, taken in timings.items():
         subject = f"{way}, {len(outcomes[0][0]):,} items"
@@ -252,7 +251,7 @@ def _take_items(feed: Path) -> list[str]:
 
 def tools(options: Namespace) -> None:
     """Commands that read a crawl file, against the time of the crawl."""
-    with served(options.site or "rust-doc") as server, scratch() as folder:
+    with Site((options.site or ["rust-doc"])[0]).served() as server, scratch() as folder:
         (folder / "rules.toml").write_text(OTHER_RULES)
         builds = {build.name: build for build in options.builds}
 
@@ -262,24 +261,23 @@ def tools(options: Namespace) -> None:
                 filled = (store if each == "FILE" else each for each in arguments)
                 return timed(builds[name].linksieve(*filled), folder)
 
-            timings = alternating(builds, once, 3).values()
+            timings = alternating(builds, once, options.rounds or 3).values()
             return [median(each.wall for each in taken) for taken in timings]
 
         start = f"{server.origin}/index.html"
         crawl_times = medians("crawl", start, "--store", "FILE", "--fresh", "--quiet")
         last_page = server.origin + server.pages()[-1].target
 
-        def row(target: float | None, *arguments: str) -> Sequence[object]:
+        def row(*arguments: str) -> Sequence[object]:
             taken = medians(*arguments)
             share = taken[0] / crawl_times[0]
-            verdict = at_most(share, target, ".0%") if target else ""
             shown = " ".join(arguments).replace(last_page, "URL")
-            return f"`{shown}`", *taken, f"{share:.1%}", verdict
+            return f"`{shown}`", *taken, f"{share:.1%}"
 
         rows = [
-            ("`crawl`", *crawl_times, "100%", ""),
-            row(1 / 3, "check", "--config", "rules.toml", "--against", "FILE"),
-            row(None, "explain", "FILE", last_page),
-            row(1, "audit", "FILE", "--html", "report.html"),
+            ("`crawl`", *crawl_times, "100%"),
+            row("check", "--config", "rules.toml", "--against", "FILE"),
+            row("explain", "FILE", last_page),
+            row("audit", "FILE", "--html", "report.html"),
         ]
-    table(("Seconds", *builds, "Of the checkout's crawl", "Target"), rows)
+    table(("Seconds", *builds, "Of the checkout's crawl"), rows)

@@ -15,6 +15,7 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from builds import CHECKOUT
+from doc_sites import FOLDERS
 from harness import (
     BENCH,
     Command,
@@ -26,7 +27,7 @@ from harness import (
     scratch,
     timed,
 )
-from real_sites import FOLDERS, scrapy
+from real_sites import scrapy
 
 HOSTS, PAGES_EACH = 500, 20
 LATENCY, DELAY = 0.05, 0.1  # seconds; together they would allow over 3,000 pages a second
@@ -145,4 +146,4 @@ def realistic(options: Namespace) -> None:
                 raise RuntimeError(f"{name}: {len(log):,} requests, not {len(expected):,}: {odd}")
             return taken
 
-        comparison("Crawler", alternating(commands, once, ROUNDS))
+        comparison("Crawler", alternating(commands, once, options.rounds or ROUNDS))

@@ -14,12 +14,15 @@ from typing import Any
 import audits
 import generated
 import known_urls
+import large_inputs
 import learning
 import many_hosts
 import pacing
 import real_sites
+import targets
 from builds import Build, prepare
-from harness import BENCH, Missing, at_least, need_module, scratch, table
+from doc_sites import FOLDERS
+from harness import BENCH, Missing, need_module, scratch, table
 from memory import memory
 from realistic import realistic
 
@@ -53,8 +56,8 @@ def nutch(_options: argparse.Namespace, build: Build) -> None:
         [found[f"{case}_{what}"] for what in ("linksieve_us", "re_us", "speedup")]
         for case in ("many_rules", "long_url")
     )
-    rows = [("2,030 rules", *many, at_least(many[2], 30)), ("The loop rule, a long URL", *long, "")]
-    table(("Case", "linksieve, µs a URL", "`re`, µs a URL", "Times as fast", "Target"), rows)
+    rows = [("2,030 rules", *many), ("The loop rule, a long URL", *long)]
+    table(("Case", "linksieve, µs a URL", "`re`, µs a URL", "Times as fast"), rows)
 
 
 def content(_options: argparse.Namespace, build: Build) -> None:
@@ -75,10 +78,10 @@ def content(_options: argparse.Namespace, build: Build) -> None:
 JOBS = {
     job.__name__: job
     for job in (
-        *(real_sites.sites, real_sites.startup, realistic, real_sites.spider, real_sites.tools),
-        *(real_sites.fields, real_sites.project),
-        *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.scale, generated.cluster)),
-        *map(in_turn, (known_urls.known, memory, pacing.paced, pacing.starts, pacing.auto)),
+        *(targets.targets, real_sites.sites, real_sites.startup, realistic, real_sites.spider),
+        *(real_sites.tools, real_sites.fields, real_sites.project),
+        *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.cluster, large_inputs.inputs)),
+        *map(in_turn, (known_urls.known, known_urls.starts, memory, pacing.paced, pacing.auto)),
         *map(in_turn, (audits.audit, learning.applications, learning.learning, nutch, content)),
     )
 }
@@ -88,14 +91,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", help=f"of {', '.join(JOBS)}; by default all")
     parser.add_argument(
-        "--site", choices=real_sites.FOLDERS, help="the one site for sites and tools"
+        "--site",
+        action="append",
+        default=[],
+        choices=FOLDERS,
+        help="use only this site in sites, tools and learning",
     )
+    parser.add_argument(
+        "--target", action="append", choices=targets.PARTS, help="run only this part of targets"
+    )
+    parser.add_argument("--rounds", type=int, help="the most times that each contender runs")
     parser.add_argument(
         "--pages",
         type=int,
         choices=[10**5, 10**6, 10**7],
         default=10**6,
-        help="the larger site of scale; cluster takes a tenth of it",
+        help="the pages of audit; cluster takes a tenth of them",
     )
     parser.add_argument("--millions", type=int, default=3, help="the URLs that known comes to know")
     parser.add_argument(
