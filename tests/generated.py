@@ -19,7 +19,7 @@ SETTINGS_INTRO = """# Settings
 
 A setting `max_pages` is that keyword in Python, `--max-pages` on the command line, and `max_pages`
 in a TOML file given to `--config`. Flags beat the file, and the file beats what a crawl has stored.
-The file may also hold `start_urls`, and the [rule tests](debugging.md) `must_crawl` and
+The file may also hold `start_urls`, and the [rule tests](../guides/debugging.md) `must_crawl` and
 `must_skip`. Paths in it are relative to it. Rules have no flags, and plugins are given only in
 Python.
 
@@ -51,7 +51,8 @@ def settings_reference():
 
 CHECKS_INTRO = """# Audit checks
 
-Each row is a `kind` of [finding](audit.md#findings). "Found when" begins with what its `url` is.
+Each row is a `kind` of [finding](../guides/audit.md#findings).
+"Found when" begins with what its `url` is.
 
 <!-- Written by tests/generated.py from the declarations in audit/checks/. -->
 
@@ -71,11 +72,11 @@ def checks_reference():
 
 def exports_reference():
     """The page is written by hand, but for the formats of each export."""
-    page = (ROOT / "docs/exports.md").read_text()
+    page = (ROOT / "docs/reference/exports.md").read_text()
     for what in EXPORTS:
         names = ", ".join(f"`{name}`" for name in formats_of(what))
         page, rows = re.subn(rf"(?m)^(\| `{what}` \|[^|\n]*\|)[^|\n]*\|$", rf"\1 {names} |", page)
-        assert rows == 1, f"docs/exports.md needs a row for {what}"
+        assert rows == 1, f"docs/reference/exports.md needs a row for {what}"
     return page
 
 
@@ -145,9 +146,9 @@ def promised_surface():
 
 
 FILES = {
-    ROOT / "docs/checks.md": checks_reference,
-    ROOT / "docs/exports.md": exports_reference,
-    ROOT / "docs/settings.md": settings_reference,
+    ROOT / "docs/reference/checks.md": checks_reference,
+    ROOT / "docs/reference/exports.md": exports_reference,
+    ROOT / "docs/reference/settings.md": settings_reference,
     ROOT / "tests/surface.txt": promised_surface,
 }
 

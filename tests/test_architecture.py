@@ -1,4 +1,4 @@
-"""The contracts of docs/architecture.md that import-linter, set up in pyproject.toml, leaves."""
+"""The contracts of docs/internals/architecture.md that import-linter cannot check."""
 
 import ast
 import re

@@ -16,11 +16,13 @@ import linksieve
 from linksieve.cli import COMMANDS
 from linksieve.cli.help import EXAMPLES
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 TUTORIALS = (
-    *("crawling", "rules", "debugging", "traps", "plugins", "spiders", "scrapy", "content"),
-    "recipes",
-    *("audit", "deploys", "exports", "nutch", "rendering", "fields", "streaming"),
+    *(f"start/{name}" for name in ("crawling", "rules", "recipes")),
+    *(f"guides/{name}" for name in ("debugging", "traps", "plugins", "spiders", "scrapy", "nutch")),
+    *(f"guides/{name}" for name in ("audit", "deploys", "content", "fields", "streaming")),
+    "guides/rendering",
+    "reference/exports",
 )
 # A block may follow a line that names the file to save it in.
 BLOCK = re.compile(r"(?:^`([\w./-]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -107,7 +109,7 @@ def test_the_programs_of_the_first_releases_manual_run_unchanged(serve, tmp_path
 def test_the_crawl_files_query_runs_and_every_table_is_described(serve):
     site = serve({"/": page("/gone")})
     graph = linksieve.crawl(site.url())
-    manual = (ROOT / "docs/crawl-file.md").read_text()
+    manual = (ROOT / "docs/reference/crawl-file.md").read_text()
     with closing(sqlite3.connect(graph.path)) as db:
         found = db.execute(BLOCK.search(manual)[3]).fetchall()
         names = db.execute("SELECT name FROM sqlite_schema WHERE type != 'index'").fetchall()
