@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from generated_docs import GENERATED
 from loopback import ROOT, page
 from systems import posix_only
 
@@ -16,7 +17,7 @@ import linksieve
 from linksieve.cli import COMMANDS
 from linksieve.cli.help import EXAMPLES
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 TUTORIALS = (
     *(f"start/{name}" for name in ("crawling", "rules", "recipes")),
     *(f"guides/{name}" for name in ("debugging", "traps", "plugins", "spiders", "scrapy", "nutch")),
@@ -123,7 +124,12 @@ def test_an_example_config_passes_its_own_tests_and_the_lint(name, cli):
     assert re.fullmatch(r"Rule tests: [1-9]\d* passed, 0 failed\n", said)
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", GENERATED, ids=lambda path: path.name)
+def test_a_generated_page_is_current(path):
+    assert path.read_text() == GENERATED[path](), "run tests/generated_docs.py"
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.relative_to(ROOT).as_posix())
 def test_links_lead_to_files_and_headings(path):
     prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", path.read_text()))
     for file, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
