@@ -71,7 +71,7 @@ class PageReader:
         return facts
 
     def _read(self, page: Page, facts: PageFacts) -> None:
-        facts.read(page, with_sketch=False)  # which only learned rules need
+        facts.read(page)
         if page.url.startswith("https:"):
             facts.assets = references.insecure_assets_of(page)
         if self._settings.keep_html:

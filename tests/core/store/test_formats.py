@@ -57,7 +57,9 @@ def test_a_migration_is_whole_or_not_at_all(sample, tmp_path):
     for each in (path, tmp_path / "new.crawl"):
         with closing(Writer(each)) as writer:
             writer.commit(writer.meta())
-    assert schema_of(path) == schema_of(tmp_path / "new.crawl")
+    version, migrated = schema_of(path)
+    migrated["visits",].discard(("text_sketch",))  # of release 1.1; a migration only adds
+    assert (version, migrated) == schema_of(tmp_path / "new.crawl")
     assert contents(path) == expected
 
 

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linksieve.core import urls
-from linksieve.core.parse.sketch import needs_sketch
 from linksieve.extensions.learn.groups import IN_PATH, UrlParts, series_of
 
 
@@ -28,17 +27,3 @@ def test_a_url_matches_the_pattern_of_each_of_its_groups(target):
 )
 def test_what_counts_as_a_token(target, tokens):
     assert UrlParts.of(f"http://a.test{target}").tokens() == tokens
-
-
-@pytest.mark.parametrize(
-    ("target", "link", "needed"),
-    [
-        ("/install.html", "http://b.test/?q=1", False),
-        ("/shop.html", "http://a.test/shop.html?sort=1", True),
-        ("/2030-06.html", "http://a.test/", True),
-        ("/shop/red", "http://a.test/", True),
-        ("/view?file=/a.html", "http://a.test/", True),
-    ],
-)
-def test_only_a_named_file_with_no_query_links_goes_without_a_sketch(target, link, needed):
-    assert needs_sketch(f"http://a.test{target}", [link]) is needed

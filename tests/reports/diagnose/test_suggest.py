@@ -124,6 +124,6 @@ def test_a_crawl_with_no_facts_of_its_text_is_judged_by_the_others(serve, tmp_pa
     store = tmp_path / "site.crawl"
     linksieve.crawl(serve(trap_sites.wiki().routes).url(), max_pages=200, store=store).close()
     with closing(sqlite3.connect(store)) as db, db:
-        db.execute("UPDATE visits SET text_hash = NULL, text_sketch = NULL")
+        db.execute("UPDATE visits SET text_hash = NULL, text_blocks = NULL")
     assert linksieve.suggest(linksieve.open_graph(store)).rules[0].value.endswith(r"index\.php\?")
     assert linksieve.suggest(linksieve.open_graph(ROOT / "tests/formats/1.crawl")).rules == []

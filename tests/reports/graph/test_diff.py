@@ -70,6 +70,17 @@ def test_staging_and_production_pair_by_path(serve):
     ]
 
 
+def test_a_tables_caption_is_content_and_a_new_link_is_not(serve):
+    def site_with(caption, word):
+        table = f"<table><caption>{caption}</caption><tr><td>1</table>"
+        site.routes = {"/": page("/a", body=table), "/a": page(body=f"<p>Green {word}")}
+        return crawl(site)
+
+    site = serve({})
+    changes = site_with("May", "tea").diff(site_with("June", "<a href=/a>tea</a>"))
+    assert [(each.url, list(each.changes)) for each in changes] == [(site.url(), ["content"])]
+
+
 def test_the_same_sites_in_another_order_are_not_paired_with_each_other(serve):
     starts = [
         serve({"/": page(title=host)}, host=host).url() for host in ("127.0.0.1", "127.0.0.2")

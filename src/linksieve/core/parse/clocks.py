@@ -42,8 +42,10 @@ def timed_lines(text: str) -> str | None:
     return json.dumps([rest.hexdigest(), lines])
 
 
-def only_clocks_differ(old: str, old_time: float, new: str, new_time: float) -> bool:
+def only_clocks_differ(old: str | None, old_time: float, new: str | None, new_time: float) -> bool:
     """From two values of `timed_lines`, and when each page was fetched."""
+    if not (old and new):
+        return False
     (old_rest, old_lines), (new_rest, new_lines) = json.loads(old), json.loads(new)
     if old_rest != new_rest or len(old_lines) != len(new_lines):
         return False

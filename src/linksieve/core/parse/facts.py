@@ -12,7 +12,6 @@ from linksieve.core import urls
 from linksieve.core.parse import audit_facts, clocks, main_text
 from linksieve.core.parse.records import FoundLink, FragmentLink, Links, PageProblem
 from linksieve.core.parse.shells import is_script_shell
-from linksieve.core.parse.sketch import needs_sketch, text_sketch
 from linksieve.core.portable import Portable
 from linksieve.core.rules.verdicts import State
 
@@ -47,7 +46,9 @@ def _fact(
 
 
 def _text_hash(page: "Page") -> str:
-    return xxhash.xxh3_64_hexdigest(page.text.encode(errors="replace"))
+    """The hash of the captions is a second part, since release 1.1 stored only the first."""
+    parts = [page.text, *(["\n".join(captions)] if (captions := page.captions) else [])]
+    return "-".join(xxhash.xxh3_64_hexdigest(part.encode(errors="replace")) for part in parts)
 
 
 def _pages_to_compare(page: "Page") -> Iterator[FoundLink]:
@@ -74,7 +75,6 @@ class PageFacts(Portable):
     elapsed: float | None = None
     fetched_at: float | None = None
     content_hash: str | None = None
-    text_sketch: bytes | None = None
     etag: str | None = None
     last_modified: str | None = None
     headers: str | None = None  # a JSON object of those that are kept
@@ -89,6 +89,9 @@ class PageFacts(Portable):
     language: str | None = _fact("The lang of its root element.", lambda page: page.language)
     robots: str | None = _fact("Its robots meta and X-Robots-Tag.", lambda page: page.robots)
     text_hash: str | None = _fact("A hash of its text, without scripts or markup.", _text_hash)
+    text_blocks: bytes | None = _fact(
+        "A fingerprint of each block of its text.", lambda page: page.fingerprint()
+    )
     timed_lines: str | None = _fact(
         "Hashes of its lines that show a time of day.", lambda page: clocks.timed_lines(page.text)
     )
@@ -129,7 +132,7 @@ class PageFacts(Portable):
     items: list[str] = field(default_factory=list)  # JSON
     problems: list[PageProblem] = field(default_factory=list)
 
-    def read(self, page: "Page", *, with_sketch: bool = True) -> None:
+    def read(self, page: "Page") -> None:
         for name, fact in FACTS.items():
             if not fact.needs & ~self.extras:
                 setattr(self, name, fact.read(page))
@@ -137,8 +140,6 @@ class PageFacts(Portable):
             self.script_shell = False
         if self.extras & _AUDIT:
             page.add_links(_pages_to_compare(page))
-        if with_sketch and needs_sketch(page.url, page.links.urls):
-            self.text_sketch = text_sketch(page.tree, page.url, self.title)
         self.links = page.links
         self.problems += page.problems
 

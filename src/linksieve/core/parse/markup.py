@@ -5,10 +5,11 @@ import html
 import re
 import time
 from functools import lru_cache
+from typing import NamedTuple
 
 import turbohtml
 import turbohtml.detect
-from turbohtml import Document, TokenType
+from turbohtml import Document, Node, PlainText, TokenType
 
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _EMPTY_XML_ELEMENT = re.compile(
@@ -26,10 +27,17 @@ _FLAT_TAGS = frozenset(
     {"html", "base", "meta", "link", "a", "area", "iframe", "img", "title", "h1", "script", "style"}
 )
 _FLAT_TAG_LIMIT = 500_000
+_MOST_CELLS = 50_000  # laying a table out as text takes a kilobyte for each cell
+_PLAIN_TEXT = PlainText(layout="strict", bullet="")  # stored hashes of the text depend on this
 
 
 class TooComplex(Exception):
     """The page's tree would cost far more than its size warrants."""
+
+
+class PageText(NamedTuple):
+    text: str
+    link_starts: list[int]
 
 
 def decode(body: bytes, charset: str | None) -> tuple[str, str]:
@@ -103,6 +111,19 @@ def parse_flat(text: str) -> Document:
             parts.append(f"<{tag}{''.join(pairs)}>")
             closing = "" if tag == "html" else f"</{tag}>"
     return turbohtml.parse("".join(parts), positions=False)
+
+
+def text_of(node: Node, size: int) -> PageText:
+    """Within a page of `size` characters. Where it has too many cells, each is a paragraph."""
+    cells = node.iter_elements(("table", "td", "th")) if size > _ALWAYS_SAFE else ()
+    tags = [(element, element.tag) for element in cells]
+    renamed = tags if len(tags) > _MOST_CELLS else []
+    for element, _ in renamed:
+        element.tag = "div"
+    text, links = node.to_annotated_text({"a": ["link"]}, _PLAIN_TEXT)
+    for element, tag in renamed:
+        element.tag = tag
+    return PageText(text, sorted([link[0] for link in links]))
 
 
 def _memory_in_use() -> int:

@@ -4,18 +4,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
-from turbohtml import Document, Element, Namespace, PlainText
+from turbohtml import Document, Element, Namespace
 
 from linksieve.core import urls
-from linksieve.core.parse import directives, main_text, markup, relations
+from linksieve.core.parse import blocks, directives, main_text, markup, relations
 from linksieve.core.parse.records import FoundLink, Links, PageProblem, links_were_left
 from linksieve.core.parse.resolver import Resolver
 from linksieve.core.rules.verdicts import LinkAnnotation
 
 MAX_ANCHOR_TEXT = 500
 _MAX_JOINED = 120  # of several texts; a page may have hundreds for one URL
+_MOST_CAPTIONS = 1000
 MAX_FIELD = 4000  # a title, a description, a heading
 
 # A CDN puts this in place of a mailto link, and its script puts the address back.
@@ -23,7 +25,18 @@ MASKED_EMAIL = "/cdn-cgi/l/email-protection"
 _SLOWEST_REDIRECT = 10  # seconds; a later refresh is a timeout or a slide show
 
 # Gathered in one pass over the tree.
-_LANDMARKS = ("base", "meta", "link", "title", "h1", "iframe", "frame", "area", "template")
+_LANDMARKS = (
+    "base",
+    "meta",
+    "link",
+    "title",
+    "h1",
+    "iframe",
+    "frame",
+    "area",
+    "template",
+    "caption",
+)
 # The HTML standard's "shared declarative refresh steps".
 _REFRESH = re.compile(
     r"\s*(?P<delay>[0-9.]+)(?=[;,\s])\s*[;,]?\s*(?:url\s*=\s*)?"
@@ -32,7 +45,6 @@ _REFRESH = re.compile(
 )
 _NOFOLLOW_PAGE = LinkAnnotation(nofollow=True)
 _PORTABLE = ("utf8", "url", "encoding", "base", "refresh", "_is_flat")
-_PLAIN_TEXT = PlainText(layout="strict", bullet="")
 
 _LinkRows = dict[tuple[str, str], tuple[str, str, str, str, LinkAnnotation | None]]
 
@@ -87,12 +99,30 @@ class Page:
         return markup.parse_flat(self.html) if self._is_flat else markup.parse(self.html)
 
     @cached_property
+    def _text(self) -> markup.PageText:
+        return markup.text_of(self.tree, len(self.html))
+
+    @property
     def text(self) -> str:
-        return self.tree.to_text(_PLAIN_TEXT)
+        return self._text.text
+
+    @property
+    def captions(self) -> list[str]:
+        """Of tables. `text` lacks them."""
+        return [
+            tidy(caption.text, MAX_FIELD) for caption in self._landmarks["caption"][:_MOST_CAPTIONS]
+        ]
+
+    def fingerprint(self) -> bytes:
+        text, starts = self._text
+        pieces = [text[start:end] for start, end in pairwise([0, *starts, None])]
+        divided = "\n".join(pieces + self.captions)
+        return blocks.fingerprint(self.text_of("title") or "", divided, self.url)
 
     @cached_property
     def main_text(self) -> str:
-        return region.to_text(_PLAIN_TEXT) if (region := main_text.region_of(self.tree)) else ""
+        region = main_text.region_of(self.tree)
+        return markup.text_of(region, len(self.html)).text if region else ""
 
     @cached_property
     def main_words(self) -> list[str]:

@@ -13,8 +13,10 @@ _LINKS = """
     CASE WHEN EXISTS (SELECT 1 FROM link_verdicts WHERE source = v.task) THEN (
         SELECT json_group_array(coalesce(r.target, l.target))
         FROM links l LEFT JOIN link_verdicts r USING (source, position)
-        WHERE l.source = v.task AND r.refusal IS NULL
-    ) ELSE (SELECT json_group_array(target) FROM links WHERE source = v.task) END"""
+        WHERE l.source = v.task AND position < {most} AND r.refusal IS NULL
+    ) ELSE (
+        SELECT json_group_array(target) FROM links WHERE source = v.task AND position < {most}
+    ) END"""
 
 
 class AdmittedUrl(NamedTuple):
@@ -33,7 +35,7 @@ class PageAnswer(NamedTuple):
     canonical_url: str | None
     title: str | None
     text_hash: str | None
-    text_sketch: bytes | None
+    text_blocks: bytes | None
     script_shell: bool
     has_items: bool  # a spider's; extracted fields say no more than the page's text does
 
@@ -61,16 +63,12 @@ def admitted_urls(reader: Reader, tasks: Collection[int] | None = None) -> Itera
 
 
 def stored_answers(
-    reader: Reader,
-    tasks: Collection[int] | None = None,
-    *,
-    counts_items: bool,
-    with_links: bool = True,
+    reader: Reader, tasks: Collection[int] | None, most_links: int, *, counts_items: bool
 ) -> Iterator[StoredAnswer]:
     """In the order in which their URLs were found. A file of format 1 has no hash of the text."""
     has_items = "EXISTS (SELECT 1 FROM items WHERE task = v.task)" if counts_items else "0"
-    sql = f"""SELECT task, {_LINKS if with_links else "'[]'"}, v.state, v.reason, status, robots,
-                     canonical_url, title, coalesce(text_hash, content_hash), text_sketch,
+    sql = f"""SELECT task, {_LINKS.format(most=most_links)}, v.state, v.reason, status, robots,
+                     canonical_url, title, coalesce(text_hash, content_hash), text_blocks,
                      script_shell, {has_items}
               FROM visits v CROSS JOIN verdicts j USING (task)
               WHERE v.state = j.state AND v.state != 'skipped'"""
@@ -84,12 +82,14 @@ def latest_tasks(reader: Reader, most: int) -> list[int]:
     return [task for (task,) in reader.rows(sql, most)]
 
 
-def with_ancestors(reader: Reader, tasks: Collection[int], generations: int) -> set[int]:
+def with_ancestors(reader: Reader, tasks: Collection[int], generations: int, most: int) -> set[int]:
+    """It takes no further generation once it has `most` tasks."""
     sql = f"SELECT parent FROM verdicts WHERE task IN {_CHOSEN} AND parent NOT NULL"
     found, last = set(tasks), set(tasks)
     for _ in range(generations):
         last = {parent for (parent,) in reader.rows(sql, json.dumps(list(last)))} - found
-        found |= last
+        if len(found := found | last) >= most:
+            break
     return found
 
 

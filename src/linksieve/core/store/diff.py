@@ -18,6 +18,7 @@ class PageVersion(NamedTuple):
     robots: str | None
     text_hash: str | None
     content_hash: str | None
+    has_blocks: bool
     timed_lines: str | None
     fetched_at: float
 
@@ -35,7 +36,7 @@ def page_versions(reader: Reader, prefix: str = "") -> Iterator[PageVersion]:
                  SELECT url FROM links JOIN tasks ON id = target
                  WHERE source = t.id AND kind = 'redirect'
              ) END, title, description, h1, canonical_url, robots, text_hash, content_hash,
-             timed_lines, fetched_at
+             text_blocks NOT NULL, timed_lines, fetched_at
              FROM tasks t CROSS JOIN verdicts j ON j.task = t.id
              LEFT JOIN visits v ON v.task = t.id AND v.state = j.state
              WHERE t.url >= ? AND t.url < ? || char(1114111)

@@ -1,5 +1,6 @@
 """Noticing, from its latest pages alone, that a crawl is sinking into a trap."""
 
+import random
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,12 +11,13 @@ from linksieve.core.system import shell_word
 from linksieve.extensions.learn.candidates import Candidate, Worth
 from linksieve.extensions.learn.decisions import is_spared, is_useless, merit
 from linksieve.extensions.learn.evidence import Evidence, Group, why_useless
-from linksieve.extensions.learn.stored import read_evidence
+from linksieve.extensions.learn.stored import evidence_of, stored_answers
 from linksieve.extensions.learn.tried import Tried
 from linksieve.extensions.learn.worth import Appraiser
 
-_LATEST = 200  # pages; with their ancestors, they bound the cost whatever the crawl's size
-_GENERATIONS = 16
+# The crawl waits while we look, so the sample has one size whatever the crawl's.
+_LATEST, _GENERATIONS, _MOST_PAGES = 200, 16, 400
+_LINKS_OF_PAGE, _MOST_TARGETS = 1000, 4000
 
 
 class Trap(NamedTuple):
@@ -43,7 +45,7 @@ def find_trap(reader: Reader) -> Trap | None:
     latest = answers.latest_tasks(reader, _LATEST)
     if _are_mostly_new_text(reader, latest):
         return None
-    evidence = read_evidence(reader, tasks=answers.with_ancestors(reader, latest, _GENERATIONS))
+    evidence = _sample(reader, answers.with_ancestors(reader, latest, _GENERATIONS, _MOST_PAGES))
     answered = [page for page in evidence.pages.values() if page.worth][-_LATEST:]
     if 2 * sum(page.is_useful for page in answered) > len(answered):
         return None
@@ -59,11 +61,17 @@ def _are_mostly_new_text(reader: Reader, tasks: list[int]) -> bool:
     appraiser, anywhere = Appraiser(Tried()), Candidate(0, "http://host/")
     worths = [
         appraiser.worth(anywhere, answer, has_canonical=False)
-        for _, answer, _ in answers.stored_answers(
-            reader, tasks, counts_items=False, with_links=False
-        )
+        for _, answer, _ in answers.stored_answers(reader, tasks, 0, counts_items=False)
     ]
     return 3 * worths.count(Worth.TEXT) >= 2 * len(worths)
+
+
+def _sample(reader: Reader, tasks: set[int]) -> Evidence:
+    """The evidence of these pages, and of some of the URLs that they link to."""
+    stored = list(stored_answers(reader, tasks, _LINKS_OF_PAGE))
+    targets = sorted(set().union(*(page.links for page in stored)) - tasks)
+    chosen = random.Random(0).sample(targets, min(len(targets), _MOST_TARGETS))
+    return evidence_of(answers.admitted_urls(reader, tasks.union(chosen)), stored)
 
 
 def _next_of_many(group: Group, evidence: Evidence) -> Candidate | None:

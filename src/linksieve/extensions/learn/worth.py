@@ -1,8 +1,10 @@
 """What a page brings by itself. A text belongs to the first indexable page that had it."""
 
+import re
+
 from linksieve.core.frontier.health import is_unanswered
 from linksieve.core.parse import directives
-from linksieve.core.parse.sketch import Sketch
+from linksieve.core.parse.blocks import Blocks
 from linksieve.core.store.answers import PageAnswer
 from linksieve.extensions.learn.candidates import Candidate, Worth
 from linksieve.extensions.learn.tried import Tried
@@ -11,6 +13,7 @@ from linksieve.extensions.learn.tried import Tried
 _MANY_FIGURES = 8
 # Hashes that are kept. Then all are forgotten, which can only make pages seem more useful.
 _MOST_HASHES = 1_000_000
+_NAMED_FILE = re.compile(r"^[^?]*/[^/?]*[A-Za-z]\.html?$")
 
 
 def is_evidence(answer: PageAnswer) -> bool:
@@ -24,7 +27,8 @@ class Appraiser:
     def __init__(self, tried: Tried) -> None:
         self._tried = tried
         self._texts: set[int] = set()
-        self._pieces: set[int] = set()
+        self._blocks: set[int] = set()
+        self._shapes: set[int] = set()
 
     def worth(self, page: Candidate, answer: PageAnswer, *, has_canonical: bool) -> Worth:
         if answer.has_items:
@@ -42,23 +46,19 @@ class Appraiser:
         if answer.script_shell:
             return Worth.LITTLE_TEXT  # its text was not seen
 
-        if len(self._texts) + len(self._pieces) > _MOST_HASHES:
-            self._texts.clear()
-            self._pieces.clear()
+        if len(self._texts) + len(self._blocks) + len(self._shapes) > _MOST_HASHES:
+            self._texts, self._blocks, self._shapes = set(), set(), set()
         if (text := hash((answer.title, answer.text_hash))) in self._texts:
             return Worth.REPEAT
         self._texts.add(text)
-        if answer.text_sketch is None:
+        if answer.text_blocks is None:
             return Worth.TEXT
-        return self._worth_of_pieces(page, Sketch.unpack(answer.text_sketch))
-
-    def _worth_of_pieces(self, page: Candidate, sketch: Sketch) -> Worth:
-        prose, echoes, figures = map(self._count_new, (sketch.prose, sketch.echoes, sketch.figures))
-        if prose or figures >= _MANY_FIGURES:
+        prose, echoes, figures = self._new_blocks(Blocks.unpack(answer.text_blocks))
+        if prose or figures >= _MANY_FIGURES or _is_plain_file(page):
             return Worth.TEXT
         # A name or a number may be all that a real page has, or just its template's echo of the
         # URL. The text cannot tell which, so the page is doubted only if its URL gives cause.
-        is_rearranged = sketch.is_whole and not (echoes or figures)
+        is_rearranged = not (echoes or figures)
         is_doubted = (
             (is_rearranged and "?" in page.url)
             or self._differs_in_token(page)
@@ -74,7 +74,15 @@ class Appraiser:
             for name, original in self._tried.originals_of(page).items()
         )
 
-    def _count_new(self, hashes: tuple[int, ...]) -> int:
-        known = len(self._pieces)
-        self._pieces.update(hashes)
-        return len(self._pieces) - known
+    def _new_blocks(self, blocks: Blocks) -> tuple[int, int, int]:
+        """How many have new words, how many such echo the URL, and how many have new numbers."""
+        shapes, texts = set(blocks.shapes) - self._shapes, set(blocks.texts) - self._blocks
+        self._shapes |= shapes
+        self._blocks |= texts
+        echoes = shapes.intersection(blocks.shapes[at] for at in blocks.echoes)
+        return len(shapes) - len(echoes), len(echoes), max(0, len(texts) - len(shapes))
+
+
+def _is_plain_file(page: Candidate) -> bool:
+    """No trap is made of named files, such as `install.html`, unless they link to queries."""
+    return bool(_NAMED_FILE.search(page.url)) and not any("?" in link.url for link in page.links)

@@ -113,19 +113,23 @@ def _changes(old: PageVersion, new: PageVersion, moves: dict[str, str]) -> dict[
         values |= {n: (getattr(old, n), getattr(new, n)) for n in ("title", "description", "h1")}
         if not is_same_url(old.canonical_url, new.canonical_url):
             values["canonical"] = old.canonical_url, new.canonical_url
-        texts = old.text_hash, new.text_hash
-        if None in texts:  # from a release that stored none
-            values["content"] = old.content_hash, new.content_hash
-        elif not _only_clocks_differ(old, new):
-            values["content"] = texts
+        values["content"] = _content(old, new)
     values["indexability"] = indexability_of(old), indexability_of(new)
     return {name: (a, b) for name, (a, b) in values.items() if a != b}
 
 
-def _only_clocks_differ(old: PageVersion, new: PageVersion) -> bool:
-    if not (old.timed_lines and new.timed_lines):
-        return False
-    return only_clocks_differ(old.timed_lines, old.fetched_at, new.timed_lines, new.fetched_at)
+def _content(old: PageVersion, new: PageVersion) -> tuple[str | None, str | None]:
+    """A hash for each version. They are the same if a reader would see no change."""
+    if old.text_hash is None or new.text_hash is None:  # release 1.0 stored none
+        return old.content_hash, new.content_hash
+    before, after = old.text_hash.split("-"), new.text_hash.split("-")
+    times = old.timed_lines, old.fetched_at, new.timed_lines, new.fetched_at
+    is_same = before[0] == after[0] or only_clocks_differ(*times)
+    if old.has_blocks and new.has_blocks:
+        is_same &= before[1:] == after[1:]
+    else:  # release 1.1 left out captions, and laid out very large tables in another way
+        is_same |= old.content_hash == new.content_hash
+    return (None, None) if is_same else (old.text_hash, new.text_hash)
 
 
 def _newly_broken(old: StoredCrawl, new: StoredCrawl, moves: dict[str, str]) -> Iterator[Change]:
