@@ -50,8 +50,8 @@ def test_a_long_page_keeps_its_ends_apart_and_loses_no_change():
         return blocks("".join(f"<p>{'new' if n == at else 'old'} {n}" for n in range(9000))).texts
 
     plain = with_edit(None)
-    assert len(plain) == 2002
-    for at, block in {0: 1, 5000: 1801, 8999: 2001}.items():
+    assert len(plain) == 2001
+    for at, block in {0: 0, 5000: 1800, 8999: 2000}.items():
         assert [n for n, text in enumerate(with_edit(at)) if text != plain[n]] == [block]
 
 

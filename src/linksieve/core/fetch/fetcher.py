@@ -185,8 +185,7 @@ class Fetcher:
         needs_bytes = self._has_user_code or task.request  # for selectors, or to travel
         if needs_bytes and not is_rewritten and markup.is_plain_utf8(body, html, encoding):
             page.utf8 = body
-        title = page.text_of("title") or ""
-        if challenge := challenge_on(page.url, title, page.text, page.links.urls):
+        if challenge := challenge_on(page.url, page.title or "", page.text, page.links.urls):
             facts.state, facts.reason, facts.detail = "failed", CHALLENGE, challenge
             return None
         if task.extras & _RENDERED:

@@ -82,7 +82,7 @@ class PageFacts(Portable):
     user_data: str | None = None  # JSON
     metadata: str | None = None  # JSON
 
-    title: str | None = _fact("The page's title.", lambda page: page.text_of("title"))
+    title: str | None = _fact("The page's title.", lambda page: page.title)
     description: str | None = _fact("Its meta description.", lambda page: page.meta("description"))
     h1: str | None = _fact("Its first h1.", lambda page: page.text_of("h1"))
     canonical_url: str | None = _fact("Its canonical URL.", lambda page: page.link("canonical"))

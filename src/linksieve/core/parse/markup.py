@@ -29,6 +29,7 @@ _FLAT_TAGS = frozenset(
 _FLAT_TAG_LIMIT = 500_000
 _MOST_CELLS = 50_000  # laying a table out as text takes a kilobyte for each cell
 _PLAIN_TEXT = PlainText(layout="strict", bullet="")  # stored hashes of the text depend on this
+_BLOCK_STARTS = {tag: [tag] for tag in ("a", "td", "th")}
 
 
 class TooComplex(Exception):
@@ -37,7 +38,7 @@ class TooComplex(Exception):
 
 class PageText(NamedTuple):
     text: str
-    link_starts: list[int]
+    starts: list[int]  # of its links and its tables' cells
 
 
 def decode(body: bytes, charset: str | None) -> tuple[str, str]:
@@ -115,15 +116,15 @@ def parse_flat(text: str) -> Document:
 
 def text_of(node: Node, size: int) -> PageText:
     """Within a page of `size` characters. Where it has too many cells, each is a paragraph."""
-    cells = node.iter_elements(("table", "td", "th")) if size > _ALWAYS_SAFE else ()
-    tags = [(element, element.tag) for element in cells]
+    names = ("table", "td", "th") if size > _ALWAYS_SAFE else ()
+    tags = [(element, name) for name in names for element in node.select(name)]
     renamed = tags if len(tags) > _MOST_CELLS else []
     for element, _ in renamed:
         element.tag = "div"
-    text, links = node.to_annotated_text({"a": ["link"]}, _PLAIN_TEXT)
+    text, spans = node.to_annotated_text(_BLOCK_STARTS, _PLAIN_TEXT)
     for element, tag in renamed:
         element.tag = tag
-    return PageText(text, sorted([link[0] for link in links]))
+    return PageText(text, sorted([span[0] for span in spans]))
 
 
 def _memory_in_use() -> int:

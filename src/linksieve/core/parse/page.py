@@ -24,19 +24,7 @@ MAX_FIELD = 4000  # a title, a description, a heading
 MASKED_EMAIL = "/cdn-cgi/l/email-protection"
 _SLOWEST_REDIRECT = 10  # seconds; a later refresh is a timeout or a slide show
 
-# Gathered in one pass over the tree.
-_LANDMARKS = (
-    "base",
-    "meta",
-    "link",
-    "title",
-    "h1",
-    "iframe",
-    "frame",
-    "area",
-    "template",
-    "caption",
-)
+_LIST_NUMBER = re.compile(r"\n *[0-9]+\. ")
 # The HTML standard's "shared declarative refresh steps".
 _REFRESH = re.compile(
     r"\s*(?P<delay>[0-9.]+)(?=[;,\s])\s*[;,]?\s*(?:url\s*=\s*)?"
@@ -106,18 +94,18 @@ class Page:
     def text(self) -> str:
         return self._text.text
 
-    @property
+    @cached_property
     def captions(self) -> list[str]:
         """Of tables. `text` lacks them."""
-        return [
-            tidy(caption.text, MAX_FIELD) for caption in self._landmarks["caption"][:_MOST_CAPTIONS]
-        ]
+        return [tidy(each.text, MAX_FIELD) for each in self.select("caption")[:_MOST_CAPTIONS]]
 
     def fingerprint(self) -> bytes:
         text, starts = self._text
         pieces = [text[start:end] for start, end in pairwise([0, *starts, None])]
-        divided = "\n".join(pieces + self.captions)
-        return blocks.fingerprint(self.text_of("title") or "", divided, self.url)
+        lines = "\n".join([self.title or "", *pieces, *self.captions])
+        # An item of a numbered list is the same block at any place in it.
+        is_numbered = self.tree.select_one("ol")
+        return blocks.fingerprint(_LIST_NUMBER.sub("\n", lines) if is_numbered else lines, self.url)
 
     @cached_property
     def main_text(self) -> str:
@@ -141,11 +129,13 @@ class Page:
         return elements
 
     def select(self, selector: str) -> list[Element]:
-        return [element for element in self.tree.select(selector) if element not in self._inert]
+        """The same by a selector. For one tag's name this is far faster, as the tree has an index."""
+        found = self.tree.select(selector)
+        return [each for each in found if each not in self._inert] if self._inert else found
 
     def text_of(self, tag: str) -> str | None:
         """The text of the first such HTML element."""
-        for element in self._landmarks[tag] if tag in _LANDMARKS else self.elements(tag):
+        for element in self.select(tag):
             if element.namespace is Namespace.HTML:
                 return tidy(element.text, MAX_FIELD)
         return None
@@ -157,7 +147,7 @@ class Page:
 
     def relations(self, rel: str) -> Iterator[relations.Relation]:
         """The link elements with this relation, and then the Link header's, with absolute URLs."""
-        for element in self._landmarks["link"]:
+        for element in self.select(f"link[rel*={rel} i]"):
             if (
                 rel in words(element.attr("rel"))
                 and (href := element.attr("href"))
@@ -190,9 +180,9 @@ class Page:
         self.links: Links = Links.of([*self.links, *added][: self.max_links])
 
     def _read(self, robot: str) -> None:
-        self._gather_landmarks()
-        bases = (element.attr("href") for element in self._landmarks["base"])
-        href = next((href for href in bases if href is not None), None)
+        self._read_templates_and_metas()
+        self.title = self.text_of("title")
+        href = next((element.attr("href") for element in self.select("base[href]")), None)
         base = None if href is None else urls.join(href, self.url, self.encoding)
         is_usable = base and not base.startswith(("data:", "javascript:"))
         self.base = base.partition("#")[0] if base and is_usable else self.url
@@ -217,24 +207,19 @@ class Page:
         if self.robots and directives.says(self.robots, "nofollow"):
             self.links.annotations = [_NOFOLLOW_PAGE] * len(self.links)
 
-    def _gather_landmarks(self) -> None:
+    def _read_templates_and_metas(self) -> None:
         self._inert: set[Element] = set()
-        self._landmarks: defaultdict[str, list[Element]] = defaultdict(list)
+        for template in self.tree.select("template"):
+            if template not in self._inert and template.attr("data-shadowrootmode") is None:
+                self._inert.update(template.iter_elements())
         self._metas: defaultdict[str, list[str]] = defaultdict(list)  # contents, by name
-        for element in self.tree.iter_elements(_LANDMARKS):
-            if self._inert and element in self._inert:
-                continue
-            tag = element.tag
-            self._landmarks[tag].append(element)
-            if tag == "meta" and (name := element.attr("name")):
-                self._metas[name.lower()].append(element.attr("content") or "")
-            elif tag == "template" and element.attr("data-shadowrootmode") is None:
-                self._inert.update(element.iter_elements())
+        for element in self.select("meta[name]"):
+            self._metas[(element.attr("name") or "").lower()].append(element.attr("content") or "")
 
     def _refreshes(self) -> Iterator[Refresh]:
         said = [(content, "") for content in self.headers.get("refresh", ())]
-        for element in self._landmarks["meta"]:
-            if (kind := element.attr("http-equiv")) and words(kind) == ["refresh"]:
+        for element in self.select("meta[http-equiv*=refresh i]"):
+            if words(element.attr("http-equiv")) == ["refresh"]:
                 place = "noscript" if element.closest("noscript") else ""
                 said.append((element.attr("content") or "", place))
         for content, place in said:
@@ -244,7 +229,7 @@ class Page:
                 yield Refresh(delay, url, "slow" if delay > _SLOWEST_REDIRECT else place)
 
     def _frames(self) -> Iterator[FoundLink]:
-        for element in (*self._landmarks["iframe"], *self._landmarks["frame"]):
+        for element in self.select("iframe") + self.select("frame"):
             if (src := element.attr("src") or "").strip() and (url := self.resolve(src)):
                 yield FoundLink(url, element.tag)
 
@@ -252,10 +237,10 @@ class Page:
         """One link for each target: with the first text there is, followable if any of them is."""
         links: _LinkRows = {}
         settled: set[str] = set()
-        resolve, has_areas = self.resolve, bool(self._landmarks["area"])
+        resolve, has_areas = self.resolve, bool(self.select("area"))
         # Misnested markup can repeat one attribute or text in thousands of elements.
         allowance = 4 * len(self.html) + 100_000
-        for element in self.elements("a", "area"):
+        for element in self.elements("a", "area") if has_areas else self.select("a"):
             href = element.attr("href")
             if href is None and (href := element.attr("xlink:href")) is None:
                 continue

@@ -66,6 +66,6 @@ def is_script_shell(page: "Page") -> bool:
     inner = (url for url in page.links.urls if url.startswith(site) and url != page.url)
     if len(page.links) >= 3 or any(inner):
         return False
-    types = ((script.attr("type") or "").strip().lower() for script in page.elements("script"))
+    types = ((script.attr("type") or "").strip().lower() for script in page.select("script"))
     is_short = any(map(_PROGRAM.search, types)) and len(page.text.strip()) < _SHELL_TEXT
     return is_short and content_of(page.tree).is_shell

@@ -9,6 +9,7 @@ START_TOKEN = REDACTED + "-{}"
 
 _SURE = r"csrf|xsrf|nonce|sesskey|sectok|authenticity|form_?key|post_?key|logout(?:key|hash)"
 _SURE_NAME = re.compile(rf"{_SURE}|^_token$|(?:form|edit|verification|^security)_?token", re.I)
+_IN_NAME = re.compile(f"{_SURE}|token")  # far faster to look for than `_TOKEN`
 _PAGING = re.compile(r"page|next|prev|continu|cursor|after|before|start", re.IGNORECASE)
 # A name and its value: in a query, escaped within one, in a path, or in a script's data.
 _TOKEN = re.compile(
@@ -28,14 +29,15 @@ class Token(NamedTuple):
 def token_in(target: str) -> Token | None:
     if "=" not in target and "form_key" not in target:
         return None
-    if found := next(filter(_is_token, _TOKEN.finditer(target)), None):
+    candidates = _TOKEN.finditer(target) if _IN_NAME.search(target.lower()) else ()
+    if found := next(filter(_is_token, candidates), None):
         return Token(found["name"], _SURE_NAME.search(found["name"]) is not None)
     return Token("", is_sure=True) if _TOKEN_AS_NAME.search(target) else None
 
 
 def is_token_name(name: str) -> bool:
     """For a form's hidden field, a meta element or an item's field."""
-    return bool(re.search(f"{_SURE}|token", name, re.IGNORECASE)) and not _PAGING.search(name)
+    return bool(_IN_NAME.search(name.lower())) and not _PAGING.search(name)
 
 
 def without_tokens(text: str) -> str:
