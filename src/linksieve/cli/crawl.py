@@ -28,8 +28,6 @@ from linksieve.core.settings.groups import HelpGroup
 from linksieve.core.settings.model import Settings
 from linksieve.core.text import lines_of, read_lines
 
-_LINES_FOR_LAYOUT = 10_000  # of --urls, from which its columns are told
-
 
 @with_settings()
 def command(
@@ -150,7 +148,7 @@ def _is_folder(typed: str) -> bool:
 
 
 def _listed_starts(path: Path, column: str | None) -> Iterator[Start]:
-    from linksieve.core.settings.url_table import layout_of, urls_in_table
+    from linksieve.core.settings.url_table import head_of, layout_of, urls_in_table
     from linksieve.nutch.seeds import parse_seeds, seeds_in
 
     if path.is_dir():
@@ -159,7 +157,7 @@ def _listed_starts(path: Path, column: str | None) -> Iterator[Start]:
         is_piped = str(path) == "-"
         name = "standard input" if is_piped else path.name
         lines = lines_of(cast("BufferedReader", sys.stdin.buffer)) if is_piped else read_lines(path)
-        head = list(islice(lines, _LINES_FOR_LAYOUT))
+        head = head_of(lines)
         lines = chain(head, lines)
         if layout := layout_of("".join(head), name, column):
             starts = (Start(*cell) for cell in urls_in_table(lines, layout, name))

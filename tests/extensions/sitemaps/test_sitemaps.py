@@ -1,8 +1,9 @@
 import gzip
 import json
+import re
 
 import pytest
-from loopback import Reply, in_turn, page, redirect
+from loopback import Reply, in_turn, outline, page, redirect
 
 import linksieve
 from linksieve.core.parse import sitemaps
@@ -329,3 +330,71 @@ def test_an_index_that_breaks_off_still_leads_to_the_sitemaps_before_that(serve)
     site.routes["/sitemap.xml"] = file(index(site.url("/a.xml"), site.url("/b.xml"))[:-40])
     site.routes["/a.xml"] = file(urlset(site.url("/listed")))
     assert set(site.states(linksieve.crawl(site.url(), sitemap=True))) == {"/", "/listed"}
+
+
+def site_of_many_sitemaps(serve, named_by="index"):
+    """Six sitemaps of ten pages each, which no link leads to."""
+    site = serve({"/robots.txt": file(""), "*": page("/")})
+    parts = [site.url(f"/{part}.xml") for part in range(6)]
+    for part, url in enumerate(parts):
+        site.routes[site.path(url)] = file(urlset(*(site.url(f"/{part}/{n}") for n in range(10))))
+    if named_by == "index":
+        site.routes["/sitemap.xml"] = file(index(*parts))
+    else:
+        site.routes["/robots.txt"] = file("".join(f"Sitemap: {url}\n" for url in parts))
+    return site
+
+
+def parts_read(site):
+    return [int(path[1]) for path in site.requested() if re.fullmatch(r"/\d\.xml", path)]
+
+
+@pytest.mark.parametrize("named_by", ["index", "robots.txt"])
+def test_sitemaps_stop_at_the_page_limit_and_a_resume_reads_on(serve, tmp_path, caches, named_by):
+    site, store = site_of_many_sitemaps(serve, named_by), tmp_path / "a.crawl"
+    with linksieve.crawl(site.url(), sitemap=True, max_pages=15, store=store) as graph:
+        assert parts_read(site) == [0, 1]
+        assert graph.get_stats()["scanned_nodes"] == 15
+        assert "Stopped at max_pages" in linksieve.summary(graph)
+        assert "Not every sitemap was read" in " ".join(linksieve.audit_graph(graph).notes)
+    with linksieve.crawl(site.url(), max_pages=35, store=store) as graph:
+        assert parts_read(site) == [0, 1, 2, 3]
+        assert graph.get_stats()["scanned_nodes"] == 35
+    with linksieve.crawl(site.url(), max_pages=None, store=store) as graph:
+        assert parts_read(site) == [0, 1, 2, 3, 4, 5]
+        assert len(site.requested()) == len(set(site.requested()))
+        assert "Not every sitemap" not in " ".join(linksieve.audit_graph(graph).notes)
+        assert len(graph) == 61
+        assert outline(graph) == outline(linksieve.crawl(site.url(), sitemap=True))
+
+
+def test_entries_that_the_rules_skip_do_not_count_toward_the_page_limit(serve):
+    site = site_of_many_sitemaps(serve)
+    graph = linksieve.crawl(site.url(), sitemap=True, max_pages=5, exclude=[r"/[0-3]/"])
+    assert graph.get_stats()["scanned_nodes"] == 5
+    assert parts_read(site) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("limit", [0, 1, 11, 21, 51])
+def test_a_limit_that_ends_with_a_sitemap_is_not_taken_for_the_whole_site(serve, limit):
+    site = site_of_many_sitemaps(serve)
+    graph = linksieve.crawl(site.url(), sitemap=True, max_pages=limit)
+    assert graph.get_stats()["scanned_nodes"] == limit
+    assert "Stopped at max_pages" in linksieve.summary(graph)
+
+
+def test_a_limit_that_the_site_just_fits_finishes_the_crawl(serve):
+    site = site_of_many_sitemaps(serve)
+    graph = linksieve.crawl(site.url(), sitemap=True, max_pages=61)
+    assert "Nothing is left to crawl" in linksieve.summary(graph)
+    assert len(graph) == 61
+
+
+def test_an_update_with_a_page_limit_keeps_the_entries_of_unread_sitemaps(serve, tmp_path):
+    site, store = site_of_many_sitemaps(serve), tmp_path / "a.crawl"
+    with linksieve.crawl(site.url(), sitemap=True, store=store) as graph:
+        whole = outline(graph)
+    with linksieve.crawl(site.url(), store=store, update=True, max_pages=15) as graph:
+        assert set(graph.nodes) == set(whole["urls"])
+    with linksieve.crawl(site.url(), store=store, max_pages=None) as graph:
+        assert outline(graph) == whole

@@ -20,6 +20,7 @@ _WITHOUT_SCHEME = re.compile(
 _SEED_WITH_METADATA = re.compile(r"(?m)^ *\w+://\S+ *\t[\w.-]+=")
 _COMMENT = re.compile(r"(?m)^ *#(?![,;\t]).*")
 _HOW_TO_CHOOSE = "give --url-column its heading or its number"
+_LINES_FOR_LAYOUT = 10_000
 
 
 class TableRow(NamedTuple):
@@ -38,10 +39,17 @@ class Layout(NamedTuple):
     first_line: int
 
 
+def head_of(lines: Iterator[str]) -> list[str]:
+    """Take the lines that the layout is read from. Blank lines and comments do not count."""
+    head, rows = [], 0
+    while rows < _LINES_FOR_LAYOUT and (line := next(lines, None)) is not None:
+        head.append(line)
+        rows += bool(_COMMENT.sub("", line).strip())
+    return head
+
+
 def layout_of(head: str, name: str, column: str | None = None) -> Layout | None:
-    """From a file's first lines. None for a plain list or a Nutch seed list, in which there is no
-    heading, and one URL starts each line.
-    """
+    """None for a plain list or a Nutch seed list: no heading, and a URL starts each line."""
     text = _COMMENT.sub("", head)
     delimiter, rows = _split(text, name)
     first = next((n for n, row in enumerate(rows) if any(map(_is_url, row.cells))), None)

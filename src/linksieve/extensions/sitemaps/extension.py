@@ -44,7 +44,7 @@ class _Gone(NoSitemap):
 class Sitemaps(Extension):
     def __init__(self) -> None:
         self._seen: set[str] = set()
-        self._entries = 0  # of this pass
+        self._entries = 0  # that this pass has added
         self._is_paused = False
         self._may_be_absent: set[str] = set()  # an audit looks for these unasked
         self._unanswered: set[str] = set()
@@ -82,6 +82,7 @@ class Sitemaps(Extension):
         self._read_before = store.extension_state(_NAME)
         self._proven = store.extension_state(_PROVEN)
         self._seen, self._entries, self._is_paused = set(self._unanswered), 0, False
+        self._requested_before = self._requested()
         chosen, starts = crawl.plan.settings.sitemap, meta.start_urls
         if isinstance(chosen, str):
             href = chosen if _RELATIVE.match(chosen) else urls.complete(chosen)
@@ -96,12 +97,15 @@ class Sitemaps(Extension):
         limit = self.crawl.plan.settings.max_pages
         if limit is None or not (self._entries and self.crawl.counts["queued"]):
             return False
-        return self._entries > limit or self._is_limit_spent()
+        return self._requested_before + self._entries >= limit or self._is_limit_spent()
 
     def _is_limit_spent(self) -> bool:
-        """Only while a URL is queued, so that the run is never taken for a whole crawl."""
-        counts, limit = self.crawl.counts, self.crawl.plan.settings.max_pages or 0
-        return counts["queued"] > 0 and sum(counts[state] for state in REQUESTED) >= limit
+        """False while nothing is queued: with an empty queue, the crawl would look finished."""
+        limit = self.crawl.plan.settings.max_pages or 0
+        return self.crawl.counts["queued"] > 0 and self._requested() >= limit
+
+    def _requested(self) -> int:
+        return sum(self.crawl.counts[state] for state in REQUESTED)
 
     async def _read_site(self, origin: str) -> None:
         robots = await self.crawl.robots_of(origin)
