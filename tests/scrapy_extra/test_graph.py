@@ -190,6 +190,21 @@ def test_our_rules_apply_to_the_projects_requests(project, serve, tmp_path):
         assert len(graph.items) == 4
 
 
+def test_the_summary_says_how_to_get_past_a_rules_page_limit(project, serve):
+    site, folder = serve({"/": page("/few1", "/few2"), "*": page()}), project()
+    folder.write("follower.py", FOLLOWER)
+
+    def run(limit, *flags, status=0):
+        rules = json.dumps([{"pattern": "/few", "max_pages": limit}])
+        given = ("-a", f"origin={site.origin}", "-s", f"LINKSIEVE_URL_RULES={rules}", *flags)
+        command = ("linksieve", "runspider", "follower.py", "--store", "f.crawl", *given)
+        return folder.run(*command, status=status).stderr
+
+    assert "Stopped at max_pages. Run again with a higher limit and --update" in run(1)
+    assert "is a finished crawl" in run(2, status=2)
+    assert "3 fetched" in run(2, "--update")
+
+
 def test_exclude_keeps_a_pipeline_from_a_file(project, serve):
     site = serve(scrapy_sites.library(None))
     folder = project().copy_of("library").add_addon(r'LINKSIEVE_EXCLUDE = [r"/[3-9]\.pdf", "/10"]')

@@ -33,7 +33,7 @@ _WORDS = re.compile(
 
 def challenge_in(status: int | None, headers: Mapping[str, Sequence[str]]) -> str | None:
     """If the response is a test for robots, a phrase that says how that is known."""
-    header = _telling_header(status, headers)
+    header = _challenge_header(status, headers)
     return header and f"HTTP {status}: a robot challenge, by its {header} header"
 
 
@@ -54,7 +54,7 @@ def challenge_on(url: str, title: str, text: str, links: Sequence[str]) -> str |
     return f"a robot challenge, by its words '{found[0]}'" if found else None
 
 
-def _telling_header(status: int | None, headers: Mapping[str, Sequence[str]]) -> str | None:
+def _challenge_header(status: int | None, headers: Mapping[str, Sequence[str]]) -> str | None:
     for name, marks in _CHALLENGES.items():
         if name in headers and any(value.lower() in marks for value in headers[name]):
             return name

@@ -42,10 +42,11 @@ class Pattern:
     decisive: bool = False
 
     @classmethod
-    def from_python(cls, source: str) -> Self:
-        """Raises `re.error` for what `re` would refuse."""
+    def from_python(cls, source: str, *, any_script: bool = False) -> Self:
+        """Raises `re.error` for what `re` would refuse. `any_script` is as in `for_re2`."""
         tree = syntax.parse(source)
-        return cls(syntax.for_regex(tree), syntax.for_re2(tree), syntax.is_regular(tree))
+        prefilter = syntax.for_re2(tree, any_script=any_script)
+        return cls(syntax.for_regex(tree), prefilter, not any_script and syntax.is_regular(tree))
 
 
 class PatternSet:

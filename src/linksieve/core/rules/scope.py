@@ -23,7 +23,6 @@ class Scope:
     def __init__(self, places: Iterable[Place], *, everywhere: bool, is_default: bool) -> None:
         self.everywhere = everywhere
         self.is_default = is_default
-        self.joined: set[str] = set()
         self._places = set(places)
         self._joined_places: set[Place] = set()
 
@@ -49,11 +48,9 @@ class Scope:
         return False
 
     def leave_joined(self) -> None:
-        self.joined.clear()
         self._joined_places.clear()
 
     def join(self, origin: str) -> None:
-        self.joined.add(origin)
         self._joined_places.add((urls.host_of(origin).rstrip("."), urls.port_of(origin)))
 
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from linksieve.core.rules import syntax
 from linksieve.core.rules.patterns import Pattern, PatternSet
 from linksieve.core.rules.readable import readable_escapes, readable_host, readable_url
 
@@ -56,7 +55,7 @@ class UrlPatterns:
         return {
             spelling: PatternSet(
                 [
-                    _for_any_script(source) if its == spelling else _NEVER
+                    Pattern.from_python(source, any_script=True) if its == spelling else _NEVER
                     for source, its in zip(self._sources, spellings, strict=True)
                 ],
                 any_script=True,
@@ -74,8 +73,3 @@ def is_found(source: str, url: str) -> bool:
 def _in_one_spelling(source: str) -> str:
     """A pattern that mixes another script with percent code is read as if it were all decoded."""
     return source if source.isascii() else readable_escapes(source)
-
-
-def _for_any_script(source: str) -> Pattern:
-    tree = syntax.parse(source)
-    return Pattern(syntax.for_regex(tree), syntax.for_re2(tree, any_script=True))

@@ -1,11 +1,11 @@
 """Plugins: user code that sees each page, keeps data on its node, and steers the crawl."""
 
+import copy
 import inspect
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -88,32 +88,6 @@ class BaseNodePlugin(ABC):
         """Called after its last."""
 
 
-def checked_plugins(given: Iterable[Any]) -> list[BaseNodePlugin]:
-    """The enabled plugins, in the order in which they run."""
-    plugins = list(given)
-    for plugin in plugins:
-        if not isinstance(plugin, BaseNodePlugin):
-            hint = f"; write {plugin.__name__}()" if isinstance(plugin, type) else ""
-            raise InputError(f"plugins: {plugin!r} is not an instance of BaseNodePlugin{hint}")
-        if plugin.plugin_type not in list(NodePluginType):
-            raise InputError(f"plugin {plugin.name}: plugin_type should be a NodePluginType")
-        try:
-            _Limits(plugin)
-        except (re.error, ValueError) as error:
-            raise InputError(f"plugin {plugin.name}: config: {error}") from None
-    enabled = [plugin for plugin in plugins if _config(plugin).get("enabled", True)]
-    return sorted(enabled, key=lambda plugin: plugin.priority)
-
-
-@contextmanager
-def set_up(plugins: Sequence[BaseNodePlugin]) -> Iterator[None]:
-    with ExitStack() as stack:
-        for plugin in plugins:
-            plugin.setup()
-            stack.callback(plugin.teardown)
-        yield
-
-
 @dataclass
 class PluginRun:
     """One URL's way through the plugins."""
@@ -145,9 +119,12 @@ class PluginRun:
 
 
 class Pipeline:
-    def __init__(self, plugins: Sequence[BaseNodePlugin]) -> None:
+    def __init__(self, given: Iterable[Any]) -> None:
+        enabled = [entry for entry in map(_Entry, given) if entry.is_enabled]
+        enabled.sort(key=lambda entry: entry.plugin.priority)
+        self.plugins = [entry.plugin for entry in enabled]
         self._stages = {
-            stage: [(each, _Limits(each)) for each in plugins if each.plugin_type == stage]
+            stage: [entry for entry in enabled if entry.plugin.plugin_type == stage]
             for stage in NodePluginType
         }
 
@@ -155,56 +132,60 @@ class Pipeline:
         return any(self._stages[stage] for stage in stages)
 
     async def run(self, stage: NodePluginType, run: PluginRun, *, everywhere: bool = False) -> None:
-        """A plugin that raises is recorded, and what it changed is undone."""
-        for plugin, limits in self._stages[stage]:
-            context = run.context
-            if not (everywhere or limits.cover(context.url)):
+        """If a plugin raises, the exception is recorded and its changes are undone."""
+        for entry in self._stages[stage]:
+            plugin, context = entry.plugin, run.context
+            if not (everywhere or entry.covers(context.url)):
                 continue
-            before = {name: _copied(value) for name, value in vars(context).items()}
+            before = _with_own_containers(copy.copy(context))
             try:
                 answer = plugin.execute(context)
                 answer = await answer if inspect.isawaitable(answer) else answer
                 run.context = context = _checked(context if answer is None else answer)
             except Exception as error:
-                run.context = NodePluginContext(**{k: before[k] for k in _CONTEXT_FIELDS})
+                run.context = before
                 run.problems.append(PageProblem(f"plugin {plugin.name}", describe_error(error)))
                 continue
-            if before["should_scan"] and not context.should_scan:
+            if before.should_scan and not context.should_scan:
                 run.vetoed_by = plugin.name
-            if context.extracted_links != before["extracted_links"]:
-                removed = set(before["extracted_links"]).difference(context.extracted_links)
+            if context.extracted_links != before.extracted_links:
+                removed = set(before.extracted_links).difference(context.extracted_links)
                 run.removed_by |= dict.fromkeys(removed, plugin.name)
 
 
-_CONTEXT_FIELDS = tuple(NodePluginContext.__dataclass_fields__)
+class _Entry:
+    """A plugin that has been validated, with the URLs that its config limits it to."""
 
-
-class _Limits:
-    def __init__(self, plugin: BaseNodePlugin) -> None:
-        config = _config(plugin)
+    def __init__(self, plugin: object) -> None:
+        if not isinstance(plugin, BaseNodePlugin):
+            hint = f"; write {plugin.__name__}()" if isinstance(plugin, type) else ""
+            raise InputError(f"plugins: {plugin!r} is not an instance of BaseNodePlugin{hint}")
+        if plugin.plugin_type not in list(NodePluginType):
+            raise InputError(f"plugin {plugin.name}: plugin_type should be a NodePluginType")
+        config = getattr(plugin, "config", None) or {}  # a subclass need not call __init__
+        self.plugin, self.is_enabled = plugin, config.get("enabled", True)
         domains = config.get("domains") or ["*"]
-        self._pattern = re.compile(config.get("url_pattern") or "")
-        self._scope = Scope.of([domains] if isinstance(domains, str) else domains, ())
+        try:
+            self._pattern = re.compile(config.get("url_pattern") or "")
+            self._scope = Scope.of([domains] if isinstance(domains, str) else domains, ())
+        except (re.error, ValueError) as error:
+            raise InputError(f"plugin {plugin.name}: config: {error}") from None
 
-    def cover(self, url: str) -> bool:
+    def covers(self, url: str) -> bool:
         return bool(self._pattern.search(url)) and self._scope.covers(urls.origin_of(url))
 
 
-def _config(plugin: BaseNodePlugin) -> Mapping[str, Any]:
-    return getattr(plugin, "config", None) or {}  # a subclass need not call __init__
-
-
-def _copied(value: Any) -> Any:
-    return value.copy() if isinstance(value, dict | list) else value
+def _with_own_containers(context: NodePluginContext) -> NodePluginContext:
+    context.extracted_links = list(context.extracted_links)
+    context.user_data, context.metadata = dict(context.user_data), dict(context.metadata)
+    return context
 
 
 def _checked(context: object) -> NodePluginContext:
     if not isinstance(context, NodePluginContext):
         raise TypeError(f"execute should return its context or None, not {type(context).__name__}")
-    context.extracted_links = list(context.extracted_links)
-    if not all(isinstance(link, str) for link in context.extracted_links):
-        raise TypeError("extracted_links should hold only strings")
-    context.user_data, context.metadata = dict(context.user_data), dict(context.metadata)
+    if not all(isinstance(link, str) for link in _with_own_containers(context).extracted_links):
+        raise TypeError("extracted_links should contain only strings")
     priorities = context.user_data.get("child_priorities") or {}
     if not all(
         isinstance(url, str) and isinstance(n, int | float) for url, n in priorities.items()

@@ -1,7 +1,7 @@
 """Plugins in a crawl: the stages that run in the coordinator, and those around a fetch."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any, NamedTuple
 
 from linksieve.core.engine.extension import Extension
@@ -19,15 +19,7 @@ from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Notes
 from linksieve.core.store.writer import Writer
 from linksieve.extensions.plugins import PLUGIN_NAMES
-from linksieve.extensions.plugins.base import (
-    BaseNodePlugin,
-    NodePluginContext,
-    NodePluginType,
-    Pipeline,
-    PluginRun,
-    checked_plugins,
-    set_up,
-)
+from linksieve.extensions.plugins.base import NodePluginContext, NodePluginType, Pipeline, PluginRun
 from linksieve.extensions.plugins.steering import PAGE_STAGES, show_page
 
 
@@ -43,12 +35,12 @@ class Plugins(Extension):
     def __init__(self, given: Sequence[Any], graph_of: Callable[[Reader], Any]) -> None:
         """`graph_of` makes the `Graph` that plugins see before and after the crawl."""
         self._graph_of = graph_of
-        self._plugins = checked_plugins(given)
-        self._pipeline = Pipeline(self._plugins)
-        self.page_hook = _PluginHook(self._plugins) if self._plugins else None
+        self._pipeline = Pipeline(given)
+        self.page_hook = _PluginHook(self._pipeline) if self._pipeline.plugins else None
 
     async def plan(self, plan: Plan) -> None:
-        names, before = {plugin.name for plugin in self._plugins}, set(plan.stored[PLUGIN_NAMES])
+        names = {plugin.name for plugin in self._pipeline.plugins}
+        before = set(plan.stored[PLUGIN_NAMES])
         plan.meta[PLUGIN_NAMES], self._has_new = sorted(names), names != before
         if missing := ", ".join(sorted(before - names)):
             raise CrawlFileError(
@@ -108,13 +100,17 @@ class Plugins(Extension):
 class _PluginHook(PageHook):
     is_user_code = True
 
-    def __init__(self, plugins: Sequence[BaseNodePlugin]) -> None:
-        self._plugins = plugins
-        self._pipeline = Pipeline(plugins)
-        self.needs_tree = self._pipeline.has(*PAGE_STAGES)
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self.needs_tree = pipeline.has(*PAGE_STAGES)
 
-    def in_use(self) -> AbstractContextManager[object]:
-        return set_up(self._plugins)
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for plugin in self._pipeline.plugins:
+                plugin.setup()
+                stack.callback(plugin.teardown)
+            yield
 
     async def handle(self, task: FetchTask, request: HttpRequest, proceed: Proceed) -> Exchange:
         if task.refusal:

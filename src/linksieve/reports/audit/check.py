@@ -24,12 +24,11 @@ Finder = Callable[[Site], Iterable[Defect]]
 
 @dataclass
 class Check:
-    """Decorates the function that finds a kind of fault.
+    """Decorates the function that finds one kind of fault. Its name, with hyphens, is the `kind`.
 
     The function's docstring is its row in the manual, and begins with what the finding's `url` is.
     """
 
-    kind: str
     severity: Severity
     heading: str
     why: str
@@ -44,5 +43,5 @@ class Check:
     related: Literal["hops", "duplicates"] | None = None
 
     def __call__(self, find: Finder) -> Self:
-        self.find = find
+        self.find, self.kind = find, find.__name__.replace("_", "-")
         return self

@@ -13,11 +13,12 @@ from linksieve.core.system import shell_word
 from linksieve.core.text import counted, moment
 from linksieve.nutch.loading import NUTCH_RULES
 from linksieve.reports.diagnose.review import RuleReview, hit_lines, review_rules
+from linksieve.reports.diagnose.survey import count_params, count_paths
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.stored import StoredCrawl
 
 LARGE = 200_000  # URLs; the summary of a larger crawl does not go through them all
-_SAMPLE = 10_000
+_SAMPLE = 10_000  # URLs; this gives any share of the crawl to about one percentage point
 _SHOWN = 5  # rows of any one list
 _STATE_WORDS = {
     "fetched": "fetched",
@@ -55,11 +56,13 @@ def why_nowhere(crawl: StoredCrawl) -> str | None:
 
 
 def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
-    """A second sentence says how to go on, which takes a crawl file that is kept."""
-    words = _STOPS[crawl.meta.stop_reason]
+    """If the crawl file is kept, a second sentence says how to continue."""
+    meta = crawl.meta
+    words = _STOPS[meta.stop_reason]
+    if crawl.spider.is_scrapy:  # the requests that a limit refused were not stored
+        words = words.replace("limit to resume", "limit and --update, which crawls from the start")
     if not is_kept:
         words = words[: words.index(".") + 1]
-    meta = crawl.meta
     if meta.stop_reason == "done" and meta.unanswered:
         return "The queue is empty."
     return words.format(detail=meta.stop_detail, credentials=" and ".join(meta.credentials))
@@ -118,10 +121,8 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
         review = RuleReview([], []) if _is_large(crawl) else review_rules(crawl)
         yield from _section("Rules", hit_lines(review, most=15))
         yield from _section("Spider rules", spider_rule_lines(crawl))
-        yield from _section(
-            "Where the crawl went", _patterns(crawl, counts.total() - counts["skipped"])
-        )
-        yield from _section("Warnings", iter([*review.warnings, *starved_spider_rules(crawl)]))
+        yield from _section("Where the crawl went", _patterns(crawl))
+        yield from _section("Warnings", [*review.warnings, *starved_spider_rules(crawl)])
     if crawl.settings.learn_rules:
         yield from _section("Learned rules", _learned_rules(crawl))
     elif counts["queued"]:
@@ -210,7 +211,7 @@ def _fill_rates(crawl: StoredCrawl) -> Iterator[str]:
             yield from result.lines()
 
 
-def _section(heading: str, lines: Iterator[str]) -> Iterator[str]:
+def _section(heading: str, lines: Iterable[str]) -> Iterator[str]:
     if body := [f"  {line}" for line in lines]:
         yield from ("", heading, *body)
 
@@ -245,15 +246,14 @@ def _is_large(crawl: StoredCrawl) -> bool:
     return crawl.counts().total() > LARGE
 
 
-def _patterns(crawl: StoredCrawl, size: int) -> Iterator[str]:
-    from linksieve.reports.diagnose.survey import survey
-
-    step = crawl.counts().total() // _SAMPLE if _is_large(crawl) else 1
+def _patterns(crawl: StoredCrawl) -> Iterator[str]:
+    counts = crawl.counts()
+    size = counts.total() - counts["skipped"]
+    step = (counts.total() if _is_large(crawl) else size) // _SAMPLE or 1
     sample = totals.sample_of_nodes(crawl.reader, step)
-    found, scale = survey(sample), size / max(1, len(sample))
-    about = "~" if found.estimated or step > 1 else ""
-    params = [(f"?{name}=", count) for name, count in found.params[:_SHOWN]]
-    for pattern, count in [*found.paths[:_SHOWN], *params]:
+    scale, about = size / max(1, len(sample)), "~" if step > 1 else ""
+    params = [(f"?{name}=", count) for name, count in count_params(sample)[:_SHOWN]]
+    for pattern, count in [*count_paths(sample)[:_SHOWN], *params]:
         yield f"{f'{about}{round(count * scale):,}':>8}  {readable_escapes(pattern)}"
 
 

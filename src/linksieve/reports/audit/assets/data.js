@@ -14,16 +14,6 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 const percent = (share) => `${(share * 100).toPrecision(3)}%`;
 const byRank = (a, b) => b.rank - a.rank;
 
-function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (groups.has(key)) groups.get(key).push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
 async function unpack(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);

@@ -14,7 +14,7 @@ function showOverview(site) {
   showPriorities(site);
 
   const code = ([, [page]]) => page.status ?? 1000;
-  const answers = [...groupBy(site.nodes, responseOf)].sort((a, b) => code(a) - code(b) || b[1].length - a[1].length);
+  const answers = [...Map.groupBy(site.nodes, responseOf)].sort((a, b) => code(a) - code(b) || b[1].length - a[1].length);
   const bars = answers.map(([label, alike]) => [element("span", "", label), alike.length, alike[0].state]);
   drawBars(byId("status-chart"), bars, "Nothing was requested.");
   drawDepths(site.fetched);
@@ -38,7 +38,7 @@ function showTotals(site) {
 
 /** The findings come gravest first. The screen has room for a few kinds, and paper for all. */
 function showPriorities(site) {
-  const items = [...groupBy(site.findings, (each) => each.kind)].map(([kind, alike], place) => {
+  const items = [...Map.groupBy(site.findings, (each) => each.kind)].map(([kind, alike], place) => {
     const [{ severity, heading, why, fix }] = alike;
     const title = viewLink("", "findings", { kind }, dot(severity), heading);
     const size = element("span", "muted", counted(alike.length, severity));
@@ -71,7 +71,7 @@ function drawBars(chart, bars, ifEmpty) {
 }
 
 function drawDepths(pages) {
-  const groups = groupBy(pages, ({ depth }) => (depth === null ? Infinity : Math.min(depth, DEEPEST_COLUMN)));
+  const groups = Map.groupBy(pages, ({ depth }) => (depth === null ? Infinity : Math.min(depth, DEEPEST_COLUMN)));
   const most = Math.max(...[...groups.values()].map((alike) => alike.length));
   for (const [depth, { length }] of [...groups].sort(([a], [b]) => a - b)) {
     const bar = element("i", depth === Infinity ? "queued" : "fetched");

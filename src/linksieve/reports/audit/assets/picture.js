@@ -277,7 +277,7 @@ class Picture {
       return shown;
     };
     const drawable = links.filter(([source, target]) => source.dot && target.dot);
-    for (const [tone, alike] of groupBy(drawable, (link) => link[2])) {
+    for (const [tone, alike] of Map.groupBy(drawable, (link) => link[2])) {
       const curves = new Map();
       for (const [source, target] of alike) {
         const ends = [shownAs(source.dot), shownAs(target.dot)];

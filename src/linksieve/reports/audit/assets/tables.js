@@ -50,7 +50,7 @@ function findingsTable(site) {
 /** Gives the function that narrows the table to one kind. */
 function offerKinds(site, table) {
   const chips = new Map();
-  for (const [kind, alike] of [["", site.findings], ...groupBy(site.findings, (each) => each.kind)]) {
+  for (const [kind, alike] of [["", site.findings], ...Map.groupBy(site.findings, (each) => each.kind)]) {
     const label = kind ? [dot(alike[0].severity), alike[0].heading] : ["All"];
     chips.set(kind, viewLink("stays", "findings", { kind }, ...label, element("b", "", number(alike.length))));
   }
@@ -99,7 +99,7 @@ function pagesTable(site) {
 
 function skipsTable(site) {
   const skipped = site.pages.filter((page) => page.state === "skipped");
-  const groups = [...groupBy(skipped, (page) => `${page.reason} ${page.detail}`).values()];
+  const groups = [...Map.groupBy(skipped, (page) => `${page.reason} ${page.detail}`).values()];
   const size = ({ pages }) => pages.length;
   return new Table(site, byId("skips"), {
     rows: groups.map((pages) => ({ reason: pages[0].reason, rule: pages[0].detail ?? "", pages })),

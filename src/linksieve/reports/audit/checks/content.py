@@ -13,7 +13,6 @@ _LONGEST_DESCRIPTION = 160
 
 
 @Check(
-    "soft-404",
     "warning",
     "Soft 404s",
     why="Visitors get an error, while search engines and link checkers are told that all is well.",
@@ -33,7 +32,6 @@ def soft_404(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "missing-title",
     "warning",
     "Missing titles",
     why="Tabs, bookmarks and search results all show the title.",
@@ -45,7 +43,6 @@ def missing_title(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "duplicate-title",
     "warning",
     "Duplicate titles",
     why="Nobody can tell these pages apart in search results or tabs.",
@@ -59,7 +56,6 @@ def duplicate_title(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "duplicate-content",
     "warning",
     "Duplicate content",
     why="Search engines index one of the copies, and links are split among them.",
@@ -72,7 +68,6 @@ def duplicate_content(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "missing-alt",
     "warning",
     "Images without alt",
     why="A screen reader can only read out the file's name.",
@@ -90,7 +85,6 @@ def missing_alt(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "near-duplicate",
     "notice",
     "Near duplicates",
     why="Search engines are likely to index only one of them.",
@@ -117,7 +111,6 @@ def near_duplicate(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "missing-description",
     "notice",
     "Missing descriptions",
     why="Search results show some other text beneath the title.",
@@ -131,7 +124,6 @@ def missing_description(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "duplicate-description",
     "notice",
     "Duplicate descriptions",
     why="These pages look the same in search results.",
@@ -145,7 +137,6 @@ def duplicate_description(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "long-title",
     "notice",
     "Long titles",
     why="Search results cut them short.",
@@ -160,7 +151,6 @@ def long_title(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "long-description",
     "notice",
     "Long descriptions",
     why="Search results cut them short.",
@@ -175,7 +165,6 @@ def long_description(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "missing-h1",
     "notice",
     "Missing main headings",
     why="Screen readers and search engines take the h1 for the page's subject.",

@@ -16,7 +16,6 @@ _NOT_COUNTRIES = ("aa", "eu", "ez", "un", "zz")  # registered, but search engine
 
 
 @Check(
-    "canonical-broken",
     "error",
     "Broken canonicals",
     why="Search engines are told to index a URL that does not load.",
@@ -28,7 +27,6 @@ def canonical_broken(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "canonical-redirect",
     "warning",
     "Redirected canonicals",
     why="Search engines may ignore a canonical URL that redirects.",
@@ -40,7 +38,6 @@ def canonical_redirect(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "canonical-chain",
     "warning",
     "Canonical chains",
     why="Search engines may not follow one canonical URL on to another.",
@@ -56,7 +53,6 @@ def canonical_chain(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "canonical-conflict",
     "warning",
     "Conflicting canonicals",
     why="Given signals that disagree, search engines choose a URL themselves, or index none.",
@@ -75,7 +71,6 @@ def canonical_conflict(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "hreflang",
     "warning",
     "Faulty hreflang",
     why="Search engines ignore the annotation, and may show visitors the wrong language.",
@@ -113,7 +108,6 @@ def hreflang(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "structured-data",
     "warning",
     "Invalid structured data",
     why="Search engines ignore the block, so the page gets no rich result from it.",

@@ -16,7 +16,6 @@ _HEAVY_IMAGE = 1_000_000  # bytes
 
 
 @Check(
-    "broken",
     "error",
     "Broken links",
     why="Visitors get an error, or a page with a part missing.",
@@ -28,7 +27,6 @@ def broken(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "redirect-loop",
     "error",
     "Redirect loops",
     why="These never reach a page.",
@@ -41,7 +39,6 @@ def redirect_loop(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "unverified",
     "notice",
     "Unverified links",
     why="The other site turns robots away, so the link may well work.",
@@ -53,7 +50,6 @@ def unverified(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "redirect-chain",
     "warning",
     "Redirect chains",
     why="Each hop makes the visitor wait.",
@@ -69,7 +65,6 @@ def redirect_chain(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "link-to-redirect",
     "notice",
     "Links to redirects",
     why="Each visit costs an extra request, and the link breaks if the redirect is removed.",
@@ -85,7 +80,6 @@ def link_to_redirect(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "broken-fragment",
     "error",
     "Missing anchors",
     why="The link opens the page at its top, and not at the part that was meant.",
@@ -104,7 +98,6 @@ def broken_fragment(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "mixed-content",
     "error",
     "Mixed content",
     why="Browsers block what an https page loads over http, or call the page insecure.",
@@ -118,7 +111,6 @@ def mixed_content(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "insecure-link",
     "notice",
     "Links to http",
     why="The visitor leaves https, and the request can be read or changed on its way.",
@@ -134,7 +126,6 @@ def insecure_link(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "heavy-image",
     "notice",
     "Heavy images",
     why="They make the page slow to load, most of all on a phone.",

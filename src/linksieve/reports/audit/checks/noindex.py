@@ -14,7 +14,6 @@ _FEW = 2  # noindex pages, such as a cart and a login, even on a site with no mo
 
 
 @Check(
-    "noindex",
     "warning",
     "Noindex site",
     why="Search engines drop these pages, and the cause is often a switch left on from staging.",

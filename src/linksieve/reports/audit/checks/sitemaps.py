@@ -13,7 +13,6 @@ _LATER_PAGE = re.compile(r"\?|/page/\d+/?$")  # of a listing, or one of its view
 
 
 @Check(
-    "sitemap-broken",
     "error",
     "Broken sitemap entries",
     why="Search engines are sent to pages that do not load.",
@@ -27,7 +26,6 @@ def sitemap_broken(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "orphan",
     "warning",
     "Orphan pages",
     why="Visitors cannot get here by clicking, and search engines rank such pages low.",
@@ -53,7 +51,6 @@ def orphan(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "sitemap-redirect",
     "warning",
     "Redirected sitemap entries",
     why="The sitemap offers a URL that is no longer the page's own.",
@@ -67,7 +64,6 @@ def sitemap_redirect(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "sitemap-noindex",
     "warning",
     "Noindex sitemap entries",
     why="The sitemap offers a page that refuses indexing.",
@@ -82,7 +78,6 @@ def sitemap_noindex(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "sitemap-blocked",
     "warning",
     "Blocked sitemap entries",
     why="The sitemap offers a page that robots.txt forbids crawlers to read.",
@@ -97,7 +92,6 @@ def sitemap_blocked(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "sitemap-not-canonical",
     "warning",
     "Non-canonical sitemap entries",
     why="The sitemap and the page disagree on which URL should be indexed.",
@@ -112,7 +106,6 @@ def sitemap_not_canonical(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "not-in-sitemap",
     "notice",
     "Pages missing from the sitemap",
     why="Search engines find these, and their changes, later.",
@@ -125,15 +118,12 @@ def not_in_sitemap(site: Site) -> Iterator[Defect]:
     if not (is_ours and site.meta[ALL_READ]) or site.queries.problems("sitemap"):
         return
     listed = {site.final_url(page.url) for page, _ in _entries(site) if page.state == "redirect"}
-    listed.update(url for copies in site.copies for url in _listed_copies(site, copies))
+    for copies in site.copies:
+        if any(page.id in site.sitemaps_of for page in copies):
+            listed.update(page.url for page in copies)
     for page in site.originals:
         if not (page.id in site.sitemaps_of or page.url in listed or _LATER_PAGE.search(page.url)):
             yield Defect(page.url, "it is indexable, and no sitemap lists it")
-
-
-def _listed_copies(site: Site, copies: list[SiteUrl]) -> list[str]:
-    is_listed = any(page.id in site.sitemaps_of for page in copies)
-    return [page.url for page in copies if is_listed]
 
 
 def _entries(site: Site) -> Iterator[tuple[SiteUrl, Referrers]]:

@@ -11,7 +11,6 @@ _MOST_CLICKS = 4
 
 
 @Check(
-    "deep",
     "notice",
     "Deep pages",
     why="Few visitors click this far, and search engines come by less often.",
@@ -25,7 +24,6 @@ def deep(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "dead-end",
     "notice",
     "Dead ends",
     why="Visitors have nowhere to go from here.",
