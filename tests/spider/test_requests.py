@@ -48,7 +48,7 @@ def test_an_exception_is_counted_and_shown_with_its_url(quotes):
         (lambda r: r.follow("/login", "pasre"), "no method 'pasre'; did you mean 'parse'"),
         (lambda r: r.follow("mailto:a@b.test"), "only http and https URLs"),
         (lambda r: r.follow("/login", meta={"proxy": "x"}), r"meta\['proxy'\] is not supported"),
-        (lambda r: r.follow("/login", headers={"A": "b\r\nC: d"}), "cannot hold a line break"),
+        (lambda r: r.follow("/login", headers={"A": "b\r\nC: d"}), "cannot contain a line break"),
         (lambda r: r.follow("/login", cookies={"a": "b\nc"}), "holds a control"),
         (lambda r: r.follow("/login", method="GET /x"), "not a valid method"),
     ],

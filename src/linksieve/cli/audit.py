@@ -41,7 +41,7 @@ def command(
         typer.Option(
             metavar="KINDS",
             help="Exit 1 on findings of these kinds, such as 'broken,orphan'; "
-            "or 'error', 'warning' (and graver) or 'any'.",
+            "or 'error', 'warning' (which includes errors) or 'any'.",
         ),
     ] = None,
     config: ConfigFile = None,

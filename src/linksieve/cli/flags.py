@@ -45,7 +45,7 @@ Verbose = Annotated[
     ),
 ]
 ConfigFile = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="A TOML file. Flags beat it.")
+    Path | None, typer.Option("--config", metavar="FILE", help="A TOML file of settings. Flags override it.")
 ]
 
 _FROM_ROBOTS = "robots.txt"

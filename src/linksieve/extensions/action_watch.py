@@ -1,7 +1,8 @@
 """Finding action links by what they answer, in a crawl that is logged in.
 
-An action seldom has a page of its own: it sends the visitor back. So the first URL of each kind is
-requested alone, and if it redirects to a known page, no more of that kind are.
+An action usually redirects back to the page that the visitor came from. So URLs are grouped into
+kinds by their pattern, and the first of each kind is requested as a trial while the others wait.
+If it redirects to a known page, the others are skipped.
 """
 
 import asyncio
@@ -22,7 +23,7 @@ from linksieve.core.rules.verdicts import REDIRECT, REQUEST, WAITING, Step, Verd
 from linksieve.core.store import links
 from linksieve.core.store.writer import Writer
 
-# The stored state of a kind is why it is refused, or this once it has given a page.
+# The stored state of a kind is the reason for skipping it, or this if it has returned a page.
 _HARMLESS = ""
 _WAITS = hold(ACTION, "it waits for the answer to a URL like it")
 
@@ -73,7 +74,7 @@ class ActionWatch(Extension):
             self._end_trial(kind)
 
     async def committed(self) -> None:
-        """A trial may end with nothing recorded, as when the login has lapsed."""
+        """A trial may end with nothing recorded, as when the login has expired."""
         for kind, trial in list(self._trials.items()):
             if self.crawl.task(trial.task).verdict is not WAITING:
                 self._end_trial(kind)
@@ -97,7 +98,7 @@ class ActionWatch(Extension):
             return result
 
     def _kind_of(self, record: UrlRecord) -> str | None:
-        """None for a URL that the user, their code or a sitemap names."""
+        """None for a URL that needs no trial, since the user, their code or a sitemap names it."""
         crawl = self.crawl
         if not crawl.plan.meta.credentials or record.level == 0:
             return None
@@ -118,14 +119,14 @@ class ActionWatch(Extension):
             if facts.state not in ("failed", "skipped"):
                 writer.set_extension_state(ACTION, kind, _HARMLESS)
         elif self._is_known(target, record) and not is_login_wall(record.url, facts.status, target):
-            why = f"{record.url} is of its kind, and redirected back to a known page"
+            why = f"{record.url} has the same pattern, and redirected back to a known page"
             writer.set_extension_state(ACTION, kind, why)
             self._refused.add(kind)
             writer.add_problem(record.url, MAY_HAVE_ACTED, f"it redirected back to {target}")
             self.crawl.commit_soon()
 
     def _is_known(self, url: str, source: UrlRecord) -> bool:
-        """Other than by this redirect, which may add a message to the URL, as in ?saved=1."""
+        """Whether the URL was known before this redirect, which may add a part like ?saved=1."""
         spellings = (url, url.rpartition("&")[0] or url, url.partition("?")[0])
         return any(
             known and known.level < FAR and not (known.hops and known.parent == source.id)
@@ -133,7 +134,7 @@ class ActionWatch(Extension):
         )
 
     def _end_trial(self, kind: str) -> None:
-        """If it settled nothing, the next URL that waits has the next trial."""
+        """Queue the waiting URLs again, or only the next one if the trial decided nothing."""
         is_open = self._state_of(kind) is None
         waiting = self._trials.pop(kind).waiting
         while waiting and kind not in self._trials:

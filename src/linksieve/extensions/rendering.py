@@ -21,7 +21,7 @@ class RenderedPages(Extension):
         if not plan.settings.renders and settings.waits_or_scrolls:
             raise InputError(
                 "wait_for and scroll are for rendered pages: add --render, "
-                "or lift them with --wait-for none --scroll 0"
+                "or turn them off with --wait-for none --scroll 0"
             )
         wanted = {_actions(settings, rule).wait_for for rule in (None, *settings.url_rules)}
         if selectors := sorted(filter(None, wanted)):

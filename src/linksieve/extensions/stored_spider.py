@@ -28,7 +28,7 @@ class StoredSpider(NamedTuple):
         return (self.name or "").endswith(SCRAPY_MARK)
 
     def difference(self, name: str | None, arguments: str | None) -> str | None:
-        """How the crawl was made, unless by that spider with those arguments."""
+        """How the crawl was made, for an error. None if by this spider with these arguments."""
         if self.name != name:
             return f"by the spider '{self.name}'" if self.name else "without a spider"
         if self.arguments not in (None, arguments):

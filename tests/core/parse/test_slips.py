@@ -30,7 +30,7 @@ def test_a_sitemap_with_an_ordinary_slip_is_read(content):
 
 def test_a_sitemap_whose_entries_have_no_url_is_a_warning_and_a_partial_audit(serve):
     site = serve({"/": page(), "/sitemap.xml": "<urlset><url><link>/a</link></url></urlset>"})
-    with pytest.warns(linksieve.LinksieveWarning, match="1 entry holds no"):
+    with pytest.warns(linksieve.LinksieveWarning, match="1 entry has no"):
         graph = linksieve.crawl(site.url(), sitemap=True)
     assert "sitemap" in " ".join(linksieve.audit_graph(graph).partial)
 

@@ -30,7 +30,7 @@ def test_a_tab_after_a_url_with_a_comma_makes_no_table(note):
 
 def test_a_tab_in_a_table_with_no_headings_does_not_hide_that_it_is_ambiguous():
     text = f"{B},Home\tpage,12\n{B}2,Blog,3\n"
-    with pytest.raises(InputError, match="may part columns"):
+    with pytest.raises(InputError, match="may separate columns"):
         table_urls(text)
     assert table_urls(text, "1") == [B, f"{B}2"]
 

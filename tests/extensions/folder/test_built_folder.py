@@ -131,7 +131,7 @@ def test_a_folder_with_no_index_is_read_too(build):
     ("arguments", "said"),
     [
         (["./missing"], "missing is not a folder"),
-        (["./public/empty"], "holds no HTML file"),
+        (["./public/empty"], "has no HTML file"),
         (["./public", "http://127.0.0.1:9"], "by itself"),
         (["http://127.0.0.1:9", "--site-url", "http://127.0.0.1:9"], "site_url is for a folder"),
     ],

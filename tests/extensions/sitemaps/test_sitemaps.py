@@ -87,7 +87,7 @@ def test_bytes_of_another_encoding_cost_only_their_own_entry(serve):
     site.routes["/sitemap.xml"] = file(urlset(site.url("/café"), site.url("/b")).encode("cp1252"))
     graph = linksieve.crawl(site.url(), sitemap=True)
     assert set(site.states(graph)) == {"/", "/b"}
-    assert problems(site, graph) == {"/sitemap.xml": "1 entry holds no http(s) URL"}
+    assert problems(site, graph) == {"/sitemap.xml": "1 entry has no http(s) URL"}
 
 
 FEEDS = {
@@ -209,7 +209,7 @@ def test_entries_pass_through_the_sieve(serve):
     }
     assert outside.log == []
     assert problems(site, graph) == {
-        "/a.xml": "2 entries hold no http(s) URL",
+        "/a.xml": "2 entries have no http(s) URL",
         outside.url("/b.xml"): "not requested: it is out of scope",
     }
 

@@ -1,6 +1,7 @@
-"""What a URL alone tells of whether requesting it would change something.
+"""Telling from a URL alone whether requesting it would change something.
 
-With a login, a page left out costs less than a post deleted. Without one, only a token counts.
+With a login, any sign counts, since missing a page is better than deleting a post. Without a
+login, only an anti-forgery token counts.
 """
 
 import re
@@ -12,7 +13,7 @@ from linksieve.core.rules.tokens import token_in
 from linksieve.core.rules.words import DESTRUCTIVE, LEAVING, VERBS_OR_NOUNS, is_verb, words_of
 
 ACTION = "action"  # the reason of a refusal
-# The sources of two problems: a request that was made, and one of a script's that was not.
+# Sources in `graph.problems`: for a request that was made, and for a script's that was blocked.
 MAY_HAVE_ACTED, NOT_SENT = "may have acted", "not sent"
 
 # As a parameter's name or value these mostly choose a view, as in ?reset=1 or ?folder=spam.
@@ -35,7 +36,7 @@ SCRIPT = re.compile(r"\.(?:php\d?|aspx?|ashx|jspa?|do|action|cgi|pl|cfm)$", re.I
 EXTENSION = re.compile(r"\.\w{2,6}$")
 _ID = re.compile(r"\d+|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=\D*\d)[\da-z]{20,32}", re.I)
 ENDS_IN_ID = re.compile(r"[-_.]\d+$|^[\da-f]{7,}$")  # a title with its id, or a hash
-_VARYING = re.compile(rf"{ENDS_IN_ID.pattern}|/|^$")  # or a way back, or nothing
+_VARYING = re.compile(rf"{ENDS_IN_ID.pattern}|/|^$")  # or a return path, or empty
 
 
 def why_action(url: str, *, logged_in: bool) -> str | None:
@@ -56,7 +57,7 @@ def why_action(url: str, *, logged_in: bool) -> str | None:
 
 
 def kind_of(url: str, label: str) -> str:
-    """What the URLs have in common that do one thing, each to another record."""
+    """A pattern shared by the URLs that do the same thing to different records."""
     path, _, query = urls.target_of(url).partition("?")
     segments, params = segments_of(path), params_of(query)
     parts = [*segments, *(value for _, value in params)]
@@ -102,7 +103,7 @@ def _acting_segments(path: str, query: str) -> Iterator[str]:
         words = words_of(EXTENSION.sub("", segment))
         is_script = SCRIPT.search(segment) is not None
         is_command = is_script or (has_id and not is_subject and not is_dated(segments))
-        # With no record to lock, an edit page is a list to choose from.
+        # An edit page may lock its record. One that names no record is only a list.
         verbs = [word for word in words if is_verb(word) and (names_record or word != "edit")]
         if len(words) == 1:
             acts = bool(verbs) if is_command else words[0] in DESTRUCTIVE and not is_subject

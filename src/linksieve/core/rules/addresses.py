@@ -12,7 +12,7 @@ _IPV4_COMPATIBLE = ipaddress.ip_network("::/96")
 
 
 def kind_of(address: str) -> str:
-    """public, loopback, link-local or private. An IPv4 address inside an IPv6 one is judged."""
+    """public, loopback, link-local or private. An IPv4 address inside an IPv6 one decides."""
     ip = ipaddress.ip_address(address.strip("[]"))
     if isinstance(ip, ipaddress.IPv6Address) and not ip.is_loopback:
         if ip in _NAT64 or ip in _IPV4_COMPATIBLE:
@@ -53,11 +53,11 @@ class AddressGuard:
             for host, found in addresses.items()
         }
         every_kind = frozenset[str]().union(*kinds.values())
-        # A crawl that is wholly inside a network may move about in it.
+        # A crawl that is wholly inside a network may reach the rest of that network.
         return cls(frozenset() if PUBLIC in every_kind else every_kind, kinds)
 
     def trusts_name(self, host: str) -> bool:
-        """Whether a proxy may be asked for it unchecked: a start host, or any if this is open."""
+        """Whether it may go to a proxy with no lookup: a start host, or any with the guard off."""
         return host in self.by_host or self == self.open()
 
     def refuses(self, host: str, address: str) -> str | None:
@@ -65,4 +65,4 @@ class AddressGuard:
         if kind == PUBLIC or kind in self.anywhere or kind in self.by_host.get(host, ()):
             return None
         subject = host if host.strip("[]") == address else f"{host}, at {address},"
-        return f"{subject} is a {kind} address; allow_private lifts this guard"
+        return f"{subject} is a {kind} address; use allow_private to allow it"

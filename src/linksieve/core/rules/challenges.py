@@ -1,4 +1,4 @@
-"""Tests for robots, which say nothing of the page that a visitor would get."""
+"""Recognizing robot challenges, which a firewall sends in place of the real page."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,21 +7,21 @@ from linksieve.core import urls
 
 CHALLENGE = "challenge"  # the reason of a failure
 
-# The header by which each bot-protection service marks its test, and the values that it takes.
+# The header by which each bot-protection service marks its challenge, and the values that it takes.
 _CHALLENGES = {
     "cf-mitigated": ("challenge",),
     "x-vercel-mitigated": ("challenge",),
     "x-amzn-waf-action": ("challenge", "captcha"),
     "sg-captcha": ("challenge",),
 }
-# These stand on every answer of a protected site, so they count only on a refusal.
+# A protected site sends these with every response, so they count only on a 403.
 _PROTECTION_HEADERS = ("x-datadome", "x-iinfo", "x-kpsdk-ct", "x-px-block")
 _PROTECTION_SERVERS = ("akamaighost", "ddos-guard")
 _PATH = re.compile(r"/(?:(?:show|sg|validate)?captcha|sorry/index)(?:[/.?]|$)", re.IGNORECASE)
 
-# Some tests come with a 200 and no header. They are short, and lead to none of the site's pages.
+# Some challenges have a 200 and no header. They are short, and lead to none of the site's pages.
 _LONGEST_TEXT = 2000  # characters
-_OWN_PATHS = ("/cdn-cgi/", "/_", "/.")  # of the services that set them
+_OWN_PATHS = ("/cdn-cgi/", "/_", "/.")  # of the bot-protection services
 _TITLE = re.compile(r"(?:just a moment|one moment, please|pardon our interruption)\W*", re.I)
 _WORDS = re.compile(
     r"checking your browser|(?:human|bot) verification|incapsula incident|are you a (?:ro)?bot"
@@ -32,7 +32,7 @@ _WORDS = re.compile(
 
 
 def challenge_in(status: int | None, headers: Mapping[str, Sequence[str]]) -> str | None:
-    """If the response is a test for robots, a phrase that says how that is known."""
+    """If the response is a robot challenge, a phrase that says how it was recognized."""
     header = _challenge_header(status, headers)
     return header and f"HTTP {status}: a robot challenge, by its {header} header"
 
@@ -42,7 +42,7 @@ def is_challenge_url(url: str) -> bool:
 
 
 def challenge_on(url: str, title: str, text: str, links: Sequence[str]) -> str | None:
-    """The same for a page that was read."""
+    """As `challenge_in`, but from the text of a parsed page."""
     if len(text) > _LONGEST_TEXT:
         return None
     origin, address = urls.origin_of(url), url.partition("?")[0]

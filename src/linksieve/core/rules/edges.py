@@ -50,7 +50,7 @@ class EdgeJudge:
                 yield index
 
     def about_target(self, target: str) -> tuple[list[Opinion], Opinion]:
-        """The rules that depend on a link's source or depths, and what holds if none matches."""
+        """The rules that depend on a link's source or depths, and the result if none matches."""
         if opinion := self._by_create_edge(target):
             return [], opinion
         conditional: list[Opinion] = []

@@ -1,4 +1,4 @@
-"""File extensions that are not worth a request. Those that may hold HTML (.php, .pl) are absent."""
+"""File extensions that are not worth a request. Those that may be HTML (.php, .pl) are absent."""
 
 _BY_KIND = {
     "images": "ai apng avif bmp eps gif heic ico jpeg jpg jxl png psd svg svgz tif tiff webp",

@@ -1,7 +1,7 @@
-"""What a link's label and look add to its URL, in a crawl that is logged in.
+"""Telling from a link's label and markup whether it is an action, in a logged-in crawl.
 
-A label that gives an order is evidence, unless it is a page's title. A button, a menu item and a
-segment after a record's id raise a doubt, which only words for reading can settle.
+A label that is a command marks an action, unless it is a page's title. A button, a menu item and a
+segment after a record's id count as actions too, unless their words are about viewing something.
 """
 
 import re
@@ -84,7 +84,7 @@ class ShownLink:
 
     @property
     def follows_id(self) -> bool:
-        """As in /orders/7/invoice. A version or a year is no id: /3/library, /news/2024/recap."""
+        """As in /orders/7/invoice. A version or year is not an id: /3/library, /news/2024/recap."""
         if len(self.segments) < 3 or is_dated(self.segments):
             return False
         record, last = self.segments[-2:]
@@ -115,7 +115,7 @@ class ShownLink:
 
 
 class LinkJudge:
-    """Judges the links of one page, each in the light of the others."""
+    """Judges the links of one page. The other links show which labels are titles in a list."""
 
     def __init__(self, page_url: str, links: Iterable[ShownLink]) -> None:
         self._page = ShownLink(page_url, "")
@@ -131,7 +131,7 @@ class LinkJudge:
         if link.is_document or link.site != self._page.site:
             return None
         if link.order and self._gives_order(link):
-            return f"its label gives the order '{link.order}'"
+            return f"its label is the command '{link.order}'"
         is_here = link.path == self._page.path
         # On its own page even "Show" may set a preference, as between two styles of diff.
         if words.says_reading(link.said) and not is_here:

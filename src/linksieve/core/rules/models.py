@@ -51,10 +51,10 @@ class StrictModel(BaseModel):
 class URLRule(StrictModel):
     """How to treat the URLs in which `pattern` is found. Only the first rule that matches counts.
 
-    `should_scan`: False refuses the URL; True admits it past scope, filters and extensions.
+    `should_scan`: False refuses the URL; True overrides scope, filters and extensions.
     `should_follow_links`: whether the page's own links are followed, even out of scope.
     `create_edge`: whether links to the page are edges, whatever the edge rules say.
-    `max_pages`: a budget for the URLs that this rule decides.
+    `max_pages`: the most URLs to request under this rule.
     `render`: whether to load the page in a browser, whatever the crawl's `render` says.
     `wait_for`, `scroll`: for a rendered page, in place of the crawl's settings of those names.
     `extract`: a selector for each field of the item that the page gives.

@@ -1,4 +1,4 @@
-"""Many patterns searched for at once, with the answer of a plain loop and a bound on its time.
+"""Searching for many patterns at once, with the same result as a loop and a time limit.
 
 An RE2 set finds, in one linear pass, every pattern that can match. Only those that RE2 cannot
 express exactly (look-around, back-references) then run in a backtracking engine, with a timeout.
@@ -14,7 +14,7 @@ from linksieve.core.rules import syntax
 
 # Seconds that one pattern may take on one URL. Sound patterns need microseconds.
 TIME_LIMIT = 0.05
-# A pattern that keeps running out of time gets a tenth, so that many such URLs stall nothing.
+# After this many timeouts a pattern gets a tenth of the time, so it cannot stall the crawl.
 _TIMEOUTS_FORGIVEN = 20
 _SET_SIZE = 4000  # RE2 refuses to compile sets that are much larger
 _SET_MEMORY = 64 << 20

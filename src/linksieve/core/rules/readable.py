@@ -1,4 +1,4 @@
-"""URLs as an address bar shows them: in their own script, with no percent code or punycode."""
+"""URLs as an address bar shows them: in their own script, not percent-encoded or in punycode."""
 
 import re
 

@@ -12,7 +12,7 @@ from linksieve.core.rules.secrets import RANDOM_RUN
 from linksieve.core.rules.tokens import REDACTED, is_token_name, without_tokens
 
 _SHORTEST = 4  # characters; a shorter value would be found all over a page that never repeats it
-# Ordinary text may well hold such a value, so it is taken out only where it stands as a value.
+# Ordinary text may well contain such a value, so it is redacted only after = or :.
 _COMMONPLACE = re.compile(r"[^\W\d_]{,9}|\d{,9}|.{,5}")
 _INNER_PUNCTUATION = re.compile(r"(?<=[A-Za-z\d]{4})([!-/:-@\[-`{-~ ]+)(?=[A-Za-z\d]{4})")
 _LONGEST_ESCAPE = 16
@@ -23,7 +23,7 @@ class Redactor:
     """Replaces the given values. For a crawl that is logged in, it replaces tokens too."""
 
     logged_in: bool = False
-    # What stands for each value. The longest comes first, since it may hold another.
+    # The replacement for each value. The longest comes first, since it may contain another.
     marks: Mapping[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
@@ -51,17 +51,17 @@ class Redactor:
         return text.encode(errors="surrogateescape")
 
     def each(self, texts: Sequence[str]) -> list[str]:
-        """For the many short texts of a page, nearly all of which hold no secret."""
+        """For the many short texts of a page, nearly all of which have no secret."""
         joined = "\n".join(texts)
         return list(texts) if self.text(joined) == joined else list(map(self.text, texts))
 
     def json(self, text: str) -> str:
-        """It stays valid JSON, and stays as it was written if it holds no secret."""
+        """The result is valid JSON. A text with no secret is returned unchanged."""
         kept = self.data(given := json.loads(text))
         return text if kept == given else json.dumps(kept)
 
     def data(self, value: Any, name: str = "") -> Any:
-        """For what JSON can hold. `name` is the key that it stands under."""
+        """For any JSON value. `name` is its key in the enclosing object."""
         if isinstance(value, dict):
             return {self.text(key): self.data(each, key) for key, each in value.items()}
         if isinstance(value, list):
@@ -82,7 +82,7 @@ def _forms(value: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def _clue(value: str) -> str:
-    """What every spelling holds, once it is in lower case."""
+    """A part that every spelling of the value contains, in lower case."""
     return str(max(re.findall("[a-z0-9]+", value.lower()), key=len, default=""))
 
 

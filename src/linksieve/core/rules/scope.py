@@ -56,7 +56,7 @@ class Scope:
 
 def _without_www(host: str) -> str:
     host = host.rstrip(".")
-    # www.gov.uk has no twin: what would be left is a public suffix, shared by strangers.
+    # www.gov.uk keeps its www, since gov.uk is a public suffix that many sites share.
     if host.startswith("www.") and urls.domain_of(host) != host:
         return host[4:]
     return host

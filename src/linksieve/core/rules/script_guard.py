@@ -16,7 +16,7 @@ _STATIC = (".js", ".mjs", ".css", ".wasm")
 
 
 class ScriptGuard(NamedTuple):
-    """It travels in `FetchTask.contexts`."""
+    """It is passed to the browser in `FetchTask.contexts`."""
 
     url_rules: Sequence[tuple[str, bool | None]]  # each pattern, and its `should_scan`
     refused_kinds: Collection[str]

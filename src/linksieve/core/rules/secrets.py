@@ -19,7 +19,7 @@ _SECRET_NAME = re.compile(
 )
 _LOGIN_SEGMENT = re.compile(r"(?:log|sign)[-_]?in|auth(?!or)|magic|token|invit|sso|session", re.I)
 _PUBLIC_PARAM = re.compile(r"(?<!s)id$|cursor|page|next|prev(?!iew)|^utm|^_g", re.IGNORECASE)
-_VERSION_PARAM = re.compile(r"hash|^rev|commit|sha(?!r)", re.IGNORECASE)  # random, and no secret
+_VERSION_PARAM = re.compile(r"hash|^rev|commit|sha(?!r)", re.IGNORECASE)  # not secret
 _PASSWORD_FIELD = re.compile(
     r"""(?:pass(?:w(?:or)?d|phrase)?|pwd|secret)(?:%5D)?
         (?:=(?P<in_form>[^&\s]+) | "\s*:\s*"(?P<in_json>[^"]+))""",
@@ -34,7 +34,7 @@ def is_plain_header(name: str) -> bool:
 
 
 def is_secret(name: str, value: str, *, by_name_only: bool = False) -> bool:
-    """A cookie or a header may also hold a language or the last page seen, which pages repeat."""
+    """Not every cookie or header is secret. A language, say, must not be redacted from pages."""
     if _SECRET_NAME.search(name):
         return value.lower() not in _FLAGS
     return not by_name_only and _looks_random(value, shortest=8)
@@ -92,7 +92,7 @@ def _looks_random(value: str, *, shortest: int) -> bool:
     if len(value) < shortest or " " in value or value.startswith(("/", "http")):
         return False
     if value.isdecimal():
-        return len(value) > 13  # which no time stamp is
+        return len(value) > 13  # longer than a timestamp
     is_mixed = re.search(r"\d", value) or len(re.findall("[a-z][A-Z]", value)) > 2
     return bool(is_mixed and re.search("[A-Za-z]", value)) or (len(value) >= 20 and value.isalpha())
 

@@ -59,7 +59,7 @@ def for_regex(tree: Tree) -> str:
 def for_re2(tree: Tree, *, any_script: bool = False) -> str:
     """A pattern that is found in every printable ASCII text that `tree` is.
 
-    With `any_script`, in every other text too, once each other character is `BEYOND_ASCII`.
+    With `any_script` that is true of any text, if its other characters become `BEYOND_ASCII`.
     """
 
     def write(nodes: Tree, flags: int) -> str:

@@ -22,7 +22,7 @@ _TOKEN_AS_NAME = re.compile(rf"(?<=[?&;])(?:[0-9a-f]{{32}}|{REDACTED})(?==1\b)")
 
 class Token(NamedTuple):
     name: str  # empty if the token is itself the parameter's name
-    is_sure: bool  # its name is not one that a shared link or a coin could have too
+    is_sure: bool  # false for a name like `token`, which other parameters have too
 
 
 def token_in(target: str) -> Token | None:

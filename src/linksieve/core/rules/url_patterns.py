@@ -1,6 +1,6 @@
-"""Our own patterns, which match a URL as people read it: /кошик/, and not its percent code.
+"""Our own patterns, which match a URL as people read it: /кошик/, and not its encoding.
 
-A pattern that is itself written in percent code or punycode is matched against that.
+A pattern that is itself percent-encoded or in punycode is matched against the encoded URL.
 """
 
 import heapq
@@ -71,5 +71,5 @@ def is_found(source: str, url: str) -> bool:
 
 
 def _in_one_spelling(source: str) -> str:
-    """A pattern that mixes another script with percent code is read as if it were all decoded."""
+    """A pattern that mixes another script with percent-encoding is decoded as a whole."""
     return source if source.isascii() else readable_escapes(source)

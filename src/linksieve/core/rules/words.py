@@ -1,7 +1,7 @@
 """The words by which a link says that it changes something, or that it only shows something.
 
-No list of verbs is ever complete. So where a link's shape raises a doubt, it is the words for
-reading that have to speak for it.
+No list of verbs is ever complete. So a link that looks like an action is followed only if it has
+one of the words for viewing something.
 """
 
 import re
@@ -74,7 +74,7 @@ _UNSPACED = re.compile(
     "删除|刪除|移除|取消|添加|加入|设为|設為|标记|標記|退出|注销|登出|订阅|訂閱|购买|購買|清空|禁用|启用|"
     "削除|解除|追加|購入|既読に|に設定|に入れる|退会|キャンセル|ログアウト|無効に|有効に"
 )
-# As in "Snooze this alert" or "Flag as spam": after any verb, one of these makes an order.
+# As in "Snooze this alert" or "Flag as spam": after any verb, one of these makes a command.
 _OBJECTS = _set_of("this these as all my me it now again")
 _NO_VERBS = _set_of(
     "about after at by for from how in is not of on same such to what when where who why with"
@@ -112,7 +112,7 @@ def words_of(text: str) -> list[str]:
 
 
 def order_in(words: Sequence[str]) -> str | None:
-    """The verb with which a label gives an order, if it can be read as one."""
+    """The label's verb, if the label can be read as a command."""
     if not 0 < len(words) <= _LONGEST_ORDER:
         return None
     first = words[1] if words[0] in ("se", "s") and words[1:] else words[0]  # as in s'abonner

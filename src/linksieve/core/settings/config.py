@@ -12,7 +12,7 @@ from linksieve.core.text import read_text, suggestion
 
 _URL_LISTS = ("start_urls", "must_crawl", "must_skip")
 _HINTS = {
-    "Unescaped '\\'": "put a pattern in single quotes, where a backslash is plain",
+    "Unescaped '\\'": "put a pattern in single quotes, where a backslash needs no escape",
     "Cannot declare": "each rule starts with double brackets, as in [[url_rules]]",
     "Invalid value": "text needs straight quotes, and true and false are in lower case",
 }

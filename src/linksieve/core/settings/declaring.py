@@ -12,23 +12,23 @@ from linksieve.core.settings.groups import HelpGroup
 class OnChange(Enum):
     """What a new value does to a stored crawl, in the manual's words."""
 
-    UNSTORED = "holds for one run"
-    SECRET = "holds for one run, and is never stored"
-    COPIED = "is stored as a copy, and has the links judged again"
-    NOTHING = "holds for later requests"
-    READ_AGAIN = "holds at once"
-    JUDGE_AGAIN = "has the links judged again"
-    JUDGE_IF_LOWERED = "has the links judged again, if lower"
-    FETCH_LACKING = "fetches again the pages that lack it"
-    FETCH_IF_RAISED = "fetches again what was cut short, if higher"
+    UNSTORED = "applies to that run only"
+    SECRET = "applies to that run only, and is never stored"
+    COPIED = "is copied into the file, and applies to the stored links too"
+    NOTHING = "applies to later requests"
+    READ_AGAIN = "applies at once, with no request"
+    JUDGE_AGAIN = "applies to the stored links too"
+    JUDGE_IF_LOWERED = "resumes the crawl if higher, and applies to the stored links if lower"
+    FETCH_LACKING = "fetches pages again where it needs more than was stored"
+    FETCH_IF_RAISED = "if higher, fetches the pages that were over the limit again"
     ASK_AGAIN = "tries the refused URLs again"
 
 
 @dataclass(frozen=True)
 class Traits:
     on_change: OnChange = OnChange.JUDGE_AGAIN
-    # How the flag's value is shown. FILE and PATH are relative to a config file, and A,B is a
-    # list that commas separate.
+    # How the help shows the flag's value. FILE and PATH also mark a path that is relative to the
+    # config file, and A,B a comma-separated list.
     metavar: str | None = None
     has_flag: bool = True
     aliases: tuple[str, ...] = ()

@@ -59,7 +59,7 @@ def _folder_url(typed: str) -> str:
 
 def one_line(value: str) -> str:
     if re.search(r"[\r\n\0]", value):
-        raise ValueError("a header cannot hold a line break")
+        raise ValueError("a header cannot contain a line break")
     return value
 
 
@@ -116,11 +116,11 @@ class Settings(StrictModel):
         setting(
             None,
             "Hosts to stay on, with their subdomains: host, host:port or *. "
-            "By default, each start host with its www. twin.",
+            "By default, each start host with and without www.",
             metavar="A,B",
         )
     )
-    follow_links: bool = setting(True, "Follow the links of pages that no rule speaks for.")
+    follow_links: bool = setting(True, "Follow a page's links, unless its URL rule says otherwise.")
     respect_nofollow: bool = setting(False, "Obey rel=nofollow and nofollow in robots meta.")
     learn_rules: bool = setting(
         False, "Stop requesting the groups of URLs whose pages turn out to be useless."
@@ -136,7 +136,7 @@ class Settings(StrictModel):
     )
     html_check: Literal["stream", "head"] = setting(
         "stream",
-        "stream drops a GET at its headers when it is not HTML; head asks by HEAD first.",
+        "stream stops a GET after its headers if it is not HTML; head sends a HEAD first.",
         OnChange.NOTHING,
         "stream|head",
     )
@@ -147,19 +147,19 @@ class Settings(StrictModel):
     )
     check_links: bool = setting(
         False,
-        "Also ask for the status of outside links, files, images, scripts and styles.",
+        "Also check the status of outside links, files, images, scripts and styles.",
         OnChange.FETCH_LACKING,
         group=HelpGroup.AUDIT,
     )
     audit: bool = setting(
         False,
-        "Gather all that the audit needs, and print it. Implies sitemap and check_links.",
+        "Collect what the audit needs, and print its findings. Implies sitemap and check_links.",
         OnChange.FETCH_LACKING,
         is_common=True,
     )
     site_url: Annotated[str, AfterValidator(_folder_url)] | None = setting(
         None,
-        "For a built folder: its public URL, links to which are checked in the folder.",
+        "A built folder's public URL. Links to that URL are checked in the folder.",
         metavar="URL",
     )
     render: bool = setting(
@@ -195,7 +195,7 @@ class Settings(StrictModel):
     )
     extract_each: str | None = setting(
         None,
-        "Give an item for each block that this selects, in place of one for the page.",
+        "Make an item from each element that this selects, instead of one for the page.",
         OnChange.FETCH_LACKING,
         "SELECTOR",
     )
@@ -204,7 +204,7 @@ class Settings(StrictModel):
         tuple[Annotated[str, AfterValidator(_status_range)], ...], BeforeValidator(_statuses)
     ] = setting(
         (),
-        "Statuses that make no link broken, such as 403,500-504.",
+        "Statuses that do not count as a broken link, such as 403,500-504.",
         OnChange.READ_AGAIN,
         "A,B",
         group=HelpGroup.AUDIT,
@@ -226,7 +226,7 @@ class Settings(StrictModel):
     )
     max_depth: int | None = setting(
         None,
-        "Go no more clicks than this from a start URL.",
+        "Go at most this many links away from a start URL.",
         OnChange.JUDGE_IF_LOWERED,
         ge=0,
         is_common=True,
@@ -240,7 +240,7 @@ class Settings(StrictModel):
     )
     delay: Annotated[Annotated[float, Field(ge=0)] | Literal["auto"] | None, _Seconds] = setting(
         None,
-        "Seconds between request starts, per domain, or auto to find a pace that each one bears. "
+        "Seconds between request starts, per domain, or auto to adapt to each server's speed. "
         "By default 1, and 0 on loopback.",
         OnChange.NOTHING,
         "SECONDS|auto",
@@ -251,10 +251,10 @@ class Settings(StrictModel):
         OnChange.NOTHING,
         ge=1,
     )
-    concurrency: int = setting(64, "Requests in flight in all.", OnChange.NOTHING, ge=1)
+    concurrency: int = setting(64, "Requests in flight, over all domains.", OnChange.NOTHING, ge=1)
     user_agent: _Line = setting(
         f"linksieve/{__version__}",
-        "The User-Agent header, and the name sought in robots.txt.",
+        "The User-Agent header, and the name to look for in robots.txt.",
         OnChange.ASK_AGAIN,
         "TEXT",
     )
@@ -267,7 +267,10 @@ class Settings(StrictModel):
         group=HelpGroup.NETWORK,
     )
     retries: int = setting(
-        3, "Further tries after no answer, 408, 429 or a 5xx.", OnChange.NOTHING, ge=0
+        3,
+        "Retries after no response, or a 408, 429, 500, 502 to 504 or 520 to 524.",
+        OnChange.NOTHING,
+        ge=0,
     )
     headers: dict[Annotated[str, AfterValidator(header_name)], _Line] = setting(
         {},
@@ -284,7 +287,7 @@ class Settings(StrictModel):
     )
     proxy: str | None = setting(
         None,
-        "A proxy's URL; never stored. By default http_proxy and its kin are obeyed.",
+        "A proxy's URL; never stored. By default, http_proxy, https_proxy and all_proxy apply.",
         OnChange.SECRET,
         "URL",
     )
@@ -317,7 +320,7 @@ class Settings(StrictModel):
 
     store: Path | None = setting(
         None,
-        "The crawl file. A crawl that is there already is resumed.",
+        "The crawl file. If it already has a crawl, that is resumed.",
         OnChange.UNSTORED,
         "FILE",
         group=HelpGroup.RUN,
@@ -332,10 +335,10 @@ class Settings(StrictModel):
         OnChange.UNSTORED,
         is_common=True,
     )
-    retry_failed: bool = setting(False, "Ask again for the URLs that failed.", OnChange.UNSTORED)
+    retry_failed: bool = setting(False, "Request the URLs that failed again.", OnChange.UNSTORED)
     workers: int | None = setting(
         None,
-        "Processes that fetch and parse; 0 for none. By default, started when it pays.",
+        "Processes that fetch and parse; 0 for none. By default, a busy crawl starts them.",
         OnChange.UNSTORED,
         ge=0,
     )
@@ -348,7 +351,7 @@ class Settings(StrictModel):
 
     @model_validator(mode="after")
     def _with_what_audit_implies(self) -> Self:
-        # They do not count as given, so that a stored sitemap's URL still holds.
+        # They do not count as given, so that a stored sitemap URL is not overridden.
         if self.audit:
             vars(self).update(
                 {n: True for n in _IMPLIED_BY_AUDIT if n not in self.model_fields_set}
@@ -394,7 +397,7 @@ class Settings(StrictModel):
 
     @property
     def credentials(self) -> list[str]:
-        """How these settings log in, as messages name it."""
+        """The credentials in these settings, as messages name them."""
         names = sorted(name.title() for name in self.headers if not is_plain_header(name))
         kinds = [f"the {name} header" for name in names]
         return [*kinds, "cookies"] if self.cookies else kinds
@@ -404,7 +407,7 @@ class Settings(StrictModel):
         return {status for text in self.accept_status for status in status_range(text)}
 
     def is_on_disk(self, origin: str) -> bool:
-        """Whether the origin is that of a built folder, where no server needs politeness."""
+        """Whether the origin is a built folder's, which needs no rate limit."""
         return self.site_url is not None and urls.origin_of(self.site_url) == origin
 
     def given(self) -> dict[str, Any]:
@@ -412,13 +415,15 @@ class Settings(StrictModel):
         return {name: getattr(self, name) for name in self.model_fields_set}
 
     def stored(self) -> dict[str, Any]:
-        """What the crawl file keeps: the choices made, so that defaults follow the release."""
+        """What the crawl file keeps. Defaults are left out, so a new release can change them."""
         unstored = {name for name in type(self).model_fields if not self.traits(name).is_stored}
         kept = self.model_dump(mode="json", exclude=unstored, exclude_defaults=True)
         if self.audit:  # even if they are off
             kept |= {name: getattr(self, name) for name in _IMPLIED_BY_AUDIT}
         if isinstance(self.sitemap, str):
-            kept["sitemap"] = re.sub(r"^([^/]*//)?[^/]*@", r"\1", self.sitemap)  # less its password
+            kept["sitemap"] = re.sub(
+                r"^([^/]*//)?[^/]*@", r"\1", self.sitemap
+            )  # without a password
         return kept | ({"ca_file": os.path.abspath(self.ca_file)} if self.ca_file else {})
 
     def portable(self) -> Self:

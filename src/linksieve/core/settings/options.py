@@ -1,4 +1,4 @@
-"""The settings as keywords, for editors and type checkers. A test holds them equal to the model."""
+"""The settings as keywords, for editors and type checkers. A test compares it with the model."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike

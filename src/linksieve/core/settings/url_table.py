@@ -11,7 +11,7 @@ from typing import NamedTuple
 from linksieve.core.errors import InputError, LinksieveWarning
 
 _WITH_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
-# A word with no dot is a heading, and a number is no address unless it has four parts.
+# A word with no dot is a heading. A number is an address only if it has four parts.
 _WITHOUT_SCHEME = re.compile(
     r"(?://)?(?:\S*@)?(?:(?:[\w-]+\.)+(?!url\b|uri\b)[^\W\d][\w-]+\.?|\d+(?:\.\d+){3}|localhost"
     r"|\[[\da-f:]+\]|[^\W\d][\w-]*(?=:\d))(?::\d+)?(?:[/?#].*)?",
@@ -55,7 +55,7 @@ def layout_of(head: str, name: str, column: str | None = None) -> Layout | None:
     first = next((n for n, row in enumerate(rows) if any(map(_is_url, row.cells))), None)
     if first is None:
         if rows:
-            raise InputError(f"{name} holds no URL; write a host with no dot as http://HOST/")
+            raise InputError(f"{name} has no URL; write a host with no dot as http://HOST/")
         return None
     headings, rows = rows[first - 1].cells if first else [], rows[first:]
     if column is None and not headings and not _is_table(text, delimiter, rows, name):
@@ -96,10 +96,10 @@ def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[TableRow]
 
 
 def _split(text: str, name: str) -> tuple[str, list[TableRow]]:
-    """By the delimiter that gives the most rows one number of cells.
+    """Split by the delimiter that gives the most rows the same number of cells.
 
-    URLs, numbers and titles often have commas and seldom tabs. So where there is a tab, another
-    delimiter must also part more rows than it does, and leave as many URLs whole.
+    URLs, numbers and titles often contain commas, and seldom tabs. So if there is a tab, another
+    delimiter wins only if it splits more rows evenly and leaves at least as many URLs whole.
     """
 
     def evenness(delimiter: str) -> int:
@@ -142,21 +142,21 @@ def _is_table(text: str, delimiter: str, rows: list[TableRow], name: str) -> boo
     in_query = all("?" in row.cells[0] for row in rows)
     if len(widths) == 1 and widths != {1} and not in_query and (has_numbers or len(rows) > 2):
         raise InputError(
-            f"{name}: '{delimiter}' may part columns, or belong to the URLs. For a table give "
+            f"{name}: '{delimiter}' may separate columns, or belong to the URLs. For a table give "
             "--url-column 1, and for a list put a heading such as URL on the first line"
         )
     return False
 
 
 def _url_column(headings: list[str], rows: list[TableRow], name: str) -> int:
-    """A column of whole URLs outranks one of hosts or file names."""
+    """A column of whole URLs is preferred to one of hosts or file names."""
     cells = [(index, cell) for row in rows for index, cell in enumerate(row.cells)]
     counts = Counter(index for index, cell in cells if _WITH_SCHEME.match(cell))
     counts = counts or Counter(index for index, cell in cells if _is_url(cell))
     likely = sorted(index for index, count in counts.items() if 4 * count >= max(counts.values()))
     if len(likely) > 1:
         names = [f"'{headings[n]}'" if any(headings[n : n + 1]) else str(n + 1) for n in likely]
-        raise InputError(f"{name}: the columns {' and '.join(names)} hold URLs; {_HOW_TO_CHOOSE}")
+        raise InputError(f"{name}: the columns {' and '.join(names)} have URLs; {_HOW_TO_CHOOSE}")
     return likely[0]
 
 

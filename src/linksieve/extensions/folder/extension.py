@@ -25,7 +25,7 @@ _NAME = "folder"  # of its stored state
 
 
 def is_crawl_of(folder: Path, reader: Reader) -> bool:
-    """A file that does not record its folder, as those of release 1.1, is taken for any folder."""
+    """A crawl file of release 1.1 does not record its folder, and so matches any folder."""
     if (recorded := reader.extension_state(_NAME).get("path")) is None:
         return "site_url" in reader.meta().settings
     return Path(reader.path.resolve().parent, json.loads(recorded)).resolve() == folder.resolve()
@@ -37,7 +37,7 @@ class BuiltFolder(Extension):
         self._unread: dict[Path, str] = {}  # the URL of each page's file
 
     def crawler_files(self) -> list[Path]:
-        """What a crawl reads beside the pages."""
+        """The files other than pages that a crawl reads."""
         return [self._path / "robots.txt", *self._path.glob("*sitemap*")]
 
     async def plan(self, plan: Plan) -> None:
@@ -52,7 +52,7 @@ class BuiltFolder(Extension):
         except OSError as error:
             raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
         if not self._unread:
-            raise InputError(f"{self._path} holds no HTML file")
+            raise InputError(f"{self._path} has no HTML file")
         pages = list(self._unread.values())
         plan.starts = [Start(url if url in pages else pages[0])]
         # A build may begin at another page than the last one did.
@@ -66,7 +66,7 @@ class BuiltFolder(Extension):
 
     def outdate(self, plan: Plan, writer: Writer) -> None:
         refresh.forget_entries(writer, FOLDER)
-        # Relative, since the two may be moved together. As JSON, since a name need not be UTF-8.
+        # Relative, so that folder and file can move together. JSON, since a name may not be UTF-8.
         path = path_from(plan.path.resolve().parent, self._path.absolute())
         writer.set_extension_state(_NAME, "path", json.dumps(path))
 
@@ -75,7 +75,7 @@ class BuiltFolder(Extension):
             self._unread.pop(file, None)
 
     async def drained(self) -> None:
-        """Only now, so that a linked page is read under the URL that its links give it."""
+        """Unlinked pages are added last, so that a linked page gets the URL that its links use."""
         unlinked, self._unread = self._unread.values(), {}
         for url in unlinked:
             self.crawl.add_seed(url, FOLDER)

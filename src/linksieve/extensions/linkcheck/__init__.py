@@ -1,1 +1,1 @@
-"""The extension that asks for the status of what the crawl itself does not request."""
+"""Link checks, and the responses that leave a link unverified."""

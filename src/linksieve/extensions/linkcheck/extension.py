@@ -1,4 +1,4 @@
-"""Checking links: asking for the status of what the crawl itself does not request."""
+"""Checking the status of the links and assets that the crawl itself does not request."""
 
 import asyncio
 from collections import defaultdict, deque
@@ -60,7 +60,7 @@ class LinkChecks(Extension):
         crawl = self.crawl
         crawl.commit()
         self._stored = probes.stored_probes(crawl.store)
-        # Every URL probed or being probed, and where it redirects, as its Location spells that.
+        # Every URL probed or being probed, and the Location that it redirects to, if any.
         self._locations = {url: p.location for url, p in self._stored.items() if not p.outdated}
         await self._check(probes.unrequested_urls(crawl.store))
         while await self._check(probes.assets_of_sheets(crawl.store)):
@@ -68,7 +68,7 @@ class LinkChecks(Extension):
         probes.forget_probes(crawl.store, self._stored.keys() - self._locations.keys())
 
     async def _check(self, found: Iterable[tuple[str, str]]) -> bool:
-        """Probe each URL as its kind of asset. False if none was due."""
+        """Probe each URL with the Accept header for its kind. False if none needed a probe."""
         crawl = self.crawl
         by_domain: defaultdict[str, deque[tuple[str, str]]] = defaultdict(deque)
         for url, kind in found:
@@ -100,7 +100,7 @@ class LinkChecks(Extension):
         return not any(refused.step in _NEVER_CHECKED for refused in refusals)
 
     async def _follow(self, request_url: str, accept: str) -> None:
-        """Probe a URL and each hop of its redirects. A cycle gets a second round."""
+        """Probe a URL and each hop of its redirects. A redirect loop is followed twice."""
         second_round: set[str] = set()
         has_gone_round = False
 
@@ -196,14 +196,14 @@ class LinkChecks(Extension):
         if refused.state == "skipped" or (refused.reason == "robots" and not host.has_failed):
             probes.add_probe(self.crawl.store, Probe(url, "skipped", detail=refused.detail))
             return None
-        # A host that has never answered is as broken as its links. One that went down is not.
+        # Links to a host that has never answered are broken. If it went down, they are unchecked.
         is_dead = refused.reason != "retry-after" and not host.has_answered
         probe = Probe(url, "failed" if is_dead else "skipped", detail=refused.detail)
         probe = probe._replace(wall=None if is_dead else refused.detail)
         return self._record_failure(probe, asks_again=True)
 
     def _record_failure(self, probe: Probe, *, asks_again: bool) -> str | None:
-        """An earlier run's answer stands."""
+        """A temporary failure does not overwrite the answer that an earlier run stored."""
         old = self._stored.get(probe.url)
         if old and old.status and not is_unanswered(old.state, "status", old.status):
             probe, asks_again = old, True

@@ -1,4 +1,4 @@
-"""Answers that turn a robot away, and so say nothing of the page that a visitor would get."""
+"""Walls: responses that block a robot, and so do not show whether a link works for a visitor."""
 
 import re
 
@@ -13,12 +13,12 @@ _LOGIN_HOSTS = ("login.", "signin.", "sso.", "auth.", "accounts.")
 
 
 def wall_of_status(status: int | None) -> str | None:
-    wall = "a refusal of robots" if (status or 0) >= 600 else _WALLS.get(status)
+    wall = "the site blocks robots" if (status or 0) >= 600 else _WALLS.get(status)
     return wall and f"HTTP {status}: {wall}"
 
 
 def wall_at(url: str) -> str | None:
-    """What it means to be redirected to this URL."""
+    """The wall that a redirect to this URL stands for, if any."""
     target = urls.target_of(url)  # with its query, as in index.php?title=Special:UserLogin
     if _LOGIN_PATH.search(target) or urls.host_of(url).startswith(_LOGIN_HOSTS):
         return "a login wall"

@@ -1,4 +1,4 @@
-"""Plugins: user code that sees each page, keeps data on its node, and steers the crawl."""
+"""The classes that a plugin is written with, and the pipeline that runs plugins."""
 
 import copy
 import inspect
@@ -37,12 +37,12 @@ class NodePluginContext:
     depth: int | None = 0
     user_data: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
-    # Set to False before the request to veto it.
+    # Set to False before the request to skip the URL.
     should_scan: bool = True
     response_status: int | None = None
     html: str | None = None
     html_tree: Any = None
-    # Absolute URLs. Those removed are not followed, and those added are.
+    # Absolute URLs. Remove one so that it is not followed, or add your own.
     extracted_links: list[str] = field(default_factory=list)
     _stop: str | None = None
 
@@ -60,7 +60,7 @@ class NodePluginContext:
 class BaseNodePlugin(ABC):
     """Subclass it, give `plugin_type`, and write `execute`, plain or async.
 
-    `config` may hold `enabled`, `url_pattern` and `domains`, which limit where the plugin runs.
+    `config` may have `enabled`, `url_pattern` and `domains`, which limit where the plugin runs.
     """
 
     priority: int = 0  # lower runs first
@@ -85,12 +85,12 @@ class BaseNodePlugin(ABC):
         """Called before the plugin's first use in each process."""
 
     def teardown(self) -> None:  # noqa: B027
-        """Called after its last."""
+        """Called after the plugin's last use in each process."""
 
 
 @dataclass
 class PluginRun:
-    """One URL's way through the plugins."""
+    """What the plugins have done with one URL."""
 
     context: NodePluginContext
     problems: list[PageProblem] = field(default_factory=list)

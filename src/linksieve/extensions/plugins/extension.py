@@ -24,11 +24,11 @@ from linksieve.extensions.plugins.steering import PAGE_STAGES, show_page
 
 
 class _SoFar(NamedTuple):
-    """What plugins have made of a URL before this try."""
+    """What the plugins did with a URL before this attempt to fetch it."""
 
     notes: Notes
     problems: Sequence[PageProblem] = ()
-    is_screened: bool = False  # they have had their chance to veto it
+    is_screened: bool = False  # the ON_BEFORE_SCAN plugins have run
 
 
 class Plugins(Extension):

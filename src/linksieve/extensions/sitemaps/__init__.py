@@ -1,4 +1,4 @@
-"""Finding and reading a site's sitemaps, beside its pages."""
+"""Finding and reading a site's sitemaps while its pages are crawled."""
 
 from linksieve.core.store.records import MetaKey
 

@@ -1,4 +1,4 @@
-"""What each sitemap led to is stored as it is read, so that a later pass asks only for the rest."""
+"""Each sitemap's entries are stored as it is read, so a later pass requests only the others."""
 
 import asyncio
 import json
@@ -28,13 +28,13 @@ from linksieve.extensions.sitemaps import ALL_READ
 MAX_INDEX_DEPTH = 4  # the protocol allows one index above a sitemap, and some sites use two
 MAX_SITEMAPS = 50_000  # as many as the protocol lets one index list
 _NAME = "sitemap"  # of its problems, and of its stored state
-_PROVEN = "sitemap-proven"  # the stored state that names each URL that has given a sitemap
+_PROVEN = "sitemap-proven"  # the stored state that lists the URLs that have returned a sitemap
 # Typed with no scheme, "sitemap.xml" and "maps/a.xml" are paths, and "example.com/a.xml" is not.
 _RELATIVE = re.compile(r"[^/:]*\.(xml|gz|txt)(\?|$)|(?!localhost/)[^/:.]*(/|$)", re.IGNORECASE)
 
 
 class _Unanswered(SitemapError):
-    """It is asked for again by the next run."""
+    """A temporary failure. The next run requests the sitemap again."""
 
 
 class _Gone(NoSitemap):
@@ -46,7 +46,7 @@ class Sitemaps(Extension):
         self._seen: set[str] = set()
         self._entries = 0  # that this pass has added
         self._is_paused = False
-        self._may_be_absent: set[str] = set()  # an audit looks for these unasked
+        self._may_be_absent: set[str] = set()  # guessed by an audit, so a 404 is no problem
         self._unanswered: set[str] = set()
 
     async def plan(self, plan: Plan) -> None:
@@ -90,7 +90,7 @@ class Sitemaps(Extension):
         else:
             await asyncio.gather(*map(self._read_site, dict.fromkeys(map(urls.origin_of, starts))))
         meta[ALL_READ] = not (self._unanswered or self._is_paused)
-        # The old entries of a sitemap that was not read stand.
+        # A sitemap that was not read keeps its entries from earlier runs.
         crawl.drop_old_seeds(None if meta[ALL_READ] else store.extension_state(_NAME))
 
     def _has_enough(self) -> bool:
@@ -126,7 +126,7 @@ class Sitemaps(Extension):
             if self._is_paused:
                 break
             if len(self._seen) >= MAX_SITEMAPS:
-                self._report(url, f"those past {MAX_SITEMAPS:,} were left")
+                self._report(url, f"sitemaps after the first {MAX_SITEMAPS:,} were not read")
                 break
             await self._read(child, depth + 1)
 
@@ -155,11 +155,11 @@ class Sitemaps(Extension):
         return nested
 
     def _is_temporary(self, error: SitemapError, url: str, found_at: str) -> bool:
-        """An error page in the place of a sitemap says nothing of what that sitemap lists."""
+        """An error page where there was a sitemap does not mean that its entries are gone."""
         if isinstance(error, _Gone) or not isinstance(error, NoSitemap | BrokenOff):
             return isinstance(error, _Unanswered)
         if self.crawl.plan.settings.is_on_disk(urls.origin_of(found_at)):
-            return False  # a built folder's file is as it was built
+            return False  # a file on disk has no temporary failures
         return isinstance(error, BrokenOff) or url in self._proven or found_at in self._proven
 
     async def _fetch(self, url: str) -> tuple[str, bytes, bool]:
@@ -207,7 +207,7 @@ class Sitemaps(Extension):
             if count % 5000 == 0:
                 await asyncio.sleep(0)
         if unusable:
-            raise SitemapError(f"{counted(unusable, 'entry holds', 'entries hold')} no http(s) URL")
+            raise SitemapError(f"{counted(unusable, 'entry has', 'entries have')} no http(s) URL")
 
     def _may_list(self, index: str, sitemap: str) -> bool:
         origin = urls.origin_of(sitemap)
@@ -218,7 +218,7 @@ class Sitemaps(Extension):
 
 
 def _remember_proven(writer: Writer) -> None:
-    """Those that were read in part count too, as do those read by a release with no such state."""
+    """Also mark the sitemaps that were read in part, or by a release that did not store this."""
     indexes = {url for url, nested in writer.extension_state(_NAME).items() if json.loads(nested)}
     for url in indexes | refresh.sitemaps_with_entries(writer):
         writer.set_extension_state(_PROVEN, url, "")

@@ -1,4 +1,4 @@
-"""Handing committed pages to one consumer, and holding the crawl back when it falls behind."""
+"""Handing committed pages to one consumer, and pausing the crawl when it falls behind."""
 
 import asyncio
 from collections import deque
@@ -24,7 +24,7 @@ class _Undelivered(NamedTuple):
 
 
 class Delivery(Extension, Generic[Page]):
-    """A page is noted as undelivered in its own commit, so a later stream can still give it."""
+    """Each page is committed with an undelivered mark, so a later stream can still yield it."""
 
     def __init__(self, read: ReadPage[Page]) -> None:
         self._read = read
@@ -47,7 +47,7 @@ class Delivery(Extension, Generic[Page]):
             self.acknowledge()  # the rules refuse it now
 
     def acknowledge(self) -> None:
-        if self._ready:  # and not given up, as when the crawl fails
+        if self._ready:  # `end` may have emptied it, as when the crawl fails
             self.crawl.store.forget_extension_state(_NAME, str(self._ready.popleft().task))
             self._changed.set()
 
@@ -56,7 +56,7 @@ class Delivery(Extension, Generic[Page]):
         self._changed.set()
 
     def end(self) -> None:
-        """No page is to be read any more."""
+        """Deliver no more pages."""
         self.is_closing = True
         self._ready.clear()
         self._changed.set()
@@ -83,7 +83,7 @@ class Delivery(Extension, Generic[Page]):
             if stop.reason != "interrupted":
                 await self._release(leaving=0)
         finally:
-            if self._ready:  # a finished crawl would not run again, and deliver them
+            if self._ready:  # a finished crawl could not be resumed to deliver these
                 self.crawl.stop("interrupted")
             self.end()
 

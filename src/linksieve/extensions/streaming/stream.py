@@ -47,7 +47,7 @@ class Stream(Generic[Page]):
         return loop
 
     async def __anext__(self) -> Page:
-        # `wait` leaves the request standing when it is cancelled, so a timeout loses no page.
+        # Cancelling `wait` does not cancel the future, so a timeout loses no page.
         await asyncio.wait([asyncio.wrap_future(self._run.ask())])
         if page := self._run.take():
             return page
@@ -82,7 +82,7 @@ class _AsyncLoop(AsyncIterator[Page]):
 
 
 class _Run(Generic[Page]):
-    """The crawl's thread. `ask`, `take` and `stop` are for the consumer's."""
+    """The crawl's thread. The consumer's thread calls `ask`, `take` and `stop`."""
 
     def __init__(self, crawl: Crawl, delivery: Delivery[Page]) -> None:
         self._crawl = crawl
@@ -121,7 +121,7 @@ class _Run(Generic[Page]):
         if was_running:
             self._acknowledge()
             self._loop.call_soon_threadsafe(self._leave)
-            if threading.current_thread() is not self._thread:  # the collector may run anywhere
+            if threading.current_thread() is not self._thread:  # a finalizer may run on it
                 self._thread.join()
                 if not self._task.cancelled():
                     self._task.result()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 
 class Adjacency:
-    """Each id's distinct targets, end to end in one array."""
+    """Each id's distinct targets, stored one after another in a single array."""
 
     def __init__(self, rows: Iterable[tuple[int, set[int]]], ids: int) -> None:
         """`rows` has each source once, in any order, and every id is below `ids`."""

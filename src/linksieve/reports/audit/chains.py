@@ -13,7 +13,7 @@ _GONE = (404, 410)
 
 class RedirectChain(NamedTuple):
     outcome: Literal["fine", "broken", "loop", "unverified", "unknown"]
-    # The URLs after the first, one for each redirect. A loop's last is one that came before.
+    # The URLs after the first, one for each redirect. In a loop, the last is a repeat.
     hops: list[str]
     status: int | None  # of the last answer
     summary: str
@@ -34,7 +34,7 @@ def follow(
     if (wall := answer.wall or wall_of_status(answer.status)) and is_outside(last):
         return chain._replace(outcome="unverified", summary=_summary(chain.hops, wall))
     for hop in chain.hops:
-        # A link to a login page is meant to end at one.
+        # A link that itself points to a login page is meant to end at one.
         if (wall := wall_at(hop)) and is_outside(hop) and not wall_at(url):
             return chain._replace(outcome="unverified", summary=_summary([hop], wall))
     return chain
@@ -45,7 +45,7 @@ def _walk(url: str, answer_to: Callable[[str], Answer]) -> RedirectChain:
     while (answer := answer_to(hops[-1] if hops else url)).location:
         hops.append(answer.location)
         if answer.location in (url, *hops[:-1]):
-            return RedirectChain("loop", hops, answer.status, "its redirects go round in a circle")
+            return RedirectChain("loop", hops, answer.status, "it redirects in a loop")
         if len(hops) > BROWSER_REDIRECTS:
             summary = f"over {BROWSER_REDIRECTS} redirects in a row, where browsers give up"
             return RedirectChain("loop", hops, answer.status, summary)

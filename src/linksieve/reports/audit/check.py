@@ -10,7 +10,7 @@ Severity = Literal["error", "warning", "notice"]
 
 
 class Defect(NamedTuple):
-    """A finding, less its kind. `referrers` has the anchor text on each page."""
+    """A finding without its kind. `referrers` has the anchor text on each page."""
 
     url: str
     detail: str
@@ -35,7 +35,7 @@ class Check:
     fix: str
     # Page facts that only some crawls gather. Without them the audit says "not checked".
     needs: Sequence[str] = ()
-    # It could run on any crawl, but is left to those with `audit`, so a link check stays short.
+    # It needs no extra facts, but runs only with `audit`, to keep a link check's output short.
     audit_only: bool = False
     # The same detail on many pages is a fault of the site's template, and becomes one finding.
     by_template: bool = False

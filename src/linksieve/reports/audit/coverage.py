@@ -34,9 +34,9 @@ def gaps(site: Site) -> Iterator[str]:
         left = f" Not requested: {counted(queued, 'URL')}." if queued else ""
         yield _UNFINISHED[site.meta.stop_reason] + left
     if site.meta.updating or site.meta.refreshing:
-        yield "Stored pages are being fetched again, and some are judged by their old copies."
+        yield "Stored pages are being fetched again, so some findings are from old copies."
     if site.stale_pages:
-        yield f"Judged by an old copy, for lack of an answer: {counted(site.stale_pages, 'page')}."
+        yield f"Audited from an old copy, as fetching failed: {counted(site.stale_pages, 'page')}."
     if site.meta.unanswered:
         yield f"Not answered: {counted(site.meta.unanswered, 'request')}. Crawl again to retry."
     if trapped := sum(page.reason == "trap" for page in site.pages.values() if not page.status):
@@ -89,7 +89,7 @@ def _little_seen(site: Site) -> Iterator[str]:
         advice = (
             "Scrapy runs no scripts" if StoredSpider.of(site.meta).is_scrapy else "Use --render"
         )
-        yield f"Seen empty, as a script builds them: {counted(shells, 'page')}. {advice}."
+        yield f"Empty until a script fills them: {counted(shells, 'page')}. {advice}."
 
 
 def _unchecked_links(site: Site) -> Iterator[str]:

@@ -8,8 +8,8 @@ from linksieve.reports.audit.checks import CHECKS
 class Finding:
     """One fault.
 
-    `referrers` are the pages or sitemaps that name a faulty URL, and `anchor_texts` has the words
-    of each. `related` holds a redirect's later hops, a canonical's target, or the other duplicates.
+    `referrers` are the pages or sitemaps that name a faulty URL, and `anchor_texts` has the link's
+    text on each. `related` has a redirect's later hops, a canonical URL, or the other duplicates.
     """
 
     kind: str

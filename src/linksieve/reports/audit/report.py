@@ -68,7 +68,7 @@ def _describe(
 ) -> dict[str, Any]:
     """Columns rather than rows, and URLs in order, since that packs several times smaller.
 
-    A URL is named by its place in `urls`, where those that the crawl has no row for come last.
+    A URL is given as its index in `urls`. Those that only a finding names come last.
     """
     pages = sorted(site.pages.values(), key=attrgetter("url"))
     place_of = {page.id: place for place, page in enumerate(pages)}
@@ -152,7 +152,7 @@ def _parents(site: Site) -> dict[int, int]:
 def _links(
     site: Site, pages: list[SiteUrl], place_of: dict[int, int]
 ) -> tuple[list[list[int]], int]:
-    """Each page's targets, as steps from one place to the next, and how many links were left."""
+    """Each page's targets as differences between indexes, and how many links did not fit."""
     steps: list[list[int]] = [[] for _ in pages]
     room, left_out = MOST_LINKS, 0
     for source in sorted(site.pages, key=lambda node: -site.pagerank[node]):
@@ -171,7 +171,7 @@ def _out_degree(site: Site, page: SiteUrl) -> int:
 
 
 def _admission(site: Site, page: SiteUrl) -> str:
-    """What let a node into the crawl, where there is more to say than that nothing refused it."""
+    """Why a node is in the crawl. Empty if it is only that no rule refused it."""
     parts = ["a start URL"] if page.id in site.starts else []
     parts += [f"listed in {sitemap}" for sitemap in site.sitemaps_of.get(page.id, ())]
     if page.state != "skipped" and site.settings.url_rules:

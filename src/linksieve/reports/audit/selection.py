@@ -10,7 +10,7 @@ from linksieve.reports.audit.checks import CHECKS
 
 
 def failing_kinds(text: str) -> frozenset[str]:
-    """From a list with commas of kinds and groups."""
+    """From a comma-separated list of kinds and groups."""
     groups = {
         **{kind: {kind} for kind in CHECKS},
         "broken": {"broken", "redirect-loop"},  # a link into a loop does not work either

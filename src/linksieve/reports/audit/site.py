@@ -76,7 +76,7 @@ class Site:
 
     @cached_property
     def distinct(self) -> list[SiteUrl]:
-        """The content, less the pages whose canonical page is there too."""
+        """The content, without the pages whose canonical page was also fetched."""
 
         def is_copy(page: SiteUrl) -> bool:
             original = self.by_url.get(page.canonical_url or "")
@@ -94,7 +94,7 @@ class Site:
 
     @cached_property
     def originals(self) -> list[SiteUrl]:
-        """The indexable pages, with one standing for each set of copies."""
+        """The indexable pages, with only the first of each set of copies."""
         repeats = {page.id for pages in self.copies for page in pages[1:]}
         return [page for page in self.indexable if page.id not in repeats]
 
@@ -144,7 +144,7 @@ class Site:
         """The start URLs, link targets and assets that do not lead straight to an answer."""
         named = {page.url for page in self.pages.values() if page.state != "fetched"}
         named.update(asset.url for asset in self.assets())
-        # One redirect is worth a finding only in a whole audit, and its referrers can be many.
+        # Only --audit reports a single redirect, and finding its referrers can be slow.
         most_hops = 0 if self.settings.audit else 1
         chains = {
             url: chain
@@ -224,7 +224,7 @@ class Site:
             location = None if target is None else self.pages[target].url
             state = "unknown" if is_our_failure(page) else page.state
             return Answer(state, page.status, location, page.detail)
-        # A rule added since the probe silences it, as it would in a new crawl.
+        # A probe is ignored if a rule now refuses its URL, as a new crawl would not make it.
         if url in self.probes and all(
             r.step != Step.URL_RULE for r in self.sieve.ruling(url).refusals
         ):

@@ -69,5 +69,5 @@ def _redirect_rows(site: Site) -> Iterator[Row]:
 
 
 def _flat(row: Row) -> Row:
-    """No URL holds a space."""
+    """Join lists with spaces, which no URL contains."""
     return {name: " ".join(v) if isinstance(v, list) else v for name, v in row.items()}

@@ -1,4 +1,4 @@
-"""Showing a fault of the site's template once, and a page's own faults of one kind together."""
+"""Merging findings: one for a fault of the site's template, and one for each other page."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from linksieve.reports.audit.check import Defect
 from linksieve.reports.audit.site import Site, shallowest_first
 
-_TEMPLATE_PAGES = 5  # or all of them, on a site of three or four
+_TEMPLATE_PAGES = 5  # on a site of three or four pages, the fault must be on every page
 _DETAILS_SHOWN = 3
 
 
 def merged(site: Site, defects: Iterable[Defect]) -> Iterator[Defect]:
-    """A template's finding is at the shallowest of its pages, and has them all as referrers."""
+    """A template's fault is reported at its shallowest page, with all its pages as referrers."""
     by_detail: dict[str, tuple[Defect, dict[str, str]]] = {}
     for defect in defects:
         if defect.detail not in by_detail:

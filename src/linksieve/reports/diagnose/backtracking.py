@@ -1,6 +1,6 @@
-"""A search as a backtracking engine makes it, counted in steps.
+"""A backtracking regex search that counts its steps, and gives up after too many.
 
-Steps are the same on every machine, unlike seconds, and no pattern can hold up the caller.
+Steps are the same on every machine, unlike seconds, and no pattern can stall the caller.
 """
 
 import re

@@ -22,7 +22,7 @@ class StepOpinion(NamedTuple):
 
 @dataclass(frozen=True)
 class CheckResult:
-    """What the rules would do with a link to `url`. The last three hold if it is admitted."""
+    """What the rules would do with a link to `url`. The last three need `admitted`."""
 
     url: str
     admitted: bool

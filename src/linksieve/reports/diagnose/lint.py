@@ -1,6 +1,6 @@
 """Mistakes in rules that can be proved, or shown by an example, before any URL is seen.
 
-Where a question cannot be settled, nothing is said: a false alarm costs more than it saves.
+Where it cannot be sure, lint gives no warning, since a false alarm is worse than a miss.
 """
 
 import re
@@ -20,10 +20,10 @@ from linksieve.core.text import inert
 from linksieve.reports.diagnose.backtracking import OutOfSteps, is_found
 from linksieve.reports.diagnose.inclusion import is_included
 
-# How many of the earlier rules that match a rule's example are tried as its cover.
+# Of the earlier rules that match a rule's example, this many are tested for hiding it.
 _SUSPECTS = 8
 _ANYTHING = "^"  # stands for a pattern that an edge rule leaves out
-# So often a text is repeated to show exponential cost: 1.6 ** 24 is beyond a search's steps.
+# A text is repeated this often to show exponential cost: 1.6 ** 24 is over the step limit.
 _PUMPS = 24
 _SPOILERS = ("!", "//", "a", "")
 
@@ -86,7 +86,7 @@ def lint_pattern(source: str) -> list[str]:
 
 
 def lint_link_patterns(label: str, patterns: Iterable[re.Pattern[str]]) -> Iterator[str]:
-    """For a link extractor's, which like Nutch's see a URL as it is sent."""
+    """For a link extractor's patterns, which like Nutch's see the percent-encoded URL."""
     for tree in filter(None, (_parse(each.pattern) for each in patterns)):
         yield from (inert(f"{label}: {problem}") for problem in _unencoded_texts(tree))
 
@@ -144,8 +144,8 @@ def _problems(source: str, tree: Tree) -> Iterator[str]:
 def _unencoded_texts(tree: Tree) -> Iterator[str]:
     if text := next(_texts_beyond_ascii(tree), None):
         yield (
-            f"'{text}' never matches, since this pattern sees URLs in percent code; "
-            f"write '{quote(text, errors='replace')}', or punycode in a host's name"
+            f"'{text}' never matches, since this pattern sees percent-encoded URLs; "
+            f"write '{quote(text, errors='replace')}', or punycode in a host name"
         )
 
 

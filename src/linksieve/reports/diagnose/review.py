@@ -26,7 +26,7 @@ _STEPS = {
 
 @dataclass
 class RuleHits:
-    """Of the URLs met (the links, for an edge rule): how many a rule matched, and decided."""
+    """How many URLs a rule matched, and how many it decided. An edge rule counts links."""
 
     rule: str
     matched: int = 0
@@ -81,7 +81,7 @@ def _opening_the_web(sieve: Sieve) -> Iterator[str]:
             field = "should_scan" if rule.should_scan else "should_follow_links"
             yield (
                 f"{url_rule_label(index, rule)} opens the whole web: it matches any site, and "
-                f"{field} = true outranks the scope; name the host in its pattern"
+                f"{field} = true overrides the scope; name the host in its pattern"
             )
 
 
@@ -139,14 +139,14 @@ def _matches(rules: RuleList, crawl: StoredCrawl) -> Iterator[_Match]:
         indexes: list[int] = []
         try:
             indexes.extend(rules.matching(known.url))
-        except PatternTimeout as timeout:  # which decides, if nothing came before it
+        except PatternTimeout as timeout:  # that rule decides, unless an earlier one matched
             indexes = indexes or [timeout.index]
         if indexes:
             yield _Match(known.url, indexes, _was_asked(rules, indexes[0], known, crawl.sieve))
 
 
 def _was_asked(rules: RuleList, index: int, known: KnownUrl, sieve: Sieve) -> bool:
-    """Whether the URL came as far as this rule, or an earlier step had decided."""
+    """Whether the URL reached this rule, and was not decided by an earlier step."""
     if known.refused_at is not None and known.refused_at < _STEPS[rules.role]:
         return False
     if rules.role == "exclude":

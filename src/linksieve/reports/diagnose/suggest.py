@@ -24,7 +24,7 @@ from linksieve.reports.diagnose.whatif import REWRITTEN, what_if
 from linksieve.reports.graph.stored import StoredCrawl
 
 _EXAMPLES = 2
-# They ended the crawl that the rules are meant to let finish.
+# With the suggested rules, a crawl should finish without these.
 _LEFT_OUT = ("max_pages", "time_limit", "learn_rules")
 
 
@@ -46,7 +46,7 @@ def suggest(crawl: StoredCrawl) -> Suggestions:
 
 
 def _asked_for(crawl: StoredCrawl, evidence: Evidence) -> set[Candidate]:
-    """What the user's own rules ask for by name. `exclude` would outrank them."""
+    """What the user's own rules ask for by name. `exclude` would override those rules."""
     pages = evidence.pages.values() if crawl.settings.url_rules else ()
     return {page for page in pages if crawl.sieve.ruling(page.url).is_asked_for}
 
@@ -54,7 +54,7 @@ def _asked_for(crawl: StoredCrawl, evidence: Evidence) -> set[Candidate]:
 def _that_lose_nothing(
     rules: list[Suggestion], crawl: StoredCrawl, own: dict[str, Any], useful: set[str]
 ) -> list[Suggestion]:
-    """The what-if has the last word, since it knows the limits and the other rules too."""
+    """Check the rules with `what_if`, which also applies the limits and the other rules."""
 
     def loses(tried: Sequence[Suggestion]) -> bool:
         given = Settings.checked(with_suggestions(own, tried) | {"max_pages": None})
@@ -89,7 +89,7 @@ def _suggestion(choice: Choice, evidence: Evidence) -> Suggestion:
 
 
 def _pattern(group: Group, exceptions: Iterable[Candidate], evidence: Evidence) -> str:
-    """The group's pattern as a person would write it, less the exceptions."""
+    """The group's pattern as a person would write it, without the exceptions."""
     origin = urls.origin_of(next(iter(group.useless)).url)
     site = "^" + escape(origin)
     rest = group.name.removeprefix(site)

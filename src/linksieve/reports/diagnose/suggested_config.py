@@ -79,7 +79,7 @@ def _preamble(meta: Meta, rules: Sequence[Suggestion], useful: int) -> Iterator[
     if rules:
         pages = counted(useful, "page")
         yield "The crawl's own settings, and below each comment a suggested rule."
-        yield f"A what-if shows that they lose none of the {pages} that had new text."
+        yield f"Tried on the stored crawl, they lose none of the {pages} that had new text."
     else:
         yield "Nothing to suggest. These are the crawl's own settings."
     if len(meta.start_urls) > _MOST_START_URLS:
@@ -123,5 +123,5 @@ def _table(fields: dict[str, Any], comments: Iterator[str] | None = None) -> Tab
 
 
 def _string(text: str) -> String:
-    """In single quotes where it can be, since there a backslash is plain."""
+    """In single quotes where possible, since a backslash needs no escape there."""
     return tomlkit.string(text, literal=text.isprintable() and "'" not in text)

@@ -1,4 +1,4 @@
-"""What a crawl came to, in lines for a person."""
+"""The summary of a crawl, as lines of text."""
 
 import time
 from collections import Counter
@@ -69,14 +69,14 @@ def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
 
 
 def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
-    """What got no answer, and is not to be taken for the state of the site."""
+    """The temporary failures, so that nobody mistakes them for the state of the site."""
     meta = crawl.meta
     if meta.reached_nothing:
         yield "The update reached no page, so the stored pages are as they were."
     for origin in meta.shut_out_by[:_SHOWN]:
         yield (
-            f"{origin} denied most requests, as a firewall or a lapsed login would. "
-            "No page is taken to be gone for that."
+            f"{origin} denied most requests, as a firewall or an expired login would. "
+            "Those pages are not treated as gone."
         )
     if stale := crawl.stale_pages():
         yield (
@@ -86,7 +86,7 @@ def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
     if meta.unanswered:
         yield (
             f"{counted(meta.unanswered, 'URL')} got no answer, perhaps in an outage. "
-            "Run the same command to ask again."
+            "Run the same command to try again."
         )
     pauses = sorted(
         (until, host) for host, until in meta.retry_after.items() if until > time.time()
@@ -133,10 +133,10 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
 
 
 def action_lines(graph: Graph) -> Iterator[str]:
-    """The requests that may have changed something, and those that scripts were kept from."""
+    """The requests that may have changed something, and the scripts' requests that were blocked."""
     for url, source, message in graph.problems:
         if source == MAY_HAVE_ACTED:
-            yield f"{url} may have acted: {message}. No more of its kind were requested."
+            yield f"{url} may have acted: {message}. Similar URLs were not requested."
     yield from _commonest((each for each in graph.problems if each[1] == NOT_SENT), 4 * _SHOWN)
 
 
@@ -189,11 +189,11 @@ def notes(crawl: StoredCrawl) -> Iterator[str]:
         )
     yield from shell_lines(crawl)
     if _is_large(crawl):
-        yield f"Over {LARGE:,} URLs, the hits of each rule are left to linksieve check --against."
+        yield f"Over {LARGE:,} URLs, the summary does not count rule hits; use check --against."
 
 
 def shell_lines(crawl: StoredCrawl, *, if_alone: bool = False) -> Iterator[str]:
-    """`if_alone`: only when the crawl has met no other page."""
+    """With `if_alone`, say nothing if the crawl has any page with content."""
     if if_alone and totals.has_page_with_content(crawl.reader):
         return
     if not crawl.settings.render and (shell := totals.a_script_shell(crawl.reader)):
@@ -276,4 +276,4 @@ def _commands(crawl: StoredCrawl, store: str, counts: Counter[str]) -> Iterator[
     if counts["fetched"]:
         yield f"linksieve audit {store} --html report.html"
     if counts["failed"]:
-        yield "the same command with --retry-failed asks again for what failed"
+        yield "the same command with --retry-failed requests what failed again"

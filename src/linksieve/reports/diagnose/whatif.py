@@ -19,7 +19,7 @@ from linksieve.extensions.plugins import PLUGIN_NAMES
 from linksieve.nutch.loading import NUTCH_RULES, chosen_nutch
 from linksieve.reports.graph.stored import StoredCrawl
 
-# The causes of a loss that is none: the page is now known by another URL.
+# With these causes a page is not really lost: it is now known by another URL.
 REWRITTEN = _IS_REWRITTEN, _WAY_IS_REWRITTEN = "rewritten to another URL", "its way is rewritten"
 
 
@@ -56,7 +56,7 @@ def dry_run(crawl: StoredCrawl, sieve: Sieve, settings: Settings) -> Judge:
 
 
 def rules_over(crawl: StoredCrawl, given: Settings) -> tuple[Settings, Sieve, list[str]]:
-    """The settings and sieve that another run would have, with what to know of its Nutch conf."""
+    """The settings and sieve that another run would have, and warnings about its Nutch conf."""
     meta = crawl.meta
     settings = given.over(meta.settings)
     # The stored copy, since a path in a crawl file must never lead to code being run.
@@ -102,7 +102,7 @@ def _counts(state: str, reason: str | None) -> bool:
 
 
 def _reasons_that_stand(old: Settings, new: Settings) -> set[str]:
-    """What held a URL back at its turn, and still would. A replay gives no URL a turn."""
+    """The reasons that still apply, of those given just before a request. A replay gives none."""
 
     def limits(settings: Settings) -> tuple[int | None, dict[str, int]]:
         budgets = {r.pattern: r.max_pages for r in settings.url_rules if r.max_pages is not None}

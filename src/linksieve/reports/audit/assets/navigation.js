@@ -7,7 +7,7 @@ function addressOf(section, choice = {}) {
 }
 
 class Router {
-  /** `views` has, for each section that holds a choice, the function that shows one. */
+  /** `views` has, for each section that has a choice, the function that shows one. */
   constructor(views) {
     this.views = views;
     this.choices = {};

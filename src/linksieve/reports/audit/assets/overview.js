@@ -36,7 +36,7 @@ function showTotals(site) {
   );
 }
 
-/** The findings come gravest first. The screen has room for a few kinds, and paper for all. */
+/** The findings are sorted by severity. The screen has room for a few kinds, and paper for all. */
 function showPriorities(site) {
   const items = [...Map.groupBy(site.findings, (each) => each.kind)].map(([kind, alike], place) => {
     const [{ severity, heading, why, fix }] = alike;

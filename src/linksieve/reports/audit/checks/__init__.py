@@ -1,4 +1,4 @@
-"""Every check, gravest first. To add one, declare it in the module of its subject."""
+"""Every check, the most severe first. To add one, declare it in the module of its subject."""
 
 from typing import get_args
 

@@ -50,7 +50,7 @@ def missing_title(site: Site) -> Iterator[Defect]:
     related="duplicates",
 )
 def duplicate_title(site: Site) -> Iterator[Defect]:
-    """A page is the shallowest of several that have the same title."""
+    """A page is one of several with the same title, and has the lowest depth of them."""
     for title, pages in groups((page, page.title) for page in site.originals):
         yield _duplicates(pages, f"have the title '{title}'")
 
@@ -63,7 +63,7 @@ def duplicate_title(site: Site) -> Iterator[Defect]:
     related="duplicates",
 )
 def duplicate_content(site: Site) -> Iterator[Defect]:
-    """A page is the shallowest of several that have the same bytes."""
+    """A page is one of several with the same bytes, and has the lowest depth of them."""
     return (_duplicates(pages, "are the same, byte for byte") for pages in site.copies)
 
 
@@ -76,7 +76,7 @@ def duplicate_content(site: Site) -> Iterator[Defect]:
     by_template=True,
 )
 def missing_alt(site: Site) -> Iterator[Defect]:
-    """A page has an image with no `alt`. An empty one is right."""
+    """A page has an image with no `alt`. An empty `alt` is fine."""
     for page, images in site.json_fact("images_without_alt", site.distinct):
         for url in images:
             yield Defect(
@@ -93,7 +93,7 @@ def missing_alt(site: Site) -> Iterator[Defect]:
     related="duplicates",
 )
 def near_duplicate(site: Site) -> Iterator[Defect]:
-    """A page is the shallowest of several whose main text is nearly the same."""
+    """A page is one of several with nearly the same main text, and has the lowest depth of them."""
     from linksieve.reports.audit.similarity import clusters
 
     pages, signatures = [], bytearray()
@@ -131,7 +131,7 @@ def missing_description(site: Site) -> Iterator[Defect]:
     related="duplicates",
 )
 def duplicate_description(site: Site) -> Iterator[Defect]:
-    """A page is the shallowest of several that have the same description."""
+    """A page is one of several with the same description, and has the lowest depth of them."""
     for description, pages in groups(site.fact("description", site.originals)):
         yield _duplicates(pages, f"have the description '{description}'")
 

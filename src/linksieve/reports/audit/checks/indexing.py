@@ -45,7 +45,7 @@ def canonical_redirect(site: Site) -> Iterator[Defect]:
     audit_only=True,
 )
 def canonical_chain(site: Site) -> Iterator[Defect]:
-    """A page's canonical URL names another URL as canonical in its turn."""
+    """A page's canonical URL itself names another URL as canonical."""
     for page, target in _canonical_pages(site):
         if (onward := target.canonical_url) and site.indexability(target) == "canonicalized":
             detail = f"its canonical is {target.url}, whose canonical is {onward}"

@@ -41,7 +41,7 @@ def redirect_loop(site: Site) -> Iterator[Defect]:
 @Check(
     "notice",
     "Unverified links",
-    why="The other site turns robots away, so the link may well work.",
+    why="The other site blocks robots, so the link may well work.",
     fix="Try each in a browser.",
 )
 def unverified(site: Site) -> Iterator[Defect]:
@@ -104,7 +104,7 @@ def broken_fragment(site: Site) -> Iterator[Defect]:
     fix="Load it over https.",
 )
 def mixed_content(site: Site) -> Iterator[Defect]:
-    """An image, script, style, font, medium or frame is loaded over http by an https page."""
+    """An image, script, style, font, media file or frame is loaded over http by an https page."""
     loaded = (asset for asset in site.assets() if asset.kind not in NOT_LOADED)
     resources = filter(_is_downgrade, itertools.chain(loaded, site.frames))
     return _by_target(resources, lambda resource: f"{resource.kind} loaded over http")
@@ -161,7 +161,7 @@ def _is_downgrade(link: Reference) -> bool:
 
 
 def _is_indicated(fragment: str, names: frozenset[str]) -> bool:
-    """By the HTML standard's "indicated part". What is meant for a script passes."""
+    """Follows the HTML standard's "indicated part". A fragment for a script always passes."""
     name = fragment.partition(":~:")[0]  # what follows selects text
     decoded = unquote(name)
     is_route = name.startswith(("!", "/", "?")) or "=" in name  # or its parameters

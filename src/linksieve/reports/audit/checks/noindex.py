@@ -10,7 +10,7 @@ from linksieve.reports.audit.site import Site
 # Views with a query, and tools such as Special:Search, are noindex on purpose, and on a wiki or
 # in a shop they far outnumber the pages.
 _VIEW = re.compile(r"\?|/[^/]+(?::|%3A)")
-_FEW = 2  # noindex pages, such as a cart and a login, even on a site with no more than that
+_FEW = 2  # this many noindex pages, such as a cart and a login, are normal on even a tiny site
 
 
 @Check(

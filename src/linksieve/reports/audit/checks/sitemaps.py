@@ -47,7 +47,7 @@ def orphan(site: Site) -> Iterator[Defect]:
             elif not site.settings.site_url:
                 yield Defect(page.url, f"a sitemap entry leads to it, {_NO_PATH}")
             elif site.is_content(page) and site.indexability(page) == "indexable":
-                yield Defect(page.url, f"the folder holds it, {_NO_PATH}")
+                yield Defect(page.url, f"the folder has it, {_NO_PATH}")
 
 
 @Check(
