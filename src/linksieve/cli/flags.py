@@ -45,7 +45,8 @@ Verbose = Annotated[
     ),
 ]
 ConfigFile = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="A TOML file of settings. Flags override it.")
+    Path | None,
+    typer.Option("--config", metavar="FILE", help="TOML settings. Flags override them."),
 ]
 
 _FROM_ROBOTS = "robots.txt"

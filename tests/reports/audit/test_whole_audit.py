@@ -229,9 +229,7 @@ def test_the_flag_prints_the_audit_and_fetches_again_what_lacks_its_facts(galler
 
 
 def test_a_check_reads_any_fact_by_its_name(serve, monkeypatch):
-    @Check(
-        "terse", "notice", "Terse pages", why="Little to read.", fix="Write.", needs=["word_count"]
-    )
+    @Check("notice", "Terse pages", why="Little to read.", fix="Write.", needs=["word_count"])
     def terse(site):
         return (
             Defect(p.url, f"{n} words") for p, n in site.fact("word_count", site.content) if n < 9
