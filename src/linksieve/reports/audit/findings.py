@@ -22,8 +22,8 @@ __all__ = ["Audit", "Finding", "audit_graph"]
 class Audit:
     """What `audit_graph` gives. It stays usable after its Graph is closed.
 
-    `findings` has the most severe first. `partial` says how a limit or a failure left them
-    incomplete, and `notes` says what the crawl's settings left unchecked.
+    `findings` come gravest first. `partial` says each way in which a limit or a failure left them
+    incomplete, and `notes` what the crawl's settings left unchecked.
     """
 
     def __init__(self, site: Site) -> None:
@@ -92,6 +92,6 @@ def audit_graph(graph: Graph) -> Audit:
 
 
 def audit_with(graph: Graph, overrides: Mapping[str, object]) -> Audit:
-    """Audit with these settings in place of those that the crawl stored."""
+    """With settings in place of those that the crawl stored."""
     with graph._reader.snapshot():
         return Audit(Site(graph._crawl, overrides))
