@@ -13,7 +13,6 @@ _LONGEST_DESCRIPTION = 160
 
 
 @Check(
-    "soft-404",
     "warning",
     "Soft 404s",
     why="Visitors get an error, while search engines and link checkers are told that all is well.",
@@ -33,7 +32,6 @@ def soft_404(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "missing-title",
     "warning",
     "Missing titles",
     why="Tabs, bookmarks and search results all show the title.",
@@ -45,7 +43,6 @@ def missing_title(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "duplicate-title",
     "warning",
     "Duplicate titles",
     why="Nobody can tell these pages apart in search results or tabs.",
@@ -53,13 +50,12 @@ def missing_title(site: Site) -> Iterator[Defect]:
     related="duplicates",
 )
 def duplicate_title(site: Site) -> Iterator[Defect]:
-    """A page is the shallowest of several that have the same title."""
+    """A page is one of several with the same title, and has the lowest depth of them."""
     for title, pages in groups((page, page.title) for page in site.originals):
         yield _duplicates(pages, f"have the title '{title}'")
 
 
 @Check(
-    "duplicate-content",
     "warning",
     "Duplicate content",
     why="Search engines index one of the copies, and links are split among them.",
@@ -67,12 +63,11 @@ def duplicate_title(site: Site) -> Iterator[Defect]:
     related="duplicates",
 )
 def duplicate_content(site: Site) -> Iterator[Defect]:
-    """A page is the shallowest of several that have the same bytes."""
+    """A page is one of several with the same bytes, and has the lowest depth of them."""
     return (_duplicates(pages, "are the same, byte for byte") for pages in site.copies)
 
 
 @Check(
-    "missing-alt",
     "warning",
     "Images without alt",
     why="A screen reader can only read out the file's name.",
@@ -81,7 +76,7 @@ def duplicate_content(site: Site) -> Iterator[Defect]:
     by_template=True,
 )
 def missing_alt(site: Site) -> Iterator[Defect]:
-    """A page has an image with no `alt`. An empty one is right."""
+    """A page has an image with no `alt`. An empty `alt` is fine."""
     for page, images in site.json_fact("images_without_alt", site.distinct):
         for url in images:
             yield Defect(
@@ -90,7 +85,6 @@ def missing_alt(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "near-duplicate",
     "notice",
     "Near duplicates",
     why="Search engines are likely to index only one of them.",
@@ -99,7 +93,7 @@ def missing_alt(site: Site) -> Iterator[Defect]:
     related="duplicates",
 )
 def near_duplicate(site: Site) -> Iterator[Defect]:
-    """A page is the shallowest of several whose main text is nearly the same."""
+    """A page is one of several with nearly the same main text, and has the lowest depth of them."""
     from linksieve.reports.audit.similarity import clusters
 
     pages, signatures = [], bytearray()
@@ -117,7 +111,6 @@ def near_duplicate(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "missing-description",
     "notice",
     "Missing descriptions",
     why="Search results show some other text beneath the title.",
@@ -131,7 +124,6 @@ def missing_description(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "duplicate-description",
     "notice",
     "Duplicate descriptions",
     why="These pages look the same in search results.",
@@ -139,13 +131,12 @@ def missing_description(site: Site) -> Iterator[Defect]:
     related="duplicates",
 )
 def duplicate_description(site: Site) -> Iterator[Defect]:
-    """A page is the shallowest of several that have the same description."""
+    """A page is one of several with the same description, and has the lowest depth of them."""
     for description, pages in groups(site.fact("description", site.originals)):
         yield _duplicates(pages, f"have the description '{description}'")
 
 
 @Check(
-    "long-title",
     "notice",
     "Long titles",
     why="Search results cut them short.",
@@ -160,7 +151,6 @@ def long_title(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "long-description",
     "notice",
     "Long descriptions",
     why="Search results cut them short.",
@@ -175,7 +165,6 @@ def long_description(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "missing-h1",
     "notice",
     "Missing main headings",
     why="Screen readers and search engines take the h1 for the page's subject.",

@@ -16,7 +16,6 @@ _HEAVY_IMAGE = 1_000_000  # bytes
 
 
 @Check(
-    "broken",
     "error",
     "Broken links",
     why="Visitors get an error, or a page with a part missing.",
@@ -28,7 +27,6 @@ def broken(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "redirect-loop",
     "error",
     "Redirect loops",
     why="These never reach a page.",
@@ -41,10 +39,9 @@ def redirect_loop(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "unverified",
     "notice",
     "Unverified links",
-    why="The other site turns robots away, so the link may well work.",
+    why="The other site blocks robots, so the link may well work.",
     fix="Try each in a browser.",
 )
 def unverified(site: Site) -> Iterator[Defect]:
@@ -53,7 +50,6 @@ def unverified(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "redirect-chain",
     "warning",
     "Redirect chains",
     why="Each hop makes the visitor wait.",
@@ -69,7 +65,6 @@ def redirect_chain(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "link-to-redirect",
     "notice",
     "Links to redirects",
     why="Each visit costs an extra request, and the link breaks if the redirect is removed.",
@@ -85,7 +80,6 @@ def link_to_redirect(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "broken-fragment",
     "error",
     "Missing anchors",
     why="The link opens the page at its top, and not at the part that was meant.",
@@ -104,21 +98,19 @@ def broken_fragment(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "mixed-content",
     "error",
     "Mixed content",
     why="Browsers block what an https page loads over http, or call the page insecure.",
     fix="Load it over https.",
 )
 def mixed_content(site: Site) -> Iterator[Defect]:
-    """An image, script, style, font, medium or frame is loaded over http by an https page."""
+    """An image, script, style, font, media file or frame is loaded over http by an https page."""
     loaded = (asset for asset in site.assets() if asset.kind not in NOT_LOADED)
     resources = filter(_is_downgrade, itertools.chain(loaded, site.frames))
     return _by_target(resources, lambda resource: f"{resource.kind} loaded over http")
 
 
 @Check(
-    "insecure-link",
     "notice",
     "Links to http",
     why="The visitor leaves https, and the request can be read or changed on its way.",
@@ -134,7 +126,6 @@ def insecure_link(site: Site) -> Iterator[Defect]:
 
 
 @Check(
-    "heavy-image",
     "notice",
     "Heavy images",
     why="They make the page slow to load, most of all on a phone.",
@@ -170,7 +161,7 @@ def _is_downgrade(link: Reference) -> bool:
 
 
 def _is_indicated(fragment: str, names: frozenset[str]) -> bool:
-    """By the HTML standard's "indicated part". What is meant for a script passes."""
+    """Follows the HTML standard's "indicated part". A fragment for a script always passes."""
     name = fragment.partition(":~:")[0]  # what follows selects text
     decoded = unquote(name)
     is_route = name.startswith(("!", "/", "?")) or "=" in name  # or its parameters
