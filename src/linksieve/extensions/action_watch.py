@@ -51,7 +51,7 @@ class ActionWatch(Extension):
         if kind is None or (why := self._state_of(kind)) == _HARMLESS:
             return None
         if why:
-            return refusal(Step.TURN, ACTION, why)
+            return refusal(Step.FETCH, ACTION, why)
         copy = self.crawl.store.copy_of(record.id)
         if copy and copy.state in ("fetched", "not_html"):  # by a run that was not logged in, say
             self.crawl.store.set_extension_state(ACTION, kind, _HARMLESS)
@@ -91,7 +91,7 @@ class ActionWatch(Extension):
             return await ask()
         async with self._one_probe:
             if why := self._state_of(kind):
-                return refusal(Step.TURN, ACTION, why)
+                return refusal(Step.FETCH, ACTION, why)
             result = await ask()
             if isinstance(result, FetchResult) and self._state_of(kind) is None:
                 self._learn(kind, record, result)

@@ -33,7 +33,7 @@ from linksieve.scrapy.stored_items import StoredItems
 
 logger = logging.getLogger(__name__)
 
-_NEVER_REQUESTED = refusal(Step.TURN, "duplicate", "the duplicate filter dropped it")
+_NEVER_REQUESTED = refusal(Step.FETCH, "duplicate", "the duplicate filter dropped it")
 
 
 class CrawlFile:

@@ -40,7 +40,7 @@ class PageReader:
 
     def redirect(self, request: Request, cause: object, exchange: ScrapyExchange) -> PageFacts:
         """`cause` is a status or "meta refresh"; None if a middleware changed the URL."""
-        facts = self.no_response(Verdict(Step.TURN, "redirect"), exchange)
+        facts = self.no_response(Verdict(Step.FETCH, "redirect"), exchange)
         facts.elapsed = request.meta.get("download_latency")
         if isinstance(cause, int):
             facts.status = cause
@@ -54,7 +54,7 @@ class PageReader:
         """`why_left` explains a link for which the project made no request."""
         url = graph_url(response.url) or graph_url(exchange.url)
         if url is None:  # a local file, which is no part of the graph
-            return self.no_response(Verdict(Step.TURN, "not_html"), exchange)
+            return self.no_response(Verdict(Step.FETCH, "not_html"), exchange)
         ours = HttpResponse(body=response.body, elapsed=response.meta.get("download_latency", 0))
         headers = response.headers.items()
         ours.read_head(response.status, [b"%s: %s\n" % (n, v) for n, vs in headers for v in vs])

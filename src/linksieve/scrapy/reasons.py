@@ -77,11 +77,11 @@ class Reasons:
     def dropped_by_spider_middleware(self, request: Request) -> Verdict:
         settings = self._crawler.settings
         if 0 < (limit := settings.getint("DEPTH_LIMIT")) < request.meta.get("depth", 0):
-            return refusal(Step.TURN, "max-depth", f"deeper than DEPTH_LIMIT ({limit})")
+            return refusal(Step.FETCH, "max-depth", f"deeper than DEPTH_LIMIT ({limit})")
         if 0 < (limit := settings.getint("URLLENGTH_LIMIT")) < len(request.url):
             return refusal(Step.TRAP, "trap", f"over URLLENGTH_LIMIT ({limit})")
         return refusal(
-            Step.TURN, "middleware", "a spider middleware dropped or replaced the request"
+            Step.FETCH, "middleware", "a spider middleware dropped or replaced the request"
         )
 
     def ignored_when_scheduled(self, request: Request) -> Verdict:
@@ -89,13 +89,13 @@ class Reasons:
         if offsite and not offsite.should_follow(request, self._spider):
             return _offsite(request)
         detail = "a handler of the signal request_scheduled raised IgnoreRequest"
-        return refusal(Step.TURN, "middleware", detail)
+        return refusal(Step.FETCH, "middleware", detail)
 
     def duplicate(self, first_url: str | None) -> Verdict:
         detail = (
             f"Scrapy takes it for {first_url}" if first_url else "the duplicate filter dropped it"
         )
-        return refusal(Step.TURN, "duplicate", detail)
+        return refusal(Step.FETCH, "duplicate", detail)
 
     def not_downloaded(self, request: Request, failure: Failure) -> Verdict:
         error = failure.value
@@ -103,17 +103,17 @@ class Reasons:
         message = inert(str(error)[:500])
         if not isinstance(error, IgnoreRequest):
             name = type(error).__name__
-            return Verdict(Step.TURN, "failed", "error", f"{name}: {message}" if message else name)
+            return Verdict(Step.FETCH, "failed", "error", f"{name}: {message}" if message else name)
         raiser = raiser_of(error, "process_request", "process_response", "process_exception")
         if message == "Forbidden by robots.txt":
-            return refusal(Step.TURN, "robots", self._robots_line(request) or message)
+            return refusal(Step.FETCH, "robots", self._robots_line(request) or message)
         if message == "max redirections reached":
             limit = self._crawler.settings.getint("REDIRECT_MAX_TIMES")
-            return refusal(Step.TURN, "trap", f"over REDIRECT_MAX_TIMES ({limit}) in a row")
+            return refusal(Step.FETCH, "trap", f"over REDIRECT_MAX_TIMES ({limit}) in a row")
         if raiser == OffsiteMiddleware.__name__:
             return _offsite(request)
         detail = f"{raiser or 'a downloader middleware'} raised IgnoreRequest"
-        return refusal(Step.TURN, "middleware", f"{detail}: {message}" if message else detail)
+        return refusal(Step.FETCH, "middleware", f"{detail}: {message}" if message else detail)
 
     def _robots_line(self, request: Request) -> str | None:
         settings = self._crawler.settings

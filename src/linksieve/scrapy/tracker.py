@@ -28,7 +28,7 @@ from linksieve.scrapy.rules import RequestRules, graph_url
 logger = logging.getLogger(__name__)
 
 _NOT_MADE_AGAIN = Verdict(
-    Step.TURN, "failed", "error", "the request could not be stored, and was not made again"
+    Step.FETCH, "failed", "error", "the request could not be stored, and was not made again"
 )
 
 

@@ -47,7 +47,7 @@ class Crawl:
         record = self.state.table.find(url(name))
         facts = PageFacts(state, links=Links.of(FoundLink(url(each), kind) for each in targets))
         self.writer.add_visit(record.id, record.url, facts, self.state.targets(facts.links))
-        self.state.complete(record, Verdict(Step.TURN, state), None)
+        self.state.complete(record, Verdict(Step.FETCH, state), None)
         job = self.jobs.pop(record)
         job.queue.finish(job)
 

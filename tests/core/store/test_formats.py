@@ -26,8 +26,8 @@ def test_the_sample_fills_every_table(sample):
         tables = [
             name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
         ]
-        # The first has a sample of its own, and the second is filled only by a very long queue.
-        tables = [table for table in tables if table not in ("scrapy_requests", "holds")]
+        # Scrapy's have a sample of their own, and only a very long queue fills `holds`.
+        tables = [name for name in tables if not name.startswith(("scrapy_", "holds"))]
         assert (
             tables and [t for t in tables if not db.execute(f"SELECT 1 FROM {t}").fetchone()] == []
         )

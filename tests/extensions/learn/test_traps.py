@@ -7,10 +7,12 @@ import sys
 
 import pytest
 import trap_sites
+from loopback import page
 from systems import INTERRUPTIBLE, WINDOWS, send
 from trap_sites import INNOCENT, TRAPS
 
 import linksieve
+from linksieve.extensions.learn.evidence import Evidence
 
 pytestmark = pytest.mark.filterwarnings("ignore:Likely trap")
 
@@ -28,6 +30,18 @@ def test_the_summary_names_a_trap_and_a_queued_url_of_it(make, serve):
 def test_a_site_that_ends_is_no_trap(make, serve):
     graph = linksieve.crawl(serve(make().routes).url(), max_pages=38, concurrency=1)
     assert "trap" not in linksieve.summary(graph).lower()
+
+
+def test_a_trap_of_very_many_links_is_found_from_a_sample_of_them(serve, monkeypatch):
+    def listing(request):
+        links = (f"{request.path}/part-{letter}{n}" for letter in "xyz" for n in range(50))
+        return page(*links, body="<meta name=robots content=noindex>")
+
+    graph = linksieve.crawl(serve({"*": listing}).url("/tags"), max_pages=220)
+    add_url, added = Evidence.add_url, []
+    monkeypatch.setattr(Evidence, "add_url", lambda *a, **k: added.append(1) or add_url(*a, **k))
+    assert "Likely trap" in linksieve.summary(graph)
+    assert 4000 <= len(added) <= 4220 < 30_000 < graph.get_stats()["queued"]
 
 
 def test_the_warning_comes_once_while_the_crawl_runs_and_again_after_ctrl_c(serve, tmp_path):

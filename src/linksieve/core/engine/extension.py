@@ -43,7 +43,7 @@ class Extension:
         return 0
 
     def refusal(self, record: UrlRecord) -> Verdict | None:
-        """A reason not to request the URL that is next: a `refusal` at `Step.TURN`."""
+        """A reason not to request the URL that is next: a `refusal` at `Step.FETCH`."""
         return None
 
     def hears_refusal(self, record: UrlRecord) -> bool:

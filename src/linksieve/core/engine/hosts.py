@@ -104,7 +104,7 @@ class Hosts:
     # robots.txt
 
     def takes_pages(self, origin: str) -> bool:
-        """If not, its queue holds its pages until robots.txt is read, which waits for room."""
+        """If not, its pages stay queued until its robots.txt has been read."""
         if origin in self._checks:
             return False
         if self._settings.respect_robots and self._lacks_robots(origin):
@@ -252,7 +252,7 @@ class Hosts:
             self._conclude(origin, Diagnosis.RECOVERED if health.check_failed else None)
 
     async def _check_health(self, origin: str) -> PageFacts:
-        """Ask for what has answered before."""
+        """Request a URL that has answered before."""
         health = self._health[origin]
         page = health.good_url
         if page is None or origin in self._policy.robots:
@@ -270,7 +270,7 @@ class Hosts:
 
         url, result = await follow_redirects(f"{origin}/robots.txt", ask, _ROBOTS_REDIRECTS)
         facts, content = result.facts, result.body
-        if facts.reason == CHALLENGE:  # the host is up, and what it last said still holds
+        if facts.reason == CHALLENGE:  # the host is up, so its last robots.txt still applies
             earlier = self._policy.origins.get(origin)
             facts, content = PageFacts("not_html"), (earlier and earlier.robots) or b""
         if facts.state == "skipped" or got_no_answer(facts):

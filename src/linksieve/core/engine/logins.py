@@ -8,9 +8,9 @@ from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.frontier.health import is_login_wall
 from linksieve.core.frontier.queues import Job
 
-# Pages in a row that ask for a login. A few may be closed to this account, so the first count only
-# has a page that answered before asked again. That one may be public, so the second is taken for a
-# lapse once the other pages are done, and the third at once.
+# Counts of pages in a row that ask for a login. At the first, a page that answered before is
+# requested again, since a few may just be closed to this account. That page may be public, so the
+# second count is taken for a lapsed login once the other pages are done, and the third at once.
 _SUSPECT, _LIKELY, _CERTAIN = 3, 5, 20
 
 

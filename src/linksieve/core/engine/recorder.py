@@ -72,7 +72,7 @@ class Recorder:
         self.writer.add_visit(record.id, record.url, facts, targets, replaces, change)
         self.judge.complete(
             record,
-            Verdict(Step.TURN, facts.state, facts.reason, facts.detail),
+            Verdict(Step.FETCH, facts.state, facts.reason, facts.detail),
             StoredLinks(targets, links.kinds, links.rels, links.annotations),
         )
 

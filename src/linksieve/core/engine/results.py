@@ -91,7 +91,7 @@ class Results:
         return bool(settled)
 
     def _follow_copy(self, record: UrlRecord, copy: StoredCopy) -> None:
-        outcome = Verdict(Step.TURN, copy.state, copy.reason, copy.detail)
+        outcome = Verdict(Step.FETCH, copy.state, copy.reason, copy.detail)
         self._recorder.judge.complete(record, outcome, None)
 
     def _store(self, record: UrlRecord, result: FetchResult, copy: StoredCopy | None) -> None:

@@ -1,4 +1,4 @@
-"""The far end of long queues, which is only in the crawl file."""
+"""The part of a long queue that is kept only in the crawl file."""
 
 import heapq
 

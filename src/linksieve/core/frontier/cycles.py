@@ -8,7 +8,7 @@ from linksieve.core.frontier.table import UrlTable
 from linksieve.core.rules.verdicts import REDIRECT, Step, Verdict
 from linksieve.core.store.reader import Reader
 
-LOOP = Verdict(Step.TURN + 1, "redirect", "trap", "a redirect loop")
+LOOP = Verdict(Step.FETCH + 1, "redirect", "trap", "a redirect loop")
 _AGAIN = "+again"  # ends the variant of a second request for a URL on a cycle
 
 

@@ -95,7 +95,9 @@ class HostHealth:
 
     def failed(self, url: str, status: int | None, started: float, now: float) -> Streak:
         self.streak = streak = self.streak or Streak(now)
-        if started < self._last_failure:  # they failed together, though an answer overtook this one
+        if (
+            started < self._last_failure
+        ):  # they failed together, though an answer came before this one
             streak.urls.add(self._last_failed_url)
         self._last_failure, self._last_failed_url = now, url
         streak.urls.add(url)

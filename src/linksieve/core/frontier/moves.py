@@ -29,4 +29,4 @@ def _stage(verdict: Verdict) -> Stage:
         return "queued" if verdict.state == "queued" else "answered"
     if verdict.step == Step.NONE:
         return "new"
-    return "refused" if verdict.step < Step.TURN else "declined"
+    return "refused" if verdict.step < Step.FETCH else "declined"

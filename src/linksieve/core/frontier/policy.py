@@ -32,7 +32,7 @@ class FetchPolicy:
         if facts.robots is not None:
             self.robots[origin] = Robots(facts.robots, self._settings.user_agent)
         if facts.reason == "address":
-            self.closed[origin] = refusal(Step.TURN, facts.reason, facts.detail or "")
+            self.closed[origin] = refusal(Step.FETCH, facts.reason, facts.detail or "")
         elif facts.reason:
             self.closed[origin] = hold(facts.reason, facts.detail or "")
         elif (delay := self.crawl_delay(origin)) > self._settings.max_wait:
@@ -62,7 +62,7 @@ class FetchPolicy:
         origin = urls.origin_of(url)
         robots = self.robots.get(origin) if self._settings.respect_robots else None
         if robots and (line := robots.refuses(url)):
-            return refusal(Step.TURN, "robots", line)
+            return refusal(Step.FETCH, "robots", line)
         return self.closure(origin) if needs_request else None
 
     def too_deep(self, level: int) -> Verdict | None:

@@ -1,4 +1,4 @@
-"""What to request next. Each domain has a queue of its own, so a domain waits and others go on."""
+"""What to request next. Each domain has a queue of its own, so its delay stops no other."""
 
 import asyncio
 import heapq
@@ -62,7 +62,7 @@ class DomainQueue:
     penalty: float = 0.0
     penalised_at: float = -math.inf
     scheduled_as: int | None = None
-    # Side requests and pages take turns, so that neither waits for all the others.
+    # Side requests and pages alternate, so that neither waits for all the others.
     is_page_due: bool = False
 
     @property

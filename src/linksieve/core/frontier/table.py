@@ -106,7 +106,7 @@ class UrlTable:
         self.counts[verdict.state] += 1
         record.verdict = verdict
         self._changed[record] = None
-        if self.shown and verdict.step >= Step.TURN and verdict.state != "queued":
+        if self.shown and verdict.step >= Step.FETCH and verdict.state != "queued":
             self.shown.pop(record.id, None)
         if self._is_logged:
             why = f" ({verdict.reason}: {verdict.detail})" if verdict.reason else ""

@@ -32,7 +32,7 @@ def says(robots: str | None, name: str, also_to: Collection[str] = ()) -> bool:
 
 
 def _addressed(text: str) -> Iterator[tuple[str | None, str]]:
-    """Each directive after its robot. A robot's name holds up to the next one."""
+    """Each directive after its robot. A robot's name applies until the next name."""
     addressee = None
     for part in re.split("[,;]", text):
         directive = part.strip()

@@ -45,7 +45,7 @@ def region_of(tree: "Document") -> "Element | None":
     for link in region.select("a[href]:not(h1 *)"):
         by_parent[cast("Element", link.parent)].append(link)
     for parent, links in by_parent.items():
-        # A menu has no sure mark but that its items hold links and no other words.
+        # The only sure sign of a menu is that its items have links and no other words.
         if _BETWEEN_LINKS.fullmatch("".join(cast("list[str]", parent.xpath("text()")))):
             for link in links:
                 link.extract()

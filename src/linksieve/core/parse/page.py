@@ -129,7 +129,7 @@ class Page:
         return elements
 
     def select(self, selector: str) -> list[Element]:
-        """The same by a selector. For one tag's name this is far faster, as the tree has an index."""
+        """The same by a selector, which for one tag is far faster: the tree has an index."""
         found = self.tree.select(selector)
         return [each for each in found if each not in self._inert] if self._inert else found
 

@@ -31,7 +31,7 @@ class Step(IntEnum):
     SCOPE = 6
     FILTERS = 7
     EXTENSION = 8
-    TURN = 9  # robots.txt, the address guard, limits, and the response itself
+    FETCH = 9  # robots.txt, the address guard, limits, and the response itself
 
 
 class Verdict(NamedTuple):
@@ -50,7 +50,7 @@ def refusal(step: Step, reason: str, detail: str) -> Verdict:
 
 def hold(reason: str, detail: str) -> Verdict:
     """The URL stays in the queue, for a later run."""
-    return Verdict(Step.TURN, "queued", reason, detail)
+    return Verdict(Step.FETCH, "queued", reason, detail)
 
 
 # How far a link got before user code's own machinery dropped it, if that was not at `Step.LINK`.
@@ -58,7 +58,7 @@ _STEP_OF_REASON: dict[str | None, Step] = {
     "not-followed": Step.FOLLOW,
     "trap": Step.TRAP,
     "scope": Step.SCOPE,
-    **dict.fromkeys(("duplicate", "middleware", "max-depth", "max-pages"), Step.TURN),
+    **dict.fromkeys(("duplicate", "middleware", "max-depth", "max-pages"), Step.FETCH),
 }
 
 

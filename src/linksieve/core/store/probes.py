@@ -8,11 +8,11 @@ from linksieve.core.store.records import Probe
 from linksieve.core.store.writer import Writer
 
 _COLUMNS = ", ".join(Probe._fields)
-# Later steps than these are robots.txt, the address guard and a veto, which all hold.
+# The later steps, which are robots.txt, the address guard and a veto, apply to link checks too.
 _UNREQUESTED = f"""
     SELECT DISTINCT url, kind FROM assets WHERE source IN (SELECT task FROM visited)
     UNION ALL SELECT url, 'link' FROM verdicts JOIN tasks ON id = task
-    WHERE state = 'skipped' AND step < {Step.TURN} AND node = task AND reason != 'action'
+    WHERE state = 'skipped' AND step < {Step.FETCH} AND node = task AND reason != 'action'
     AND id NOT IN (SELECT target FROM links WHERE instr(remark, '"refused": "action"'))
     UNION ALL SELECT DISTINCT canonical_url, 'link' FROM urls WHERE canonical_url != url
     UNION ALL SELECT location, 'link' FROM probes WHERE location IS NOT NULL AND NOT outdated

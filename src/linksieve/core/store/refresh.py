@@ -21,7 +21,7 @@ class FetchedPage(NamedTuple):
 
 
 def begin_run(writer: Writer, *, keeps_depth: bool) -> None:
-    """Forget what held only for the last run: its limits, and the hosts that it gave up on."""
+    """Forget what applied only to the last run: its limits, and the hosts that it gave up on."""
     writer.run("DELETE FROM holds")
     index_verdicts(writer)
     held = "FROM totals WHERE state = 'queued' AND reason NOT IN ('', ?)"
@@ -55,7 +55,7 @@ def forget_totals(writer: Writer) -> None:
 
 
 def bare_failures(writer: Writer) -> list[int]:
-    """The outdated failures that nothing lies behind, so that they can simply be queued again."""
+    """The outdated failures that have no links, so that they can simply be queued again."""
     sql = """
         SELECT task FROM visits v CROSS JOIN visited USING (task)
         WHERE outdated AND state = 'failed'

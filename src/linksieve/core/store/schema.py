@@ -14,7 +14,7 @@ from typing import NamedTuple, get_args
 
 from linksieve.core.parse.facts import FACTS, PageFacts
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _FIELDS = list(takewhile(lambda field: field.name != "links", fields(PageFacts)))
 _SQL_TYPES: dict[object, str] = {int: "INTEGER", bool: "INTEGER", float: "REAL", bytes: "BLOB"}

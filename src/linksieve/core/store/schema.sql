@@ -1,6 +1,6 @@
 -- schema.py fills in what stands in braces, from `PageFacts`.
 
--- Facts: what was met and what came back. New rules alter none of them but extracted items.
+-- Facts: the URLs that were found and what came back. New rules rewrite only extracted items.
 
 CREATE TABLE meta (
     key TEXT PRIMARY KEY,

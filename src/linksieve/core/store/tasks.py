@@ -47,7 +47,7 @@ class TaskRow(NamedTuple):
     @property
     def outcome(self) -> Verdict | None:
         state = self.visit_state
-        return Verdict(Step.TURN, state, self.visit_reason, self.visit_detail) if state else None
+        return Verdict(Step.FETCH, state, self.visit_reason, self.visit_detail) if state else None
 
     @property
     def verdict(self) -> Verdict | None:

@@ -62,7 +62,7 @@ def _with_holds(reader: Reader, found: set[Reason], waiting: int) -> set[Reason]
         reader.rows("SELECT origin, reason, detail FROM holds ORDER BY reason = 'max-pages'")
     )
     for origin, reason, detail in holds:
-        # max_pages holds all the rest, which need not be counted.
+        # max_pages keeps all the rest queued, which need not be counted.
         urls = waiting if reason == "max-pages" else count_waiting(reader, origin)
         counts[reason, detail] += urls
         waiting -= urls

@@ -8,9 +8,9 @@ from math import isqrt
 from linksieve.extensions.learn.candidates import Candidate, Worth
 from linksieve.extensions.learn.evidence import Evidence, Group
 
-# Useless pages in a row. With 3 or 5, a site's first few links can condemn its content.
+# Useless pages in a row. With 3 or 5, a site's first links can make its content seem useless.
 SAMPLES = 10
-# These will do where something else agrees: the site's canonical links, or the rest of the group.
+# Useless pages in a row. With 3 or 5, the first few links can get real content refused.
 FEW_SAMPLES = 4
 _MORE_FOR_EACH_BREAK = 3
 _MOST_SAMPLES = 40
@@ -33,7 +33,7 @@ def is_useless(group: Group, awaited: int = 0) -> bool:
 
 def speaks_for(group: Group, page: Candidate, evidence: Evidence) -> bool:
     """Whether the useless pages of a group are like enough to this URL of it to predict it."""
-    # Numbered pages cannot be sampled, since each is found on the last. So they get every chance.
+    # Pagination cannot be sampled, since only a page links to the next. So it gets more pages.
     if page.continues_chain and len(group.streak) < _MOST_SAMPLES:
         return False
     has_good_kind = page.kind in evidence.kinds_with_content
@@ -56,7 +56,7 @@ def is_spared(page: Candidate, evidence: Evidence) -> bool:
 def is_sample(place: int, *, is_listed: bool) -> bool:
     """Whether to request the URL at this place, from 1, among those that a rule would refuse.
 
-    Of n items in lists, 3√n are requested, since the fate of some says little about the rest.
+    Of n URLs that useful pages list, 3√n are still requested, since such items differ widely.
     Of n other URLs, about log₂ n are.
     """
     if is_listed:

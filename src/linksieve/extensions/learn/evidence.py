@@ -12,7 +12,7 @@ from linksieve.extensions.learn.groups import IN_PATH
 from linksieve.extensions.learn.tried import Tried
 from linksieve.extensions.learn.worth import Appraiser, is_evidence
 
-# Any page that lists recent changes is the way to something once. More often is no accident.
+# A page that lists recent changes may be the first to link to content once or twice, by chance.
 _CHANCE_WAYS = 2
 
 
@@ -55,7 +55,7 @@ class Evidence:
         self._answers = 0
         self._counted_in: dict[Candidate, list[Group]] = {}  # of the useless pages
         self._behind_useless: set[Candidate] = set()
-        # They are asked for at a URL's turn, and again a moment later with its answer.
+        # They are needed just before a URL's request, and again a moment later for its answer.
         self._pattern_groups = lru_cache(maxsize=1024)(self._find_pattern_groups)
 
     def add_url(self, url: str, *, is_seed: bool) -> Candidate:

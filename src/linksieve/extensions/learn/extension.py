@@ -48,7 +48,7 @@ class Learning(Extension):
             return _WAITS if decision is Turn.WAIT else None
         if decision.detail not in self._saved:
             self._save()  # a refusal is never committed without its rule
-        return refusal(Step.TURN, LEARNED, decision.detail)
+        return refusal(Step.FETCH, LEARNED, decision.detail)
 
     def recorded(self, record: UrlRecord, result: FetchResult) -> None:
         answer = answers.PageAnswer.of(result.facts, has_spider=self.crawl.plan.links_are_chosen)

@@ -11,7 +11,7 @@ from linksieve.extensions.learn.decisions import is_sample, is_spared, is_useles
 from linksieve.extensions.learn.evidence import Evidence, Group, why_useless
 from linksieve.extensions.learn.groups import Param
 
-# A URL that only useless pages link to waits for this many doublings of the others' kinds.
+# A URL that only useless pages link to is ranked this many places later.
 _BEHIND_USELESS = 8
 
 
@@ -59,7 +59,7 @@ class Learner:
 
     def decide(self, page: Candidate, *, may_refuse: bool = True) -> Turn | LearnedRule:
         may_refuse &= not page.is_seed
-        # After a replay, a URL has a second turn. It is no second chance to be a sample.
+        # After a replay a URL is considered again, but it must not be sampled twice.
         if (rule := self.refused.pop(page, None)) and may_refuse:
             return self.refused.setdefault(page, rule)
         if page.worth:  # what an earlier run sampled, an update samples again
@@ -82,7 +82,7 @@ class Learner:
     def record(
         self, page: Candidate, answer: PageAnswer, links: Iterable[Candidate]
     ) -> list[Candidate]:
-        """Gives the URLs that were refused or waited, and should now have another turn."""
+        """Gives the URLs that were refused or waited, and should now be queued again."""
         released: list[Candidate] = []
         for group in self._in_flight.pop(page, ()):
             self._awaited[group] -= 1
@@ -105,7 +105,7 @@ class Learner:
         return released
 
     def _review(self) -> list[Candidate]:
-        """Take back the refusals that what is known by now would not have led to."""
+        """Withdraw the refusals that the evidence no longer supports."""
         in_force = {rule: group for group, rule in self.rules.items()}
         released = [
             page

@@ -1,4 +1,4 @@
-"""Choosing a few rules that a config can hold, from the many groups that the evidence condemns."""
+"""Choosing a few rules that fit a config, from the many groups of URLs that proved useless."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from linksieve.extensions.learn.groups import IN_PATH
 _MOST_EXCEPTIONS = 3  # URLs that a rule may name, to leave them in
 _SEVERAL = 3  # values of a parameter, or paths with it, from which to generalize
 _MOST_COMPARED = 300  # groups, the largest first; the rest lie within these, or are too small
-# A rule is worth its line if it saves this share of what the best one does.
+# A rule is suggested only if it saves this share of the requests that the best rule saves.
 _LEAST_SHARE = 0.01
 
 Pages = set[Candidate]
@@ -98,7 +98,7 @@ def _largest_first(groups: Iterable[Group]) -> list[Group]:
 
 
 class Selection:
-    """A greedy cover of the wasted requests, by groups whose loss cuts no page with content off."""
+    """Choose groups greedily to cover the wasted requests, leaving all content reachable."""
 
     def __init__(self, evidence: Evidence, protected: Pages) -> None:
         self._evidence = evidence

@@ -18,7 +18,7 @@ class Tried:
         self._in_useless: set[Param] = set()
 
     def consider(self, page: Candidate) -> None:
-        """Call when the URL's turn has come."""
+        """Call when the URL is next to be requested."""
         if page.worth is None and self._originals.get(page.url) is not page:
             page.has_new_name = not self._names.issuperset(page.parts.names())
 
