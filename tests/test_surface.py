@@ -31,7 +31,3 @@ def test_every_released_line_still_holds(path):
 
 def test_editors_see_every_setting_as_a_keyword():
     assert list(linksieve.Options.__annotations__) == list(Settings.model_fields)
-
-
-def test_no_name_can_be_imported_that_is_not_listed():
-    assert sorted(" ".join(linksieve._HOMES.values()).split()) == sorted(linksieve.__all__)

@@ -16,8 +16,6 @@ from linksieve.reports.audit.selection import ignored_patterns
 from linksieve.reports.audit.site import Site
 from linksieve.reports.graph.graph import Graph
 
-__all__ = ["Audit", "Finding", "audit_graph"]
-
 
 class Audit:
     """What `audit_graph` gives. It stays usable after its Graph is closed.
