@@ -1,14 +1,12 @@
 """The functions that programs call. The command line is built on the same ones."""
 
 import asyncio
-import contextlib
 import os
 import shutil
 import tempfile
-import threading
 import warnings
-import weakref
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Coroutine, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
@@ -79,7 +77,7 @@ def run_spider(
 
 
 def open_graph(path: str | os.PathLike[str]) -> Graph:
-    return Graph(Reader.open(Path(path)))
+    return Graph.open(Path(path))
 
 
 def summary(graph: Graph) -> str:
@@ -104,19 +102,19 @@ def lint(start_urls: Urls = (), **settings: Unpack[Options]) -> list[str]:
 
 def review_rules(graph: Graph) -> review.RuleReview:
     """Hits for each rule of a crawl, and the faults that the crawl showed."""
-    return review.review_rules(graph._crawl)
+    return review.review_rules(graph.stored)
 
 
 def what_if(graph: Graph, **settings: Unpack[Options]) -> whatif.WhatIf:
     """Replay a crawl under other settings. Those left out keep their stored value."""
-    return whatif.what_if(graph._crawl, Settings.checked(settings))
+    return whatif.what_if(graph.stored, Settings.checked(settings))
 
 
 def suggest(graph: Graph) -> "Suggestions":
     """Rules that would spare a crawl its useless pages, and lose none of its useful ones."""
     from linksieve.reports.diagnose.suggest import suggest
 
-    return suggest(graph._crawl)
+    return suggest(graph.stored)
 
 
 async def _crawl(starts: Iterable[Start], settings: Settings, *own: Extension) -> Graph:
@@ -136,17 +134,9 @@ async def _crawl(starts: Iterable[Start], settings: Settings, *own: Extension) -
         elif folder:
             shutil.rmtree(folder)
         raise
-    graph = open_graph(path)
-    if folder:
-        reader = graph._reader
-        graph._cleanups.append(weakref.finalize(reader, _remove, folder, reader.db.close))
+    graph = Graph(Reader.open(path), temporary_folder=folder)
     _warn_of_outcome(graph)
     return graph
-
-
-def _remove(folder: Path, close_file: Callable[[], None]) -> None:
-    close_file()  # Windows cannot delete an open file
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 async def _stream(starts: Iterable[Start], settings: Settings, delivery: Extension) -> None:
@@ -162,7 +152,7 @@ async def _stream(starts: Iterable[Start], settings: Settings, delivery: Extensi
 
 
 def _warn_of_outcome(graph: Graph) -> None:
-    crawl = graph._crawl
+    crawl = graph.stored
     nowhere = summaries.why_nowhere(crawl)
     for message in [
         nowhere,
@@ -188,27 +178,17 @@ def _blocking(work: Coroutine[Any, Any, T]) -> T:
 
 
 def _on_another_thread(work: Coroutine[Any, Any, T]) -> T:
-    """This thread's loop is taken, as in a notebook."""
+    """For a thread that is already running an event loop, as in a notebook."""
     loop = system.new_loop()
     task = loop.create_task(work)
-    ended = threading.Event()
-
-    def run() -> None:
-        with (
-            contextlib.closing(loop),
-            contextlib.suppress(BaseException),
-        ):  # task.result() raises it
-            loop.run_until_complete(task)
-        ended.set()
-
-    threading.Thread(target=run, name="linksieve", daemon=True).start()
-    try:
-        ended.wait()
-    except KeyboardInterrupt:
-        loop.call_soon_threadsafe(task.cancel)
-        ended.wait()
-        raise
-    return task.result()
+    with ThreadPoolExecutor(1, "linksieve") as thread:
+        running = thread.submit(loop.run_until_complete, task)
+        running.add_done_callback(lambda _: loop.close())
+        try:
+            return running.result()
+        finally:
+            if not running.done():  # Ctrl-C; leaving the block waits for the crawl to stop
+                loop.call_soon_threadsafe(task.cancel)
 
 
 def _listed(given: Urls) -> list[str]:

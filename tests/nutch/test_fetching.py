@@ -12,7 +12,7 @@ AGENT, DELAY = "http.agent.name", "fetcher.server.delay"
 
 
 def stored(graph):
-    return {name: graph._crawl.meta.settings.get(name) for name in ("user_agent", "delay")}
+    return {name: graph.stored.meta.settings.get(name) for name in ("user_agent", "delay")}
 
 
 def test_the_agent_is_sent_and_sought_in_robots_txt_and_the_delay_is_kept(serve, conf_folder):

@@ -13,7 +13,6 @@ from linksieve.cli.flags import AsJson, ConfigFile, CrawlFile, chosen_settings, 
 from linksieve.cli.inputs import files_of_crawl, refuse_replacing
 from linksieve.cli.output import discard_output, say, show, show_json
 from linksieve.core.rules.readable import with_readable_urls
-from linksieve.core.store.reader import Reader
 from linksieve.core.system import is_closed_pipe
 from linksieve.core.text import counted
 from linksieve.reports.audit.checks import CHECKS
@@ -71,7 +70,7 @@ def after_crawl(path: Path, kinds: Collection[str], *, quiet: bool) -> int:
 
 
 def _audit(path: Path, overrides: Mapping[str, object]) -> Audit:
-    with Graph(Reader.open(path)) as graph:
+    with Graph.open(path) as graph:
         return audit_with(graph, overrides)
 
 

@@ -14,7 +14,6 @@ from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.settings.config import Config
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.sieve import build_sieve
-from linksieve.core.store.reader import Reader
 from linksieve.core.text import counted
 from linksieve.core.urls import typed_url
 from linksieve.nutch.loading import chosen_nutch
@@ -22,6 +21,7 @@ from linksieve.reports.diagnose.check import Checker, CheckResult
 from linksieve.reports.diagnose.review import hit_lines, lint_before, review_rules
 from linksieve.reports.diagnose.whatif import WhatIf, rules_over, what_if
 from linksieve.reports.graph.graph import Graph
+from linksieve.reports.graph.stored import StoredCrawl
 
 _OF_JUDGING = (
     *("include", "exclude", "nutch_conf", "allowed_domains", "follow_links", "respect_nofollow"),
@@ -51,12 +51,13 @@ def command(
     chosen, file = chosen_settings(config, flags)
     given = Settings.checked(chosen)
     if against:
-        with Graph(Reader.open(against)) as graph:
-            settings, sieve, warnings = rules_over(graph._crawl, given)
-            starts = list(graph._crawl.reader.start_urls())
-            sieve.widen_scope(*graph._crawl.meta.joined_origins)
+        with Graph.open(against) as graph:
+            crawl = graph.stored
+            settings, sieve, warnings = rules_over(crawl, given)
+            starts = list(crawl.reader.start_urls())
+            sieve.widen_scope(*crawl.meta.joined_origins)
             if not typed_urls:
-                _show_replay(graph, given, as_json)
+                _show_replay(crawl, given, as_json)
     else:
         starts = [typed_url(typed, str(config)) for typed in file.start_urls]
         nutch, _ = chosen_nutch(given)
@@ -123,8 +124,7 @@ def _passes_tests(checker: Checker, file: Config, starts: list[str]) -> bool:
     return not failed
 
 
-def _show_replay(graph: Graph, given: Settings, as_json: bool) -> None:
-    crawl = graph._crawl
+def _show_replay(crawl: StoredCrawl, given: Settings, as_json: bool) -> None:
     if not given.model_fields_set:  # no new rules to try, so the stored ones are reviewed
         review = review_rules(crawl)
         say(*(f"warning: {warning}" for warning in review.warnings))
@@ -143,14 +143,10 @@ def _show_replay(graph: Graph, given: Settings, as_json: bool) -> None:
         say(*_edge_lines(outcome))
     else:
         show(*map(with_readable_urls, _what_if_lines(outcome)), *_edge_lines(outcome))
-    kept = [
-        name
-        for name in ("url_rules", "edge_rules", "include", "exclude")
-        if name in crawl.meta.settings
-    ]
-    kept = [name for name in kept if name not in given.model_fields_set]
     caveats = outcome.caveats + [
-        f"{name} was not given, so the stored value holds" for name in kept
+        f"{name} was not given, so its stored value applies"
+        for name in ("url_rules", "edge_rules", "include", "exclude")
+        if name in crawl.meta.settings and name not in given.model_fields_set
     ]
     (say if as_json else show)(*(f"note: {caveat}" for caveat in caveats))
 

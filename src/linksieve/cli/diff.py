@@ -8,7 +8,6 @@ import typer
 from linksieve.cli.flags import AsJson
 from linksieve.cli.output import say, show, show_json
 from linksieve.core.rules.readable import with_readable_urls
-from linksieve.core.store.reader import Reader
 from linksieve.reports.graph.diff import Change, differences, moved_origins
 from linksieve.reports.graph.graph import Graph
 
@@ -20,19 +19,19 @@ def command(
 ) -> None:
     """List the pages added, removed and changed between two crawls, and the newly broken links."""
     counts: Counter[str] = Counter()
-    with Graph(Reader.open(old)) as before, Graph(Reader.open(new)) as after:
-        for source, target in moved_origins(before._crawl, after._crawl).items():
+    with Graph.open(old) as before, Graph.open(new) as after:
+        for source, target in moved_origins(before.stored, after.stored).items():
             say(f"note: pages of {source} are paired with those of {target}, by path")
-        for change in differences(before._crawl, after._crawl):
+        for change in differences(before.stored, after.stored):
             counts[change.kind] += 1
             if as_json:
                 show_json(asdict(change))
             else:
                 show(*_lines(change))
         for graph in (before, after):
-            if graph._crawl.meta.stop_reason != "done":
+            if graph.stored.meta.stop_reason != "done":
                 say(f"warning: {graph.path} is a partial crawl, so pages may only seem to differ")
-            if "text_hash" not in graph._crawl.meta.facts:
+            if "text_hash" not in graph.stored.meta.facts:
                 say(f"warning: {graph.path} is from an older release, so its bytes are compared")
     say(", ".join(f"{count:,} {kind}" for kind, count in counts.items()) or "No differences.")
 

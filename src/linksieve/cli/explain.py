@@ -9,7 +9,6 @@ import typer
 from linksieve.cli.flags import AsJson, CrawlFile
 from linksieve.cli.output import show, show_json
 from linksieve.core.rules.readable import with_readable_urls
-from linksieve.core.store.reader import Reader
 from linksieve.reports.graph.explain import Explanation
 from linksieve.reports.graph.graph import Graph
 
@@ -22,7 +21,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Say what became of a URL, which rule decided, and how the crawl came to it."""
-    with Graph(Reader.open(file)) as graph:
+    with Graph.open(file) as graph:
         explanation = graph.explain(url)
     if as_json:
         show_json(asdict(explanation))

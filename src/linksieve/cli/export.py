@@ -9,7 +9,6 @@ from linksieve.cli.inputs import files_of_crawl, refuse_replacing
 from linksieve.cli.output import say
 from linksieve.core.errors import InputError
 from linksieve.core.settings.groups import HelpGroup
-from linksieve.core.store.reader import Reader
 from linksieve.reports.audit.tables import audit_table
 from linksieve.reports.export.options import ContentOptions
 from linksieve.reports.export.targets import EXPORTS, FORMATS, OF_AUDIT, choose_format, export
@@ -75,7 +74,7 @@ def command(
     )
     if options != ContentOptions() and what not in ("markdown", "gone"):
         raise InputError(f"the options for Markdown do not apply to {what}")
-    with Graph(Reader.open(file)) as graph:
+    with Graph.open(file) as graph:
         if what in OF_AUDIT and chosen_format.write_table:
             chosen_format.write_table(audit_table(graph, what), out)
         else:

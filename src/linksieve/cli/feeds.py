@@ -10,7 +10,6 @@ from linksieve.cli.running import has_failed
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import AlreadyFinished, Plan
 from linksieve.core.errors import InputError
-from linksieve.core.store.reader import Reader
 from linksieve.core.system import is_closed_pipe
 from linksieve.core.text import counted
 from linksieve.reports.export.feeds import Feed
@@ -57,8 +56,8 @@ def with_feeds(
 
 def _unless_failed(feeds: Sequence[Feed], store: Path) -> list[Feed]:
     """The feeds to write. A run that failed replaces no file."""
-    with Graph(Reader.open(store, "after writing")) as graph:
-        kept = [feed for feed in feeds if feed.replaces_file] if has_failed(graph._crawl) else []
+    with Graph.open(store, "after writing") as graph:
+        kept = [feed for feed in feeds if feed.replaces_file] if has_failed(graph.stored) else []
     say(*(f"warning: {feed.path} is left as it was, because the crawl failed" for feed in kept))
     return [feed for feed in feeds if feed not in kept]
 
@@ -89,5 +88,5 @@ def write_feeds(feeds: Sequence[Feed], store: Path, fields: Sequence[str] = ()) 
 
 def _items_in(store: Path) -> Iterator[Row]:
     """The file is open only while it is read, since a reader would keep its WAL from going away."""
-    with Graph(Reader.open(store, "after writing")) as graph:
+    with Graph.open(store, "after writing") as graph:
         yield from graph.items

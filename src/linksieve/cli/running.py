@@ -17,7 +17,6 @@ from linksieve.core.engine.starts import Start
 from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.rules.verdicts import REQUESTED
 from linksieve.core.settings.model import Settings
-from linksieve.core.store.reader import Reader
 from linksieve.core.system import STOP_SIGNALS
 from linksieve.core.text import counted
 from linksieve.core.workers.tuning import tune_process
@@ -142,7 +141,7 @@ def run(
         if not display.latest.seconds:  # nothing had begun
             raise KeyboardInterrupt from None
     _on_signals(signal.default_int_handler)
-    with Graph(Reader.open(path, "after writing")) as graph:
+    with Graph.open(path, "after writing") as graph:
         return report(graph, display.latest, None if is_temporary else str(path), quiet=quiet)
 
 
@@ -152,7 +151,7 @@ def _on_signals(handler: Callable[[int, FrameType | None], object]) -> None:
 
 
 def report(graph: Graph, progress: Progress, store: str | None, *, quiet: bool) -> int:
-    crawl = graph._crawl
+    crawl = graph.stored
     nowhere = summary.why_nowhere(crawl)
     if quiet:
         warnings = [*summary.action_lines(graph), *summary.problem_lines(graph)]

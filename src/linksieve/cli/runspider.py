@@ -19,7 +19,6 @@ from linksieve.core.engine.plan import AlreadyFinished
 from linksieve.core.errors import InputError
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import spider_runs
-from linksieve.core.store.reader import Reader
 from linksieve.core.system import is_closed_pipe, shell_word
 from linksieve.reports.diagnose.spider_runs import why_failed
 from linksieve.reports.export.feeds import Feed
@@ -140,7 +139,7 @@ def _run_with_scrapy(scrapy: "ScrapyCommand", *, quiet: bool) -> int:
     is_worth_keeping = False
     try:
         store, requests, seconds, failure, spared = scrapy.run(temporary)
-        with Graph(Reader.open(store, "after writing")) as graph:
+        with Graph.open(store, "after writing") as graph:
             shown = None if store == temporary else str(store)
             status = running.report(graph, Progress({}, requests, seconds), shown, quiet=quiet)
             is_worth_keeping = _is_worth_keeping(graph, spared)
@@ -185,9 +184,9 @@ def _write_feeds(
     feeds: list[Feed], store: Path, settings: SpiderSettings, status: int, *, quiet: bool
 ) -> tuple[int, bool]:
     """Give the exit status, and whether the crawl file is worth keeping."""
-    with Graph(Reader.open(store, "after writing")) as graph:
-        failure = why_failed(graph._crawl)
-        has_failed = failure or running.has_failed(graph._crawl)
+    with Graph.open(store, "after writing") as graph:
+        failure = why_failed(graph.stored)
+        has_failed = failure or running.has_failed(graph.stored)
         spared = [feed.path for feed in feeds if has_failed and feed.path and feed.replaces_file]
         is_worth_keeping = _is_worth_keeping(graph, spared)
     written = [feed for feed in feeds if feed.path not in spared]
@@ -200,8 +199,8 @@ def _write_feeds(
 
 def _is_worth_keeping(graph: Graph, spared: Sequence[Path]) -> bool:
     """If it was cut short, or holds items that went to no feed."""
-    is_interrupted = graph._crawl.meta.stop_reason == "interrupted"
-    return is_interrupted or bool(spared and spider_runs.has_items(graph._crawl.reader))
+    is_interrupted = graph.stored.meta.stop_reason == "interrupted"
+    return is_interrupted or bool(spared and spider_runs.has_items(graph.stored.reader))
 
 
 def _say_failure(failure: str | None, spared: Sequence[Path]) -> None:

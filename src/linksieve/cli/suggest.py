@@ -1,6 +1,5 @@
 from linksieve.cli.flags import CrawlFile
 from linksieve.cli.output import say, show
-from linksieve.core.store.reader import Reader
 from linksieve.core.text import counted
 from linksieve.reports.diagnose.suggest import suggest
 from linksieve.reports.graph.graph import Graph
@@ -8,8 +7,8 @@ from linksieve.reports.graph.graph import Graph
 
 def command(file: CrawlFile) -> None:
     """Print a config with rules that skip a crawl's useless pages. It makes no request."""
-    with Graph(Reader.open(file)) as graph:
-        suggestions = suggest(graph._crawl)
+    with Graph.open(file) as graph:
+        suggestions = suggest(graph.stored)
     show(*suggestions.config.rstrip("\n").split("\n"))
     if rules := suggestions.rules:
         saved = counted(sum(rule.saved for rule in rules), "request")

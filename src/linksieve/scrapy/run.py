@@ -17,7 +17,6 @@ from linksieve.core.engine.recorder import Stop
 from linksieve.core.errors import LinksieveError
 from linksieve.core.settings.model import Settings
 from linksieve.core.store.database import beside, explained
-from linksieve.core.store.reader import Reader
 from linksieve.core.text import counted
 from linksieve.reports.diagnose.spider_runs import why_failed
 from linksieve.reports.graph.graph import Graph
@@ -135,8 +134,8 @@ class ScrapyRun:
         if self.tracker.start_error:
             return f"the spider's start raised {self.tracker.start_error}"
         error = self._pipelines.first_error
-        with Graph(Reader.open(self.file.path, "after writing")) as graph:
-            return why_failed(graph._crawl, error and f"{error.source}: {error.message}")
+        with Graph.open(self.file.path, "after writing") as graph:
+            return why_failed(graph.stored, error and f"{error.source}: {error.message}")
 
     def _salt(self) -> bytes:
         if "salt" not in self.file.secrets:

@@ -67,7 +67,7 @@ def crawling(maze, store, *flags, **options):
 def stored_paths(maze, store):
     with linksieve.open_graph(store) as graph:
         current = "SELECT url FROM visits JOIN tasks ON id = task WHERE NOT outdated"
-        return {maze.site.path(url) for (url,) in graph._reader.rows(current)}
+        return {maze.site.path(url) for (url,) in graph.stored.reader.rows(current)}
 
 
 def finish(maze, store, cli):

@@ -100,7 +100,7 @@ def test_nothing_vanishes_and_the_same_command_ends_with_a_fresh_graph(
 
     def run(**more):
         with closing(linksieve.crawl(start, store=store, **settings, **more)) as graph:
-            return graph._crawl.meta
+            return graph.stored.meta
 
     monkeypatch.setattr(coordinator, "COMMIT_INTERVAL", 0.001)
     monkeypatch.setattr(coordinator.Coordinator, "commit", watched_commit)

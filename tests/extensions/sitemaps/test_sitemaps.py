@@ -318,7 +318,7 @@ def test_a_sitemap_that_stays_broken_keeps_each_entry_once_until_it_is_gone(serv
         site.routes["/sitemap.xml"] = file(body)
         with linksieve.crawl(site.url(), sitemap=True, store=store, update=True) as graph:
             assert sorted(site.states(graph)) == ["/", *PATHS]
-            assert graph._reader.value("SELECT count(sitemap) FROM seeds") == len(PATHS)
+            assert graph.stored.reader.value("SELECT count(sitemap) FROM seeds") == len(PATHS)
     site.routes["/sitemap.xml"] = Reply(status=404)
     with linksieve.crawl(site.url(), store=store, update=True) as graph:
         assert list(site.states(graph)) == ["/"]

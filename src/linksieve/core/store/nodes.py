@@ -40,9 +40,6 @@ class Node:
         reader, task = self._source
         return reader.html_of(task) if self.state == "fetched" else None
 
-    def get_title(self) -> str | None:
-        return self.title
-
 
 class Problem(NamedTuple):
     """Something that went wrong without failing the page: user code raised, or a limit was met."""

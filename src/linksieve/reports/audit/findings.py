@@ -91,5 +91,5 @@ def audit_graph(graph: Graph) -> Audit:
 
 def audit_with(graph: Graph, overrides: Mapping[str, object]) -> Audit:
     """With settings in place of those that the crawl stored."""
-    with graph._reader.snapshot():
-        return Audit(Site(graph._crawl, overrides))
+    with graph.stored.reader.snapshot():
+        return Audit(Site(graph.stored, overrides))

@@ -28,8 +28,8 @@ _REDIRECT_COLUMNS: Columns = {
 
 def audit_table(graph: Graph, name: str) -> Table:
     if name == "redirects":
-        with graph._reader.snapshot():
-            rows, columns = partial(_redirect_rows, Site(graph._crawl, {})), _REDIRECT_COLUMNS
+        with graph.stored.reader.snapshot():
+            rows, columns = partial(_redirect_rows, Site(graph.stored, {})), _REDIRECT_COLUMNS
     else:
         audit = audit_graph(graph)
         for gap in audit.partial:

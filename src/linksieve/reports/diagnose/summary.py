@@ -94,7 +94,7 @@ def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
 
 def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Iterator[str]:
     """`store` is how commands should name the crawl file; None leaves the commands out."""
-    crawl = graph._crawl
+    crawl = graph.stored
     counts, meta = crawl.counts(), crawl.meta
     nowhere = why_nowhere(crawl)
     if nowhere:

@@ -26,6 +26,7 @@ from linksieve.reports.export.content.template import Template
 from linksieve.reports.export.html_to_markdown import render
 from linksieve.reports.export.options import ContentOptions
 from linksieve.reports.graph.graph import Graph
+from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.graph.tables import Columns, Row, Table
 
 _SURVEYED = 100  # pages of a site, and of each of its top folders: enough to tell a share by
@@ -129,12 +130,11 @@ def markdown_of(html: str, url: str) -> str:
 
 
 def markdown_table(graph: Graph, options: ContentOptions) -> Table:
-    _check_html_was_kept(graph)
-
-    corpus = Corpus(graph._reader, options)
+    _check_html_was_kept(graph.stored)
+    corpus = Corpus(reader := graph.stored.reader, options)
 
     def rows() -> Iterator[Row]:
-        found = _changed(graph._reader, corpus, options) if options.changed else corpus.converted()
+        found = _changed(reader, corpus, options) if options.changed else corpus.converted()
         for page, parts in found:
             for number, part in enumerate(parts):
                 place = {"chunk": number, "headings": part.headings, "link": part.link}
@@ -149,13 +149,14 @@ def markdown_table(graph: Graph, options: ContentOptions) -> Table:
 
 def gone_table(graph: Graph, options: ContentOptions) -> Table:
     """What an index built before the last update should now remove."""
+    reader = graph.stored.reader
     if options.indexable:
-        _check_html_was_kept(graph)
+        _check_html_was_kept(graph.stored)
 
     def rows() -> Iterator[Row]:
-        gone = {page.url: _why_gone(page) for page in content.gone(graph._reader)}
+        gone = {page.url: _why_gone(page) for page in content.gone(reader)}
         if options.indexable:
-            before, now = (Corpus(graph._reader, options, previous=p) for p in (True, False))
+            before, now = (Corpus(reader, options, previous=p) for p in (True, False))
             indexed = [each.page.url for each in before.converted()]
             kept = {each.page.url for each in now.converted()}
             why = gone | now.left_out
@@ -217,10 +218,10 @@ def _groups_of(url: str) -> tuple[str, str]:
     return site, f"{site}/{top if below else ''}"
 
 
-def _check_html_was_kept(graph: Graph) -> None:
-    pages, kept = graph._crawl.counts()["fetched"], content.count_pages_with_html(graph._reader)
+def _check_html_was_kept(crawl: StoredCrawl) -> None:
+    pages, kept = crawl.counts()["fetched"], content.count_pages_with_html(crawl.reader)
     if pages and not kept:
-        raise InputError(f"{graph.path} holds no HTML; run its crawl again with --keep-html")
+        raise InputError(f"{crawl.reader.path} holds no HTML; run its crawl again with --keep-html")
     if kept < pages:
         _warn(f"left out: {counted(pages - kept, 'page')} crawled without --keep-html")
 

@@ -47,7 +47,7 @@ def write_graphml(graph: Graph, out: TextIO) -> None:
 def write_dot(graph: Graph, out: TextIO) -> None:
     out.write("digraph site {\n")
     out.write('graph [rankdir=LR, overlap=false];\nnode [shape=box, style="rounded,filled"];\n')
-    home = (start := graph._crawl.meta.home) and urls.origin_of(start)
+    home = (start := graph.stored.meta.home) and urls.origin_of(start)
     for row in map(flat, graph):
         url = row["url"]
         label = urls.target_of(url) if urls.origin_of(url) == home else url

@@ -89,7 +89,7 @@ def export(
     graph: Graph, what: str, chosen: Format, out: Path | None, options: ContentOptions = _DEFAULTS
 ) -> None:
     """Write to `out`, or to standard output for None."""
-    with graph._reader.snapshot():
+    with graph.stored.reader.snapshot():
         if what == "graph" and chosen.write_graph:
             with formats.text_output(out) as text:
                 chosen.write_graph(graph, text)
@@ -99,7 +99,7 @@ def export(
 
 def _table(graph: Graph, what: str, options: ContentOptions) -> Table:
     if what in TABLES:
-        return graph._table(what)
+        return graph.table(what)
     from linksieve.reports.export import corpus  # the HTML parser is slow to import
 
     return (corpus.markdown_table if what == "markdown" else corpus.gone_table)(graph, options)

@@ -1,5 +1,6 @@
 """The Graph: a crawl file, read lazily."""
 
+import shutil
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 from linksieve.core.errors import InputError
 from linksieve.core.rules.verdicts import REQUESTED, State
 from linksieve.core.store import nodes
+from linksieve.core.store.database import Occasion
 from linksieve.core.store.nodes import Node, Problem
 from linksieve.core.store.reader import Reader
 from linksieve.core.text import suggestion
@@ -24,13 +26,17 @@ if TYPE_CHECKING:
 
 
 class Graph:
-    """Iterating gives the nodes: every URL met that was not skipped, in the order of finding."""
+    """Iterating gives the nodes: every URL that was not skipped, in the order of discovery."""
 
-    def __init__(self, reader: Reader) -> None:
-        self._crawl = StoredCrawl(reader)
-        self._reader = reader
-        # Nodes and sequences hold the reader, so they stay usable after the Graph is dropped.
-        self._cleanups: list[Callable[[], object]] = [weakref.finalize(reader, reader.db.close)]
+    def __init__(self, reader: Reader, temporary_folder: Path | None = None) -> None:
+        """`temporary_folder` is deleted when the file is closed."""
+        self.stored = StoredCrawl(reader)  # for our reports and commands; not public
+        # Nodes and sequences refer to the reader, so they stay usable after the Graph is dropped.
+        self._close = weakref.finalize(reader, _close, reader.db.close, temporary_folder)
+
+    @classmethod
+    def open(cls, path: Path, occasion: Occasion = "reading") -> Self:
+        return cls(Reader.open(path, occasion))
 
     def __enter__(self) -> Self:
         return self
@@ -39,77 +45,76 @@ class Graph:
         self.close()
 
     def close(self) -> None:
-        for cleanup in self._cleanups:
-            cleanup()
+        self._close()
 
     def __repr__(self) -> str:
-        return f"<Graph of {self._crawl.meta.home}: {len(self):,} nodes>"
+        return f"<Graph of {self.stored.meta.home}: {len(self):,} nodes>"
 
     def __len__(self) -> int:
         return len(self.nodes)
 
     def __iter__(self) -> Iterator[Node]:
-        return nodes.nodes(self._reader)
+        return nodes.nodes(self.stored.reader)
 
     def __contains__(self, node: object) -> bool:
         return (node.url if isinstance(node, Node) else node) in self.nodes
 
     @property
     def path(self) -> Path:
-        return self._reader.path
+        return self.stored.reader.path
 
     @property
     def nodes(self) -> Mapping[str, Node]:
-        return _Nodes(self._crawl)
+        return _Nodes(self.stored)
 
     @property
     def skipped(self) -> Sequence[Node]:
         """The URLs that were refused, each with its `reason` and `detail`."""
-        return Rows(lambda: nodes.nodes(self._reader, skipped=True))
+        return Rows(lambda: nodes.nodes(self.stored.reader, skipped=True))
 
     @property
     def links(self) -> Sequence[Edge]:
         """Every link of every fetched page, followed or not."""
-        return Rows(lambda: _edges(self._crawl.links()))
+        return Rows(lambda: _edges(self.stored.links()))
 
     @property
     def edges(self) -> Sequence[Edge]:
         """The followed links between nodes that the edge rules keep."""
-        return Rows(lambda: _edges(self._crawl.edges()))
+        return Rows(lambda: _edges(self.stored.edges()))
 
     @property
     def items(self) -> Sequence[dict[str, Any]]:
         """What `extract`, or a spider's callbacks, gave."""
-        return Rows(lambda: nodes.items(self._reader))
+        return Rows(lambda: nodes.items(self.stored.reader))
 
     @property
     def problems(self) -> Sequence[Problem]:
-        return Rows(lambda: nodes.problems(self._reader))
+        return Rows(lambda: nodes.problems(self.stored.reader))
 
     def get_node_by_url(self, url: str) -> Node | None:
         return self.nodes.get(url)
 
     def get_stats(self) -> dict[str, int]:
         """The number of URLs in each state, and the graph's totals."""
-        states = self._crawl.counts()
+        states = self.stored.counts()
         total = states.total() - states["skipped"]
         scanned = sum(states[state] for state in REQUESTED)
         return {
             "total_nodes": total,
             "scanned_nodes": scanned,
             "unscanned_nodes": total - scanned,
-            "total_edges": sum(1 for _ in self._crawl.edges()),
+            "total_edges": sum(1 for _ in self.stored.edges()),
             **{state: states[state] for state in get_args(State)},
         }
 
     def explain(self, url: str) -> Explanation:
-        return explain(self._crawl, url)
+        return explain(self.stored, url)
 
     def links_from(self, url: str) -> list[Edge]:
-        return list(_edges(self._crawl.links(self._crawl.identify(url) or url)))
+        return list(_edges(self.stored.links(self.stored.identify(url) or url)))
 
     def links_to(self, url: str) -> list[Edge]:
-        return list(_edges(self._crawl.links_to(self._crawl.identify(url) or url)))
+        return list(_edges(self.stored.links_to(self.stored.identify(url) or url)))
 
     def shortest_path(self, source: str, target: str) -> list[str] | None:
         """The URLs along the fewest edges from one node to another; None if there is no way."""
@@ -119,7 +124,7 @@ class Graph:
         came_from: dict[str, str | None] = {start.url: None}
         waiting = deque([start.url])
         while waiting and goal.url not in came_from:
-            for page, url, *_ in self._crawl.edges(waiting.popleft()):
+            for page, url, *_ in self.stored.edges(waiting.popleft()):
                 if url not in came_from:
                     came_from[url] = page
                     waiting.append(url)
@@ -132,20 +137,20 @@ class Graph:
 
     def diff(self, other: "Graph") -> list[Change]:
         """What changed from this crawl, the older, to `other`."""
-        return list(differences(self._crawl, other._crawl))
+        return list(differences(self.stored, other.stored))
 
     def to_networkx(self) -> "networkx.DiGraph[str]":
-        with self._reader.snapshot():
+        with self.stored.reader.snapshot():
             return frames.to_networkx(self, self.edges)
 
     def to_pandas(self, table: str = "pages") -> "pandas.DataFrame":
         """One of pages, skipped, links, edges or items."""
-        with self._reader.snapshot():
-            return frames.to_pandas(self._table(table))
+        with self.stored.reader.snapshot():
+            return frames.to_pandas(self.table(table))
 
-    def _table(self, name: str) -> tables.Table:
+    def table(self, name: str) -> tables.Table:
         if name == "pages":
-            return tables.page_table(self._crawl)
+            return tables.page_table(self.stored)
         if name == "skipped":
             return tables.node_table(self.skipped)
         if name in ("links", "edges"):
@@ -171,6 +176,12 @@ class _Nodes(Mapping[str, Node]):
 
     def __len__(self) -> int:
         return sum(count for state, count in self._crawl.counts().items() if state != "skipped")
+
+
+def _close(close_file: Callable[[], None], temporary_folder: Path | None) -> None:
+    close_file()  # first, because Windows cannot delete an open file
+    if temporary_folder:
+        shutil.rmtree(temporary_folder, ignore_errors=True)
 
 
 def _edges(rows: Iterator[Any]) -> Iterator[Edge]:
