@@ -1,7 +1,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from io import BufferedReader
 from itertools import chain, islice
@@ -123,22 +123,25 @@ def command(
         from linksieve.cli.json_lines import JsonLines
 
         own.append(JsonLines())
+    kinds: Collection[str] = ()
+    if fail_on is not None:
+        from linksieve.reports.audit.selection import failing_kinds
+
+        kinds = failing_kinds(fail_on)
     crawl = partial(running.run, starts, settings, path, quiet=quiet, own=own)
     if overwritten or appended:
-        from linksieve.cli.feeds import FieldsRequired, with_feeds
+        from linksieve.cli.feeds import FieldsRequired, check_feeds, parse_feeds, with_feeds
 
+        check_feeds(feeds := parse_feeds(overwritten, appended), path, inputs)
         own.append(FieldsRequired())
-        crawl = partial(
-            with_feeds, crawl, overwritten or (), appended or (), path, inputs, quiet=quiet
-        )
-    if fail_on is None and not settings.audit:
-        raise typer.Exit(crawl())
+        status = with_feeds(crawl, feeds, path, quiet=quiet).status
+    else:
+        status = crawl()
+    if not status and (fail_on is not None or settings.audit):
+        from linksieve.cli.audit import after_crawl
 
-    from linksieve.cli.audit import after_crawl
-    from linksieve.reports.audit.selection import failing_kinds
-
-    kinds = frozenset() if fail_on is None else failing_kinds(fail_on)
-    raise typer.Exit(crawl() or after_crawl(path, kinds, quiet=quiet))
+        status = after_crawl(path, kinds, quiet=quiet)
+    raise typer.Exit(status)
 
 
 def _is_folder(typed: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from linksieve.cli.inputs import files_of_crawl, refuse_replacing
 from linksieve.cli.output import say
@@ -18,8 +19,13 @@ from linksieve.reports.graph.tables import Row
 from linksieve.reports.graph.values import Rows
 
 
+class Outcome(NamedTuple):
+    status: int
+    spared: Sequence[Path]  # the feeds that a failed run left as they were
+
+
 class FieldsRequired(Extension):
-    """Only the plan knows the stored settings."""
+    """Checked when the crawl is planned, since the fields may be among its stored settings."""
 
     async def plan(self, plan: Plan) -> None:
         if not plan.settings.extracts:
@@ -29,37 +35,9 @@ class FieldsRequired(Extension):
             )
 
 
-def with_feeds(
-    run: Callable[[], int],
-    overwritten: Sequence[str],
-    appended: Sequence[str],
-    store: Path,
-    inputs: Sequence[Path | None],
-    *,
-    quiet: bool,
-) -> int:
-    """Run a crawl that extracts fields, and then write its items."""
-    feeds = [Feed.parse(typed, appends=False) for typed in overwritten]
-    feeds += [Feed.parse(typed, appends=True) for typed in appended]
-    check_feeds(feeds, store, inputs)
-    try:
-        status = run()
-    except Exception as error:
-        # The file has items all the same: the last run may have been killed before its feeds.
-        if isinstance(error, AlreadyFinished) or is_closed_pipe(error):
-            write_feeds(_unless_failed(feeds, store), store)
-        raise
-    lines = write_feeds(_unless_failed(feeds, store), store)
-    say(*(() if quiet else ("", *lines)))
-    return status
-
-
-def _unless_failed(feeds: Sequence[Feed], store: Path) -> list[Feed]:
-    """The feeds to write. A run that failed replaces no file."""
-    with Graph.open(store, "after writing") as graph:
-        kept = [feed for feed in feeds if feed.replaces_file] if has_failed(graph.stored) else []
-    say(*(f"warning: {feed.path} is left as it was, because the crawl failed" for feed in kept))
-    return [feed for feed in feeds if feed not in kept]
+def parse_feeds(overwritten: Sequence[str] | None, appended: Sequence[str] | None) -> list[Feed]:
+    feeds = [Feed.parse(typed, appends=False) for typed in overwritten or ()]
+    return feeds + [Feed.parse(typed, appends=True) for typed in appended or ()]
 
 
 def check_feeds(
@@ -75,18 +53,49 @@ def check_feeds(
         feed.check()
 
 
-def write_feeds(feeds: Sequence[Feed], store: Path, fields: Sequence[str] = ()) -> list[str]:
-    """Give a line on each, or on the crawl file if there is none."""
+def with_feeds(
+    run: Callable[[], int],
+    feeds: Sequence[Feed],
+    store: Path,
+    fields: Sequence[str] = (),
+    *,
+    quiet: bool,
+) -> Outcome:
+    """Run a crawl, and then write its items."""
+    try:
+        status = run()
+    except Exception as error:
+        # The file still has items: the last run may have been killed before it wrote its feeds.
+        if isinstance(error, AlreadyFinished) or is_closed_pipe(error):
+            _write_feeds(feeds, store, fields, quiet=quiet)
+        raise
+    return Outcome(status, _write_feeds(feeds, store, fields, quiet=quiet))
+
+
+def say_spared(paths: Sequence[Path]) -> None:
+    say(*(f"warning: {path} is left as it was, because the crawl failed" for path in paths))
+
+
+def _write_feeds(
+    feeds: Sequence[Feed], store: Path, fields: Sequence[str], *, quiet: bool
+) -> list[Path]:
+    """A run that failed replaces no file. Returns the files that were left alone."""
+    with Graph.open(store, "after writing") as graph:
+        failed = has_failed(graph.stored)
+    spared = [feed.path for feed in feeds if failed and feed.path and feed.replaces_file]
     items = Rows(partial(_items_in, store))
     lines = [] if feeds else [f"{counted(len(items), 'item')} in {store}"]
-    for feed in feeds:
+    for feed in (each for each in feeds if each.path not in spared):
         count = feed.write(items, store, fields)
         verb = "added to" if feed.appends and feed.path else "written to"
         lines.append(f"{counted(count, 'item')} {verb} {feed.path or 'standard output'}")
-    return lines
+    if lines and not quiet:
+        say("", *lines)
+    say_spared(spared)
+    return spared
 
 
 def _items_in(store: Path) -> Iterator[Row]:
-    """The file is open only while it is read, since a reader would keep its WAL from going away."""
+    """The file is open only while it is read, since SQLite keeps the WAL for an open reader."""
     with Graph.open(store, "after writing") as graph:
         yield from graph.items

@@ -21,6 +21,7 @@ from linksieve.core.system import STOP_SIGNALS
 from linksieve.core.text import counted
 from linksieve.core.workers.tuning import tune_process
 from linksieve.reports.diagnose import summary
+from linksieve.reports.diagnose.spider_runs import why_failed
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.stored import StoredCrawl
 
@@ -142,7 +143,8 @@ def run(
             raise KeyboardInterrupt from None
     _on_signals(signal.default_int_handler)
     with Graph.open(path, "after writing") as graph:
-        return report(graph, display.latest, None if is_temporary else str(path), quiet=quiet)
+        store = None if is_temporary else str(path)
+        return report(graph, display.latest, store, why_failed(graph.stored), quiet=quiet)
 
 
 def _on_signals(handler: Callable[[int, FrameType | None], object]) -> None:
@@ -150,7 +152,10 @@ def _on_signals(handler: Callable[[int, FrameType | None], object]) -> None:
         signal.signal(number, handler)
 
 
-def report(graph: Graph, progress: Progress, store: str | None, *, quiet: bool) -> int:
+def report(
+    graph: Graph, progress: Progress, store: str | None, failure: str | None, *, quiet: bool
+) -> int:
+    """Print the summary and return the exit status. `failure` is why a spider's run failed."""
     crawl = graph.stored
     nowhere = summary.why_nowhere(crawl)
     if quiet:
@@ -163,9 +168,13 @@ def report(graph: Graph, progress: Progress, store: str | None, *, quiet: bool) 
     else:
         effort = f"{counted(progress.requests, 'request')} in {progress.seconds:,.1f} s"
         say(*map(with_readable_urls, summary.summary_lines(graph, store=store, effort=effort)))
-    return INTERRUPTED if crawl.meta.stop_reason == "interrupted" else int(has_failed(crawl))
+    if failure:
+        say(f"error: the run failed: {failure}")
+    if crawl.meta.stop_reason == "interrupted":
+        return INTERRUPTED
+    return int(bool(failure) or has_failed(crawl))
 
 
 def has_failed(crawl: StoredCrawl) -> bool:
-    """Of its last run. This decides the exit status, and whether -O may replace a file."""
-    return bool(summary.why_nowhere(crawl) or crawl.meta.has_failed)
+    """Whether the last run failed, which sets the exit status and stops -O replacing a file."""
+    return bool(summary.why_nowhere(crawl) or crawl.meta.has_failed or why_failed(crawl))

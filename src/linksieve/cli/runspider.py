@@ -2,7 +2,7 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,22 +10,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from linksieve.cli import running
-from linksieve.cli.feeds import check_feeds, write_feeds
+from linksieve.cli.feeds import Outcome, check_feeds, parse_feeds, say_spared, with_feeds
 from linksieve.cli.flags import ConfigFile, Quiet, Verbose, chosen_settings, with_settings
 from linksieve.cli.inputs import files_of_settings, refuse_replacing
 from linksieve.cli.output import SaidLines, say
-from linksieve.core.engine.context import Progress
-from linksieve.core.engine.plan import AlreadyFinished
 from linksieve.core.errors import InputError
 from linksieve.core.settings.model import Settings
-from linksieve.core.store import spider_runs
+from linksieve.core.store.database import holds_crawl
 from linksieve.core.system import is_closed_pipe, shell_word
-from linksieve.reports.diagnose.spider_runs import why_failed
 from linksieve.reports.export.feeds import Feed
 from linksieve.reports.graph.graph import Graph
 from linksieve.spider.extension import SpiderExtension
 from linksieve.spider.loading import load_spider
-from linksieve.spider.options import READ_BY_COMMAND, SpiderSettings
+from linksieve.spider.options import READ_BY_COMMAND
 from linksieve.spider.runner import SpiderRunner
 
 if TYPE_CHECKING:
@@ -104,9 +101,8 @@ def command(
             appended=appended or (),
             check_output=check_output,
         )
-        raise typer.Exit(_run_with_scrapy(scrapy, quiet=quiet))
-    feeds = [Feed.parse(typed, appends=False) for typed in overwritten or ()]
-    feeds += [Feed.parse(typed, appends=True) for typed in appended or ()]
+        raise typer.Exit(_with_temporary_store(partial(_run_with_scrapy, scrapy, quiet=quiet)))
+    feeds = parse_feeds(overwritten, appended)
     runner = SpiderRunner(spider, given)
     settings = Settings.checked(runner.settings(layers, _warn, READ_BY_COMMAND))
     if not (feeds or settings.store):
@@ -116,7 +112,7 @@ def command(
             check_output(feed.path, not feed.appends)
     check_feeds(feeds, settings.store)
     _show_logs(runner, quiet=quiet)
-    raise typer.Exit(_run(runner, settings, feeds, quiet=quiet))
+    raise typer.Exit(_with_temporary_store(partial(_run, runner, settings, feeds, quiet=quiet)))
 
 
 def _refuse_input(
@@ -134,79 +130,45 @@ def _refuse_input(
         refuse_replacing(output, map(Path, filter(os.path.isfile, values)))
 
 
-def _run_with_scrapy(scrapy: "ScrapyCommand", *, quiet: bool) -> int:
-    temporary = Path(tempfile.mkdtemp(prefix="linksieve-"), "spider.crawl")
-    is_worth_keeping = False
-    try:
-        store, requests, seconds, failure, spared = scrapy.run(temporary)
-        with Graph.open(store, "after writing") as graph:
-            shown = None if store == temporary else str(store)
-            status = running.report(graph, Progress({}, requests, seconds), shown, quiet=quiet)
-            is_worth_keeping = _is_worth_keeping(graph, spared)
-        _say_failure(failure, spared)
-        return status or int(failure is not None)
-    finally:
-        if is_worth_keeping and temporary.exists():
-            say(f"The crawl so far is kept. To go on, add --store {shell_word(str(temporary))}")
-        else:
-            shutil.rmtree(temporary.parent)
-
-
-def _run(runner: SpiderRunner, settings: Settings, feeds: list[Feed], *, quiet: bool) -> int:
-    is_temporary = settings.store is None
-    path = settings.store or Path(tempfile.mkdtemp(prefix="linksieve-"), "spider.crawl")
+def _with_temporary_store(run: Callable[[Path], Outcome]) -> int:
+    """The store is kept if the crawl was cut short, or if it has items that went to no feed."""
+    path = Path(tempfile.mkdtemp(prefix="linksieve-"), "spider.crawl")
     is_worth_keeping = True
     try:
-        try:
-            own = [SpiderExtension(runner)]
-            status = running.run(
-                [], settings, path, quiet=quiet, own=own, is_temporary=is_temporary
-            )
-        except AlreadyFinished:
-            # The last run may have been killed between its last page and its feeds.
-            _write_feeds(feeds, path, runner.spider.settings, 0, quiet=quiet)
-            raise
-        status, is_worth_keeping = _write_feeds(
-            feeds, path, runner.spider.settings, status, quiet=quiet
-        )
+        status, spared = run(path)
+        is_worth_keeping = status == running.INTERRUPTED
+        if spared and path.exists():
+            with Graph.open(path, "after writing") as graph:
+                is_worth_keeping |= bool(graph.items)
         return status
     except OSError as error:
-        is_worth_keeping &= not is_closed_pipe(error)
+        is_worth_keeping = not is_closed_pipe(error)
         raise
     finally:
-        if is_temporary and is_worth_keeping and path.exists():
+        if is_worth_keeping and holds_crawl(path):
             say(f"The crawl so far is kept. To resume, add --store {shell_word(str(path))}")
-        elif is_temporary:
+        else:
             shutil.rmtree(path.parent)
 
 
-def _write_feeds(
-    feeds: list[Feed], store: Path, settings: SpiderSettings, status: int, *, quiet: bool
-) -> tuple[int, bool]:
-    """Give the exit status, and whether the crawl file is worth keeping."""
-    with Graph.open(store, "after writing") as graph:
-        failure = why_failed(graph.stored)
-        has_failed = failure or running.has_failed(graph.stored)
-        spared = [feed.path for feed in feeds if has_failed and feed.path and feed.replaces_file]
-        is_worth_keeping = _is_worth_keeping(graph, spared)
-    written = [feed for feed in feeds if feed.path not in spared]
-    if written or not spared:
-        lines = write_feeds(written, store, settings.getlist("FEED_EXPORT_FIELDS"))
-        say(*(() if quiet else ("", *lines)))
-    _say_failure(failure, spared)
-    return status or int(failure is not None), is_worth_keeping
+def _run_with_scrapy(scrapy: "ScrapyCommand", temporary: Path, *, quiet: bool) -> Outcome:
+    run, progress = scrapy.run(temporary)
+    with Graph.open(run.file.path, "after writing") as graph:
+        store = None if graph.path == temporary else str(graph.path)
+        status = running.report(graph, progress, store, run.failure, quiet=quiet)
+    say_spared(run.spared_feeds)
+    return Outcome(status, run.spared_feeds)
 
 
-def _is_worth_keeping(graph: Graph, spared: Sequence[Path]) -> bool:
-    """If it was cut short, or holds items that went to no feed."""
-    is_interrupted = graph.stored.meta.stop_reason == "interrupted"
-    return is_interrupted or bool(spared and spider_runs.has_items(graph.stored.reader))
-
-
-def _say_failure(failure: str | None, spared: Sequence[Path]) -> None:
-    if failure:
-        say(f"error: the run failed: {failure}")
-    say(*(f"{path} is left as it was." for path in spared))
+def _run(
+    runner: SpiderRunner, settings: Settings, feeds: list[Feed], temporary: Path, *, quiet: bool
+) -> Outcome:
+    path, own = settings.store or temporary, [SpiderExtension(runner)]
+    crawl = partial(
+        running.run, [], settings, path, quiet=quiet, own=own, is_temporary=not settings.store
+    )
+    fields = runner.spider.settings.getlist("FEED_EXPORT_FIELDS")
+    return with_feeds(crawl, feeds, path, fields, quiet=quiet)
 
 
 def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcess
@@ -18,6 +18,7 @@ from scrapy.utils.misc import load_object
 from scrapy.utils.project import get_project_settings
 from scrapy.utils.spider import iter_spider_classes
 
+from linksieve.core.engine.context import Progress
 from linksieve.core.errors import InputError, LinksieveError
 from linksieve.core.settings.model import Settings
 from linksieve.core.text import describe_error, suggestion
@@ -25,17 +26,10 @@ from linksieve.reports.export.formats import refuse_database
 from linksieve.scrapy.addon import Addon
 from linksieve.scrapy.feeds import local_feeds
 from linksieve.scrapy.options import BY_RUNSPIDER, PREFIX
+from linksieve.scrapy.run import ScrapyRun
 from linksieve.spider.loading import module_name_of
 
 _ASYNCIO_REACTOR = "twisted.internet.asyncioreactor.AsyncioSelectorReactor"
-
-
-class RunReport(NamedTuple):
-    store: Path
-    requests: int
-    seconds: float
-    failure: str | None
-    spared_feeds: Sequence[Path]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +41,7 @@ class ScrapyCommand:
     appended: Sequence[str]
     check_output: Callable[[Path, bool], None]  # given each file, and whether it is overwritten
 
-    def run(self, temporary_store: Path) -> RunReport:
+    def run(self, temporary_store: Path) -> tuple[ScrapyRun, Progress]:
         """The temporary store is used unless the command or the project names another."""
         began = time.monotonic()
         try:
@@ -66,8 +60,7 @@ class ScrapyCommand:
         if addon.run.error:
             raise addon.run.error
         requests = crawler.stats.get_value("downloader/request_count", 0)
-        run, seconds = addon.run, time.monotonic() - began
-        return RunReport(run.file.path, requests, seconds, run.failure, run.spared_feeds)
+        return addon.run, Progress({}, requests, time.monotonic() - began)
 
     def _check_feeds(self, crawler: Crawler) -> None:
         modules = list(sys.modules.values())

@@ -6,6 +6,8 @@ from linksieve.reports.graph.stored import StoredCrawl
 
 
 def why_failed(crawl: StoredCrawl, pipeline_error: str | None = None) -> str | None:
+    if not crawl.spider.name:
+        return None
     reader = crawl.reader
     has_items = spider_runs.has_items(reader)
     if why_nowhere(crawl):
