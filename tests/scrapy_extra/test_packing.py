@@ -83,6 +83,12 @@ def test_a_request_keeps_every_attribute_and_its_secrets_are_set_apart():
     assert PACKER.pack_request(Request(URL, SPIDER.read, meta={"rule": 0})).secret is None
 
 
+@pytest.mark.parametrize("key", ["pwd", "session_id", "jwt", "apiKey", "authorization", "cookies"])
+def test_a_key_that_names_a_secret_anywhere_else_names_one_in_meta_too(key):
+    packed = PACKER.pack_request(Request(URL, meta={key: "hunter2", "author": "Ada"}))
+    assert "hunter2" not in packed.public and "Ada" in packed.public
+
+
 def test_a_request_of_the_projects_own_class_keeps_its_state():
     back = PACKER.unpack_request(PACKER.pack_request(Rendered(URL, wait=3)))
     assert (type(back), back.url, back.wait) == (Rendered, URL, 3)

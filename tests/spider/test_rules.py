@@ -106,7 +106,7 @@ def test_explain_names_the_rule_that_claimed_a_link_or_why_none_did(serve):
     label = "spider rule 1 (allow=/a, deny=denied, callback=first)"
     for path, reason, detail in [
         ("/a", None, f"claimed by {label}"),
-        ("/a-denied", "no-rule", f"no spider rule matches it; {label} denies it"),
+        ("/a-denied", "no-rule", f"no spider rule matches it; {label} denies it by denied"),
         ("/other", "no-rule", "no spider rule matches it"),
         ("/a.pdf", "extension", f".pdf is in the deny_extensions of {label}"),
         ("/a-gone", "no-rule", f"dropped by the process_links of {label}"),

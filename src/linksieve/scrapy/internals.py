@@ -171,6 +171,7 @@ def rule_index(request: Request, spider: Spider) -> int | None:
     return None
 
 
-def has_hook(rule: Rule, name: str) -> bool:
-    """Whether a rule has its own `process_links` or `process_request`."""
-    return getattr(rule, name) is not getattr(Rule(), name)
+def hooks_of(rule: Rule) -> tuple[str, ...]:
+    """Which of `process_links` and `process_request` the rule was given."""
+    names = ("process_links", "process_request")
+    return tuple(name for name in names if getattr(rule, name) is not getattr(Rule(), name))

@@ -8,7 +8,6 @@ function that the spider's own code can see.
 import base64
 import inspect
 import json
-import re
 import sys
 import zlib
 from collections import Counter, OrderedDict, defaultdict
@@ -28,13 +27,10 @@ from scrapy.http import Response, TextResponse
 from scrapy.selector import SelectorList
 
 from linksieve.core.rules.redactor import Redactor
-from linksieve.core.rules.secrets import is_plain_header
+from linksieve.core.rules.secrets import is_plain_header, is_secret_key
 from linksieve.scrapy.exchange import PackedItem, PackedRequest
 from linksieve.spider.values import LostValue, Values, rebuilt
 
-_SECRET_NAME = re.compile(
-    r"proxy|pass|secret|token|auth(?!or(?!iz))|cookie(?!jar)|api_?key", re.IGNORECASE
-)
 _MAPPINGS: dict[str, Any] = {kind.__name__: kind for kind in (OrderedDict, Counter)}
 _FACTORIES: dict[str, Any] = {kind.__name__: kind for kind in (list, set, dict, int, float, str)}
 _NOT_ONLY_PAIRS = (OrderedDict, defaultdict)  # they have state that no attribute shows
@@ -84,7 +80,7 @@ class Packer:
             part.setdefault("headers", {})[text] = [each.decode("latin-1") for each in values]
         for argument in ("meta", "cb_kwargs"):
             for key, value in getattr(request, argument).items():
-                part = secret if _SECRET_NAME.search(str(key)) else public
+                part = secret if is_secret_key(str(key)) else public
                 part.setdefault(argument, {})[key] = value
         if type(request) is not Request:
             public["class"] = _name_of(type(request))

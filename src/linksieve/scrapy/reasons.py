@@ -1,38 +1,29 @@
 """Why Scrapy did not follow a link or get a page, as verdicts."""
 
 import traceback
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.offsite import OffsiteMiddleware
 from scrapy.exceptions import IgnoreRequest
-from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import Rule
-from scrapy.utils.url import url_is_from_any_domain
 from twisted.python.failure import Failure
 
 from linksieve.core import urls
 from linksieve.core.rules.robots import Robots
 from linksieve.core.rules.verdicts import Step, Verdict, refusal
 from linksieve.core.text import inert
-from linksieve.reports.diagnose.lint import lint_link_patterns
 from linksieve.scrapy import internals
-
-_HOOKS = ("process_links", "process_request")
-_UNMATCHED = "no spider rule matches it"
+from linksieve.spider.unmatched import LinkRule, misses
 
 
-def rule_labels(spider: Spider) -> list[str]:
-    return [_label(index, rule) for index, rule in enumerate(internals.rules_of(spider))]
-
-
-def pattern_warnings(spider: Spider) -> Iterator[str]:
-    for label, rule in zip(rule_labels(spider), internals.rules_of(spider), strict=True):
-        if isinstance(extractor := rule.link_extractor, LinkExtractor):
-            yield from lint_link_patterns(label, [*extractor.allow_res, *extractor.deny_res])
+def link_rules(spider: Spider) -> tuple[LinkRule, ...]:
+    return tuple(
+        LinkRule(_label(index, rule), rule.link_extractor, internals.hooks_of(rule))
+        for index, rule in enumerate(internals.rules_of(spider))
+    )
 
 
 def raiser_of(error: BaseException, *methods: str) -> str | None:
@@ -49,11 +40,9 @@ class Reasons:
         assert crawler.spider
         self._crawler = crawler
         self._spider = crawler.spider
-        self._rules = list(
-            zip(rule_labels(self._spider), internals.rules_of(self._spider), strict=True)
-        )
+        self._rules = internals.rules_of(self._spider)
+        self._link_rules = link_rules(self._spider)
         self._robots: dict[str, bytes] = {}
-        self._unclaimed = lru_cache(20_000)(self._why_unclaimed)
 
     def note_robots(self, url: str, body: bytes) -> None:
         self._robots[urlsplit(url).netloc] = body
@@ -63,12 +52,11 @@ class Reasons:
         index = internals.rule_index(request, self._spider)
         if not was_parsed:
             verdict = refusal(Step.FOLLOW, "not-followed", "the page's callback raised an error")
-        elif index is not None and not self._rules[index][1].follow:
-            verdict = refusal(
-                Step.FOLLOW, "not-followed", f"{self._rules[index][0]} does not follow links"
-            )
+        elif index is not None and not self._rules[index].follow:
+            detail = f"{self._link_rules[index].label} does not follow links"
+            verdict = refusal(Step.FOLLOW, "not-followed", detail)
         elif self._rules and (index is not None or request.callback is None):
-            return self._unclaimed
+            return self._why_unmatched
         else:
             name = getattr(request.callback, "__name__", "parse")
             verdict = refusal(Step.LINK, "no-rule", f"the callback {name} made no request for it")
@@ -121,45 +109,9 @@ class Reasons:
         body, url = self._robots.get(urlsplit(request.url).netloc), urls.resolve(request.url)
         return Robots(body, agent).refuses(url) if body and url else None
 
-    def _why_unclaimed(self, url: str) -> Verdict:
-        """The rule that came nearest to taking a link says most."""
-        found = (_why_left(url, label, rule) for label, rule in self._rules)
-        return max(filter(None, found), default=refusal(Step.LINK, "no-rule", _UNMATCHED))
-
-
-def _why_left(url: str, label: str, rule: Rule) -> Verdict | None:
-    """None if the rule is not for such URLs."""
-    extractor = rule.link_extractor
-    if isinstance(extractor, LinkExtractor):
-        if extractor.allow_res and not any(each.search(url) for each in extractor.allow_res):
-            return None
-        if extractor.allow_domains and not url_is_from_any_domain(url, extractor.allow_domains):
-            return None
-        denials = [each.pattern for each in extractor.deny_res if each.search(url)]
-        denials += [d for d in sorted(extractor.deny_domains) if url_is_from_any_domain(url, [d])]
-        if denials:
-            return refusal(Step.LINK, "no-rule", f"{_UNMATCHED}; {label} denies it by {denials[0]}")
-        path = urlsplit(url).path.lower()
-        if suffix := max(filter(path.endswith, extractor.deny_extensions), default=None):
-            return refusal(
-                Step.EXTENSION, "extension", f"{suffix} is in the deny_extensions of {label}"
-            )
-    causes = " or ".join(_narrowings(rule))
-    return refusal(
-        Step.LINK, "no-rule", f"{label} matches the URL, but its {causes} left the link out"
-    )
-
-
-def _narrowings(rule: Rule) -> Iterator[str]:
-    """What else a rule picks links by."""
-    hooks = [name for name in _HOOKS if internals.has_hook(rule, name)]
-    if getattr(rule.link_extractor, "restrict_xpaths", None):
-        yield "region"
-    elif getattr(rule.link_extractor, "restrict_text", None):
-        yield "restrict_text"
-    elif not hooks:
-        yield "link extractor"
-    yield from hooks
+    def _why_unmatched(self, url: str) -> Verdict:
+        _, reason, detail, _ = misses(self._link_rules, url)[0]
+        return refusal(Step.EXTENSION if reason == "extension" else Step.LINK, reason, detail)
 
 
 def _offsite(request: Request) -> Verdict:

@@ -31,13 +31,14 @@ from linksieve.scrapy.limits import Limits
 from linksieve.scrapy.packing import Packer, Unstorable
 from linksieve.scrapy.pages import PageReader
 from linksieve.scrapy.pipelines import Pipelines
-from linksieve.scrapy.reasons import Reasons, pattern_warnings, rule_labels
+from linksieve.scrapy.reasons import Reasons, link_rules
 from linksieve.scrapy.replay import Replay
 from linksieve.scrapy.resume import Resumption
 from linksieve.scrapy.rules import RequestRules
 from linksieve.scrapy.secrets import ProjectSecrets
 from linksieve.scrapy.spider_state import SavedSpiderState
 from linksieve.scrapy.tracker import Tracker
+from linksieve.spider.unmatched import pattern_warnings
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +55,8 @@ class ScrapyRun:
         assert crawler.spider
         self._crawler = crawler
         self._spider = spider = crawler.spider
-        self.file = CrawlFile(job, settings, rule_labels(spider), lambda: self.secrets.redactor)
+        labels = [rule.label for rule in link_rules(spider)]
+        self.file = CrawlFile(job, settings, labels, lambda: self.secrets.redactor)
         self.secrets: ProjectSecrets = ProjectSecrets(crawler, self.file.make_private)
         self.drafts = beside(self.file.path, "-feeds")  # a folder
         shutil.rmtree(self.drafts, ignore_errors=True)  # of a run that was killed
@@ -77,7 +79,7 @@ class ScrapyRun:
         self._timer = create_looping_call(self._commit)
         for handler in logging.root.handlers:
             handler.addFilter(self.secrets)
-        for warning in pattern_warnings(self._spider):
+        for warning in pattern_warnings(link_rules(self._spider)):
             logger.warning("%s", warning)
         self._reasons = reasons = Reasons(crawler)
         self._cookies = SavedCookies(crawler, file, packer)

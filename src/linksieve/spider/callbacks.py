@@ -240,7 +240,7 @@ class SpiderFetch:
             return matches.links(lambda url: failed)
         if matches.is_cut:
             problems.append(links_were_left(self._settings.max_links))
-        return matches.links(partial(crawl_rules.why_unmatched, rules, response))
+        return matches.links(partial(crawl_rules.why_unmatched, self._runner.link_rules, response))
 
     def _why_no_rules(self, handlers: Handlers, went_well: bool) -> LinkAnnotation | None:
         if not self._runner.rules:

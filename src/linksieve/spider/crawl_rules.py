@@ -11,6 +11,7 @@ from linksieve.spider.requests import Callback, Request
 from linksieve.spider.responses import Link, Response
 from linksieve.spider.specs import rule_request, rule_spec
 from linksieve.spider.spiders import Rule
+from linksieve.spider.unmatched import LinkRule, misses
 
 Function = Callable[..., Any]
 
@@ -86,19 +87,15 @@ def _runs_spider_code(rule: BoundRule) -> bool:
     return bool(rule.process_links or rule.process_request or not is_plain)
 
 
-def why_unmatched(rules: Sequence[BoundRule], response: Response, url: str) -> LinkAnnotation:
+def why_unmatched(rules: tuple[LinkRule, ...], response: Response, url: str) -> LinkAnnotation:
     """For a link that no extractor kept."""
-    ours = [rule for rule in rules if isinstance(rule.extractor, LinkExtractor)]
-    for rule in ours:
-        suffix = rule.extractor._denied_suffix(url)
-        if suffix and (link := rule.extractor._left_file(response, url)):
-            # A URL rule may still admit it, and then it is this rule's.
-            detail = f"{suffix} is in the deny_extensions of {rule.label}"
-            return LinkAnnotation("extension", detail, claim=rule_spec(rule.position, link.text))
-    for rule in ours:
-        if rule.extractor._denies(url):
-            return LinkAnnotation("no-rule", f"no spider rule matches it; {rule.label} denies it")
-    return LinkAnnotation("no-rule", "no spider rule matches it")
+    for _, reason, detail, index in misses(rules, url):
+        if reason != "extension":
+            break
+        if link := rules[index].extractor._left_file(response, url):
+            # A URL rule may still admit the file, and then this rule's callback gets it.
+            return LinkAnnotation(reason, detail, claim=rule_spec(index, link.text))
+    return LinkAnnotation(reason, detail)
 
 
 def first_match(rules: Sequence[BoundRule], url: str) -> BoundRule | None:

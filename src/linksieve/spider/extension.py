@@ -11,11 +11,10 @@ from linksieve.core.fetch.task import FetchTask
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.settings.model import Settings
 from linksieve.extensions.stored_spider import StoredSpider
-from linksieve.reports.diagnose.lint import lint_link_patterns
 from linksieve.spider.callbacks import SpiderFetch, SpiderTask
-from linksieve.spider.extractor import LinkExtractor
 from linksieve.spider.runner import SpiderRunner
 from linksieve.spider.specs import RequestSecrets, RequestSpec
+from linksieve.spider.unmatched import pattern_warnings
 
 
 class SpiderExtension(Extension):
@@ -39,11 +38,7 @@ class SpiderExtension(Extension):
                 raise CrawlFileError(
                     f"the spider's rules are not those of {plan.path}; use --update or --fresh"
                 )
-        for rule in runner.rules:
-            if isinstance(extractor := rule.extractor, LinkExtractor):
-                plan.warnings += lint_link_patterns(
-                    rule.label, [*extractor._allow, *extractor._deny]
-                )
+        plan.warnings += pattern_warnings(runner.link_rules)
         self.page_hook = _SpiderHook(runner, plan.settings)
 
     def hears_refusal(self, record: UrlRecord) -> bool:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import urljoin
 
 from linksieve.core import urls
+from linksieve.core.parse.resolver import Resolver
 from linksieve.spider.responses import Link, Response
 
 Patterns: TypeAlias = str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None
@@ -24,12 +25,9 @@ _DENIED_BY_DEFAULT = """
 """
 _SCHEMES = ("http://", "https://", "file://", "ftp://")
 _HTML_SPACE = " \t\n\r\f"
-# What means the same on every page of a folder, as "" and "?page=2" do not.
-_SAME_IN_FOLDER = re.compile(r"https?://|[\w./-][^:]*$")
 _ENDING = re.compile(r"\.([^.?# ]*+)(?!\.)")
-_PLAIN_FRAGMENT = re.compile(r"[\w./:=-]+", re.ASCII)
-_LONGEST_REMEMBERED = 500
-_REMEMBERED_PER_FOLDER = 4000
+# The engine's resolver removes passwords and rewrites escapes. These URLs have neither.
+_PLAIN_LINK = re.compile(r"([^#%@\x00-\x20]*)(#[\w./:=-]+)?", re.ASCII)
 
 
 class LinkExtractor:
@@ -54,27 +52,28 @@ class LinkExtractor:
         deny_tags: Names = (),
         deny_attrs: Names = (),
     ) -> None:
-        self._allow, self._deny = _compiled(allow), _compiled(deny)
-        self._texts = _compiled(restrict_text)
-        self._allow_domains = tuple(name.lower() for name in _several(allow_domains))
-        self._deny_domains = tuple(name.lower() for name in _several(deny_domains))
+        self.allow_res, self.deny_res = _compiled(allow), _compiled(deny)
+        self.restrict_text = _compiled(restrict_text)
+        self.allow_domains = tuple(name.lower() for name in _several(allow_domains))
+        self.deny_domains = tuple(name.lower() for name in _several(deny_domains))
         extensions = _DENIED_BY_DEFAULT.split() if deny_extensions is None else deny_extensions
-        self._suffixes = tuple(f".{name.lower()}" for name in _several(extensions))
-        self._last_words = frozenset(suffix.rpartition(".")[2] for suffix in self._suffixes)
+        self.deny_extensions = tuple(f".{name.lower()}" for name in _several(extensions))
+        self._last_words = frozenset(suffix.rpartition(".")[2] for suffix in self.deny_extensions)
         self._canonicalize = canonicalize
+        self.restrict_xpaths = _checked_regions(_several(restrict_xpaths), _several(restrict_css))
         self._scan = _Scan(
-            _checked_regions(_several(restrict_xpaths), _several(restrict_css)),
+            self.restrict_xpaths,
             *(_several(tags), _several(deny_tags), _several(attrs), _several(deny_attrs)),
             *(strip, unique, process_value),
         )
         chosen = {
-            "allow": [each.pattern for each in self._allow if each.pattern],
-            "deny": [each.pattern for each in self._deny],
-            "allow_domains": self._allow_domains,
-            "deny_domains": self._deny_domains,
+            "allow": [each.pattern for each in self.allow_res if each.pattern],
+            "deny": [each.pattern for each in self.deny_res],
+            "allow_domains": self.allow_domains,
+            "deny_domains": self.deny_domains,
             "restrict_xpaths": _several(restrict_xpaths),
             "restrict_css": _several(restrict_css),
-            "restrict_text": [each.pattern for each in self._texts],
+            "restrict_text": [each.pattern for each in self.restrict_text],
             "tags": () if self._scan.tags == ("a", "area") else self._scan.tags,
             "attrs": () if self._scan.attrs == ("href",) else self._scan.attrs,
         }
@@ -95,36 +94,30 @@ class LinkExtractor:
 
     def matches(self, url: str) -> bool:
         """Whether the patterns and domains let this URL through."""
-        if self._allow and not _is_found(self._allow, url):
+        if self.allow_res and not _is_found(self.allow_res, url):
             return False
-        if self._allow_domains and not _is_within(self._allow_domains, url):
+        if self.allow_domains and not is_within(self.allow_domains, url):
             return False
-        return not self._denies(url)
+        if self.deny_res and _is_found(self.deny_res, url):
+            return False
+        return not (self.deny_domains and is_within(self.deny_domains, url))
 
-    def _denies(self, url: str) -> bool:
-        if self._deny and _is_found(self._deny, url):
-            return True
-        return bool(self._deny_domains) and _is_within(self._deny_domains, url)
-
-    def _denied_suffix(self, url: str) -> str | None:
-        address = url.partition("#")[0].partition("?")[0].lower()
-        if address.rpartition(".")[2] not in self._last_words:
-            return None
-        return next((suffix for suffix in self._suffixes if address.endswith(suffix)), None)
+    def _is_denied_file(self, url: str) -> bool:
+        return url.partition("#")[0].partition("?")[0].lower().endswith(self.deny_extensions)
 
     def _wanted(self, found: Iterable[Link]) -> Iterable[Link]:
         """Those that pass every test but the one of their extension."""
-        if self._allow or self._deny or self._allow_domains or self._deny_domains:
+        if self.allow_res or self.deny_res or self.allow_domains or self.deny_domains:
             found = [each for each in found if self.matches(each.url)]
-        if self._texts:
-            found = [each for each in found if _is_found(self._texts, each.text)]
+        if self.restrict_text:
+            found = [each for each in found if _is_found(self.restrict_text, each.text)]
         return found
 
     def _left_file(self, response: Response, url: str) -> Link | None:
         """The link to a file's URL, if nothing but its extension kept it from being extracted."""
         if (files := response._left_files.get(self)) is None:
             found = response._scans.get(self._scan, ())
-            wanted = self._wanted(each for each in found if self._denied_suffix(each.url))
+            wanted = self._wanted(each for each in found if self._is_denied_file(each.url))
             files = {urls.resolve(each.url): each for each in reversed(list(wanted))}
             response._left_files[self] = files
         return files.get(url)
@@ -135,7 +128,7 @@ class LinkExtractor:
         # One search of all the URLs shows that most pages link to no file.
         endings = _ENDING.findall(" ".join([link.url for link in links]).lower())
         if not self._last_words.isdisjoint(endings):
-            links = [link for link in links if not self._denied_suffix(link.url)]
+            links = [link for link in links if not self._is_denied_file(link.url)]
         if self._canonicalize:
             from w3lib.url import canonicalize_url
 
@@ -163,16 +156,13 @@ class _Scan(NamedTuple):
         from lxml.etree import tostring
 
         regions = [each for xpath in self.regions for each in response.xpath(xpath)]
-        joiner = _Joiner(response._base, response._query_encoding)
-        strip, unique, known = self.strip, self.unique, {} if self.process_value else joiner.known
-        absolute = (
-            partial(self._processed, response=response) if self.process_value else joiner.join
-        )
+        strip, unique = self.strip, self.unique
+        absolute = partial(self._processed, response) if self.process_value else _joiner(response)
         for region in regions if self.regions else [response.selector]:
             seen: set[str] = set()
             for element, value in self._values(region.root):
                 value = value.strip(_HTML_SPACE) if strip else value
-                url = known.get(value) or absolute(value)
+                url = absolute(value)
                 if url is None or url in seen or not url.startswith(_SCHEMES):
                     continue
                 if unique:
@@ -200,7 +190,7 @@ class _Scan(NamedTuple):
             if (name in self.attrs or "*" in self.attrs) and name not in self.deny_attrs
         ]
 
-    def _processed(self, value: str, response: Response) -> str | None:
+    def _processed(self, response: Response, value: str) -> str | None:
         assert self.process_value is not None
         try:
             unescaped = urljoin(response._base, value)
@@ -210,30 +200,22 @@ class _Scan(NamedTuple):
         return None if given is None else urls.join(given, response.url, response._query_encoding)
 
 
-class _Joiner:
-    """Resolves one page's links, remembering the answers, since a site repeats most of them."""
+def _joiner(response: Response) -> Callable[[str], str | None]:
+    """`urls.join` for one page. It takes most answers from the cache of the engine's resolver."""
+    base, encoding = response._base, response._query_encoding
+    if not _PLAIN_LINK.fullmatch(base):
+        return partial(urls.join, base=base, encoding=encoding)
+    page = base.partition("#")[0]
+    resolve = Resolver(page, encoding).resolve
 
-    def __init__(self, base: str, encoding: str) -> None:
-        self._base, self._encoding = base.partition("#")[0], encoding
-        self.known = _folder_memory(self._base.partition("?")[0].rpartition("/")[0], encoding)
+    def join(href: str) -> str | None:
+        if plain := _PLAIN_LINK.fullmatch(href):
+            address, fragment = plain.groups("")
+            if url := resolve(address) if address else page:
+                return url + fragment
+        return urls.join(href, base, encoding)
 
-    def join(self, href: str) -> str | None:
-        address, _, fragment = href.partition("#")
-        if fragment and (address[-1:].isspace() or not _PLAIN_FRAGMENT.fullmatch(fragment)):
-            return urls.join(href, self._base, self._encoding)
-        url = self.known.get(address) if address else self._base
-        if url is None:
-            url = urls.join(address, self._base, self._encoding)
-            if url and len(url) <= _LONGEST_REMEMBERED and _SAME_IN_FOLDER.match(address):
-                if len(self.known) >= _REMEMBERED_PER_FOLDER:
-                    self.known.clear()
-                self.known[address] = url
-        return f"{url}#{fragment}" if url and fragment else url
-
-
-@lru_cache(maxsize=32)
-def _folder_memory(folder: str, encoding: str) -> dict[str, str]:
-    return {}
+    return join
 
 
 def _several(given: Any) -> tuple[Any, ...]:
@@ -261,7 +243,7 @@ def _is_found(patterns: list[re.Pattern[str]], text: str) -> bool:
     return any(pattern.search(text) for pattern in patterns)
 
 
-def _is_within(domains: tuple[str, ...], url: str) -> bool:
+def is_within(domains: Iterable[str], url: str) -> bool:
     """An entry may name a port."""
     authority = url.partition("://")[2].partition("/")[0].rpartition("@")[2].lower()
     places = (f".{authority}", f".{urls.host_of(f'http://{authority}')}")

@@ -19,6 +19,7 @@ from linksieve.spider.requests import Request
 from linksieve.spider.responses import Response
 from linksieve.spider.specs import BY_RULE, EncodedRequest, RequestCodec, RequestSpec, repeat_tag
 from linksieve.spider.spiders import CloseSpider, CrawlSpider, Spider
+from linksieve.spider.unmatched import LinkRule
 from linksieve.spider.unsupported import IGNORED_META, REFUSED_MEMBERS
 
 EVERY_STATUS = range(1000)
@@ -52,6 +53,7 @@ class SpiderRunner:
             crawl_rules.bind(spider, spider.rules) if isinstance(spider, CrawlSpider) else []
         )
         self.rule_labels = [rule.label for rule in self.rules]
+        self.link_rules = tuple(LinkRule(rule.label, rule.extractor) for rule in self.rules)
         self.codec = RequestCodec(spider)
         self.options = options.SpiderOptions()
         self.items_given = 0

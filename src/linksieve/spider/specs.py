@@ -14,6 +14,7 @@ from linksieve.core import urls
 from linksieve.core.rules.secrets import (
     is_plain_header,
     is_secret,
+    may_have_password,
     secrets_of_body,
     secrets_of_header,
 )
@@ -27,7 +28,6 @@ from linksieve.spider.values import LostValue, Values
 BY_RULE = "<rule>"
 
 _METHOD = re.compile(r"[A-Z_-]+")
-_PASSWORD = re.compile(rb"pass(?:w|phrase|\b)|pwd|secret", re.IGNORECASE)
 _SLOW_HASH_ROUNDS = 100_000
 
 
@@ -210,7 +210,7 @@ def _fingerprint(request: Request, url: str, repeat: str) -> str:
 
 def _body_hash(body: bytes, url: str) -> str:
     # The hash is in the crawl file, where guesses at a password could be tried against it.
-    if _PASSWORD.search(body):
+    if may_have_password(body):
         return _slow_hash(hashlib.sha256(body).digest(), url)
     return hashlib.blake2b(body, digest_size=10).hexdigest()
 

@@ -25,12 +25,25 @@ _PASSWORD_FIELD = re.compile(
         (?:=(?P<in_form>[^&\s]+) | "\s*:\s*"(?P<in_json>[^"]+))""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Looser than the above, so that a body of any format is covered. A request's stored fingerprint
+# depends on it, so a change would make a resumed crawl repeat requests.
+_PASSWORD_WORD = re.compile(rb"pass(?:w|phrase|\b)|pwd|secret", re.IGNORECASE)
+_CONTAINS_SECRET = re.compile(r"proxy|authoriz|cookie(?!jar)", re.IGNORECASE)
 _FLAGS = frozenset({"true", "false", "null", "none", "deleted"})
 RANDOM_RUN = re.compile(r"(?<![A-Za-z\d])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16,}")
 
 
 def is_plain_header(name: str) -> bool:
     return _PLAIN_HEADER.fullmatch(name) is not None
+
+
+def is_secret_key(name: str) -> bool:
+    """For a key of a request's `meta` or `cb_kwargs`, whose value may be of any type."""
+    return bool(_SECRET_NAME.search(name) or _CONTAINS_SECRET.search(name))
+
+
+def may_have_password(body: bytes) -> bool:
+    return _PASSWORD_WORD.search(body) is not None
 
 
 def is_secret(name: str, value: str, *, by_name_only: bool = False) -> bool:
