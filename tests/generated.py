@@ -1,50 +1,36 @@
-"""The files that are made from the code. Run this module to write them again."""
+"""Writes tests/surface.txt: the names in the API reference, the settings and the flags."""
 
-import enum
-import inspect
+import re
 
 import typer
 from loopback import ROOT
 
-import linksieve
-import linksieve.nutch
 from linksieve.cli import COMMANDS, build_app
+from linksieve.core.settings.model import Settings
+
+REFERENCE = ROOT / "docs/reference/api.md"
+SURFACE = ROOT / "tests/surface.txt"
+CODE = re.compile(r"`([^`]+)`")
 
 
-def signature(function):
-    """Names, kinds and defaults, which are what a caller can depend on."""
-    bare = [
-        each.replace(annotation=each.empty, default=shown(each.default))
-        for each in inspect.signature(function).parameters.values()
-        if each.name not in ("self", "cls") and not each.name.startswith("_")
-    ]
-    return str(inspect.Signature(bare))
+def documented():
+    """Each name with its module, and with its arguments where the reference gives them.
 
-
-def shown(default):
-    plain = default is inspect.Parameter.empty or isinstance(
-        default, bool | int | float | str | None
-    )
-    return default if plain or default == () else ...
-
-
-def members(cls):
-    ours = [base for base in cls.__mro__ if base.__module__.startswith("linksieve")]
-    names = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
-    for name in sorted(name for name in names if not name.startswith(("_", "model_"))):
-        member = getattr(cls, name, None)
-        yield (
-            name + signature(member)
-            if inspect.isfunction(member) or inspect.ismethod(member)
-            else name
-        )
-
-
-def is_constructed_by_users(cls):
-    has_own_init = any(
-        "__init__" in vars(base) for base in cls.__mro__ if base.__module__.startswith("linksieve")
-    )
-    return (has_own_init or hasattr(cls, "model_fields")) and not issubclass(cls, enum.Enum)
+    A `##` heading names the module. A table's first column has names, and the middle one of three
+    has their members.
+    """
+    for line in REFERENCE.read_text().splitlines():
+        if line.startswith("## "):
+            (module,) = CODE.findall(line)
+        elif line.startswith("| `"):
+            names, *members, _ = line.strip("|").split("|")
+            for entry in CODE.findall(names):
+                name, _, arguments = entry.partition("(")
+                listed = CODE.findall("".join(members))
+                if "Its arguments" in "".join(members):
+                    listed[:0] = re.findall(r"(?:^|, )(\w+)", arguments)
+                yield f"{module}.{entry}"
+                yield from (f"{module}.{name}.{member}" for member in listed)
 
 
 def flags(name, command):
@@ -55,31 +41,11 @@ def flags(name, command):
 
 
 def surface():
-    lines = []
-    for module in (linksieve, linksieve.nutch):
-        for name in module.__all__:
-            value, full = getattr(module, name), f"{module.__name__}.{name}"
-            is_class = inspect.isclass(value)
-            called = is_constructed_by_users(value) if is_class else callable(value)
-            lines.append(full + signature(value) if called else full)
-            lines += [f"{full}.{member}" for member in members(value)] if is_class else []
-    lines += flags("linksieve", typer.main.get_command(build_app(*COMMANDS)))
-    return "\n".join(lines).replace("Ellipsis", "...") + "\n"
+    """The pages on settings and commands are written from the declarations that are read here."""
+    settings = [f"linksieve.Options.{name}" for name in Settings.model_fields]
+    commands = flags("linksieve", typer.main.get_command(build_app(*COMMANDS)))
+    return [*sorted([*documented(), *settings]), *commands]
 
-
-RELEASED = sorted(ROOT.glob("tests/releases/*/surface.txt"))
-
-
-def promised_surface():
-    """Today's lines, and then the released ones that have since grown: those calls still work."""
-    released = [line for path in RELEASED for line in path.read_text().splitlines(keepends=True)]
-    return "".join(dict.fromkeys([*surface().splitlines(keepends=True), *released]))
-
-
-FILES = {
-    ROOT / "tests/surface.txt": promised_surface,
-}
 
 if __name__ == "__main__":
-    for path, write in FILES.items():
-        path.write_text(write())
+    SURFACE.write_text("\n".join(surface()) + "\n")

@@ -3,10 +3,10 @@
 import json
 import re
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar, cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urljoin
 
 from linksieve.core import urls
@@ -23,8 +23,7 @@ ErrorKind = type[BaseException]
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([^\"';\s]+)", re.IGNORECASE)
 # The "binary data bytes" of the WHATWG MIME Sniffing standard.
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
-_Method = TypeVar("_Method", bound=Callable[..., Any])
-# In Scrapy's order, which is not quite that of Request.
+# What `follow` takes by position after the callback, in Scrapy's order.
 _FOLLOW_ARGUMENTS = (
     *("method", "headers", "body", "cookies", "meta", "encoding", "priority", "dont_filter"),
     *("errback", "cb_kwargs", "flags"),
@@ -40,18 +39,6 @@ class Link:
     text: str = ""
     fragment: str = ""
     nofollow: bool = False
-
-
-def _taking_options_by_position(method: _Method) -> _Method:
-    """As Scrapy's `follow` and `follow_all` do, after the URL and the callback."""
-
-    @wraps(method)
-    def call(response: "Response", *arguments: Any, **options: Any) -> Any:
-        more = arguments[2:]
-        named = dict(zip(_FOLLOW_ARGUMENTS[: len(more)], more, strict=True))
-        return method(response, *arguments[:2], **named, **options)
-
-    return cast(_Method, call)
 
 
 class Response:
@@ -126,11 +113,16 @@ class Response:
     def urljoin(self, url: str) -> str:
         return urljoin(self._base, url)
 
-    @_taking_options_by_position
     def follow(
-        self, url: "str | Link | Selector", callback: Callback | None = None, **options: Any
+        self,
+        url: "str | Link | Selector",
+        callback: Callback | None = None,
+        *args: Any,
+        **options: Any,
     ) -> Request:
         """A request for a relative URL, a Link, or a selected attribute or `<a>` element."""
+        positional = dict(zip(_FOLLOW_ARGUMENTS[: len(args)], args, strict=True))
+        options = dict(**positional, **options)  # which refuses an option that is given twice
         href = _href_of(url)
         if href is None:
             raise ValueError(f"there is no URL to follow in {url!r}")
@@ -138,12 +130,11 @@ class Response:
         target = urls.join(href, self._base, encoding) or href
         return Request(target, callback, encoding=encoding, **options)
 
-    @_taking_options_by_position
     def follow_all(
         self,
         urls: "Iterable[str | Link | Selector] | None" = None,
         callback: Callback | None = None,
-        *,
+        *args: Any,
         css: str | None = None,
         xpath: str | None = None,
         **options: Any,
@@ -154,7 +145,7 @@ class Response:
         if urls is None:
             urls = self.css(css) if css is not None else self.xpath(xpath or "")
         with_urls = (url for url in urls if not hasattr(url, "root") or _href_of(url) is not None)
-        return (self.follow(url, callback, **options) for url in with_urls)
+        return (self.follow(url, callback, *args, **options) for url in with_urls)
 
     def replace(self, **changes: Any) -> "Response":
         names = ("url", "status", "headers", "body", "request")
@@ -251,9 +242,8 @@ class Failure:
         return next((kind for kind in kinds if isinstance(self.value, kind)), None)
 
     def trap(self, *kinds: ErrorKind) -> ErrorKind:
-        return self.check(*kinds) or self.raiseException()
-
-    def raiseException(self) -> NoReturn:
+        if kind := self.check(*kinds):
+            return kind
         raise self.value
 
     def getErrorMessage(self) -> str:
