@@ -25,8 +25,10 @@ TUTORIALS = (
     "guides/rendering",
     "reference/exports",
 )
+TESTED = [ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in TUTORIALS)]
 # A block may follow a line that names the file to save it in.
 BLOCK = re.compile(r"(?:^`([\w./-]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", re.MULTILINE)
 SHOP = {
     "/": page("/products/", "/blog/", "/cart", "/catalogue.pdf"),
     "/products/": page("/products/kettle", "/products/teapot", "/products/?sort=price"),
@@ -36,12 +38,28 @@ SHOP = {
 }
 
 
-def runnable(path):
-    return [
-        block
-        for block in BLOCK.findall(path.read_text())
-        if block[0] or block[1] in ("python", "console")
-    ]
+def runnable(markdown):
+    blocks = BLOCK.findall(markdown)
+    return [block for block in blocks if block[0] or block[1] in ("python", "console")]
+
+
+def steps_of(markdown):
+    """A page's files, programs and commands, without what the commands print."""
+    return tuple(
+        (file, text) if language != "console" else (file, *(c for c, _ in COMMAND.findall(text)))
+        for file, language, text in runnable(markdown)
+    )
+
+
+def released_pages():
+    """The pages of past manuals, but for those whose steps are run from a newer page."""
+    seen = {steps_of(path.read_text()) for path in TESTED}
+    for path in sorted(ROOT.glob("tests/releases/*/examples.md"), reverse=True):
+        _, *parts = re.split(r"(?m)^## (\S+\.md)$", path.read_text())
+        for name, markdown in zip(parts[::2], parts[1::2], strict=True):
+            if (steps := steps_of(markdown)) not in seen:
+                seen.add(steps)
+                yield pytest.param(markdown, id=f"{path.parent.name}/{name}")
 
 
 def run(command, folder):
@@ -59,52 +77,50 @@ def run(command, folder):
     return done.stdout
 
 
-@pytest.mark.parametrize("name", ["README.md", *(f"docs/{name}.md" for name in TUTORIALS)])
+@pytest.fixture
+def follow(serve, tmp_path, request):
+    """Carry out a page's steps. Yields what each command printed, and what the page shows."""
+
+    def steps(markdown):
+        if "render=True" in markdown:
+            request.getfixturevalue("chromium")
+        origin = serve(SHOP).origin
+        blocks = runnable(markdown)
+        assert blocks
+        for file, language, text in blocks:
+            text = text.replace("https://shop.example", origin).replace("shop.example", "127.0.0.1")
+            if file:
+                (tmp_path / file).parent.mkdir(exist_ok=True)
+                (tmp_path / file).write_text(text)
+            elif language == "python":
+                run([sys.executable, "-c", text], tmp_path)
+            else:
+                for command, shown in COMMAND.findall(text):
+                    yield run(["sh", "-c", command], tmp_path).replace(" \n", "\n"), shown
+
+    return steps
+
+
+@pytest.mark.parametrize("path", TESTED, ids=lambda path: path.relative_to(ROOT).as_posix())
 @posix_only("sh")
-def test_the_examples_run_and_print_what_is_shown(name, serve, tmp_path, request):
-    if "rendering" in name:
-        request.getfixturevalue("chromium")
-    origin = serve(SHOP).origin
-    blocks = runnable(ROOT / name)
-    assert blocks
-    for file, language, text in blocks:
-        text = text.replace("https://shop.example", origin).replace("shop.example", "127.0.0.1")
-        if file:
-            (tmp_path / file).parent.mkdir(exist_ok=True)
-            (tmp_path / file).write_text(text)
-        elif language == "python":
-            run([sys.executable, "-c", text], tmp_path)
-        else:
-            for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", text, re.MULTILINE):
-                expected = ".*".join(map(re.escape, re.split(r"\.\.\.\n?", shown)))
-                printed = run(["sh", "-c", command], tmp_path).replace(" \n", "\n")
-                assert re.fullmatch(expected, printed, re.DOTALL), printed
+def test_the_examples_run_and_print_what_is_shown(path, follow):
+    for printed, shown in follow(path.read_text()):
+        expected = ".*".join(map(re.escape, re.split(r"\.\.\.\n?", shown)))
+        assert re.fullmatch(expected, printed, re.DOTALL), printed
+
+
+@pytest.mark.parametrize("markdown", list(released_pages()))
+@posix_only("sh")
+def test_the_examples_of_past_releases_still_run(markdown, follow):
+    for printed, _ in follow(markdown):  # a pipe hides the exit status of its first command
+        assert not re.search(r"(?m)^(error:|Error:|Traceback)", printed), printed
 
 
 def test_each_example_in_the_help_is_one_that_runs_here():
-    tested = [ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in TUTORIALS)]
-    manual = "".join(text for path in tested for _, _, text in runnable(path))
+    manual = "".join(text for path in TESTED for _, _, text in runnable(path.read_text()))
     shown = [f"$ linksieve {name} {each}" for name in EXAMPLES for each in EXAMPLES[name].values()]
     assert [command for command in shown if command not in manual] == []
     assert COMMANDS.keys() - EXAMPLES.keys() == {"nutch"}  # a group, with the options of Nutch
-
-
-def test_the_programs_of_the_first_releases_manual_run_unchanged(serve, tmp_path, monkeypatch):
-    origin = serve(SHOP).origin
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    for name in ("shop.example.crawl", "site.crawl"):  # which that manual's commands had made
-        linksieve.crawl(origin, store=name).close()
-    blocks = runnable(ROOT / "tests/releases/1.0/programs.md")
-    assert blocks
-    for file, _, text in blocks:
-        text = text.replace("https://shop.example", origin)
-        if file:
-            Path(file).parent.mkdir(exist_ok=True)
-            Path(file).write_text(text)
-        else:
-            exec(text, {"__name__": "__main__"})
-    del sys.modules["shop"]
 
 
 def test_the_crawl_files_query_runs_and_every_table_is_described(serve):
