@@ -53,9 +53,9 @@ def steps_of(markdown):
 
 def released_pages():
     """The pages of past manuals, but for those whose steps are run from a newer page."""
-    seen = {steps_of(path.read_text()) for path in TESTED}
+    seen = {steps_of(path.read_text("utf-8")) for path in TESTED}
     for path in sorted(ROOT.glob("tests/releases/*/examples.md"), reverse=True):
-        _, *parts = re.split(r"(?m)^## (\S+\.md)$", path.read_text())
+        _, *parts = re.split(r"(?m)^## (\S+\.md)$", path.read_text("utf-8"))
         for name, markdown in zip(parts[::2], parts[1::2], strict=True):
             if (steps := steps_of(markdown)) not in seen:
                 seen.add(steps)

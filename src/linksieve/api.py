@@ -72,7 +72,7 @@ def run_spider(
     from linksieve.spider.runner import SpiderRunner
 
     runner = SpiderRunner(spider, spider_args or {})
-    chosen = Settings.checked(runner.settings(settings, _warn))
+    chosen = Settings.checked(runner.settings([settings], _warn))
     return _blocking(_crawl([], chosen, SpiderExtension(runner)))
 
 

@@ -1,10 +1,8 @@
 """`linksieve nutch`: Nutch's two checkers, with their options and their output."""
 
-import io
-import json
 import socketserver
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -12,7 +10,7 @@ import typer
 
 from linksieve.cli.output import say
 from linksieve.core.errors import InputError
-from linksieve.core.text import inert
+from linksieve.core.text import inert, lines_of
 from linksieve.nutch.conf import NutchConf, load
 
 command = typer.Typer(
@@ -117,8 +115,8 @@ def _announce(chain: NutchConf, kind: str, plugins: Sequence[object]) -> None:
 
 
 def _run(answer: Callable[[str], _Answer], why: bool, port: int | None, keep_open: bool) -> None:
-    def reply(url: str, shown: Callable[[str], str] = str) -> str:
-        result, reason = answer(url)
+    def reply(line: str, shown: Callable[[str], str] = str) -> str:
+        result, reason = answer(line.removesuffix("\n"))
         return f"{shown(result)}\t{inert(reason)}" if why else shown(result)
 
     if port is not None:
@@ -126,16 +124,16 @@ def _run(answer: Callable[[str], _Answer], why: bool, port: int | None, keep_ope
         return
     # A pipe gets the very characters that came in, as from Nutch. A terminal must not obey them.
     shown = inert if sys.stdout.isatty() else str
-    for url in _lines(sys.stdin.buffer):  # type: ignore[arg-type]
-        print(reply(url, shown), flush=True)
+    for line in lines_of(sys.stdin.buffer):  # type: ignore[arg-type]
+        print(reply(line, shown), flush=True)
 
 
 def _serve(reply: Callable[[str], str], port: int, keep_open: bool) -> None:
     class Handler(socketserver.StreamRequestHandler):
         def handle(self) -> None:
             try:
-                for url in _lines(self.rfile):  # type: ignore[arg-type]
-                    self.wfile.write(f"{reply(url)}\n".encode(errors="replace"))
+                for line in lines_of(self.rfile):  # type: ignore[arg-type]
+                    self.wfile.write(f"{reply(line)}\n".encode(errors="replace"))
                     if not keep_open:
                         break
             except (InputError, ConnectionError) as error:
@@ -151,9 +149,3 @@ def _serve(reply: Callable[[str], str], port: int, keep_open: bool) -> None:
     with server:
         say(f"listening on 127.0.0.1:{server.server_address[1]}")
         server.serve_forever()
-
-
-def _lines(stream: io.BufferedReader) -> Iterator[str]:
-    """Each line as soon as it arrives."""
-    for line in io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), "replace"):
-        yield line.removesuffix("\n")

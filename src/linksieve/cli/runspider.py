@@ -29,10 +29,6 @@ if TYPE_CHECKING:
     from linksieve.scrapy.command import ScrapyCommand
 
 
-def _repeatable(*names: str, metavar: str, help: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
-
-
 @with_settings()
 def command(
     file: Annotated[
@@ -44,7 +40,7 @@ def command(
     ],
     overwritten: Annotated[
         list[str] | None,
-        _repeatable(
+        typer.Option(
             *("--overwrite-output", "-O"),
             metavar="ITEMS",
             help="Write the items to this .jsonl, .json, .csv or .xml file, or to PATH:FORMAT.",
@@ -52,21 +48,20 @@ def command(
     ] = None,
     appended: Annotated[
         list[str] | None,
-        _repeatable("--output", "-o", metavar="ITEMS", help="Add the items to this file."),
+        typer.Option("--output", "-o", metavar="ITEMS", help="Add the items to this file."),
     ] = None,
     arguments: Annotated[
         list[str] | None,
-        _repeatable("-a", metavar="NAME=VALUE", help="An argument for the spider's constructor."),
+        typer.Option("-a", metavar="NAME=VALUE", help="An argument for the spider's constructor."),
     ] = None,
     named_settings: Annotated[
         list[str] | None,
-        _repeatable("--set", "-s", metavar="NAME=VALUE", help="A setting of Scrapy's, or of ours."),
+        typer.Option(
+            "--set", "-s", metavar="NAME=VALUE", help="A setting of Scrapy's, or of ours."
+        ),
     ] = None,
     log_level: Annotated[
-        str | None,
-        typer.Option(
-            *("--loglevel", "-L"), metavar="LEVEL", help="Set LOG_LEVEL.", show_default=False
-        ),
+        str | None, typer.Option("--loglevel", "-L", metavar="LEVEL", help="Set LOG_LEVEL.")
     ] = None,
     no_log: Annotated[bool, typer.Option("--nolog", help="Turn the spider's log off.")] = False,
     config: ConfigFile = None,

@@ -143,7 +143,7 @@ def _switch_on(settings: ScrapySettings, temporary_store: Path) -> None:
     listed = [name for name in addons if addons[name] is not None and load_object(name) is Addon]
     has_store = listed or settings[f"{PREFIX}STORE"]
     if not listed:
-        settings.set("ADDONS", addons | {"linksieve.scrapy.addon.Addon": 0}, "cmdline")
+        settings.set("ADDONS", addons | {"linksieve.scrapy.Addon": 0}, "cmdline")
     if not has_store:
         settings.set(f"{PREFIX}STORE", temporary_store, "cmdline")
         if not (settings.getdict("FEEDS") or settings["FEED_URI"]):

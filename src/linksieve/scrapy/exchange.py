@@ -42,9 +42,8 @@ class Offer:
     kind: str  # of the link that stands for it: START, REQUEST or REDIRECT
     rule: int | None = None
     refusal: Verdict | None = None
-    scheduled: "ScrapyExchange | None" = (
-        None  # with no refusal either, its URL was scheduled before
-    )
+    # If both this and `refusal` are None, the URL was scheduled earlier.
+    scheduled: "ScrapyExchange | None" = None
 
 
 @dataclass(slots=True, eq=False)

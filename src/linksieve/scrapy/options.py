@@ -33,7 +33,7 @@ _LEFT_TO_SCRAPY: dict[str, Any] = {
     "respect_robots": False,
     **dict.fromkeys(("max_url_length", "max_segment_repeats", "max_redirects"), 1 << 30),
 }
-# `scrapy crawl` always crawls, so by default a finished crawl gives way to a new one.
+# `scrapy crawl` always crawls, so by default a new crawl replaces a finished one.
 _DEFAULTS = {"update": True}
 
 

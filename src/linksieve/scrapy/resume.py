@@ -1,6 +1,7 @@
 """Taking up the requests of earlier runs."""
 
 from collections.abc import Container, Iterable
+from dataclasses import dataclass, field
 
 from scrapy import Request
 
@@ -14,23 +15,17 @@ from linksieve.scrapy.tracker import Tracker
 from linksieve.spider.values import LostValue
 
 
+@dataclass
 class Resumption:
-    """Queues what was left. A request that cannot be unpacked is got again from its parent."""
+    """Queues the unfinished requests. One that cannot be unpacked is made again by its parent."""
 
-    def __init__(
-        self,
-        file: CrawlFile,
-        packer: Packer,
-        admission: Admission,
-        tracker: Tracker,
-        starts: Starts,
-    ) -> None:
-        self._file = file
-        self._packer = packer
-        self._admission = admission
-        self._tracker = tracker
-        self._starts = starts
-        self._parents: dict[int, dict[str, ScrapyExchange]] = {}  # the lost children of each
+    _file: CrawlFile
+    _packer: Packer
+    _admission: Admission
+    _tracker: Tracker
+    _starts: Starts
+    # For each parent that is requested again, the children that it has to make.
+    _parents: dict[int, dict[str, ScrapyExchange]] = field(default_factory=dict)
 
     def take_up(self, rows: Iterable[ScrapyRequestRow], with_lost_items: Container[object]) -> None:
         """`with_lost_items` has the ids of finished requests that are to be made again too."""

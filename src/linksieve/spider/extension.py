@@ -23,7 +23,8 @@ class SpiderExtension(Extension):
 
     async def plan(self, plan: Plan) -> None:
         runner, stored = self._runner, StoredSpider.of(plan.stored)
-        StoredSpider(runner.name, runner.arguments, runner.rule_labels).keep_in(plan.meta)
+        labels = [rule.label for rule in runner.rules]
+        StoredSpider(runner.name, runner.arguments, labels).keep_in(plan.meta)
         starts = await runner.start()
         plan.starts = [Start(url, annotation=annotation) for url, annotation, _ in starts]
         plan.secrets |= {key: secret for *_, secrets in starts for key, secret in secrets.items()}
@@ -32,7 +33,7 @@ class SpiderExtension(Extension):
         plan.redactor = plan.redactor.including(value for each in given for value in each.values())
         if any(each.logs_in for each in given):
             plan.credentials.append("the cookies or headers of the start requests")
-        if stored.name == runner.name and stored.rules != tuple(runner.rule_labels):
+        if stored.name == runner.name and stored.rules != tuple(labels):
             plan.restarts_update = True
             if not plan.settings.update:
                 raise CrawlFileError(

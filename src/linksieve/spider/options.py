@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from linksieve.core.errors import InputError
 from linksieve.core.text import suggestion
@@ -76,29 +76,19 @@ class SpiderSettings(dict[str, Any]):
             raise InputError(f"{name} should be {what}") from None
 
 
-class SpiderOptions(NamedTuple):
+class SpiderOptions:
     """The settings that only a spider has."""
 
-    allows_every_status: bool = False
-    allowed_statuses: frozenset[int] = frozenset()
-    follows_redirects: bool = True
-    follows_refreshes: bool = True
-    sends_referer: bool = True
-    item_limit: int = 0
-
-    @classmethod
-    def of(cls, settings: SpiderSettings) -> "SpiderOptions":
+    def __init__(self, settings: SpiderSettings) -> None:
         codes = [str(code).strip() for code in settings.getlist("HTTPERROR_ALLOWED_CODES")]
         if not all(code.isdecimal() for code in codes):
             raise InputError("HTTPERROR_ALLOWED_CODES should be statuses, such as 404,410")
-        return cls(
-            settings.getbool("HTTPERROR_ALLOW_ALL"),
-            frozenset(map(int, codes)),
-            settings.getbool("REDIRECT_ENABLED", True),
-            settings.getbool("METAREFRESH_ENABLED", True),
-            settings.getbool("REFERER_ENABLED", True),
-            settings.getint("CLOSESPIDER_ITEMCOUNT"),
-        )
+        self.allowed_statuses = frozenset(map(int, codes))
+        self.allows_every_status = settings.getbool("HTTPERROR_ALLOW_ALL")
+        self.follows_redirects = settings.getbool("REDIRECT_ENABLED", True)
+        self.follows_refreshes = settings.getbool("METAREFRESH_ENABLED", True)
+        self.sends_referer = settings.getbool("REFERER_ENABLED", True)
+        self.item_limit = settings.getint("CLOSESPIDER_ITEMCOUNT")
 
 
 def translate(layer: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import inspect
 import operator
 import sys
 from collections import Counter
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from linksieve.core import urls
@@ -52,22 +52,18 @@ class SpiderRunner:
         self.rules = (
             crawl_rules.bind(spider, spider.rules) if isinstance(spider, CrawlSpider) else []
         )
-        self.rule_labels = [rule.label for rule in self.rules]
         self.link_rules = tuple(LinkRule(rule.label, rule.extractor) for rule in self.rules)
         self.codec = RequestCodec(spider)
-        self.options = options.SpiderOptions()
+        self.options = options.SpiderOptions(options.SpiderSettings())
         self.items_given = 0
 
     def settings(
         self,
-        given: Mapping[str, Any] | list[dict[str, Any]],
+        given: Sequence[Mapping[str, Any]],
         warn: Callable[[str], None],
         also_read: tuple[str, ...] = (),
     ) -> dict[str, Any]:
-        """Our settings, from the spider's attributes, its `custom_settings` and those given.
-
-        If several sets are given, the later ones win.
-        """
+        """Merge `custom_settings`, the spider's attributes and each given set. Later ones win."""
         spider, custom = self.spider, self.spider.custom_settings or {}
         if not isinstance(custom, Mapping):
             raise InputError("custom_settings should be a dict")
@@ -80,10 +76,10 @@ class SpiderRunner:
             attributes["allowed_domains"] = domains
         chosen: dict[str, Any] = {}
         spider.settings = options.SpiderSettings()
-        for layer in (custom, attributes, *(given if isinstance(given, list) else [given])):
+        for layer in (custom, attributes, *given):
             chosen |= options.translate(layer)
             spider.settings.update({name: layer[name] for name in layer if name.isupper()})
-        self.options = options.SpiderOptions.of(spider.settings)
+        self.options = options.SpiderOptions(spider.settings)
         for warning in options.unused(spider.settings, also_read):
             warn(warning)
         if getattr(spider, "rules", None) and not isinstance(spider, CrawlSpider):

@@ -19,7 +19,7 @@ from linksieve.core.errors import InputError
 from linksieve.core.store.appended import AppendLog
 from linksieve.core.system import path_from
 from linksieve.reports.export import formats
-from linksieve.reports.export.formats import Row
+from linksieve.reports.graph.tables import Row
 from linksieve.reports.graph.values import Rows
 
 _FORMATS = {**formats.JSON_LINES_NAMES, **{name: name for name in ("json", "csv", "xml")}}

@@ -7,14 +7,13 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import BinaryIO, TextIO
 
 from linksieve.core.errors import InputError
 from linksieve.core.store.database import starts_like_sqlite
 from linksieve.core.text import json_text
 from linksieve.reports.export.drafts import draft_of, remove_abandoned_drafts
-
-Row = Mapping[str, Any]
+from linksieve.reports.graph.tables import Row
 
 JSON_LINES_NAMES = dict.fromkeys(("jsonl", "jsonlines", "jl", "ndjson"), "jsonl")
 

@@ -10,8 +10,8 @@ from copy import deepcopy
 from turbohtml import Element, Markdown, Node, Text
 
 from linksieve.core import urls
+from linksieve.reports.export.content.blocks import HEADINGS
 
-_HEADINGS = "h1, h2, h3, h4, h5, h6"
 _ANCHOR_MARKS = " \t\n\xa0\u200b\ufe0e\ufe0f#¶§🔗⚓↩"
 _ANCHOR_CLASS = re.compile(r"anchor|permalink|header-?link|hash-?link")
 _TOGGLE = re.compile(r"(?:expand|collapse|toggle)(?: \w+)?|(?:show|read) (?:more|less)", re.I)
@@ -78,7 +78,7 @@ def _tidy_text(root: Element) -> None:
 
 def _drop_blanks(root: Element) -> None:
     """Spacers, and what held only icons, would leave stray backslashes and bullets."""
-    blocks = f"p, div, li, form, {_HEADINGS}"
+    blocks = f"p, div, li, form, {HEADINGS}"
     for blank in root.select(f":is({blocks}):not(:has(img, hr), pre *, ol > li)"):
         if not blank.text.strip():
             blank.replace_with(Element("p"))
@@ -87,7 +87,7 @@ def _drop_blanks(root: Element) -> None:
 def _drop_controls(root: Element) -> None:
     for button in root.select("button"):
         # In an accordion the button is the question.
-        heading = button.closest(f"{_HEADINGS}, dt, th")
+        heading = button.closest(f"{HEADINGS}, dt, th")
         is_heading = heading is not None and _words(heading) == _words(button)
         if len(_words(button)) > 3 or is_heading or button.matches("[role=tab], [aria-controls]"):
             button.insert_after(Text(" "))
@@ -99,8 +99,8 @@ def _drop_controls(root: Element) -> None:
     for icon in root.select(":is(i, span)[aria-hidden=true]"):
         if len(icon.text.strip()) < 2 or icon.matches("[class*=icon], .katex-html"):
             icon.extract()
-    for tip in root.select(f":is({_HEADINGS}) :is([role=tooltip], [class*=tooltiptext])"):
-        if heading := tip.closest(_HEADINGS):
+    for tip in root.select(f":is({HEADINGS}) :is([role=tooltip], [class*=tooltiptext])"):
+        if heading := tip.closest(HEADINGS):
             heading.insert_after(Element("p", children=[tip.extract()]))
     root.remove("img[alt=logo i]")
     for choice in root.select("select"):
@@ -121,7 +121,7 @@ def _tidy_code(root: Element) -> None:
             for element in (block, *block.select("code")):
                 element.attrs["class"] = f"language-{language}"
         # Inline elements and headings would fold the block's lines into one.
-        while wrapper := block.closest(f"code, b, strong, i, em, s, del, sup, sub, {_HEADINGS}"):
+        while wrapper := block.closest(f"code, b, strong, i, em, s, del, sup, sub, {HEADINGS}"):
             wrapper.tag = "div"
 
 
@@ -148,7 +148,7 @@ def _tidy_inline(root: Element) -> None:
         code = link.parent
         if isinstance(code, Element) and code.text == link.text:
             code.wrap(Element("a", {"href": link.attr("href")}))
-    for wrapper in root.select(f":is(b, strong, i, em):has(p, div, ul, ol, table, {_HEADINGS})"):
+    for wrapper in root.select(f":is(b, strong, i, em):has(p, div, ul, ol, table, {HEADINGS})"):
         wrapper.tag = "div"
     for emphasis in root.select(", ".join(_EMPHASIS)):
         if not emphasis.text.strip():  # its converter would swallow the space between two words
@@ -183,7 +183,7 @@ def _tidy_links(root: Element, url: str, base: str) -> None:
         here = target is not None and target.startswith(anchors) and not urls.route_of(target)
         if _is_mark(link, here or (href is not None and target is None)):
             link.extract()
-        elif target is None or (here and link.closest(_HEADINGS)) or _is_blank(link):
+        elif target is None or (here and link.closest(HEADINGS)) or _is_blank(link):
             link.unwrap()
         else:
             _point(link, target)
@@ -200,7 +200,7 @@ def _is_mark(link: Element, leads_nowhere: bool) -> bool:
     text = link.text
     if (link.attr("href") or "").startswith("javascript:"):
         return not any(map(str.isalnum, text))
-    heading = link.closest(_HEADINGS)
+    heading = link.closest(HEADINGS)
     if heading and heading.text.strip() != text.strip():
         named = _ANCHOR_CLASS.search(link.attr("class") or "")
         if named and not any(map(str.isdigit, text)):
@@ -210,11 +210,11 @@ def _is_mark(link: Element, leads_nowhere: bool) -> bool:
 
 def _point(link: Element, target: str) -> None:
     """Make `link` a plain link to `target`. Around blocks, it moves to their heading."""
-    if not link.select_one(f"{_HEADINGS}, pre, table, ul, ol"):
+    if not link.select_one(f"{HEADINGS}, pre, table, ul, ol"):
         link.attrs["href"] = target
         link.attrs.pop("title", None)
         return
-    if heading := link.select_one(_HEADINGS):
+    if heading := link.select_one(HEADINGS):
         heading.wrap_children(Element("a", {"href": target}))
     else:
         link.append(Element("p", children=[Element("a", {"href": target}, [Text(target)])]))
@@ -255,7 +255,7 @@ def _is_layout(table: Element, grid: list[list[Element | None]]) -> bool:
         return True
     if table.select_one("th"):
         return False
-    blocks = f"table, {_HEADINGS}" + (", p, div, ul, pre" if len(grid) == 1 else "")
+    blocks = f"table, {HEADINGS}" + (", p, div, ul, pre" if len(grid) == 1 else "")
     return max(map(len, grid)) == 1 or table.select_one(blocks) is not None
 
 

@@ -102,13 +102,10 @@ def _unseen(crawl: StoredCrawl, url: str) -> Explanation:
         would = f"admit it, but not {line}"
     else:
         would = f"admit it, by {ruling.label}" if ruling.rule else "admit it"
+    reason, story = None, "no crawled page links to it"
     if history.was_requested(crawl.reader, url):
-        reason, story = (
-            "unlinked",
-            "an earlier run requested it, but no crawled page now links to it",
-        )
-    else:
-        reason, story = None, "no crawled page links to it"
+        reason = "unlinked"
+        story = "an earlier run requested it, but no crawled page now links to it"
     detail = f"{story}; the rules would {would}"
     return Explanation(url, "unseen", reason, detail, nearest=_nearest(crawl, url))
 
