@@ -41,7 +41,7 @@ Urls = str | Iterable[str]
 
 
 def crawl(url: Urls | os.PathLike[str], **settings: Unpack[Options]) -> Graph:
-    """Crawl from one start URL or several, or the Path of a built folder.
+    """Crawl from one or more start URLs, or from the Path of a built folder.
 
     It works inside a running event loop too.
     """
@@ -49,7 +49,7 @@ def crawl(url: Urls | os.PathLike[str], **settings: Unpack[Options]) -> Graph:
 
 
 async def async_crawl(url: Urls | os.PathLike[str], **settings: Unpack[Options]) -> Graph:
-    if isinstance(url, os.PathLike):  # never a string, which may have come from a stranger
+    if isinstance(url, os.PathLike):  # an untrusted string must never name a folder
         from linksieve.extensions.folder.extension import BuiltFolder
 
         return await _crawl([], Settings.checked(settings), BuiltFolder(url))
@@ -101,7 +101,7 @@ def lint(start_urls: Urls = (), **settings: Unpack[Options]) -> list[str]:
 
 
 def review_rules(graph: Graph) -> review.RuleReview:
-    """Hits for each rule of a crawl, and the faults that the crawl showed."""
+    """How often each rule of a crawl matched, and the faults that the crawl revealed."""
     return review.review_rules(graph.stored)
 
 
@@ -111,7 +111,7 @@ def what_if(graph: Graph, **settings: Unpack[Options]) -> whatif.WhatIf:
 
 
 def suggest(graph: Graph) -> "Suggestions":
-    """Rules that would spare a crawl its useless pages, and lose none of its useful ones."""
+    """Rules that would skip a crawl's useless pages without losing a useful one."""
     from linksieve.reports.diagnose.suggest import suggest
 
     return suggest(graph.stored)
@@ -145,7 +145,9 @@ async def _stream(starts: Iterable[Start], settings: Settings, delivery: Extensi
         try:
             await crawl_into(path, starts, settings, Listener(_warn), [delivery])
         except AlreadyFinished:
-            _warn(f"{path} is a finished crawl, so nothing comes; use update=True or fresh=True")
+            _warn(
+                f"{path} is a finished crawl, so it yields nothing; use update=True or fresh=True"
+            )
         else:
             with open_graph(path) as graph:
                 _warn_of_outcome(graph)
@@ -196,5 +198,5 @@ def _listed(given: Urls) -> list[str]:
 
 
 def _warn(message: str) -> None:
-    # With no registry, a second crawl's warning is shown although the first one's was the same.
+    # No registry is passed, so a warning is shown even if an earlier crawl gave the same one.
     warnings.warn_explicit(inert(message), LinksieveWarning, "linksieve", 0)

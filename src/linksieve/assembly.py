@@ -78,13 +78,13 @@ class _Checks(Extension):
         spider = StoredSpider.of(plan.meta)
         made = StoredSpider.of(plan.stored).difference(spider.name, spider.arguments)
         if made and not plan.is_new:
-            raise CrawlFileError(f"{plan.path} was made {made}, and resumes only so; {START_OVER}")
+            raise CrawlFileError(f"{plan.path} was made {made}, unlike this run; {START_OVER}")
         if plan.settings.site_url and not plan.local_servers:
             raise InputError("site_url is for a folder: name the folder in place of a start URL")
         if plan.settings.ignore_findings:
             from linksieve.reports.audit.selection import ignored_patterns
 
-            ignored_patterns(plan.settings.ignore_findings)  # a mistake is better found now
+            ignored_patterns(plan.settings.ignore_findings)  # report a mistake before crawling
 
     async def check(self, plan: Plan) -> None:
         starts = plan.start_list.urls() if plan.start_list else plan.meta.start_urls

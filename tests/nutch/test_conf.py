@@ -156,7 +156,12 @@ WITHOUT_LIBRARY = on("nutch-extensionpoints|urlfilter-regex") | {"plugin.auto-ac
         (None, {"regex-urlfilter.txt": "-z"}, False, "no final catch-all"),
         ({"urlfilter.order": f"{REGEX},x"}, {"regex-urlfilter.txt": "-."}, True, "not at commas"),
         (on("\nurlfilter-regex|parse-html"), {}, True, "this is off: urlfilter-regex"),
-        (on("urlfilter-suffix"), {"suffix-urlfilter.txt": "+\n-print\n.z"}, False, "is no suffix"),
+        (
+            on("urlfilter-suffix"),
+            {"suffix-urlfilter.txt": "+\n-print\n.z"},
+            False,
+            "not a suffix",
+        ),
         (on("urlfilter-automaton"), {"automaton-urlfilter.txt": "-^h.*\n+@"}, True, "^ is a plain"),
         (on("urlfilter-domain"), {"domain-urlfilter.txt": "*.example.com"}, False, "matches none"),
         (on("urlfilter-prefix"), {}, False, "lists no prefix"),

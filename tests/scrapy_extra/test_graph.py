@@ -70,7 +70,7 @@ def test_a_crawlspiders_links_each_have_a_reason_and_the_tools_work(project, ser
         assert problems == {("RequirePrice", "dropped an item: no price"): 4}
         offer = graph.explain(site.url("/products/offer"))
         assert [site.path(url) for url in offer.path] == ["/", "/old-offer", "/products/offer"]
-        assert "claimed by spider rule 1" in offer.detail
+        assert "matched by spider rule 1" in offer.detail
         assert graph.nodes[site.url("/old-offer")].response_status == 301
         assert {"name": "Offer", "price": "1.00", "with_tax": "1.200"} in list(graph.items)
         followed = {site.path(edge[1]) for edge in graph.edges if edge[0].endswith("/products/1")}

@@ -16,7 +16,7 @@ import linksieve
 def test_a_request_that_cannot_be_stored_is_named_once_and_made_again(chain, site):
     by_lambda = '(lambda r: self.parse(r)) if response.url[-1] in "12" else self.parse)'
     chain.folder.write("chain.py", CHAIN.replace("self.parse)", by_lambda))
-    assert chain(killed_at=3).stderr.count("holds a lambda, which cannot be stored") == 1
+    assert chain(killed_at=3).stderr.count("contains a lambda, which cannot be stored") == 1
     chain("-O", "items.jsonl")
     assert site.requested() == ["/1", "/2", "/3", "/4", "/5"]
     assert items_in(chain.folder) == PAGES

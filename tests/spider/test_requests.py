@@ -49,7 +49,7 @@ def test_an_exception_is_counted_and_shown_with_its_url(quotes):
         (lambda r: r.follow("mailto:a@b.test"), "only http and https URLs"),
         (lambda r: r.follow("/login", meta={"proxy": "x"}), r"meta\['proxy'\] is not supported"),
         (lambda r: r.follow("/login", headers={"A": "b\r\nC: d"}), "cannot hold a line break"),
-        (lambda r: r.follow("/login", cookies={"a": "b\nc"}), "holds a control"),
+        (lambda r: r.follow("/login", cookies={"a": "b\nc"}), "has a control character"),
         (lambda r: r.follow("/login", method="GET /x"), "not a valid method"),
     ],
 )
@@ -190,7 +190,7 @@ def test_carried_values_keep_their_types_across_runs(quotes, tmp_path):
     graph = run_spider(spider, store=tmp_path / "s.crawl", max_pages=None)
     assert graph.items == [{"values": repr(CARRIED)}]
     lost = graph.explain(quotes.url("/page/2/"))
-    assert (lost.state, "held a lambda" in lost.detail) == ("failed", True)
+    assert (lost.state, "had a lambda" in lost.detail) == ("failed", True)
 
 
 def test_closing_keeps_the_rest_for_the_next_run(quotes, tmp_path):

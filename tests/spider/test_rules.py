@@ -93,7 +93,7 @@ def test_the_summary_counts_each_rules_links_and_items(serve):
     assert "spider rule 2 (any link): 1 link, 0 items" in linksieve.summary(graph)
 
 
-def test_explain_names_the_rule_that_claimed_a_link_or_why_none_did(serve):
+def test_explain_names_the_rule_that_took_a_link_or_why_none_did(serve):
     hrefs = ["/a", "/a-denied", "/other", "/a.pdf", "/a-gone", "/a-no", "http://away.test/a.pdf"]
     site = serve({"/": page(*hrefs), "/a": page("/a-beyond")})
     rule = Rule(
@@ -105,7 +105,7 @@ def test_explain_names_the_rule_that_claimed_a_link_or_why_none_did(serve):
     graph = run_spider(spider_of(site, rule))
     label = "spider rule 1 (allow=/a, deny=denied, callback=first)"
     for path, reason, detail in [
-        ("/a", None, f"claimed by {label}"),
+        ("/a", None, f"matched by {label}"),
         ("/a-denied", "no-rule", f"no spider rule matches it; {label} denies it by denied"),
         ("/other", "no-rule", "no spider rule matches it"),
         ("/a.pdf", "extension", f".pdf is in the deny_extensions of {label}"),

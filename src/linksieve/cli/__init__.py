@@ -59,9 +59,9 @@ def build_app(*wanted: str) -> typer.Typer:
 def main() -> None:
     if sys.argv[1:2] != ["runspider"]:  # a project's code could notice these
         gc.set_threshold(200_000)  # importing makes many objects and no garbage
-        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it reads all packages' metadata
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # its scan for plugins is slow
     for stream in (sys.stdout, sys.stderr):
-        # The same bytes on every system. CSV has its own line ends, which Windows would double.
+        # Write the same bytes on every system. Windows would double the line ends of CSV.
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     for number in set(STOP_SIGNALS) - {signal.SIGINT}:
@@ -77,7 +77,7 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except SystemExit as end:
-        # Typer turns a closed pipe into status 1, but the reader has all that it wants.
+        # Typer exits 1 on a closed pipe, but a reader that stops early, as `head` does, is fine.
         if not is_closed_pipe(end.__context__):
             raise
         discard_output()

@@ -22,7 +22,7 @@ from linksieve.reports.audit.selection import failing_kinds
 from linksieve.reports.graph.graph import Graph
 
 _SETTINGS = ("accept_status", "ignore_findings")
-# A list of errors is worked through, and the others are only sampled. --json has them all.
+# People fix every error but only sample the rest, so more errors are shown. --json has them all.
 _FINDINGS_SHOWN = {"error": 50, "warning": 10, "notice": 5}
 _URLS_SHOWN = 5
 _JSON_FIELDS = ("kind", "severity", *(field.name for field in fields(Finding)))
@@ -60,7 +60,7 @@ def command(
 
 
 def after_crawl(path: Path, kinds: Collection[str], *, quiet: bool) -> int:
-    """Print the audit if the crawl was for one, or else what fails it. Give the exit status."""
+    """Print the whole audit with --audit, else only the failing kinds. Returns the exit status."""
     audit = _audit(path, {})
     if audit._site.settings.audit and not quiet:
         _print(audit, as_json=False)

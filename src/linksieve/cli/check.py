@@ -94,7 +94,7 @@ def _is_piped(*, must_not_wait: bool) -> bool:
 
 
 def _whole(typed: str, starts: list[str]) -> str:
-    """A bare path is on the first start URL's site."""
+    """Resolve a bare path against the first start URL."""
     return (urls.join(typed, starts[0]) or typed) if starts and typed.startswith("/") else typed
 
 

@@ -28,7 +28,7 @@ from linksieve.core.settings.groups import HelpGroup
 from linksieve.core.settings.model import Settings
 from linksieve.core.text import lines_of, read_lines
 
-_LINES_FOR_LAYOUT = 10_000  # of --urls, from which its columns are told
+_LINES_FOR_LAYOUT = 10_000  # lines of --urls that are read to detect its columns
 
 
 @with_settings()
@@ -145,7 +145,7 @@ def command(
 
 
 def _is_folder(typed: str) -> bool:
-    """What could be a host stays one, even beside a folder of that name, as wget leaves."""
+    """Anything that could be a host name is one, even if wget left a folder of that name."""
     first = re.split(r"[/\\]", typed)[0]
     if first in (".", "..") or (os.path.isabs(typed) and not typed.startswith("//")):
         return True
@@ -174,4 +174,4 @@ def _listed_starts(path: Path, column: str | None) -> Iterator[Start]:
             raise InputError(f"{start.where}: not UTF-8 text; save the file as UTF-8")
         yield start
     if start is None:
-        raise InputError(f"{path} holds no URL")
+        raise InputError(f"{path} contains no URL")

@@ -1,4 +1,4 @@
-"""The crawl file of a command with no --store. No two sites or folders get the same one."""
+"""Choosing the crawl file when there is no --store. Two sites or folders never share one."""
 
 import hashlib
 from collections.abc import Callable
@@ -32,7 +32,7 @@ def store_of_folder(folder: Path) -> Path:
 
 
 def _store(name: str, tag: str, is_its_crawl: Callable[[Reader], bool]) -> Path:
-    """NAME.crawl belongs to the first that uses it, and the others get NAME+TAG.crawl."""
+    """The first site or folder with this name gets NAME.crawl. Later ones get NAME+TAG.crawl."""
     stem = file_stem(name) or "site"
     plain, tagged = Path(f"{stem}.crawl"), Path(f"{stem}+{tag}.crawl")
     try:
@@ -43,7 +43,7 @@ def _store(name: str, tag: str, is_its_crawl: Callable[[Reader], bool]) -> Path:
     except CrawlFileError:  # there is none, or the crawl will say what is wrong with it
         is_taken = False
     if is_taken:
-        say(f"warning: {plain} holds another site or folder, so this crawl is in {tagged}")
+        say(f"warning: {plain} is for another site or folder, so this crawl is in {tagged}")
     return tagged if is_taken or tagged.exists() else plain
 
 

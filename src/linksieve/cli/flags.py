@@ -75,7 +75,7 @@ def chosen_settings(
 
 
 def with_bare_sitemap_filled(arguments: list[str]) -> Iterator[str]:
-    """`--sitemap` may stand alone, which Typer has no way to say."""
+    """`--sitemap` may be given without a value, which Typer does not support."""
     for argument, following in zip(arguments, [*arguments[1:], "-"], strict=True):
         if argument == "--no-sitemap":
             yield "--sitemap="

@@ -6,7 +6,7 @@ from typer.core import TyperArgument, TyperCommand
 
 from linksieve.core.settings.groups import HelpGroup
 
-# Each is a command of the manual too, where the tests run it.
+# Each example is also in the manual, whose commands the tests run.
 EXAMPLES = {
     "crawl": {
         "A first look": "https://shop.example --max-pages 500",

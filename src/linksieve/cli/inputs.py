@@ -9,7 +9,7 @@ from linksieve.core.store.database import beside
 
 
 def refuse_replacing(output: Path | None, inputs: Iterable[Path | None]) -> None:
-    """Under any of its names: through a link, or in another case where that is ignored."""
+    """Refuse an output that is an input, even through a link or in a different letter case."""
     if output is None or (output.exists() and not output.is_file()):
         return
     for path in filter(None, inputs):

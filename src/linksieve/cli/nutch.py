@@ -122,7 +122,7 @@ def _run(answer: Callable[[str], _Answer], why: bool, port: int | None, keep_ope
     if port is not None:
         _serve(reply, port, keep_open)
         return
-    # A pipe gets the very characters that came in, as from Nutch. A terminal must not obey them.
+    # As in Nutch, a pipe gets each URL unchanged. For a terminal, control characters are escaped.
     shown = inert if sys.stdout.isatty() else str
     for line in lines_of(sys.stdin.buffer):  # type: ignore[arg-type]
         print(reply(line, shown), flush=True)

@@ -17,7 +17,7 @@ def say(*lines: str) -> None:
     except OSError as error:
         if not is_closed_pipe(error):
             raise
-        discard_output(sys.stderr)  # nobody reads the messages, which is no reason to stop the work
+        discard_output(sys.stderr)  # nobody reads the messages, but the work goes on
 
 
 class SaidLines(logging.Handler):

@@ -57,14 +57,14 @@ class _Display(ExitStack):
             say(_progress_line(progress))
 
     def _advise(self, progress: Progress) -> None:
-        """Once, when a long crawl has been going no faster than one domain's delay allows."""
+        """Say once that the delay between requests is what makes a long crawl slow."""
         gap = progress.waits_for
         is_long = progress.seconds > 5 and progress.pages_left * gap > _LONG_WAIT
         if self._may_advise and is_long and progress.requests * gap < 2 * progress.seconds:
             self._may_advise = False
             say(
                 f"The delay of {gap:.3g} s between requests is what limits this crawl. "
-                "--delay auto finds a pace that the host bears, within its Crawl-delay."
+                "--delay auto adapts to the host's speed, and still obeys its Crawl-delay."
             )
 
     def _draw(self, progress: Progress) -> None:
@@ -128,7 +128,7 @@ def run(
         assert task is not None
 
         def interrupt(*_: object) -> None:
-            _on_signals(signal.default_int_handler)  # a second signal does not wait
+            _on_signals(signal.default_int_handler)  # a second signal stops at once
             task.get_loop().call_soon_threadsafe(task.cancel)
 
         _on_signals(interrupt)

@@ -120,7 +120,7 @@ def _refuse_input(
     named = {name: value for layer in layers for name, value in layer.items()}
     ours = {name: named[name] for name in named if name in ("cookies", "ca_file", "nutch_conf")}
     refuse_replacing(output, [*files, *files_of_settings(Settings.checked(ours))])
-    if is_overwritten:  # a spider may well read the feed that it adds to
+    if is_overwritten:  # a spider may legitimately read a feed that it appends to
         values = [*arguments.values(), *(str(named[name]) for name in named if name.isupper())]
         refuse_replacing(output, map(Path, filter(os.path.isfile, values)))
 

@@ -74,7 +74,7 @@ class Activation:
         lost = [name for name in spelled if not is_included(name)]
         if lost and re.search(r"\s", includes):
             warnings.append(
-                f"{properties.about('plugin.includes')} holds white space, which counts as part "
+                f"{properties.about('plugin.includes')} has white space, which counts as part "
                 f"of a name, so this is off: {', '.join(lost)}"
             )
         self.active = self._with_dependencies(
@@ -144,7 +144,7 @@ class Activation:
 
 
 def _like(name: str) -> str:
-    """A near miss, judged without the `urlfilter-` that would make all names look alike."""
+    """Suggest a similar id, ignoring the `urlfilter-` prefix that makes all of them look alike."""
     family, _, key = name.partition("-")
     keys = [known.partition("-")[2] for known in BUILT_IN if known.startswith(f"{family}-")]
     return suggestion(key, keys)

@@ -16,7 +16,7 @@ from linksieve.core.rules.charset import EVERYTHING, CharSet, spans
 from linksieve.nutch import java
 from linksieve.nutch.javascan import BadPattern, Cursor, Untranslatable
 
-_DEEPEST = 100  # derivatives recurse once per level
+_DEEPEST = 100  # computing a derivative recurses once for each nested term
 _BAD_COUNT = "a { does not start a count; write \\{ for a brace"
 
 

@@ -35,7 +35,7 @@ _POSIX = {
     "all": EVERYTHING,
 }
 
-# The other tables hold the inside of a class, in the syntax of the `regex` package.
+# The other tables give the inside of a class, in the syntax of the `regex` package.
 _CASED = r"\p{Lowercase}\p{Uppercase}\p{Lt}"
 _IGNORABLE = r"\x00-\x08\x0e-\x1b\x7f-\x9f\p{Cf}"
 _GRAPHIC = r"[^\p{Z}\p{Cc}\p{Cs}\p{Cn}]"

@@ -1,4 +1,4 @@
-"""A Nutch configuration at work: normalizers, then filters, and the links that count."""
+"""A loaded Nutch configuration: its normalizers, its filters, and which links it ignores."""
 
 import hashlib
 import inspect
@@ -36,9 +36,9 @@ class NutchConf:
     _loop_count: int = 1
     _links: LinkPolicy = field(default_factory=LinkPolicy)
     _exemptions: BuiltInFilter | None = None
-    # What Nutch would do in silence, and probably not as the author meant.
+    # Probable mistakes in the configuration, which Nutch itself would not report.
     warnings: list[str] = field(default_factory=list)
-    # The Python filters that a chain rebuilt from a snapshot goes without.
+    # The user's Python filters, which are missing from a chain that was rebuilt from a snapshot.
     left_out: list[str] = field(default_factory=list)
     # The user agent and the delay, for a crawl that is given none.
     _settings: Mapping[str, str | float] = field(default_factory=dict)
@@ -66,7 +66,7 @@ class NutchConf:
 
     @classmethod
     def from_snapshot(cls, snapshot: Mapping[str, Any]) -> Self:
-        """The chain again, with no file read and no user's code run."""
+        """Rebuild the chain without reading a file or running any of the user's code."""
         try:
             filters = snapshot["filters"]
             return cls(
@@ -203,7 +203,7 @@ def _filter_snapshot(each: URLFilter) -> dict[str, Any]:
 
 
 def _source(kind: type[URLFilter]) -> str:
-    """A plugin file as a whole, or else the class alone, or else what is left of its code."""
+    """The source of the plugin file, or else of the class, or else its bytecode."""
     if source := getattr(inspect.getmodule(kind), "__plugin_source__", None):
         return str(source)
     try:

@@ -27,7 +27,7 @@ class NutchFilters(Extension):
 
 
 def _take_settings(plan: Plan, of_conf: Mapping[str, str | float]) -> dict[str, str | float]:
-    """Apply and give those that the user has not chosen, in this run or an earlier one."""
+    """Apply and return the conf's settings that the user did not set, now or in an earlier run."""
     taken_before = (plan.stored[NUTCH_RULES] or {}).get("settings", {})
     chosen = {
         name: value

@@ -17,7 +17,7 @@ _OF_FETCHING = (
 
 
 def crawl_settings(properties: Properties, warnings: list[str]) -> dict[str, str | float]:
-    """By the names of `Settings`. One warning names the properties that give none."""
+    """The crawl's settings from these properties. One warning lists those that are ignored."""
     settings: dict[str, str | float] = {}
     obeyed: set[str] = set()
     if agent := _user_agent(properties):

@@ -37,7 +37,7 @@ class BuiltInFilter(Plugin, URLFilter):
         return self.opinion(url).admits
 
     def _says(self, admits: bool, why: str) -> Opinion:
-        """A verdict that no one line gave."""
+        """A verdict that does not come from a particular line."""
         return Opinion(admits, f"{self.name}: {why}")
 
 
@@ -78,7 +78,7 @@ class SuffixURLFilter(BuiltInFilter, key="suffix"):
                     effect = "refuse" if line[0] == "+" else "accept only"
                     self._warn(
                         number,
-                        f"'{line}' is no suffix: its sign tells the whole file "
+                        f"'{line}' is not a suffix: its sign tells the whole file "
                         f"to {effect} the listed suffixes",
                     )
             elif line and line[0] != "#":
@@ -116,7 +116,7 @@ class _DomainList(BuiltInFilter):
             opinion = Opinion(self._admits_listed, self._label(number, entry))
             self._entries.setdefault(entry.lower(), opinion)
             if re.search(r"^\.|^\*\..+\.|[\s/#,;]", entry):
-                self._warn(number, f"'{entry}' is no bare host, domain or suffix, and matches none")
+                self._warn(number, f"'{entry}' is not a host, domain or suffix, and never matches")
 
     def opinion(self, url: str) -> Opinion:
         if self._admits_listed and not self._entries:
@@ -176,7 +176,7 @@ def _flaw(url: str) -> str | None:
     if not authority or (authority[1] and max(map(int, authority[1].split("."))) > 255):
         return f"'{match[1]}' is not a plain host and port"
     if not _VALID_PATH.fullmatch(path):
-        return "the path holds a character that needs escaping"
+        return "the path has a character that needs escaping"
     if ".." in path:
         dots, doubled = (len(re.findall(pair, path)) for pair in (r"(?=\.\.)", "(?=//)"))
         if path.count("/") - doubled - 1 <= dots:

@@ -200,7 +200,7 @@ class _Parser(Scanner):
 
         # Java tries each start and matches forwards, where `regex` matches backwards.
         if self.atomic_parts > atomic_parts:
-            raise Untranslatable("a look-behind holds an atomic group or a possessive count")
+            raise Untranslatable("a look-behind has an atomic group or a possessive count")
         if body.longest is None:
             raise BadPattern("a look-behind has no obvious greatest length")
         if body.longest >= 2 * MAX_INT:

@@ -93,7 +93,7 @@ def _check_characters(host: str) -> None:
     """Java refuses controls in a host, and look-alikes of the delimiters."""
     wide = "" if host.isascii() else "".join(char for char in host if not char.isascii())
     if _NOT_IN_HOST.search(host) or set(unicodedata.normalize("NFKC", wide)) & set(":/?#@"):
-        raise MalformedURL("the host holds a character that Java forbids")
+        raise MalformedURL("the host has a character that Java forbids")
 
 
 def _split_authority(authority: str) -> tuple[str | None, str, int | None]:

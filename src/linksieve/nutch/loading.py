@@ -1,4 +1,4 @@
-"""Finding a crawl's Nutch conf. The filters are slow to import, so that waits for a conf."""
+"""Finding a crawl's Nutch conf. The slow import of the filters happens only if there is one."""
 
 import os
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ NUTCH_PATH = MetaKey[str | None]("nutch_path", None)
 def chosen_nutch(
     given: Settings, snapshot: Mapping[str, Any] | None = None, folder: str | None = None
 ) -> tuple["NutchConf | None", str | None]:
-    """The conf that was given, and its path. Else the stored one, from its folder if possible."""
+    """The given conf and its path, or else the stored one, reread if its folder still exists."""
     chosen = given.nutch_conf
     if "nutch_conf" not in given.model_fields_set:
         if not (folder and os.path.exists(folder)):

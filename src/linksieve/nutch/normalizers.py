@@ -79,7 +79,7 @@ class _RegexRule(NamedTuple):
 
 
 class RegexURLNormalizer(Normalizer, key="regex"):
-    """Applies each rule of regex-normalize.xml in turn."""
+    """Applies each rule of regex-normalize.xml, in order."""
 
     default_file = "regex-normalize.xml"
     property_stem = "urlnormalizer.regex"
@@ -216,7 +216,7 @@ class ProtocolURLNormalizer(_HostTable, key="protocol"):
             self._warn(row.number, "skipped: write a host, a space and a scheme")
             return
         if scheme.lower() not in javaurl.SCHEMES:
-            self._warn(row.number, f"'{scheme}' is no known scheme, so these URLs are dropped")
+            self._warn(row.number, f"'{scheme}' is not a known scheme, so these URLs are dropped")
         self._rows[host] = self._rows[host.removeprefix("*.")] = row._replace(value=scheme)
 
     def _wildcards(self, host: str) -> Iterable[str]:

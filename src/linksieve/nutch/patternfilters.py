@@ -146,7 +146,7 @@ class FastURLFilter(BuiltInFilter, key="fast"):
     """Java patterns that refuse paths, in sections for a host or a domain."""
 
     def _read(self, max_lengths: dict[str, int] | None = None) -> None:
-        """`max_lengths` holds limits for `url`, `url.path` and `url.query`."""
+        """`max_lengths` has limits for `url`, `url.path` and `url.query`."""
         self._max_lengths = max_lengths or {}
         rules = defaultdict(list)
         section = None

@@ -16,7 +16,7 @@ def read_rules(path: Path) -> str:
 
 
 class Plugin:
-    """A built-in filter or normalizer. Its text, name and options are all there is to it."""
+    """A built-in filter or normalizer. It can be rebuilt from its text, name and options."""
 
     plugin_id: ClassVar[str]
     java_class: ClassVar[str]

@@ -119,7 +119,7 @@ class Properties:
         return next((place for place in places if place.is_file()), None)
 
     def _define(self, node: xmltree.XmlNode, where: str) -> None:
-        # An empty element says nothing, so an earlier value lives on.
+        # An empty element is ignored, so an earlier value still applies.
         fields = node.attributes | {child.tag: child.text for child in node.elements if child.text}
         name = java.trim(fields.get("name", ""))
         if "value" in fields and name not in self._final:

@@ -14,7 +14,7 @@ _TOKEN = re.compile(r"\\(.)|\$\{([a-zA-Z][a-zA-Z0-9]*)\}|\$([0-9]+)|([^\\$]+)|."
 
 
 class Substitution:
-    """Raises `BadPattern` or `Untranslatable`. A bad replacement waits in `fault`, as in Java."""
+    """Raises `BadPattern` or `Untranslatable`. As in Java, a bad replacement fails only on use."""
 
     def __init__(self, pattern: str, replacement: str) -> None:
         self.pattern = javaregex.translate(pattern)

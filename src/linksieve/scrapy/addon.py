@@ -107,7 +107,7 @@ class RecordingScheduler(Scheduler):
     def enqueue_request(self, request: Request) -> bool:
         if self._run.admission.is_submitting(request):
             return self._run.admission.enqueue(request)
-        self._run.tracker.schedule(request, None)  # by code that went round the engine
+        self._run.tracker.schedule(request, None)  # project code bypassed the engine
         return True
 
     def has_pending_requests(self) -> bool:

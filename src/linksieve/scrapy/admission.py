@@ -1,4 +1,4 @@
-"""A request's way into Scrapy's queue: our rules, the project's signals, the duplicate filter."""
+"""Scheduling a request: first our rules, then the project's signals and duplicate filter."""
 
 import logging
 from collections import defaultdict
@@ -93,7 +93,7 @@ class Admission:
         return request in self._scheduled
 
     def is_repeated(self, request: Request) -> bool:
-        """Whether an earlier run has the answer, and it is only made to get what was lost."""
+        """Whether an earlier run finished it, and it is repeated only for its unstorable output."""
         return any(each.lost_children is not None for each in self._scheduled.get(request, ()))
 
     def take(self, request: Request) -> ScrapyExchange:
@@ -151,7 +151,7 @@ class Admission:
             if (what := str(unstorable)) not in self._named_unstorable:
                 self._named_unstorable.add(what)
                 logger.warning(
-                    "The request for %s holds %s, which cannot be stored. If the crawl resumes, "
+                    "The request for %s contains %s, which cannot be stored. If the crawl resumes, "
                     "such requests are made again from their parent pages.",
                     graph_url(request.url) or request.url[:200],
                     what,

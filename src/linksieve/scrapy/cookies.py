@@ -43,7 +43,7 @@ class SavedCookies:
             self._with_cookies.append(request)
 
     def save(self) -> None:
-        """Raises `Unstorable` for a jar whose key is, after it has saved the others."""
+        """Raises `Unstorable` if a jar's key cannot be stored, after saving the other jars."""
         changed = {request.meta.get("cookiejar") for request in self._with_cookies}
         # The cookies of these may not have reached their jar yet.
         self._with_cookies = [

@@ -93,7 +93,7 @@ class CrawlFile:
     def _check_session(self) -> None:
         if self.state("has secrets", False) and not self._session.secrets:
             raise CrawlFileError(
-                f"{self.path} cannot be resumed without {self.path}-session, which holds its "
+                f"{self.path} cannot be resumed without {self.path}-session, which has its "
                 "cookies, request bodies and the key to its items; put that back, or start over "
                 "with --fresh"
             )
@@ -211,7 +211,7 @@ class CrawlFile:
         table = self._judge.table
         is_session_over = stop.reason == "done" and not table.counts["failed"]
         if stop.reason == "done":
-            # Our frontier would go round a redirect loop once more, where Scrapy does not.
+            # Our frontier has queued one more hop of a redirect loop than Scrapy requests.
             for url, variant in self.requests.still_queued():
                 self._judge.conclude(table.find(url, variant), over_budget(url) or _NEVER_REQUESTED)
             stop = self._recorder.why_drained()

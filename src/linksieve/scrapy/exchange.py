@@ -28,7 +28,7 @@ class PackedItem(NamedTuple):
 class ItemRecord:
     """An item that entered the pipelines, and what came of it."""
 
-    position: int | None  # in the order of a replay; None if it went round the pipelines
+    position: int | None  # in the order of a replay; None if it bypassed the pipelines
     entered: str | None  # JSON; None if it cannot be stored as it was
     results: list[PackedItem] = field(default_factory=list)  # none if it was dropped
     problems: list[PageProblem] = field(default_factory=list)
@@ -63,7 +63,7 @@ class ScrapyExchange:
     problems: list[PageProblem] = field(default_factory=list)
     outcome: PageFacts | None = None  # once it has finished
 
-    # Children that finished first. Committed alone, they would be made again after a kill.
+    # Children that finished first. They are committed with it, or a kill would duplicate them.
     finished_children: list["ScrapyExchange"] = field(default_factory=list)
     # Only for an exchange of an earlier run, which is repeated to get again what could not be
     # stored: these requests, or items.

@@ -1,4 +1,4 @@
-"""Local feeds, which change at one stroke and hold each item once however a crawl resumes."""
+"""Local feed files. They are replaced atomically, and a resumed crawl duplicates no item."""
 
 import io
 import os
@@ -44,7 +44,7 @@ def is_text(feed_options: Mapping[str, Any]) -> bool:
 
 
 class RedactedOutput(io.RawIOBase):
-    """A feed storage for standard output. An exporter writes no less than a value at a time."""
+    """A feed storage for standard output. Exporters never split a value across writes."""
 
     def __init__(self, run: Callable[[], ScrapyRun]) -> None:
         self._run = run
@@ -73,7 +73,7 @@ class LocalFeed:
 
     @staticmethod
     def can_replace(path: str) -> bool:
-        """A pipe or a device cannot be."""
+        """False for a pipe or a device."""
         return os.path.isfile(path) or not os.path.exists(path)
 
     def open(self, spider: Spider) -> IO[bytes]:
@@ -108,7 +108,7 @@ class OverwrittenFeed(LocalFeed):
 class AppendedFeed(LocalFeed):
     """Each run exports all the items, in place of what the last run added.
 
-    Whatever else the file holds stays, even if another crawl added it between two runs of this one.
+    The rest of the file is kept, even what another crawl added between two runs of this one.
     """
 
     def _publish(self, exported: IO[bytes]) -> None:
@@ -119,8 +119,8 @@ class AppendedFeed(LocalFeed):
         with replacing(self._path) as draft, self._path.open("rb") as old:
             size, length = old.seek(0, os.SEEK_END), exported.seek(0, os.SEEK_END)
             earlier = (_Block(*each) for each in crawl_file.state(key, []))
-            held = (b for b in earlier if _digest(old, b.offset, b.length) == b.digest)
-            replaced = max(held, default=_Block(0, size, ""))
+            intact = (b for b in earlier if _digest(old, b.offset, b.length) == b.digest)
+            replaced = max(intact, default=_Block(0, size, ""))
             # The record comes first, and names both blocks: a kill may leave either in the file.
             added = _Block(length, replaced.offset, _digest(exported, 0, length))
             crawl_file.set_state(key, [replaced, added])

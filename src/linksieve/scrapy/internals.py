@@ -97,7 +97,7 @@ def wake_engine(crawler: Crawler) -> None:
 
 
 def before_closing(crawler: Crawler, call: Callable[[], object]) -> None:
-    """No signal comes while the pipelines and the downloader are still open."""
+    """Call this just before the pipelines and downloader close. Scrapy has no signal for that."""
     engine: Any = crawler.engine
     close = engine._slot.close
 
@@ -108,8 +108,8 @@ def before_closing(crawler: Crawler, call: Callable[[], object]) -> None:
     engine._slot.close = closing
 
 
-def hold_open(crawler: Crawler) -> Callable[[], None]:
-    """The spider's closing waits, as for a request in flight, until the result is called."""
+def keep_open(crawler: Crawler) -> Callable[[], None]:
+    """Keep the spider open, as a request in flight would, until the returned function is called."""
     engine: Any = crawler.engine
     engine._slot.add_request(placeholder := Request("data:,"))
 
@@ -133,7 +133,7 @@ def is_debugging_command(crawler: Crawler) -> bool:
 
 
 def spider_arguments(crawler: Crawler) -> dict[str, Any]:
-    """While the crawler starts. It keeps them nowhere but in the call of its `crawl`."""
+    """Works only while the crawler starts: Scrapy has them only in the stack frame of `crawl`."""
     crawls = (inspect.unwrap(Crawler.crawl).__code__, Crawler.crawl_async.__code__)
     for frame, _ in traceback.walk_stack(sys._getframe()):
         if frame.f_code in crawls and frame.f_locals["self"] is crawler:
@@ -159,7 +159,7 @@ def is_downloading(crawler: Crawler, request: Request) -> bool:
 
 
 def rules_of(spider: Spider) -> Sequence[Rule]:
-    """With their callbacks bound."""
+    """A CrawlSpider's rules, with their callbacks bound."""
     return getattr(spider, "_rules", ()) if isinstance(spider, CrawlSpider) else ()
 
 

@@ -1,6 +1,6 @@
-"""Which crawl file a job takes, and whether it resumes what the file holds.
+"""Which crawl file a job uses, and whether it resumes the crawl in that file.
 
-A job is a spider with its arguments. Plain Scrapy runs any number of them, at once or in turn.
+A job is a spider with its arguments. Plain Scrapy runs any number of them, together or one by one.
 """
 
 import itertools
@@ -43,7 +43,7 @@ def lock_store(job: SpiderJob, stack: ExitStack) -> Path:
                 attempt.enter_context(database.write_lock(path))
             except database.InUse:
                 continue
-            if not _holds_another(job, path):
+            if not _has_another_job(job, path):
                 stack.push(attempt.pop_all())
                 return path
     stack.enter_context(database.write_lock(job.store))
@@ -59,7 +59,7 @@ def _stores(job: SpiderJob) -> Iterator[Path]:
     yield from (own.with_stem(f"{own.stem}-{number}") for number in itertools.count(2))
 
 
-def _holds_another(job: SpiderJob, path: Path) -> bool:
+def _has_another_job(job: SpiderJob, path: Path) -> bool:
     if not database.holds_crawl(path):
         return False
     try:
@@ -71,7 +71,7 @@ def _holds_another(job: SpiderJob, path: Path) -> bool:
 
 
 def crawl_to_resume(job: SpiderJob, path: Path, given: Settings, rules: list[str]) -> Meta | None:
-    """Any other crawl in the file is cleared away, or refused."""
+    """The stored crawl, if the job resumes it. Any other is discarded, or is an error."""
     if given.fresh or not database.holds_crawl(path):
         database.discard(path)
         return None
@@ -107,6 +107,6 @@ def _previous(path: Path) -> Path:
 def _keep_as_previous(path: Path) -> None:
     previous = _previous(path)
     database.discard(previous)
-    Writer(path).close()  # which takes in a WAL that a kill left
+    Writer(path).close()  # merges any WAL that a killed run left
     path.replace(previous)
     logger.info("The last crawl is kept as %s", previous)

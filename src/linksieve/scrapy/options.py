@@ -79,7 +79,7 @@ def store_path(ours: Settings, spider: Spider) -> Path:
 
 
 def of_the_graph(ours: Settings) -> Settings:
-    """What the crawl file is judged by: the given rules, and no limit or guard of ours."""
+    """The settings for the stored graph: the user's rules, without our own limits and guards."""
     rules = {name: value for name, value in ours.given().items() if name in _APPLIED_HERE}
     return Settings.checked(_LEFT_TO_SCRAPY | rules)
 

@@ -38,7 +38,7 @@ _PLAIN_ARGUMENTS = ("method", "encoding", "priority", "dont_filter", "flags", "c
 
 
 class Unstorable(Exception):
-    """The message says what the request holds, as in "a lambda"."""
+    """The message names the value that cannot be stored, as in "a lambda"."""
 
 
 def _state(value: object) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from linksieve.core.settings.model import Settings
 from linksieve.scrapy.exchange import Offer, ScrapyExchange
 from linksieve.scrapy.rules import graph_url
 
-# The stored settings hold the rules of these steps, so a reader can try others in their place.
+# These refusals are not stored with a link. They follow from the settings, which `check` can vary.
 _JUDGED_BY_SIEVE = (Step.URL_RULE, Step.INCLUDE, Step.FILTERS)
 
 
@@ -107,7 +107,7 @@ def _with_offers(links: Links, offers: list[Offer], why_left: Callable[[str], Ve
     """The page's links, each with what became of it, and then the requests for anything else."""
     by_url: dict[str, Offer] = {}
     others: list[Offer] = []
-    # Of several requests for one URL, the one that got furthest stands for the link.
+    # If a URL was requested several times, the link shows the request that got furthest.
     for offer in sorted(offers, key=lambda each: (not each.scheduled, bool(each.refusal))):
         url = graph_url(offer.url)
         if url and by_url.setdefault(url, offer) is not offer and offer.scheduled:
@@ -127,7 +127,7 @@ def _with_offers(links: Links, offers: list[Offer], why_left: Callable[[str], Ve
 
 @lru_cache(maxsize=4096)
 def _as_scrapy_spells(url: str) -> str:
-    """It escapes a few characters that a browser leaves as they are."""
+    """Scrapy escapes a few characters that a browser leaves as they are."""
     try:
         return graph_url(safe_url_string(url)) or url
     except ValueError:

@@ -64,7 +64,7 @@ class Replay:
         """Begins the replay if it has not begun."""
         if self._may_begin and not self._is_done:
             self._may_begin = False
-            deferred_from_coro(self._run(internals.hold_open(self._crawler)))
+            deferred_from_coro(self._run(internals.keep_open(self._crawler)))
         return not self._is_done
 
     async def wait(self) -> None:
@@ -75,12 +75,12 @@ class Replay:
     async def send_if_lost(
         self, item: Any, request: int | None, source: internals.Downloaded | None
     ) -> None:
-        """For an item that an earlier run has made too."""
+        """For an item that an earlier run also made. It is sent only if it was not stored."""
         if self.lost.get(request) and self._packer.pack_exactly(item) is None:
             await self._send(self.lost[request].popleft(), item, source)
 
     def end(self) -> None:
-        """The feeds, which are still open, get what the pipelines have not."""
+        """Write the items that were not replayed straight to the feeds, which are still open."""
         left = (each for each in self._left if each.entered is not None)
         for items in (left, *self.lost.values()):
             for each in items:
@@ -89,7 +89,7 @@ class Replay:
         if self._not_replayed and self._crawler.settings.getwithbase("ITEM_PIPELINES"):
             logger.warning(
                 "The pipelines did not get %s of earlier runs again, which the crawl file does "
-                "not hold as the spider made them. The feeds have what came of them then.",
+                "not have in their original form. The feeds have the pipelines' earlier output.",
                 counted(self._not_replayed, "item"),
             )
         if self._refused:
@@ -166,5 +166,5 @@ class Replay:
             for packed in items:
                 try:
                     feeds.item_scraped(self._packer.unpack_item(packed), self._crawler.spider)
-                except Exception:  # as the signal would have it: one item spoils no other
+                except Exception:  # as with Scrapy's signal, one bad item does not stop the rest
                     logger.exception("An item of an earlier run cannot be exported")

@@ -1,4 +1,4 @@
-"""Taking up the requests of earlier runs."""
+"""Resuming the requests of earlier runs."""
 
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
@@ -48,7 +48,7 @@ class Resumption:
             self._tracker.resume(exchange, request, kind)
 
     def _way_to(self, row: ScrapyRequestRow) -> tuple[ScrapyExchange, Request, str] | None:
-        """Climb to the nearest request that can be made, or to the start requests."""
+        """The row's request, or else its nearest ancestor that can be unpacked, if there is one."""
         exchange = _exchange(row)
         if row.is_done:
             exchange.lost_children = self._parents[row.id] = {}

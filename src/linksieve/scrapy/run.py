@@ -173,7 +173,7 @@ class ScrapyRun:
         try:
             save()
         except Unstorable as what:
-            self._warn_once(f"{name} holds {what}, which cannot be stored and is lost on resume")
+            self._warn_once(f"{name} has {what}, which cannot be stored and is lost on resume")
 
     def _write_starts(self) -> None:
         starts = self._starts
@@ -192,7 +192,7 @@ class ScrapyRun:
             logger.warning("%s", message)
 
     def fail(self, error: Exception) -> None:
-        """Scrapy would log the error and crawl on, with nothing recorded."""
+        """Stop the crawl. Scrapy itself would log the error and go on, with nothing recorded."""
         if self.error:
             return
         self.error = error
@@ -203,7 +203,7 @@ class ScrapyRun:
             deferred_from_coro(self._crawler.engine.close_spider_async(reason="linksieve_error"))
 
     def close(self) -> None:
-        """After the feeds are stored, so a crawl is never finished without them."""
+        """Runs after the feeds are stored, so a crawl is never marked finished without them."""
         if self._is_closed:
             return
         self._is_closed = True

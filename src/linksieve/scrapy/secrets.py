@@ -23,7 +23,7 @@ _MOST_VALUES = 500
 
 
 class ProjectSecrets(logging.Filter):
-    """They become known one by one, since a project may make them at any time."""
+    """Collects credentials as requests are made, since a project may create them at any time."""
 
     def __init__(self, crawler: Crawler, on_login: Callable[[], None]) -> None:
         super().__init__()
@@ -38,14 +38,14 @@ class ProjectSecrets(logging.Filter):
         self._add(each for name, v in headers for each in secrets_of_header(str(name), str(v)))
 
     def learn(self, request: Request, *, is_start: bool = False) -> None:
-        """Only a host's first start URL is searched for a token. The others' may name pages."""
+        """Only a host's first start URL is searched for tokens. In the others they may be ids."""
         self._add(_sent_with(request))
         if is_start and (host := urlsplit(request.url).netloc) not in self._hosts:
             self._hosts.add(host)
             self._add(secrets_of_url(request.url))
 
     def learn_from_middlewares(self, request: Request) -> None:
-        """Of a request that has been sent. Its Cookie header now holds what the site handed out."""
+        """For a request that was sent. Its Cookie header is skipped, since the site set that."""
         self._add(_sent_with(request, but=b"Cookie"))
 
     def filter(self, record: logging.LogRecord) -> bool:
@@ -68,7 +68,7 @@ class ProjectSecrets(logging.Filter):
 
 
 def _sent_with(request: Request, but: bytes | None = None) -> Iterator[str]:
-    """By their names alone: any other header of a request may well hold its page's own data."""
+    """Secrets are recognized only by name, since another header may carry a page's own data."""
     for url in (request.url, request.meta.get("proxy")):
         if isinstance(url, str) and "@" in url and (password := urlsplit(url).password):
             yield unquote(password)

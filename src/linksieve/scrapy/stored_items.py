@@ -51,11 +51,11 @@ class StoredItems:
         return map(self._loaded, self._table.up_to(self.last_position))
 
     def lost(self) -> Iterator[StoredItem]:
-        """Those that could not be stored as they entered."""
+        """The items that could not be stored in the form in which they entered the pipelines."""
         return map(self._loaded, self._table.up_to(self.last_position, only_lost=True))
 
     def unsent(self) -> Iterator[PackedItem]:
-        """Those with no record of how they entered, as in the files of release 1.1."""
+        """The items with no record of their first form, as in the files of release 1.1."""
         return map(PackedItem._make, self._table.results_without_source())
 
     def _redacted(self, results: list[PackedItem]) -> list[PackedItem]:

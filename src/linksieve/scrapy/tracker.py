@@ -44,7 +44,7 @@ class _Scrape:
 
 
 class Tracker:
-    """Scrapy runs as it always does. Only what is written waits for what it depends on."""
+    """Scrapy's order is unchanged. Only the writing of a result waits for that of its parent."""
 
     def __init__(
         self,

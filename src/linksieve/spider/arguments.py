@@ -1,4 +1,4 @@
-"""Telling one job of a spider from another, by the arguments that it was given."""
+"""A digest of a spider's arguments, which tells its jobs apart."""
 
 import hashlib
 import re
@@ -16,7 +16,7 @@ def digest_of(spider: str, arguments: Mapping[str, object]) -> str:
 
 
 def _text(value: object) -> str:
-    """As `repr`, less what differs between processes: addresses, and the order of a set."""
+    """Like `repr`, but the same in every process: no memory addresses, and sets are sorted."""
     if isinstance(value, str | bytes):
         return repr(value)
     if isinstance(value, Mapping | set | frozenset):

@@ -29,9 +29,9 @@ _RENDERED = int(Extras.RENDERED)
 
 class SpiderTask(NamedTuple):
     spec: RequestSpec | None  # none for a URL from a sitemap
-    secrets: str | None  # the part of the request that the crawl file must not hold
+    secrets: str | None  # the part of the request that must stay out of the crawl file
     referrer: str | None
-    must_follow: bool  # a URL rule says so, whatever the spider's rule says
+    must_follow: bool  # set by a URL rule, which overrides the spider rule's `follow`
 
 
 class SpiderFetch:
@@ -102,7 +102,7 @@ class SpiderFetch:
 
     @cached_property
     def _own_cookies(self) -> list[Cookie]:
-        """One for a domain that this host is not in is left out."""
+        """The request's cookies, without those for a domain that does not include this host."""
         given: Any = self._request.cookies
         cookies = []
         for each in given:
@@ -276,7 +276,7 @@ def _source(role: str, function: Any) -> str:
 
 
 def _referer(source: str | None, target: str) -> str | None:
-    """As browsers do: other origins learn only the origin, and nothing leaves TLS."""
+    """As in browsers: another origin gets only the origin, and http gets nothing from https."""
     if source is None or (source.startswith("https:") and target.startswith("http:")):
         return None
     origin = urls.origin_of(source)

@@ -55,7 +55,7 @@ def bind(spider: object, rules: Any) -> list[BoundRule]:
 def decide(
     rules: Sequence[BoundRule], response: Response, added: Sequence[str]
 ) -> Iterator[Decision]:
-    """Each rule in turn looks at the page, and at the URLs that plugins `added` to it."""
+    """Apply the rules in order to the page's links, and to the URLs that plugins `added`."""
     # The spider's code may change the page's tree, so rules share a scan only if none of it runs.
     response._scans.clear()
     response._shares_scans = not any(map(_runs_spider_code, rules))
@@ -99,7 +99,7 @@ def why_unmatched(rules: tuple[LinkRule, ...], response: Response, url: str) -> 
 
 
 def first_match(rules: Sequence[BoundRule], url: str) -> BoundRule | None:
-    """The rule for a URL that was on no page, as one from a sitemap."""
+    """The rule for a URL that was not found on a page, such as one from a sitemap."""
     return next((rule for rule in rules if _offer(rule, [url])), None)
 
 

@@ -106,7 +106,7 @@ class LinkExtractor:
         return url.partition("#")[0].partition("?")[0].lower().endswith(self.deny_extensions)
 
     def _wanted(self, found: Iterable[Link]) -> Iterable[Link]:
-        """Those that pass every test but the one of their extension."""
+        """The links that pass every filter, leaving deny_extensions aside."""
         if self.allow_res or self.deny_res or self.allow_domains or self.deny_domains:
             found = [each for each in found if self.matches(each.url)]
         if self.restrict_text:
@@ -141,7 +141,7 @@ class LinkExtractor:
 
 
 class _Scan(NamedTuple):
-    """Where an extractor looks. Most of a spider's extractors agree on it, and share the work."""
+    """Where an extractor looks for links. Extractors with equal scans share the result."""
 
     regions: tuple[str, ...]
     tags: tuple[str, ...]

@@ -29,7 +29,7 @@ class _RuleMatch:
 
 
 class RuleMatches:
-    """Which rule owns each of one page's targets. The first to take one does."""
+    """Which rule gets each URL that a page links to. The first rule to take it wins."""
 
     def __init__(self, links: Links, max_links: int) -> None:
         self.is_cut = False
@@ -82,7 +82,7 @@ class RuleMatches:
                 ours = why_unmatched(url)
             annotations.append(_merged(ours, earlier) if earlier else ours)
         links = Links(own.urls, own.kinds, own.texts, own.rels, annotations)
-        # What the page says of all its links holds for these too.
+        # A nofollow for the whole page applies to these links too.
         is_nofollow = any(earlier.nofollow for earlier in own.annotations if earlier)
         of_page = LinkAnnotation(nofollow=True) if is_nofollow else None
         added = []
@@ -112,11 +112,11 @@ def all_refused(links: Links, refusal: LinkAnnotation) -> Links:
 
 @lru_cache(maxsize=1024)
 def _merged(ours: LinkAnnotation, theirs: LinkAnnotation) -> LinkAnnotation:
-    """A plugin's priority beats the spider's, and its refusal all but an earlier step's."""
+    """A plugin's priority wins. So does its refusal, unless the spider's is of an earlier step."""
     if theirs.refused and not (
         ours.refused == "not-followed" or (ours.refused and theirs.refused == "action")
     ):
-        # A URL rule may yet admit a link that acts, so it keeps its request.
+        # A URL rule may still admit an action link, so the link keeps its request.
         kept = ours if theirs.refused == "action" else LinkAnnotation()
         ours = kept._replace(refused=theirs.refused, detail=theirs.detail)
     return ours._replace(

@@ -28,7 +28,7 @@ async def results_of(given: Any) -> AsyncIterator[Any]:
 
 
 class CallbackOutput:
-    """What came of one response. A bad item or request is a problem, and spoils no other."""
+    """What came of one response. A bad item or request is reported, and the rest are kept."""
 
     def __init__(self, on_request: Callable[[Request], None]) -> None:
         self.items: list[str] = []  # JSON
@@ -80,5 +80,5 @@ def _plain(value: Any) -> Any:
     if fields is None:
         kind = type(value).__name__
         hint = "; call get() or getall() on it" if kind.startswith("Selector") else ""
-        raise TypeError(f"it holds a {kind}{hint}")
+        raise TypeError(f"it contains a {kind}{hint}")
     return fields

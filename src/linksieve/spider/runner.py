@@ -35,7 +35,7 @@ _CLOSE_REASONS = {
 
 
 class Handlers(NamedTuple):
-    """Who answers one request."""
+    """The functions that handle the response to one request."""
 
     callback: Function | None
     errback: Function | None
@@ -117,7 +117,7 @@ class SpiderRunner:
     def encode(
         self, request: Request, tag: str, *, rule: int | None = None, secrets_key: str = ""
     ) -> EncodedRequest:
-        """`tag` is unique to this request, and sets it apart if it is a deliberate repeat."""
+        """`tag` is unique to this request. With `dont_filter`, it makes the request distinct."""
         handlers = self.handlers(request)  # a misspelt name is reported where it was written
         self.accepted(request)  # and so is a status that is no number
         self.unfollowed(request)
@@ -204,7 +204,7 @@ class SpiderRunner:
 
 
 def ignored_meta(request: Request) -> list[PageProblem]:
-    """A problem for each of Scrapy's meta keys that this request has in vain."""
+    """A problem for each of this request's meta keys that Scrapy supports and we ignore."""
     keys = sorted(IGNORED_META.intersection(request.meta))
     return [
         PageProblem("request", f"meta['{key}'] is not supported, and had no effect") for key in keys

@@ -1,4 +1,4 @@
-"""A request as the engine holds it: a spec in the crawl file, and secrets that are kept apart."""
+"""Storing a request: its spec goes in the crawl file, and its secrets in the session file."""
 
 import base64
 import hashlib
@@ -32,9 +32,9 @@ _SLOW_HASH_ROUNDS = 100_000
 
 
 class RequestSpec(NamedTuple):
-    """The usual one has only `rule` and `text`: a link just as that rule took it.
+    """Most specs have only `rule` and `text`, for a link that a rule took without changes.
 
-    Any other spells its request out, and names a rule only to give it the credit. The names of
+    Any other has the whole request, and names a rule only for the statistics. The names of
     the fields are part of the crawl file's format.
     """
 
@@ -91,7 +91,7 @@ class EncodedRequest(NamedTuple):
 class RequestCodec:
     def __init__(self, spider: object) -> None:
         self.values = Values(spider)
-        # With it, a secret's key tells nothing of the secret.
+        # The salt keeps a secret from being guessed from its key.
         self._salt = os.urandom(16)
 
     def encode(
@@ -178,7 +178,7 @@ def rule_request(rule: int, url: str, text: str) -> Request:
 
 
 def repeat_tag(*origin: object) -> str:
-    """The same for the same origin in every run, so that a resumed crawl repeats nothing twice."""
+    """The same in every run, so that a resumed crawl recognizes a `dont_filter` request."""
     return hashlib.blake2b(ascii(origin).encode(), digest_size=10).hexdigest()
 
 
@@ -250,5 +250,5 @@ def _checked_cookies(request: Request) -> list[dict[str, str]]:
         if not cookie.keys() >= {"name", "value"}:
             raise ValueError("a cookie needs a name and a value")
         if re.search(r"[\x00-\x1f;]", "".join(cookie.values())):
-            raise ValueError(f"the cookie {cookie['name']!r} holds a control or a semicolon")
+            raise ValueError(f"the cookie {cookie['name']!r} has a control character or a ';'")
     return cookies

@@ -1,4 +1,4 @@
-"""The parts of Scrapy that linksieve does not have, so that using one fails by its name."""
+"""The parts of Scrapy that linksieve lacks, so that an error can name the one that was used."""
 
 _INSTEAD = {
     "Item Field ItemLoader": "import it from scrapy, or yield dicts or dataclasses",
@@ -17,7 +17,7 @@ _INSTEAD = {
     "signals": "a spider's closed method is called at the end, and plugins see every page",
 }
 
-# Sending a request without these would not be the request that was meant.
+# Ignoring these would send a different request from the one that was meant, so it is refused.
 REFUSED_META = {
     "proxy": "use the proxy setting",
     "cookiejar": "a crawl has one cookie jar",
@@ -27,7 +27,7 @@ REFUSED_META = {
     "splash": "use render, as a setting or in a URLRule",
     "http_user": "send an Authorization header",
 }
-# The request is still made.
+# These are ignored with a warning, and the request is still made.
 IGNORED_META = frozenset(
     {"dont_retry", "max_retry_times", "dont_obey_robotstxt", "referrer_policy", "download_slot"}
     | {"download_timeout", "download_maxsize", "download_warnsize", "download_fail_on_dataloss"}

@@ -33,7 +33,7 @@ _WRITTEN_AS_TEXT = (datetime, date, time, Decimal, UUID, float, type(Path()))
 
 
 class LostValue(Exception):
-    """Part of a request cannot be had in this run or this process."""
+    """Part of a stored request is not available in this run or this process."""
 
 
 def fields_of(value: Any) -> dict[str, Any] | None:
@@ -51,7 +51,7 @@ def fields_of(value: Any) -> dict[str, Any] | None:
 
 
 class Values:
-    """What JSON cannot hold, such as a lambda, stays in memory and lasts for this run."""
+    """A value with no JSON form, such as a lambda, is kept in memory for this run only."""
 
     def __init__(self, spider: object) -> None:
         self._spider = spider
@@ -118,7 +118,7 @@ class Values:
         if tag == "kept":
             if content not in self._kept:
                 raise LostValue(
-                    f"the request held a {more}, which lasted only for the run that made it; "
+                    f"the request had a {more}, which lasted only for the run that made it; "
                     "use --update, and the spider's methods and plain data to resume safely"
                 )
             return self._kept[content]
@@ -164,11 +164,11 @@ class Values:
 
 
 def rebuilt(kind: type[Any], fields: dict[str, Any]) -> Any:
-    """Without its constructor, which has run once already."""
+    """Rebuild a record without calling its constructor, which has already run once."""
     if issubclass(kind, BaseModel):
         return kind.model_construct(**fields)
     if not (dataclasses.is_dataclass(kind) or hasattr(kind, "__attrs_attrs__")):
-        raise LostValue(f"the request holds a {kind.__name__}, which is no longer a dataclass")
+        raise LostValue(f"the request has a {kind.__name__}, which is no longer a dataclass")
     record = object.__new__(kind)
     for name, value in fields.items():
         object.__setattr__(record, name, value)

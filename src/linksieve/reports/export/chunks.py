@@ -10,7 +10,7 @@ from turbohtml import Element, Text
 from linksieve.reports.export import html_to_markdown
 from linksieve.reports.export.content.blocks import HEADINGS, opening_heading, size
 
-# A cut within one of these would leave half of it on either side.
+# A heading inside a list, quote, table or the like starts no chunk, as that would cut it in two.
 _SPLITTING = f":is({HEADINGS}):not(:is(li, blockquote, table, pre, a, {HEADINGS}) *)"
 
 
@@ -27,7 +27,7 @@ class _Heading(NamedTuple):
 
 
 def split(root: Element, url: str, base: str) -> list[Chunk]:
-    """Together they are the page's Markdown. `root` is changed on the way."""
+    """The chunks add up to the page's Markdown. `root` is modified."""
     anchors = {heading: _anchor_of(heading) for heading in root.select(HEADINGS)}
     html_to_markdown.tidy(root, url, base)
     headings = list(filter(size, root.select(_SPLITTING)))

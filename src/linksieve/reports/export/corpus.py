@@ -29,7 +29,7 @@ from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.graph.tables import Columns, Row, Table
 
-_SURVEYED = 100  # pages of a site, and of each of its top folders: enough to tell a share by
+_SURVEYED = 100  # pages sampled from a site, and from each top folder, to find the template
 _LINK_TARGET = re.compile(r"(?<=\])\(<?(?:https?|ftp|mailto|tel):[^\s\]]*\)")
 _FACTS = ("url", "title", "description", "language", "fetched_at", "hash", "text_hash")
 _CHUNK_COLUMNS: Columns = {"chunk": int, "headings": str, "link": str}
@@ -42,7 +42,7 @@ class Converted(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """Of all that an index would hold."""
+        """A hash of everything that a search index would store."""
         return _hash(ascii((self.page.title, self.page.description, self.chunks)))
 
 
@@ -167,7 +167,7 @@ def gone_table(graph: Graph, options: ContentOptions) -> Table:
 
 
 def text_hash(markdown: str) -> str:
-    """Without the links' targets, which differ between copies of a page at different URLs."""
+    """Link targets are left out, since they differ between copies of a page at different URLs."""
     return _hash(" ".join(_LINK_TARGET.sub("", markdown).split()))
 
 
@@ -176,9 +176,9 @@ def _hash(text: str) -> str:
 
 
 def _changed(reader: Reader, now: Corpus, options: ContentOptions) -> Iterator[Converted]:
-    """Both versions are converted, so that a change in the boilerplate is no change."""
+    """Both versions are converted, so that a change in the boilerplate does not count."""
     before = Corpus(reader, options, previous=True)
-    # Whether a page is a copy depends on all the others, so then none can be passed over.
+    # Whether a page is a copy depends on all the others, so then all are converted.
     untouched = set() if options.indexable else content.untouched(reader)
     same = {
         page.id
@@ -221,7 +221,7 @@ def _groups_of(url: str) -> tuple[str, str]:
 def _check_html_was_kept(crawl: StoredCrawl) -> None:
     pages, kept = crawl.counts()["fetched"], content.count_pages_with_html(crawl.reader)
     if pages and not kept:
-        raise InputError(f"{crawl.reader.path} holds no HTML; run its crawl again with --keep-html")
+        raise InputError(f"{crawl.reader.path} has no HTML; run its crawl again with --keep-html")
     if kept < pages:
         _warn(f"left out: {counted(pages - kept, 'page')} crawled without --keep-html")
 

@@ -28,7 +28,7 @@ def draft_of(path: Path) -> Iterator[Path]:
 
 
 def remove_abandoned_drafts(folder: Path) -> None:
-    """Those whose process was killed outright. Another user's may be out of reach."""
+    """Remove the drafts of killed processes. Those of other users may not be removable."""
     with suppress(OSError):
         for match in filter(None, map(_DRAFT.fullmatch, os.listdir(folder))):
             import psutil  # which is slow to import
@@ -38,7 +38,7 @@ def remove_abandoned_drafts(folder: Path) -> None:
 
 
 def _copy_access(old: Path, new: Path) -> None:
-    """The mode and the access list, and the group and owner as far as this user may set them."""
+    """Copy the mode and the access list, and the group and owner if this user may set them."""
     if hasattr(os, "chown"):
         status = old.stat()
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Writing a spider's items to files: anew, or after what a file already holds."""
+"""Writing items to a feed file, either replacing it or appending to it."""
 
 import csv
 import io
@@ -66,25 +66,25 @@ class Feed:
         if path.is_file():
             formats.refuse_database(path)
         if self.appends:
-            self._write(io.StringIO(), [], (), self._held())
+            self._write(io.StringIO(), [], (), self._old_text())
 
     def write(self, items: Sequence[Row], store: Path, fields: Sequence[str] = ()) -> int:
-        """Give the number written. What this crawl has appended before is not appended again."""
+        """Returns the number written. Items that this crawl appended earlier are left out."""
         if self.path is not None:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         if self.path is None or (self.path.exists() and not self.path.is_file()):
             with formats.text_output(self.path) as out:
                 self._write(out, items, fields, "")
             return len(items)
-        held = self._held() if self.appends else ""
+        old = self._old_text() if self.appends else ""
         with (
-            _not_yet_written(items, store, self.path, held) as (fresh, count),
+            _not_yet_written(items, store, self.path, old) as (fresh, count),
             formats.text_output(self.path) as out,
         ):
-            self._write(out, fresh, fields, held)
+            self._write(out, fresh, fields, old)
         return count
 
-    def _held(self) -> str:
+    def _old_text(self) -> str:
         if self.path is None or not self.path.is_file():
             return ""
         try:
@@ -92,47 +92,47 @@ class Feed:
         except UnicodeDecodeError:
             raise InputError(f"cannot append to {self.path}: it is not UTF-8 text") from None
 
-    def _write(self, out: TextIO, items: Iterable[Row], fields: Sequence[str], held: str) -> None:
+    def _write(self, out: TextIO, items: Iterable[Row], fields: Sequence[str], old: str) -> None:
         # Excel reads UTF-8 only after a byte-order mark.
-        is_new_csv = self.format == "csv" and self.path and not held
-        if is_new_csv or held.startswith("\ufeff"):
+        is_new_csv = self.format == "csv" and self.path and not old
+        if is_new_csv or old.startswith("\ufeff"):
             out.write("\ufeff")
-        held = held.lstrip("\ufeff") if held.strip("\ufeff \t\r\n") else ""
+        old = old.lstrip("\ufeff") if old.strip("\ufeff \t\r\n") else ""
         if self.format == "csv":
-            self._write_csv(out, items, fields or formats.columns_of(items), held)
+            self._write_csv(out, items, fields or formats.columns_of(items), old)
             return
         if fields:
             items = ({name: item[name] for name in fields if name in item} for item in items)
         if self.format == "jsonl":
-            out.write(held if held.endswith("\n") or not held else f"{held}\n")
+            out.write(old if old.endswith("\n") or not old else f"{old}\n")
             formats.write_jsonl(items, out)
         elif self.format == "json":
-            formats.write_json(itertools.chain(self._json_list(held or "[]"), items), out)
-        elif not held:
+            formats.write_json(itertools.chain(self._json_list(old or "[]"), items), out)
+        elif not old:
             formats.write_xml(items, out)
-        elif end := _XML_END.search(held):
-            out.write(held[: end.start()])
+        elif end := _XML_END.search(old):
+            out.write(old[: end.start()])
             out.writelines(f"{formats.xml_element('item', item)}\n" for item in items)
             out.write("</items>\n")
         else:
             raise InputError(f"cannot append to {self.path}: it does not end in </items>")
 
-    def _json_list(self, held: str) -> list[Row]:
+    def _json_list(self, old: str) -> list[Row]:
         try:
-            rows = json.loads(held)
+            rows = json.loads(old)
         except ValueError as error:
             raise InputError(f"cannot append to {self.path}: it is not JSON: {error}") from None
         if not isinstance(rows, list):
-            raise InputError(f"cannot append to {self.path}: it does not hold a JSON list")
+            raise InputError(f"cannot append to {self.path}: it is not a JSON list")
         return rows
 
     def _write_csv(
-        self, out: TextIO, items: Iterable[Row], columns: Sequence[str], held: str
+        self, out: TextIO, items: Iterable[Row], columns: Sequence[str], old: str
     ) -> None:
         """The cells that are there stay as they are, and new columns go to their right."""
-        csv.field_size_limit(max(csv.field_size_limit(), len(held)))
+        csv.field_size_limit(max(csv.field_size_limit(), len(old)))
         try:
-            header, *rows = list(csv.reader(io.StringIO(held, newline=""), strict=True)) or [[]]
+            header, *rows = list(csv.reader(io.StringIO(old, newline=""), strict=True)) or [[]]
         except csv.Error as error:
             raise InputError(f"cannot append to {self.path}: it is not CSV: {error}") from None
         names = {formats.csv_cell(name): name for name in columns}
@@ -148,13 +148,13 @@ class Feed:
 
 @contextmanager
 def _not_yet_written(
-    items: Sequence[Row], store: Path, feed: Path, held: str
+    items: Sequence[Row], store: Path, feed: Path, old: str
 ) -> Iterator[tuple[Sequence[Row], int]]:
-    """The items that a file lacks and their number, recorded as written if the block ends well."""
+    """The items missing from a feed, and their count. On success they are recorded as written."""
     name = path_from(store.resolve().parent, feed.resolve())  # the two may be moved together
-    before = xxhash.xxh3_128_hexdigest(held.encode())
+    before = xxhash.xxh3_128_hexdigest(old.encode())
     with AppendLog.open(store, name) as log:
-        hashes = log.written(before, is_empty=not held)
+        hashes = log.written(before, is_empty=not old)
         written = Counter(
             hashes[at : at + _HASH_LENGTH] for at in range(0, len(hashes), _HASH_LENGTH)
         )

@@ -56,7 +56,7 @@ def write(rows: Iterable[Row], folder: Path | None) -> None:
 def file_name(url: str) -> PurePosixPath:
     """Where a page goes within the folder. No two URLs share a file, on any file system.
 
-    A name that gives its URL exactly stands as it is. Any other gets `~` and a hash of the URL.
+    A name that spells its URL exactly is used as it is. Any other gets `~` and a hash of the URL.
     Only files end in `.md`, so none can be in the way of a folder.
     """
     path, mark, query = urls.target_of(url).partition("?")
@@ -79,7 +79,7 @@ def file_name(url: str) -> PurePosixPath:
 
 
 def _part(text: str) -> str:
-    """A name that every file system takes, and that none reads as another."""
+    """A name that is valid on every file system, and that none confuses with another name."""
     text = unicodedata.normalize("NFKC", unquote(text)).casefold()
     # Marks stay, since many scripts cannot be read without them.
     kept = (c if c in "._-" or unicodedata.category(c)[0] in "LMN" else " " for c in text)
@@ -100,7 +100,7 @@ def _prepare_folder(root: Path, folder: PurePosixPath) -> None:
 
 
 def _write_page(path: Path, url: str, chunks: Iterable[Row]) -> list[Path]:
-    """All of a page's chunks or none. Give the files of others that are in their way."""
+    """Write all of a page's chunks or none. Returns any unrelated files that are in the way."""
     texts = {_chunk_path(path, row.get("chunk", 0)): _text(row) for row in chunks}
     if others := [file for file in texts if os.path.lexists(file) and not _is_export(file, url)]:
         return others

@@ -30,7 +30,7 @@ _XML_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write a file that appears whole or not at all, and spares the old one until then."""
+    """Write a file that appears whole or not at all, and keep the old one until then."""
     if path.exists() and not path.is_file():
         with path.open("wb") as device:
             yield device

@@ -1,4 +1,4 @@
-"""Writing an HTML tree as Markdown with nothing lost and nothing active.
+"""Writing an HTML tree as Markdown, with no text lost and no scripts or control characters.
 
 turbohtml does the writing. The tree is first reshaped wherever HTML says something that Markdown
 cannot: a code block in a table, a link around a whole card, a cell that spans columns.
@@ -67,7 +67,7 @@ def _harmless(text: str) -> str:
 
 
 def _tidy_text(root: Element) -> None:
-    """Spare a search `\\_` within names, `&#160;` for a space, and soft hyphens within words."""
+    """Avoid what would defeat a text search: `\\_` in names, `&#160;` and soft hyphens."""
     for parent in root.xpath_iter(f"descendant-or-self::*[text()[{_NEEDS_TIDYING}]]"):
         if isinstance(parent, Element) and not parent.closest("pre"):
             for text in parent:
@@ -77,7 +77,7 @@ def _tidy_text(root: Element) -> None:
 
 
 def _drop_blanks(root: Element) -> None:
-    """Spacers, and what held only icons, would leave stray backslashes and bullets."""
+    """Spacers, and blocks that had only icons, would leave stray backslashes and bullets."""
     blocks = f"p, div, li, form, {HEADINGS}"
     for blank in root.select(f":is({blocks}):not(:has(img, hr), pre *, ol > li)"):
         if not blank.text.strip():
@@ -143,7 +143,7 @@ def _tidy_inline(root: Element) -> None:
     root.strip_tags("span, font")  # so that an emphasis can see the text beside it
     for element in root.select("tt, samp"):
         element.tag = "code"
-    # A code span can stand in a link, but cannot hold one.
+    # In Markdown a link can contain a code span, but a code span cannot contain a link.
     for link in root.select("code > a[href]:only-child:not(pre *)"):
         code = link.parent
         if isinstance(code, Element) and code.text == link.text:
@@ -232,7 +232,7 @@ def _tidy_terms(root: Element) -> None:
 
 
 def _tidy_table(table: Element) -> None:
-    """Leave a table that pipes can hold. Turn any other into blocks, in reading order."""
+    """Keep a table that Markdown can express. Turn any other into blocks, in reading order."""
     rows = [_cells(row) for row in table.select("tr") if row.closest("table") == table]
     grid = _grid(rows)
     if grid and not _is_layout(table, grid):
@@ -295,7 +295,7 @@ def _pipe_table(table: Element, _: str) -> str:
     columns = max(map(len, grid))
     lines = [[*map(_cell_text, row), *[""] * (columns - len(row))] for row in grid]
     if any(cell and cell.tag == "td" and cell.text.strip() for cell in grid[0]):
-        lines.insert(0, [""] * columns)  # pipes need a head, and the first row is data
+        lines.insert(0, [""] * columns)  # Markdown needs a header row, and this one is data
     lines.insert(1, ["---"] * columns)
     captions = [_inner_markdown(caption) + "\n\n" for caption in table.select("caption")]
     return "".join(captions) + "\n".join(f"| {' | '.join(line)} |" for line in lines)
@@ -334,7 +334,7 @@ def _as_html(element: Element, content: str) -> str:
 def _emphasized(element: Element, content: str) -> str:
     """Asterisks where they are sure to be read as emphasis, and else tags.
 
-    Left to itself, the writer uses tags throughout a page once any emphasis holds non-ASCII text.
+    By default, turbohtml uses tags throughout a page once any emphasis has non-ASCII text.
     """
     if not (text := content.strip()):
         return ""

@@ -1,4 +1,4 @@
-"""What can be exported, and in which formats. The flags, their help and the manual follow."""
+"""What can be exported, and in which formats. The help and the manual are made from this."""
 
 import sys
 from collections.abc import Callable

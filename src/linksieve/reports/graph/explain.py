@@ -27,7 +27,7 @@ class Explanation:
     path: list[str] = field(default_factory=list)
     depth: int | None = None
     response_status: int | None = None
-    # For an unseen URL, known ones that it may have been meant as.
+    # For an unseen URL, similar known URLs that the user may have meant.
     nearest: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -64,7 +64,7 @@ def explain(crawl: StoredCrawl, typed: str) -> Explanation:
 
 
 def _story(crawl: StoredCrawl, url: str, fate: history.Fate) -> str:
-    """For a node: what came of it, and what let it in."""
+    """For a URL that was not skipped: what happened to it, and which rules admitted it."""
     parts = [fate.detail] if fate.detail else []
     if fate.stale:
         parts.append(
@@ -75,12 +75,12 @@ def _story(crawl: StoredCrawl, url: str, fate: history.Fate) -> str:
             f"redirects to {link.target}" for link in crawl.links(url) if link.kind == REDIRECT
         ]
     elif fate.state == "queued" and not fate.detail:
-        parts.append("waiting for its turn")
+        parts.append("waiting in the queue")
     sitemaps = history.sitemaps_of(crawl.reader, url)
     parts += [f"listed in {sitemap}" if sitemap else "a start URL" for sitemap in sitemaps]
-    # An old copy may be of a rule that the spider no longer has.
+    # A link from an earlier run may name a rule that the spider no longer has.
     labels, rules = crawl.spider.rules, history.link_rules_of(crawl.reader, url)
-    parts += [f"claimed by {labels[rule]}" for rule in rules if rule < len(labels)]
+    parts += [f"matched by {labels[rule]}" for rule in rules if rule < len(labels)]
     ruling = crawl.sieve.ruling(url)
     if ruling.rule:
         verb = "admitted by" if ruling.rule.should_scan else "matches"

@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     import networkx
     import pandas
 
-# These types hold a missing value, so a column of depths stays whole numbers.
+# These types allow missing values, so a column of depths is not converted to floats.
 _PANDAS_TYPES = {str: "string", int: "Int64", float: "Float64", bool: "boolean"}
 _ARROW_TYPES = {str: "string", int: "int64", float: "float64", bool: "bool"}
-_ROW_GROUP = 10_000  # rows held in memory at once
+_ROW_GROUP = 10_000  # rows in memory at once
 
 
 def to_networkx(nodes: Iterable[Node], edges: Iterable[Edge]) -> "networkx.DiGraph[str]":

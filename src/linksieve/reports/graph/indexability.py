@@ -18,7 +18,7 @@ _OF_STATE: dict[str, Indexability] = {
 def indexability(
     state: str, reason: str | None, robots: str | None, *, is_canonical: bool
 ) -> Indexability | None:
-    """None for a URL that the crawl left alone by its own choice."""
+    """None for a URL that the crawl chose not to request."""
     if state != "fetched":
         return "blocked" if reason == "robots" else _OF_STATE.get(state)
     if robots and directives.says(robots, "noindex", directives.SEARCH_ENGINES):

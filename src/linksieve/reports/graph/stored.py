@@ -1,4 +1,4 @@
-"""A crawl file with the rules that it was crawled under: what every tool that reads one needs."""
+"""An open crawl file, together with the settings and rules of its crawl."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class StoredCrawl:
 
     @property
     def meta(self) -> Meta:
-        """As it is now: a crawl may have written to the file since it was opened."""
+        """Read again if a running crawl has written to the file since the last time."""
         if (version := self.reader.version()) not in (None, self._meta_version):
             self._meta, self._meta_version = self.reader.meta(), version
             for name in ("settings", "sieve", "edge_judge", "links_by_spider_rule"):
@@ -84,7 +84,7 @@ class StoredCrawl:
         return links(self.reader, source)
 
     def followed_links(self, source: str | None = None) -> Iterator[LinkRow]:
-        """What the edge rules are asked about."""
+        """The links that the edge rules apply to."""
         return links(self.reader, source, followed=True)
 
     def edges(self, source: str | None = None) -> Iterator[LinkRow]:

@@ -1,4 +1,4 @@
-"""A crawl's tables as rows: whole for JSON, and flat and typed for tools that want columns."""
+"""A crawl's tables as rows: nested for JSON, and flat and typed for tools that want columns."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ _LARGEST_EXACT_FLOAT = 2**53
 
 @dataclass(frozen=True)
 class Table:
-    """Each function reads the file anew, so no table is ever held in memory."""
+    """Each function reads the file again, so a whole table is never in memory."""
 
     rows: Callable[[], Iterable[Row]]
     columns: Callable[[], Columns]
@@ -129,7 +129,7 @@ def _for_audit(crawl: StoredCrawl, page: AuditedNode) -> Row:
 
 
 def _columns_of(items: Iterable[Row]) -> Columns:
-    """The narrowest type that holds every value of each field without loss, or else text."""
+    """For each field, the narrowest type that represents all its values exactly, or else text."""
     seen: dict[str, set[type]] = {}
     too_large_for_float: set[str] = set()
     for item in items:

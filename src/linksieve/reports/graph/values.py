@@ -40,7 +40,7 @@ class Rows(Sequence[T]):
         counted, self._unstarted = self._unstarted, None
         if counted is None:
             return sum(1 for _ in self._read())
-        # `list` makes an iterator and then asks for the length, so that iterator gets these rows.
+        # `list` makes an iterator and then asks for the length. Share the rows, to read only once.
         counted += self._read()
         return len(counted)
 

@@ -1,4 +1,4 @@
-"""Telling a page's own text from what stands around it by shape alone, so in any language."""
+"""Finding a page's own text from its structure alone, which works in any language."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ from linksieve.reports.export.content.blocks import (
     PARAGRAPHS,
     PHRASE,
     children,
-    holds,
+    contains,
     is_mostly_links,
     names,
     outermost,
@@ -43,8 +43,8 @@ _DATE = re.compile(r"\d\d?[./]\d\d?[./]\d{2,4}|\d{4}-\d\d-\d\d")
 _MOST_BYLINES = 12  # more are the dates of a chronicle, or the authors in a bibliography
 _CAPTIONS = "figcaption, [class*=caption i]"
 _CREDIT = re.compile(r"\W{0,80}(?:©|(?:ph|f)oto\w*(?: credits?)?(?: by |\s*:))", re.IGNORECASE)
-# The share of the running text that a block must hold to be the page's own: with the title, and
-# on a page that has none.
+# The share of the running text that a block needs to count as the page's own: the first if it
+# contains the title, and the second on a page with no title.
 _MOST, _NEARLY_ALL = 0.6, 0.8
 
 
@@ -59,7 +59,7 @@ def outside_main(body: Element, title: Element | None) -> Iterator[Node]:
         wanted.append(above if isinstance(above, Element) and not above.select_one(MAIN) else title)
     on_the_way = {ancestor for element in wanted for ancestor in element.ancestors}
     for outer in on_the_way:
-        if holds(body, outer):
+        if contains(body, outer):
             yield from [child for child in outer if child not in on_the_way and child not in wanted]
 
 
@@ -68,7 +68,7 @@ def around_article(body: Element, title: Element | None, *, is_article: bool) ->
     text = running_text(body)
     if text[body] < 2 * CAPTION:
         return
-    title = title if holds(body, title) else None
+    title = title if contains(body, title) else None
     region = body
     while (inner := _narrower(region, title, text)) is not None:
         beside = (node for node in region if node != inner)
@@ -77,7 +77,7 @@ def around_article(body: Element, title: Element | None, *, is_article: bool) ->
     # Between the title and a declared body stands the lead. What follows the body is not its text.
     here = _declared_body(region, text)
     while here != region and isinstance(here, Element):
-        after = (node for node in here.next_siblings if not holds(node, title))
+        after = (node for node in here.next_siblings if not contains(node, title))
         yield from [node for node in after if not _goes_with(node, here, True)]
         here = here.parent
 
@@ -86,7 +86,7 @@ def _narrower(region: Element, title: Element | None, text: Counter[Node]) -> El
     if title is None:
         inner = max(children(region), key=text.__getitem__, default=None)
     else:
-        inner = next((child for child in children(region) if holds(child, title)), None)
+        inner = next((child for child in children(region) if contains(child, title)), None)
     if inner is None or inner.matches(_TEXT_FLOW):
         return None
     if title is not None and inner.tag == "article" and text[inner] > NOTICE:
@@ -95,8 +95,8 @@ def _narrower(region: Element, title: Element | None, text: Counter[Node]) -> El
 
 
 def _declared_body(region: Element, text: Counter[Node]) -> Node | None:
-    """The innermost block that calls itself an article, and holds half of the running text."""
-    large = (e for e, amount in text.items() if amount >= text[region] / 2 and holds(region, e))
+    """The innermost block that calls itself an article, and has half of the running text."""
+    large = (e for e, amount in text.items() if amount >= text[region] / 2 and contains(region, e))
     declared = (
         element
         for element in large
@@ -121,7 +121,7 @@ def _goes_with(neighbour: Node, own: Element, is_article: bool) -> bool:
         return not is_mostly_links(neighbour)
     if is_article or neighbour.matches(f"{HEADINGS}, {_ACTIVE}") or neighbour.select_one(_ACTIVE):
         return False
-    # Boilerplate is there to lead elsewhere or to ask for something, and this does neither.
+    # Boilerplate has links, forms or buttons, and this block has none.
     return size(neighbour) > sum(map(size, neighbour.select(HEADINGS)))
 
 
@@ -145,7 +145,7 @@ def bylines(body: Element, title: Element | None) -> Iterator[Element]:
         line
         for line in body.select(f":is({_BYLINE}):not(:is(table, blockquote, pre, {HEADINGS}) *)")
         if 0 < size(line) < (NOTICE if line.matches(_AUTHOR) else CAPTION)
-        and not holds(line, title)
+        and not contains(line, title)
     ]
     named += [line for line in body.select(_LOOSE_LINES) if _DATE.fullmatch(line.text.strip())][:1]
     lines = outermost(line for part in named if (line := _line_of(part, title)) is not None)
@@ -168,7 +168,7 @@ def credits(body: Element) -> Iterator[Element]:
 def _line_of(part: Element, title: Element | None) -> Element | None:
     """The block in which a name or a date stands, unless that is a sentence of the text."""
     line = part.closest(PARAGRAPHS)
-    if line == part or (line and size(line) - size(part) < PHRASE and not holds(line, title)):
+    if line == part or (line and size(line) - size(part) < PHRASE and not contains(line, title)):
         return line
     is_apart = not any(isinstance(node, Text) and size(node) for node in part.parent or ())
     return part if is_apart else None
@@ -179,7 +179,7 @@ def edges(body: Element, title: Element | None) -> Iterator[Node]:
     text = running_text(body)
     if text[body] < NOTICE:
         return
-    for place in (title, *title.ancestors) if title and holds(body, title) else ():
+    for place in (title, *title.ancestors) if title and contains(body, title) else ():
         if place == body:
             break
         yield from [above for above in place.previous_siblings if size(above) and not text[above]]
@@ -188,7 +188,7 @@ def edges(body: Element, title: Element | None) -> Iterator[Node]:
         node.parent.closest(PARAGRAPHS) for node in texts if isinstance(node.parent, Element)
     ]
     for line in dict.fromkeys(reversed(holders)):
-        if line is None or holds(line, title) or line.select_one("img"):
+        if line is None or contains(line, title) or line.select_one("img"):
             return
         is_label = size(line) < PHRASE and not re.search(r"\d|[.。]\W*$", line.text)
         if line.closest(_STRUCTURED) or not (is_label or line.matches(HEADINGS)):

@@ -1,4 +1,4 @@
-"""Measures of a page's blocks: how much text they hold, and how much of it is links."""
+"""Measures of a page's blocks: how much text they contain, and how much of it is links."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ PARAGRAPHS = f"{CONTAINERS}, {HEADINGS}, body, main, li, dt, dd, td, th, pre, bl
 _LINKS = "a[href]:not(:is(h1, h2, h3) > [href^='#'])"
 _HOME = re.compile(r"(?:(?:https?:)?//[^/]+/?|/)(?:index\.\w+)?")
 
-# Such a name says what a block has or is about, and not what it is.
+# A class such as has-sidebar or tag-cookies describes a block's content, and not its role.
 _ATTRIBUTE = re.compile(r"(?:^|,)(?:(?:[^,]* )?(?:has|with|no)|tag|category) [^,]*")
 
 # Sizes of text, up to which it is a phrase, a caption, or a notice.
@@ -58,7 +58,7 @@ def children(element: Element) -> Iterator[Element]:
     return (child for child in element if isinstance(child, Element))
 
 
-def holds(outer: Node, inner: Node | None) -> bool:
+def contains(outer: Node, inner: Node | None) -> bool:
     return inner is not None and outer in (inner, *inner.ancestors)
 
 

@@ -1,4 +1,4 @@
-"""Blocks that call themselves boilerplate, by tag, role or name, and also look the part."""
+"""Blocks whose tag, role or name marks them as boilerplate, and whose content agrees."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from linksieve.reports.export.content.blocks import (
     NOTICE,
     PHRASE,
     children,
-    holds,
+    contains,
     is_mostly_links,
     names,
     neighbours,
@@ -52,7 +52,7 @@ _PAGE_PART = re.compile(
     r"(?P<part>header|masthead|footer|colophon|sidebar)(?: ?(?:wrap|wrapper|container))?(?:,|$)"
 )
 _COPYRIGHT = re.compile(r"©|\bcopyright\b|all rights reserved", re.IGNORECASE)
-# Judging an element reads all within it. What lies deeper is kept unjudged, which bounds the cost.
+# Judging an element reads all its descendants. To limit that cost, deeper elements are just kept.
 _DEEPEST = 40
 
 
@@ -66,9 +66,9 @@ def declared(body: Element, title: Element | None) -> Iterator[Element]:
         if _is_boilerplate(element, names(element), title):
             if element.matches(MAIN) or element.select_one(MAIN):
                 continue
-            # An unclosed <nav>, or a wrapper named after its sidebar, holds the page's own text.
-            holds_page = prose(element) > max(whole / 2, CAPTION) and not is_mostly_links(element)
-            if not holds_page or (has_main and not element.closest(MAIN)):
+            # An unclosed <nav>, or a wrapper named after its sidebar, may contain the page's text.
+            is_the_text = prose(element) > max(whole / 2, CAPTION) and not is_mostly_links(element)
+            if not is_the_text or (has_main and not element.closest(MAIN)):
                 yield element
 
 
@@ -77,7 +77,7 @@ def _is_boilerplate(element: Element, name: str, title: Element | None) -> bool:
         return True
     if name and _looks_its_name(element, name):
         is_content = element.select_one("h1, pre") or element.closest("pre, td, th")
-        return not (is_content or holds(element, title))
+        return not (is_content or contains(element, title))
     if part := _PAGE_PART.search(name):
         return _is_page_part(element, part["part"], title)
     if element.matches("header, [role=banner]"):
@@ -111,14 +111,14 @@ def _is_page_part(element: Element, part: str, title: Element | None) -> bool:
         if element.closest(MAIN):  # there it may be a footnote or a tip
             return has_links and is_mostly_links(element)
         if is_mostly_links(element) or (has_links and not running_text(element)):
-            return not holds(element, title)
+            return not contains(element, title)
         among_paragraphs = any(sibling.tag == "p" for sibling in neighbours(element))
-        return not (among_paragraphs or holds(element, title))
+        return not (among_paragraphs or contains(element, title))
     if element.closest(MAIN):
         return False
     if part in ("header", "masthead"):
         # The site's name links to its home page. A heading that does not is this page's own.
-        titled = holds(element, title) or any(map(prose, element.select("h1, h2")))
+        titled = contains(element, title) or any(map(prose, element.select("h1, h2")))
         return not titled and prose(element) < CAPTION and bool(element.select_one("a[href]"))
     return not element.closest("section") or element.tag != "footer"
 
@@ -154,7 +154,7 @@ def consent_notices(body: Element, title: Element | None) -> Iterator[Element]:
         return
     for button in body.select(f":is({_BUTTONS}):not(:is({MAIN}, article, pre) *)"):
         for block in islice(button.ancestors, 4):
-            if not isinstance(block, Element) or block == body or holds(block, title):
+            if not isinstance(block, Element) or block == body or contains(block, title):
                 break
             if size(block) > 2 * NOTICE or block.select_one(f"{MAIN}, article, pre, code, img"):
                 break

@@ -10,7 +10,7 @@ from linksieve.reports.export.content.blocks import (
     CONTAINERS,
     MAIN,
     NOTICE,
-    holds,
+    contains,
     is_section,
     names,
     opening_heading,
@@ -37,12 +37,12 @@ def reply_forms(body: Element) -> Iterator[Element]:
 
 
 def threads(body: Element, title: Element | None) -> Iterator[Element]:
-    """None where little else would be left: on a forum, the comments are the page."""
+    """Yields nothing if little else would be left, since on a forum the comments are the page."""
     candidates = body.select(f":is({CONTAINERS}):not(:is(pre, code) *)")
     found = outermost(
         block
         for block in candidates
-        if _is_thread(block) and not holds(block, title) and not block.select_one(f"{MAIN}, th")
+        if _is_thread(block) and not contains(block, title) and not block.select_one(f"{MAIN}, th")
     )
     if found and prose(body) - sum(map(prose, found)) > CAPTION / 2:
         yield from found

@@ -16,7 +16,7 @@ from linksieve.reports.export.content.blocks import (
     HEADINGS,
     MAIN,
     PHRASE,
-    holds,
+    contains,
     opening_heading,
     size,
     title_heading,
@@ -27,7 +27,7 @@ from linksieve.reports.export.content.visible import visible_body
 
 @dataclass(frozen=True)
 class ContentRules:
-    """What the user says of the content, which outranks the guess."""
+    """The user's choices, which override the heuristics."""
 
     everything: bool = False
     keep: Sequence[Selector] = ()
@@ -82,7 +82,7 @@ class _Page:
         """Remove all of a node but the kept elements within it."""
         if node in self._kept:
             return
-        if node in self._around_kept or holds(node, self.body):
+        if node in self._around_kept or contains(node, self.body):
             for child in list(node):
                 self.cut(child)
         else:

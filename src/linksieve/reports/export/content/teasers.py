@@ -13,7 +13,7 @@ from linksieve.reports.export.content.blocks import (
     HEADINGS,
     NOTICE,
     PHRASE,
-    holds,
+    contains,
     opening_heading,
     prose,
     running_text,
@@ -46,7 +46,7 @@ def _card_around(
 ) -> Element | None:
     target = link.attr("href")
     for block in (link, *link.ancestors):
-        if not isinstance(block, Element) or size_of(block) > NOTICE or holds(block, title):
+        if not isinstance(block, Element) or size_of(block) > NOTICE or contains(block, title):
             break
         headings = block.select(HEADINGS)
         if len(headings) > 1 or block.select_one("pre, table") or block.closest("td, th"):
@@ -68,7 +68,7 @@ def link_blocks(body: Element, title: Element | None, hosts: set[str | None]) ->
     """In an article, lines such as "Read also: HEADLINE", and lists of the site's other pages."""
     found: dict[Element, None] = {}
     for block in body.select(f":is({CONTAINERS}, {HEADINGS}):has(a[href]):not(:is(li, td, dd) *)"):
-        if any(ancestor in found for ancestor in block.ancestors) or holds(block, title):
+        if any(ancestor in found for ancestor in block.ancestors) or contains(block, title):
             continue
         if block.tag == "table" or block.select_one("pre, th") or _heads_a_text(block):
             continue

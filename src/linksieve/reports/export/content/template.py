@@ -14,7 +14,7 @@ from linksieve.reports.export.content.blocks import (
     HEADINGS,
     PHRASE,
     children,
-    holds,
+    contains,
     prose,
     running_text,
     size,
@@ -31,7 +31,7 @@ _DEEPEST = 40
 
 @dataclass(frozen=True)
 class Template:
-    """Hashes of texts. They hold within one process only."""
+    """Hashes of the repeated texts. They are valid only within one process."""
 
     # Two pages that share a text may simply be two versions of it.
     FEWEST_PAGES: ClassVar[int] = 3
@@ -41,7 +41,7 @@ class Template:
 
     @classmethod
     def of(cls, site: Iterable[str]) -> Self:
-        """From its pages' HTML. Those with one text count once, so copies do not erase it."""
+        """Pages with identical text count once, or their content would be taken for template."""
         bodies = (visible_body(parse(html)) for html in site)
         pages = {_key(body): {_key(block) for block in _blocks(body)} for body in bodies}
         if len(pages) < cls.FEWEST_PAGES:
@@ -65,7 +65,7 @@ class Template:
             # A price or an "In stock" is short, and the same on many pages by chance.
             if key not in self.on_nearly_all and size(block) <= PHRASE:
                 continue
-            if holds(block, title) or block.matches("pre") or block.select_one(_ALWAYS_CONTENT):
+            if contains(block, title) or block.matches("pre") or block.select_one(_ALWAYS_CONTENT):
                 continue
             if not any(ancestor in found for ancestor in block.ancestors):
                 found[block] = None
@@ -74,8 +74,8 @@ class Template:
     def droppable(
         self, repeated: list[Element], body: Element, title: Element | None
     ) -> Iterator[Element]:
-        """Those that the page can spare. One with little else may be where the text comes from."""
-        blocks = [block for block in repeated if holds(body, block)]
+        """The repeated blocks to drop. A page with little other text may be their original."""
+        blocks = [block for block in repeated if contains(body, block)]
         if not blocks:
             return
         text = running_text(body)
@@ -105,7 +105,7 @@ def _is_column(element: Element) -> bool:
 
 
 def _key(block: Element) -> int:
-    """A heading is told from a link to its page, and a block with no text by its picture."""
+    """A heading differs from a link with the same text. A block with no text goes by its image."""
     image = block.select_one("img")
     text = "".join(block.text.split()) or (image and image.attr("src"))
     return hash((text, block.matches(HEADINGS)))

@@ -63,7 +63,7 @@ def _put_in_place(block: Element, body: Element) -> None:
 
 
 def _remove_stand_in(marker: Element) -> None:
-    """It ends at the comment `/$`, and may hold pairs of `$` and `/$` of its own."""
+    """It ends at the comment `/$`, and may contain pairs of `$` and `/$` of its own."""
     depth = 1
     stand_in: list[Node] = []
     for node in marker.next_siblings:
@@ -89,20 +89,20 @@ def _real_address(image: Element) -> str:
 
 
 def _settle_fallbacks(body: Element) -> None:
-    """A <noscript> is a lazy image's twin, a plea to enable scripts, or the page itself."""
+    """A <noscript> is a lazy image's fallback, a request to enable scripts, or the page itself."""
     whole = size(body)
     for fallback in body.select("noscript"):
         if (image := fallback.select_one("img")) and not size(fallback):
-            twin = _twin_of(fallback)
-            if twin is not None:
-                twin.attrs["src"] = image.attr("src") or twin.attr("src")
-            if twin is not None or not image.attr("alt"):  # without one, it counts visitors
+            lazy = _lazy_image_beside(fallback)
+            if lazy is not None:
+                lazy.attrs["src"] = image.attr("src") or lazy.attr("src")
+            if lazy is not None or not image.attr("alt"):  # with no alt, it is a tracker
                 fallback.extract()
         elif size(fallback) < min(CAPTION, whole / 2):
             fallback.extract()
 
 
-def _twin_of(fallback: Element) -> Element | None:
+def _lazy_image_beside(fallback: Element) -> Element | None:
     """The image next to a <noscript>, which a script would have filled in."""
     for side in (fallback.previous_siblings, fallback.next_siblings):
         nearest = next((node for node in side if isinstance(node, Element) or size(node)), None)
