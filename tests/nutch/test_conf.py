@@ -163,7 +163,7 @@ WITHOUT_LIBRARY = on("nutch-extensionpoints|urlfilter-regex") | {"plugin.auto-ac
             "not a suffix",
         ),
         (on("urlfilter-automaton"), {"automaton-urlfilter.txt": "-^h.*\n+@"}, True, "^ is a plain"),
-        (on("urlfilter-domain"), {"domain-urlfilter.txt": "*.example.com"}, False, "matches none"),
+        (on("urlfilter-domain"), {"domain-urlfilter.txt": "*.example.com"}, False, "never matches"),
         (on("urlfilter-prefix"), {}, False, "lists no prefix"),
         (on("urlfilter-fast"), {"fast-urlfilter.txt": "Domain .\nDenyPath ("}, True, "skipped"),
         (on("urlfilter-(regex|domainblacklist)"), {}, True, "on urlfilter-domainblacklist, which"),
