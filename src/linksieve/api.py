@@ -1,14 +1,12 @@
 """The functions that programs call. The command line is built on the same ones."""
 
 import asyncio
-import contextlib
 import os
 import shutil
 import tempfile
-import threading
 import warnings
-import weakref
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Coroutine, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
@@ -43,7 +41,7 @@ Urls = str | Iterable[str]
 
 
 def crawl(url: Urls | os.PathLike[str], **settings: Unpack[Options]) -> Graph:
-    """Crawl from one start URL or several, or the Path of a built folder.
+    """Crawl from one or more start URLs, or from the Path of a built folder.
 
     It works inside a running event loop too.
     """
@@ -51,7 +49,7 @@ def crawl(url: Urls | os.PathLike[str], **settings: Unpack[Options]) -> Graph:
 
 
 async def async_crawl(url: Urls | os.PathLike[str], **settings: Unpack[Options]) -> Graph:
-    if isinstance(url, os.PathLike):  # never a string, which may have come from a stranger
+    if isinstance(url, os.PathLike):  # an untrusted string must never name a folder
         from linksieve.extensions.folder.extension import BuiltFolder
 
         return await _crawl([], Settings.checked(settings), BuiltFolder(url))
@@ -74,12 +72,12 @@ def run_spider(
     from linksieve.spider.runner import SpiderRunner
 
     runner = SpiderRunner(spider, spider_args or {})
-    chosen = Settings.checked(runner.settings(settings, _warn))
+    chosen = Settings.checked(runner.settings([settings], _warn))
     return _blocking(_crawl([], chosen, SpiderExtension(runner)))
 
 
 def open_graph(path: str | os.PathLike[str]) -> Graph:
-    return Graph(Reader.open(Path(path)))
+    return Graph.open(Path(path))
 
 
 def summary(graph: Graph) -> str:
@@ -103,20 +101,20 @@ def lint(start_urls: Urls = (), **settings: Unpack[Options]) -> list[str]:
 
 
 def review_rules(graph: Graph) -> review.RuleReview:
-    """Hits for each rule of a crawl, and the faults that the crawl showed."""
-    return review.review_rules(graph._crawl)
+    """How often each rule of a crawl matched, and the faults that the crawl revealed."""
+    return review.review_rules(graph.stored)
 
 
 def what_if(graph: Graph, **settings: Unpack[Options]) -> whatif.WhatIf:
     """Replay a crawl under other settings. Those left out keep their stored value."""
-    return whatif.what_if(graph._crawl, Settings.checked(settings))
+    return whatif.what_if(graph.stored, Settings.checked(settings))
 
 
 def suggest(graph: Graph) -> "Suggestions":
-    """Rules that would spare a crawl its useless pages, and lose none of its useful ones."""
+    """Rules that would skip a crawl's useless pages without losing a useful one."""
     from linksieve.reports.diagnose.suggest import suggest
 
-    return suggest(graph._crawl)
+    return suggest(graph.stored)
 
 
 async def _crawl(starts: Iterable[Start], settings: Settings, *own: Extension) -> Graph:
@@ -136,17 +134,9 @@ async def _crawl(starts: Iterable[Start], settings: Settings, *own: Extension) -
         elif folder:
             shutil.rmtree(folder)
         raise
-    graph = open_graph(path)
-    if folder:
-        reader = graph._reader
-        graph._cleanups.append(weakref.finalize(reader, _remove, folder, reader.db.close))
+    graph = Graph(Reader.open(path), temporary_folder=folder)
     _warn_of_outcome(graph)
     return graph
-
-
-def _remove(folder: Path, close_file: Callable[[], None]) -> None:
-    close_file()  # Windows cannot delete an open file
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 async def _stream(starts: Iterable[Start], settings: Settings, delivery: Extension) -> None:
@@ -155,14 +145,16 @@ async def _stream(starts: Iterable[Start], settings: Settings, delivery: Extensi
         try:
             await crawl_into(path, starts, settings, Listener(_warn), [delivery])
         except AlreadyFinished:
-            _warn(f"{path} is a finished crawl, so nothing comes; use update=True or fresh=True")
+            _warn(
+                f"{path} is a finished crawl, so it yields nothing; use update=True or fresh=True"
+            )
         else:
             with open_graph(path) as graph:
                 _warn_of_outcome(graph)
 
 
 def _warn_of_outcome(graph: Graph) -> None:
-    crawl = graph._crawl
+    crawl = graph.stored
     nowhere = summaries.why_nowhere(crawl)
     for message in [
         nowhere,
@@ -188,27 +180,17 @@ def _blocking(work: Coroutine[Any, Any, T]) -> T:
 
 
 def _on_another_thread(work: Coroutine[Any, Any, T]) -> T:
-    """This thread's loop is taken, as in a notebook."""
+    """For a thread that is already running an event loop, as in a notebook."""
     loop = system.new_loop()
     task = loop.create_task(work)
-    ended = threading.Event()
-
-    def run() -> None:
-        with (
-            contextlib.closing(loop),
-            contextlib.suppress(BaseException),
-        ):  # task.result() raises it
-            loop.run_until_complete(task)
-        ended.set()
-
-    threading.Thread(target=run, name="linksieve", daemon=True).start()
-    try:
-        ended.wait()
-    except KeyboardInterrupt:
-        loop.call_soon_threadsafe(task.cancel)
-        ended.wait()
-        raise
-    return task.result()
+    with ThreadPoolExecutor(1, "linksieve") as thread:
+        running = thread.submit(loop.run_until_complete, task)
+        running.add_done_callback(lambda _: loop.close())
+        try:
+            return running.result()
+        finally:
+            if not running.done():  # Ctrl-C; leaving the block waits for the crawl to stop
+                loop.call_soon_threadsafe(task.cancel)
 
 
 def _listed(given: Urls) -> list[str]:
@@ -216,5 +198,5 @@ def _listed(given: Urls) -> list[str]:
 
 
 def _warn(message: str) -> None:
-    # With no registry, a second crawl's warning is shown although the first one's was the same.
+    # No registry is passed, so a warning is shown even if an earlier crawl gave the same one.
     warnings.warn_explicit(inert(message), LinksieveWarning, "linksieve", 0)

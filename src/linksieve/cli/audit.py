@@ -13,7 +13,6 @@ from linksieve.cli.flags import AsJson, ConfigFile, CrawlFile, chosen_settings, 
 from linksieve.cli.inputs import files_of_crawl, refuse_replacing
 from linksieve.cli.output import discard_output, say, show, show_json
 from linksieve.core.rules.readable import with_readable_urls
-from linksieve.core.store.reader import Reader
 from linksieve.core.system import is_closed_pipe
 from linksieve.core.text import counted
 from linksieve.reports.audit.checks import CHECKS
@@ -23,7 +22,7 @@ from linksieve.reports.audit.selection import failing_kinds
 from linksieve.reports.graph.graph import Graph
 
 _SETTINGS = ("accept_status", "ignore_findings")
-# A list of errors is worked through, and the others are only sampled. --json has them all.
+# People fix every error but only sample the rest, so more errors are shown. --json has them all.
 _FINDINGS_SHOWN = {"error": 50, "warning": 10, "notice": 5}
 _URLS_SHOWN = 5
 _JSON_FIELDS = ("kind", "severity", *(field.name for field in fields(Finding)))
@@ -61,7 +60,7 @@ def command(
 
 
 def after_crawl(path: Path, kinds: Collection[str], *, quiet: bool) -> int:
-    """Print the audit if the crawl was for one, or else what fails it. Give the exit status."""
+    """Print the whole audit with --audit, else only the failing kinds. Returns the exit status."""
     audit = _audit(path, {})
     if audit._site.settings.audit and not quiet:
         _print(audit, as_json=False)
@@ -71,7 +70,7 @@ def after_crawl(path: Path, kinds: Collection[str], *, quiet: bool) -> int:
 
 
 def _audit(path: Path, overrides: Mapping[str, object]) -> Audit:
-    with Graph(Reader.open(path)) as graph:
+    with Graph.open(path) as graph:
         return audit_with(graph, overrides)
 
 

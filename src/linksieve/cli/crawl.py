@@ -1,7 +1,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from io import BufferedReader
 from itertools import chain, islice
@@ -121,26 +121,29 @@ def command(
         from linksieve.cli.json_lines import JsonLines
 
         own.append(JsonLines())
+    kinds: Collection[str] = ()
+    if fail_on is not None:
+        from linksieve.reports.audit.selection import failing_kinds
+
+        kinds = failing_kinds(fail_on)
     crawl = partial(running.run, starts, settings, path, quiet=quiet, own=own)
     if overwritten or appended:
-        from linksieve.cli.feeds import FieldsRequired, with_feeds
+        from linksieve.cli.feeds import FieldsRequired, check_feeds, parse_feeds, with_feeds
 
+        check_feeds(feeds := parse_feeds(overwritten, appended), path, inputs)
         own.append(FieldsRequired())
-        crawl = partial(
-            with_feeds, crawl, overwritten or (), appended or (), path, inputs, quiet=quiet
-        )
-    if fail_on is None and not settings.audit:
-        raise typer.Exit(crawl())
+        status = with_feeds(crawl, feeds, path, quiet=quiet).status
+    else:
+        status = crawl()
+    if not status and (fail_on is not None or settings.audit):
+        from linksieve.cli.audit import after_crawl
 
-    from linksieve.cli.audit import after_crawl
-    from linksieve.reports.audit.selection import failing_kinds
-
-    kinds = frozenset() if fail_on is None else failing_kinds(fail_on)
-    raise typer.Exit(crawl() or after_crawl(path, kinds, quiet=quiet))
+        status = after_crawl(path, kinds, quiet=quiet)
+    raise typer.Exit(status)
 
 
 def _is_folder(typed: str) -> bool:
-    """What could be a host stays one, even beside a folder of that name, as wget leaves."""
+    """Anything that could be a host name is one, even if wget left a folder of that name."""
     first = re.split(r"[/\\]", typed)[0]
     if first in (".", "..") or (os.path.isabs(typed) and not typed.startswith("//")):
         return True
@@ -169,4 +172,4 @@ def _listed_starts(path: Path, column: str | None) -> Iterator[Start]:
             raise InputError(f"{start.where}: not UTF-8 text; save the file as UTF-8")
         yield start
     if start is None:
-        raise InputError(f"{path} holds no URL")
+        raise InputError(f"{path} contains no URL")

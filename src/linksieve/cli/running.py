@@ -17,11 +17,11 @@ from linksieve.core.engine.starts import Start
 from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.rules.verdicts import REQUESTED
 from linksieve.core.settings.model import Settings
-from linksieve.core.store.reader import Reader
 from linksieve.core.system import STOP_SIGNALS
 from linksieve.core.text import counted
 from linksieve.core.workers.tuning import tune_process
 from linksieve.reports.diagnose import summary
+from linksieve.reports.diagnose.spider_runs import why_failed
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.stored import StoredCrawl
 
@@ -57,14 +57,14 @@ class _Display(ExitStack):
             say(_progress_line(progress))
 
     def _advise(self, progress: Progress) -> None:
-        """Once, when a long crawl has been going no faster than one domain's delay allows."""
+        """Say once that the delay between requests is what makes a long crawl slow."""
         gap = progress.waits_for
         is_long = progress.seconds > 5 and progress.pages_left * gap > _LONG_WAIT
         if self._may_advise and is_long and progress.requests * gap < 2 * progress.seconds:
             self._may_advise = False
             say(
                 f"The delay of {gap:.3g} s between requests is what limits this crawl. "
-                "--delay auto finds a pace that the host bears, within its Crawl-delay."
+                "--delay auto adapts to the host's speed, and still obeys its Crawl-delay."
             )
 
     def _draw(self, progress: Progress) -> None:
@@ -128,7 +128,7 @@ def run(
         assert task is not None
 
         def interrupt(*_: object) -> None:
-            _on_signals(signal.default_int_handler)  # a second signal does not wait
+            _on_signals(signal.default_int_handler)  # a second signal stops at once
             task.get_loop().call_soon_threadsafe(task.cancel)
 
         _on_signals(interrupt)
@@ -142,8 +142,9 @@ def run(
         if not display.latest.seconds:  # nothing had begun
             raise KeyboardInterrupt from None
     _on_signals(signal.default_int_handler)
-    with Graph(Reader.open(path, "after writing")) as graph:
-        return report(graph, display.latest, None if is_temporary else str(path), quiet=quiet)
+    with Graph.open(path, "after writing") as graph:
+        store = None if is_temporary else str(path)
+        return report(graph, display.latest, store, why_failed(graph.stored), quiet=quiet)
 
 
 def _on_signals(handler: Callable[[int, FrameType | None], object]) -> None:
@@ -151,8 +152,11 @@ def _on_signals(handler: Callable[[int, FrameType | None], object]) -> None:
         signal.signal(number, handler)
 
 
-def report(graph: Graph, progress: Progress, store: str | None, *, quiet: bool) -> int:
-    crawl = graph._crawl
+def report(
+    graph: Graph, progress: Progress, store: str | None, failure: str | None, *, quiet: bool
+) -> int:
+    """Print the summary and return the exit status. `failure` is why a spider's run failed."""
+    crawl = graph.stored
     nowhere = summary.why_nowhere(crawl)
     if quiet:
         warnings = [*summary.action_lines(graph), *summary.problem_lines(graph)]
@@ -164,9 +168,13 @@ def report(graph: Graph, progress: Progress, store: str | None, *, quiet: bool) 
     else:
         effort = f"{counted(progress.requests, 'request')} in {progress.seconds:,.1f} s"
         say(*map(with_readable_urls, summary.summary_lines(graph, store=store, effort=effort)))
-    return INTERRUPTED if crawl.meta.stop_reason == "interrupted" else int(has_failed(crawl))
+    if failure:
+        say(f"error: the run failed: {failure}")
+    if crawl.meta.stop_reason == "interrupted":
+        return INTERRUPTED
+    return int(bool(failure) or has_failed(crawl))
 
 
 def has_failed(crawl: StoredCrawl) -> bool:
-    """Of its last run. This decides the exit status, and whether -O may replace a file."""
-    return bool(summary.why_nowhere(crawl) or crawl.meta.has_failed)
+    """Whether the last run failed, which sets the exit status and stops -O replacing a file."""
+    return bool(summary.why_nowhere(crawl) or crawl.meta.has_failed or why_failed(crawl))

@@ -33,7 +33,7 @@ _LEFT_TO_SCRAPY: dict[str, Any] = {
     "respect_robots": False,
     **dict.fromkeys(("max_url_length", "max_segment_repeats", "max_redirects"), 1 << 30),
 }
-# `scrapy crawl` always crawls, so by default a finished crawl gives way to a new one.
+# `scrapy crawl` always crawls, so by default a new crawl replaces a finished one.
 _DEFAULTS = {"update": True}
 
 
@@ -79,7 +79,7 @@ def store_path(ours: Settings, spider: Spider) -> Path:
 
 
 def of_the_graph(ours: Settings) -> Settings:
-    """What the crawl file is judged by: the given rules, and no limit or guard of ours."""
+    """The settings for the stored graph: the user's rules, without our own limits and guards."""
     rules = {name: value for name, value in ours.given().items() if name in _APPLIED_HERE}
     return Settings.checked(_LEFT_TO_SCRAPY | rules)
 

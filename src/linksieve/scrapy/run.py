@@ -17,7 +17,6 @@ from linksieve.core.engine.recorder import Stop
 from linksieve.core.errors import LinksieveError
 from linksieve.core.settings.model import Settings
 from linksieve.core.store.database import beside, explained
-from linksieve.core.store.reader import Reader
 from linksieve.core.text import counted
 from linksieve.reports.diagnose.spider_runs import why_failed
 from linksieve.reports.graph.graph import Graph
@@ -32,13 +31,14 @@ from linksieve.scrapy.limits import Limits
 from linksieve.scrapy.packing import Packer, Unstorable
 from linksieve.scrapy.pages import PageReader
 from linksieve.scrapy.pipelines import Pipelines
-from linksieve.scrapy.reasons import Reasons, pattern_warnings, rule_labels
+from linksieve.scrapy.reasons import Reasons, link_rules
 from linksieve.scrapy.replay import Replay
 from linksieve.scrapy.resume import Resumption
 from linksieve.scrapy.rules import RequestRules
 from linksieve.scrapy.secrets import ProjectSecrets
 from linksieve.scrapy.spider_state import SavedSpiderState
 from linksieve.scrapy.tracker import Tracker
+from linksieve.spider.unmatched import pattern_warnings
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,8 @@ class ScrapyRun:
         assert crawler.spider
         self._crawler = crawler
         self._spider = spider = crawler.spider
-        self.file = CrawlFile(job, settings, rule_labels(spider), lambda: self.secrets.redactor)
+        labels = [rule.label for rule in link_rules(spider)]
+        self.file = CrawlFile(job, settings, labels, lambda: self.secrets.redactor)
         self.secrets: ProjectSecrets = ProjectSecrets(crawler, self.file.make_private)
         self.drafts = beside(self.file.path, "-feeds")  # a folder
         shutil.rmtree(self.drafts, ignore_errors=True)  # of a run that was killed
@@ -78,7 +79,7 @@ class ScrapyRun:
         self._timer = create_looping_call(self._commit)
         for handler in logging.root.handlers:
             handler.addFilter(self.secrets)
-        for warning in pattern_warnings(self._spider):
+        for warning in pattern_warnings(link_rules(self._spider)):
             logger.warning("%s", warning)
         self._reasons = reasons = Reasons(crawler)
         self._cookies = SavedCookies(crawler, file, packer)
@@ -135,8 +136,8 @@ class ScrapyRun:
         if self.tracker.start_error:
             return f"the spider's start raised {self.tracker.start_error}"
         error = self._pipelines.first_error
-        with Graph(Reader.open(self.file.path, "after writing")) as graph:
-            return why_failed(graph._crawl, error and f"{error.source}: {error.message}")
+        with Graph.open(self.file.path, "after writing") as graph:
+            return why_failed(graph.stored, error and f"{error.source}: {error.message}")
 
     def _salt(self) -> bytes:
         if "salt" not in self.file.secrets:
@@ -172,7 +173,7 @@ class ScrapyRun:
         try:
             save()
         except Unstorable as what:
-            self._warn_once(f"{name} holds {what}, which cannot be stored and is lost on resume")
+            self._warn_once(f"{name} has {what}, which cannot be stored and is lost on resume")
 
     def _write_starts(self) -> None:
         starts = self._starts
@@ -191,7 +192,7 @@ class ScrapyRun:
             logger.warning("%s", message)
 
     def fail(self, error: Exception) -> None:
-        """Scrapy would log the error and crawl on, with nothing recorded."""
+        """Stop the crawl. Scrapy itself would log the error and go on, with nothing recorded."""
         if self.error:
             return
         self.error = error
@@ -202,7 +203,7 @@ class ScrapyRun:
             deferred_from_coro(self._crawler.engine.close_spider_async(reason="linksieve_error"))
 
     def close(self) -> None:
-        """After the feeds are stored, so a crawl is never finished without them."""
+        """Runs after the feeds are stored, so a crawl is never marked finished without them."""
         if self._is_closed:
             return
         self._is_closed = True

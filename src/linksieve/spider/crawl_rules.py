@@ -11,6 +11,7 @@ from linksieve.spider.requests import Callback, Request
 from linksieve.spider.responses import Link, Response
 from linksieve.spider.specs import rule_request, rule_spec
 from linksieve.spider.spiders import Rule
+from linksieve.spider.unmatched import LinkRule, misses
 
 Function = Callable[..., Any]
 
@@ -54,7 +55,7 @@ def bind(spider: object, rules: Any) -> list[BoundRule]:
 def decide(
     rules: Sequence[BoundRule], response: Response, added: Sequence[str]
 ) -> Iterator[Decision]:
-    """Each rule in turn looks at the page, and at the URLs that plugins `added` to it."""
+    """Apply the rules in order to the page's links, and to the URLs that plugins `added`."""
     # The spider's code may change the page's tree, so rules share a scan only if none of it runs.
     response._scans.clear()
     response._shares_scans = not any(map(_runs_spider_code, rules))
@@ -86,23 +87,19 @@ def _runs_spider_code(rule: BoundRule) -> bool:
     return bool(rule.process_links or rule.process_request or not is_plain)
 
 
-def why_unmatched(rules: Sequence[BoundRule], response: Response, url: str) -> LinkAnnotation:
+def why_unmatched(rules: tuple[LinkRule, ...], response: Response, url: str) -> LinkAnnotation:
     """For a link that no extractor kept."""
-    ours = [rule for rule in rules if isinstance(rule.extractor, LinkExtractor)]
-    for rule in ours:
-        suffix = rule.extractor._denied_suffix(url)
-        if suffix and (link := rule.extractor._left_file(response, url)):
-            # A URL rule may still admit it, and then it is this rule's.
-            detail = f"{suffix} is in the deny_extensions of {rule.label}"
-            return LinkAnnotation("extension", detail, claim=rule_spec(rule.position, link.text))
-    for rule in ours:
-        if rule.extractor._denies(url):
-            return LinkAnnotation("no-rule", f"no spider rule matches it; {rule.label} denies it")
-    return LinkAnnotation("no-rule", "no spider rule matches it")
+    for _, reason, detail, index in misses(rules, url):
+        if reason != "extension":
+            break
+        if link := rules[index].extractor._left_file(response, url):
+            # A URL rule may still admit the file, and then this rule's callback gets it.
+            return LinkAnnotation(reason, detail, claim=rule_spec(index, link.text))
+    return LinkAnnotation(reason, detail)
 
 
 def first_match(rules: Sequence[BoundRule], url: str) -> BoundRule | None:
-    """The rule for a URL that was on no page, as one from a sitemap."""
+    """The rule for a URL that was not found on a page, such as one from a sitemap."""
     return next((rule for rule in rules if _offer(rule, [url])), None)
 
 

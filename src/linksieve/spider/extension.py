@@ -11,11 +11,10 @@ from linksieve.core.fetch.task import FetchTask
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.settings.model import Settings
 from linksieve.extensions.stored_spider import StoredSpider
-from linksieve.reports.diagnose.lint import lint_link_patterns
 from linksieve.spider.callbacks import SpiderFetch, SpiderTask
-from linksieve.spider.extractor import LinkExtractor
 from linksieve.spider.runner import SpiderRunner
 from linksieve.spider.specs import RequestSecrets, RequestSpec
+from linksieve.spider.unmatched import pattern_warnings
 
 
 class SpiderExtension(Extension):
@@ -24,7 +23,8 @@ class SpiderExtension(Extension):
 
     async def plan(self, plan: Plan) -> None:
         runner, stored = self._runner, StoredSpider.of(plan.stored)
-        StoredSpider(runner.name, runner.arguments, runner.rule_labels).keep_in(plan.meta)
+        labels = [rule.label for rule in runner.rules]
+        StoredSpider(runner.name, runner.arguments, labels).keep_in(plan.meta)
         starts = await runner.start()
         plan.starts = [Start(url, annotation=annotation) for url, annotation, _ in starts]
         plan.secrets |= {key: secret for *_, secrets in starts for key, secret in secrets.items()}
@@ -33,17 +33,13 @@ class SpiderExtension(Extension):
         plan.redactor = plan.redactor.including(value for each in given for value in each.values())
         if any(each.logs_in for each in given):
             plan.credentials.append("the cookies or headers of the start requests")
-        if stored.name == runner.name and stored.rules != tuple(runner.rule_labels):
+        if stored.name == runner.name and stored.rules != tuple(labels):
             plan.restarts_update = True
             if not plan.settings.update:
                 raise CrawlFileError(
                     f"the spider's rules are not those of {plan.path}; use --update or --fresh"
                 )
-        for rule in runner.rules:
-            if isinstance(extractor := rule.extractor, LinkExtractor):
-                plan.warnings += lint_link_patterns(
-                    rule.label, [*extractor._allow, *extractor._deny]
-                )
+        plan.warnings += pattern_warnings(runner.link_rules)
         self.page_hook = _SpiderHook(runner, plan.settings)
 
     def hears_refusal(self, record: UrlRecord) -> bool:

@@ -4,7 +4,7 @@ import inspect
 import operator
 import sys
 from collections import Counter
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from linksieve.core import urls
@@ -19,6 +19,7 @@ from linksieve.spider.requests import Request
 from linksieve.spider.responses import Response
 from linksieve.spider.specs import BY_RULE, EncodedRequest, RequestCodec, RequestSpec, repeat_tag
 from linksieve.spider.spiders import CloseSpider, CrawlSpider, Spider
+from linksieve.spider.unmatched import LinkRule
 from linksieve.spider.unsupported import IGNORED_META, REFUSED_MEMBERS
 
 EVERY_STATUS = range(1000)
@@ -34,7 +35,7 @@ _CLOSE_REASONS = {
 
 
 class Handlers(NamedTuple):
-    """Who answers one request."""
+    """The functions that handle the response to one request."""
 
     callback: Function | None
     errback: Function | None
@@ -51,21 +52,18 @@ class SpiderRunner:
         self.rules = (
             crawl_rules.bind(spider, spider.rules) if isinstance(spider, CrawlSpider) else []
         )
-        self.rule_labels = [rule.label for rule in self.rules]
+        self.link_rules = tuple(LinkRule(rule.label, rule.extractor) for rule in self.rules)
         self.codec = RequestCodec(spider)
-        self.options = options.SpiderOptions()
+        self.options = options.SpiderOptions(options.SpiderSettings())
         self.items_given = 0
 
     def settings(
         self,
-        given: Mapping[str, Any] | list[dict[str, Any]],
+        given: Sequence[Mapping[str, Any]],
         warn: Callable[[str], None],
         also_read: tuple[str, ...] = (),
     ) -> dict[str, Any]:
-        """Our settings, from the spider's attributes, its `custom_settings` and those given.
-
-        If several sets are given, the later ones win.
-        """
+        """Merge `custom_settings`, the spider's attributes and each given set. Later ones win."""
         spider, custom = self.spider, self.spider.custom_settings or {}
         if not isinstance(custom, Mapping):
             raise InputError("custom_settings should be a dict")
@@ -78,10 +76,10 @@ class SpiderRunner:
             attributes["allowed_domains"] = domains
         chosen: dict[str, Any] = {}
         spider.settings = options.SpiderSettings()
-        for layer in (custom, attributes, *(given if isinstance(given, list) else [given])):
+        for layer in (custom, attributes, *given):
             chosen |= options.translate(layer)
             spider.settings.update({name: layer[name] for name in layer if name.isupper()})
-        self.options = options.SpiderOptions.of(spider.settings)
+        self.options = options.SpiderOptions(spider.settings)
         for warning in options.unused(spider.settings, also_read):
             warn(warning)
         if getattr(spider, "rules", None) and not isinstance(spider, CrawlSpider):
@@ -119,7 +117,7 @@ class SpiderRunner:
     def encode(
         self, request: Request, tag: str, *, rule: int | None = None, secrets_key: str = ""
     ) -> EncodedRequest:
-        """`tag` is unique to this request, and sets it apart if it is a deliberate repeat."""
+        """`tag` is unique to this request. With `dont_filter`, it makes the request distinct."""
         handlers = self.handlers(request)  # a misspelt name is reported where it was written
         self.accepted(request)  # and so is a status that is no number
         self.unfollowed(request)
@@ -206,7 +204,7 @@ class SpiderRunner:
 
 
 def ignored_meta(request: Request) -> list[PageProblem]:
-    """A problem for each of Scrapy's meta keys that this request has in vain."""
+    """A problem for each of this request's meta keys that Scrapy supports and we ignore."""
     keys = sorted(IGNORED_META.intersection(request.meta))
     return [
         PageProblem("request", f"meta['{key}'] is not supported, and had no effect") for key in keys

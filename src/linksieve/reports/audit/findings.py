@@ -16,8 +16,6 @@ from linksieve.reports.audit.selection import ignored_patterns
 from linksieve.reports.audit.site import Site
 from linksieve.reports.graph.graph import Graph
 
-__all__ = ["Audit", "Finding", "audit_graph"]
-
 
 class Audit:
     """What `audit_graph` gives. It stays usable after its Graph is closed.
@@ -93,5 +91,5 @@ def audit_graph(graph: Graph) -> Audit:
 
 def audit_with(graph: Graph, overrides: Mapping[str, object]) -> Audit:
     """With settings in place of those that the crawl stored."""
-    with graph._reader.snapshot():
-        return Audit(Site(graph._crawl, overrides))
+    with graph.stored.reader.snapshot():
+        return Audit(Site(graph.stored, overrides))

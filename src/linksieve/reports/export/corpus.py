@@ -26,9 +26,10 @@ from linksieve.reports.export.content.template import Template
 from linksieve.reports.export.html_to_markdown import render
 from linksieve.reports.export.options import ContentOptions
 from linksieve.reports.graph.graph import Graph
+from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.graph.tables import Columns, Row, Table
 
-_SURVEYED = 100  # pages of a site, and of each of its top folders: enough to tell a share by
+_SURVEYED = 100  # pages sampled from a site, and from each top folder, to find the template
 _LINK_TARGET = re.compile(r"(?<=\])\(<?(?:https?|ftp|mailto|tel):[^\s\]]*\)")
 _FACTS = ("url", "title", "description", "language", "fetched_at", "hash", "text_hash")
 _CHUNK_COLUMNS: Columns = {"chunk": int, "headings": str, "link": str}
@@ -41,7 +42,7 @@ class Converted(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """Of all that an index would hold."""
+        """A hash of everything that a search index would store."""
         return _hash(ascii((self.page.title, self.page.description, self.chunks)))
 
 
@@ -129,12 +130,11 @@ def markdown_of(html: str, url: str) -> str:
 
 
 def markdown_table(graph: Graph, options: ContentOptions) -> Table:
-    _check_html_was_kept(graph)
-
-    corpus = Corpus(graph._reader, options)
+    _check_html_was_kept(graph.stored)
+    corpus = Corpus(reader := graph.stored.reader, options)
 
     def rows() -> Iterator[Row]:
-        found = _changed(graph._reader, corpus, options) if options.changed else corpus.converted()
+        found = _changed(reader, corpus, options) if options.changed else corpus.converted()
         for page, parts in found:
             for number, part in enumerate(parts):
                 place = {"chunk": number, "headings": part.headings, "link": part.link}
@@ -149,13 +149,14 @@ def markdown_table(graph: Graph, options: ContentOptions) -> Table:
 
 def gone_table(graph: Graph, options: ContentOptions) -> Table:
     """What an index built before the last update should now remove."""
+    reader = graph.stored.reader
     if options.indexable:
-        _check_html_was_kept(graph)
+        _check_html_was_kept(graph.stored)
 
     def rows() -> Iterator[Row]:
-        gone = {page.url: _why_gone(page) for page in content.gone(graph._reader)}
+        gone = {page.url: _why_gone(page) for page in content.gone(reader)}
         if options.indexable:
-            before, now = (Corpus(graph._reader, options, previous=p) for p in (True, False))
+            before, now = (Corpus(reader, options, previous=p) for p in (True, False))
             indexed = [each.page.url for each in before.converted()]
             kept = {each.page.url for each in now.converted()}
             why = gone | now.left_out
@@ -166,7 +167,7 @@ def gone_table(graph: Graph, options: ContentOptions) -> Table:
 
 
 def text_hash(markdown: str) -> str:
-    """Without the links' targets, which differ between copies of a page at different URLs."""
+    """Link targets are left out, since they differ between copies of a page at different URLs."""
     return _hash(" ".join(_LINK_TARGET.sub("", markdown).split()))
 
 
@@ -175,9 +176,9 @@ def _hash(text: str) -> str:
 
 
 def _changed(reader: Reader, now: Corpus, options: ContentOptions) -> Iterator[Converted]:
-    """Both versions are converted, so that a change in the boilerplate is no change."""
+    """Both versions are converted, so that a change in the boilerplate does not count."""
     before = Corpus(reader, options, previous=True)
-    # Whether a page is a copy depends on all the others, so then none can be passed over.
+    # Whether a page is a copy depends on all the others, so then all are converted.
     untouched = set() if options.indexable else content.untouched(reader)
     same = {
         page.id
@@ -217,10 +218,10 @@ def _groups_of(url: str) -> tuple[str, str]:
     return site, f"{site}/{top if below else ''}"
 
 
-def _check_html_was_kept(graph: Graph) -> None:
-    pages, kept = graph._crawl.counts()["fetched"], content.count_pages_with_html(graph._reader)
+def _check_html_was_kept(crawl: StoredCrawl) -> None:
+    pages, kept = crawl.counts()["fetched"], content.count_pages_with_html(crawl.reader)
     if pages and not kept:
-        raise InputError(f"{graph.path} holds no HTML; run its crawl again with --keep-html")
+        raise InputError(f"{crawl.reader.path} has no HTML; run its crawl again with --keep-html")
     if kept < pages:
         _warn(f"left out: {counted(pages - kept, 'page')} crawled without --keep-html")
 

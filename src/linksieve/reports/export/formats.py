@@ -7,14 +7,13 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import BinaryIO, TextIO
 
 from linksieve.core.errors import InputError
 from linksieve.core.store.database import starts_like_sqlite
 from linksieve.core.text import json_text
 from linksieve.reports.export.drafts import draft_of, remove_abandoned_drafts
-
-Row = Mapping[str, Any]
+from linksieve.reports.graph.tables import Row
 
 JSON_LINES_NAMES = dict.fromkeys(("jsonl", "jsonlines", "jl", "ndjson"), "jsonl")
 
@@ -31,7 +30,7 @@ _XML_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write a file that appears whole or not at all, and spares the old one until then."""
+    """Write a file that appears whole or not at all, and keep the old one until then."""
     if path.exists() and not path.is_file():
         with path.open("wb") as device:
             yield device
