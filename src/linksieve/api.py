@@ -154,19 +154,9 @@ async def _stream(starts: Iterable[Start], settings: Settings, delivery: Extensi
 
 
 def _warn_of_outcome(graph: Graph) -> None:
-    crawl = graph.stored
-    nowhere = summaries.why_nowhere(crawl)
-    for message in [
-        nowhere,
-        summaries.why_stopped(crawl) if crawl.meta.stop_reason == "login" else None,
-        *summaries.outage_lines(crawl),
-        *summaries.shell_lines(crawl, if_alone=True),
-        *summaries.action_lines(graph),
-        *summaries.problem_lines(graph),
-        *summaries.starved_spider_rules(crawl),
-    ]:
-        if message:
-            _warn(message)
+    nowhere = summaries.why_nowhere(graph.stored)
+    for message in filter(None, [nowhere, *summaries.warning_lines(graph, ["login"])]):
+        _warn(message)
 
 
 def _blocking(work: Coroutine[Any, Any, T]) -> T:

@@ -159,11 +159,8 @@ def report(
     crawl = graph.stored
     nowhere = summary.why_nowhere(crawl)
     if quiet:
-        warnings = [*summary.action_lines(graph), *summary.problem_lines(graph)]
-        warnings += summary.starved_spider_rules(crawl)
-        if crawl.meta.stop_reason in ("blocked", "interrupted", "login"):
-            warnings.append(summary.why_stopped(crawl, is_kept=store is not None))
-        warnings += [*summary.outage_lines(crawl), *summary.shell_lines(crawl, if_alone=True)]
+        stops = ("blocked", "interrupted", "login")
+        warnings = summary.warning_lines(graph, stops, is_kept=store is not None)
         say(*([nowhere] if nowhere else []), *(f"warning: {warning}" for warning in warnings))
     else:
         effort = f"{counted(progress.requests, 'request')} in {progress.seconds:,.1f} s"

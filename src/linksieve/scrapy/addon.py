@@ -17,15 +17,8 @@ from scrapy.utils.misc import load_object
 
 from linksieve.core.errors import InputError
 from linksieve.extensions.stored_spider import SCRAPY_MARK
-from linksieve.scrapy import internals, options
-from linksieve.scrapy.feeds import (
-    AppendedFeed,
-    LocalFeed,
-    OverwrittenFeed,
-    RedactedOutput,
-    is_text,
-    local_feeds,
-)
+from linksieve.scrapy import feeds, internals, options
+from linksieve.scrapy.feeds import AppendedFeed, LocalFeed, OverwrittenFeed, RedactedOutput
 from linksieve.scrapy.jobs import SpiderJob
 from linksieve.scrapy.run import ScrapyRun
 from linksieve.spider.arguments import digest_of
@@ -67,7 +60,7 @@ class Addon:
         if spider is None:
             raise NotConfigured
         store = options.store_path(ours, spider)
-        if store.resolve() in (path.resolve() for path in local_feeds(crawler.settings)):
+        if store.resolve() in (path.resolve() for path in feeds.local_feeds(crawler.settings)):
             raise InputError(f"{store} is both a feed and the crawl file; each needs its own")
         is_runspider = crawler.settings.getbool(options.BY_RUNSPIDER)
         job = SpiderJob(
@@ -161,16 +154,16 @@ class LocalFeedStorage:
         if not LocalFeed.can_replace(plain.path):
             return plain
         if not feed_options.get("overwrite"):
-            return AppendedFeed(plain.path, run, is_text=is_text(feed_options))
+            return AppendedFeed(plain.path, run, is_text=feeds.is_text(feed_options))
         if crawler.settings.getbool(options.BY_RUNSPIDER):
-            return OverwrittenFeed(plain.path, run, is_text=is_text(feed_options))
+            return OverwrittenFeed(plain.path, run, is_text=feeds.is_text(feed_options))
         return plain
 
 
 class OutputStorage:
     @staticmethod
     def from_crawler(crawler: Crawler, uri: str, *, feed_options: dict[str, Any]) -> Any:
-        if is_text(feed_options):
+        if feeds.is_text(feed_options):
             return RedactedOutput(partial(_run_of, crawler))
         return StdoutFeedStorage(uri, feed_options=feed_options)
 

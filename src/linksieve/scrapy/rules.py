@@ -7,15 +7,9 @@ from scrapy.exceptions import IgnoreRequest
 
 from linksieve.core import urls
 from linksieve.core.frontier.policy import FetchPolicy
+from linksieve.core.rules import verdicts
 from linksieve.core.rules.sieve import WAIVED_FOR_STARTS, Sieve
-from linksieve.core.rules.verdicts import (
-    DEFAULT_PRIORITY,
-    REDIRECT,
-    START,
-    LinkAnnotation,
-    Step,
-    Verdict,
-)
+from linksieve.core.rules.verdicts import LinkAnnotation, Step, Verdict
 from linksieve.core.settings.model import Settings
 
 _RULE_SETTINGS = ("url_rules", "include", "exclude", "drop_params", "allowed_domains")
@@ -40,7 +34,7 @@ class RequestRules:
         if not (self.any and page and url):
             return None
         unfollowed = self._sieve.page_refusal(self._sieve.ruling(page))
-        if unfollowed and kind != REDIRECT:
+        if unfollowed and kind != verdicts.REDIRECT:
             return unfollowed
         return self._sieve.link_refusal(page, url, kind, "", LinkAnnotation())
 
@@ -53,14 +47,14 @@ class RequestRules:
         if isinstance(url, Verdict):
             return url
         is_start = request.meta.get("is_start_request") and not request.meta.get("depth")
-        waived = WAIVED_FOR_STARTS if kind == START or is_start else ()
+        waived = WAIVED_FOR_STARTS if kind == verdicts.START or is_start else ()
         if refused := self._sieve.ruling(urls.identity(url)).first_refusal(waived):
             return refused
         return request if url == found else request.replace(url=url)
 
     def added_priority(self, request: Request) -> int:
         url = self.any and graph_url(request.url)
-        return self._sieve.ruling(url).priority - DEFAULT_PRIORITY if url else 0
+        return self._sieve.ruling(url).priority - verdicts.DEFAULT_PRIORITY if url else 0
 
     def over_budget(self, url: str) -> Verdict | None:
         """For a URL that has not been scheduled yet."""

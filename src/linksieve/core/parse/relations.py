@@ -1,10 +1,8 @@
-"""A page's canonical URL and translations, from its `<link>` elements and its Link header."""
+"""A page's canonical URL and translations, as its Link header gives them."""
 
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
-
-from turbohtml import Element
 
 # RFC 8288. A comma may stand inside the URL, and inside a quoted value.
 _HEADER_LINK = re.compile(r'<([^<>]*)>((?:[^,"]|"[^"]*")*)')
@@ -15,11 +13,6 @@ class Relation(NamedTuple):
     href: str
     rels: list[str]
     hreflang: str | None
-
-
-def of_element(link: Element) -> Relation:
-    rels = (link.attr("rel") or "").lower().split()
-    return Relation(link.attr("href") or "", rels, link.attr("hreflang"))
 
 
 def of_header(values: Iterable[str]) -> Iterator[Relation]:

@@ -11,14 +11,7 @@ from typing import Any, Self
 from linksieve.core.errors import CrawlFileError
 from linksieve.core.rules.verdicts import LinkAnnotation
 from linksieve.core.store import database
-from linksieve.core.store.records import (
-    Meta,
-    Notes,
-    OriginFacts,
-    Seed,
-    StoredCopy,
-    StoredLinks,
-)
+from linksieve.core.store.records import Meta, Notes, OriginFacts, Seed, StoredCopy, StoredLinks
 
 
 class Reader:

@@ -12,13 +12,8 @@ from linksieve.core.engine.plan import Plan
 from linksieve.core.engine.redirects import follow_redirects
 from linksieve.core.fetch.response import HttpResponse
 from linksieve.core.fetch.task import FetchResult, FetchTask
-from linksieve.core.frontier.health import (
-    MOST_OUTAGES,
-    Diagnosis,
-    got_no_answer,
-    is_unanswered,
-    may_be_outage,
-)
+from linksieve.core.frontier import health
+from linksieve.core.frontier.health import Diagnosis
 from linksieve.core.parse import assets, references
 from linksieve.core.parse.resolver import Resolver
 from linksieve.core.rules.actions import ACTION
@@ -132,13 +127,13 @@ class LinkChecks(Extension):
     async def _probe(self, request_url: str, accept: str) -> str | None:
         """Record one URL's answer, and give the URL that it redirects to."""
         url, diagnosis = urls.identity(request_url), None
-        for _ in range(MOST_OUTAGES + 1):
+        for _ in range(health.MOST_OUTAGES + 1):
             result = await self._ask(request_url, accept)
             if isinstance(result, Verdict):
                 return self._record_refusal(url, result)
             response = result.response or HttpResponse()
             challenge = challenge_in(response.status, response.headers)
-            is_suspect = may_be_outage(result.facts) and not challenge
+            is_suspect = health.may_be_outage(result.facts) and not challenge
             diagnosis = await self.crawl.diagnose(request_url) if is_suspect else None
             if diagnosis not in (Diagnosis.HOST_DOWN, Diagnosis.RECOVERED):
                 break
@@ -147,7 +142,7 @@ class LinkChecks(Extension):
         detail = None if facts.state == "not_html" else facts.detail
         probe = Probe(url, facts.state, facts.status, location and urls.identity(location), detail)
         probe = probe._replace(size=_declared_size(response), wall=challenge)
-        if got_no_answer(facts) and not challenge:
+        if health.got_no_answer(facts) and not challenge:
             # If an outage may be the cause, the next run asks once more.
             is_doubtful = diagnosis is not Diagnosis.OWN_FAULT and url not in self._stored
             return self._record_failure(probe, asks_again=is_doubtful)
@@ -180,7 +175,7 @@ class LinkChecks(Extension):
         settings = crawl.plan.settings
         task = FetchTask(request_url, "file", max_size=settings.max_body, accept=_ACCEPT["style"])
         result = await crawl.request(task)
-        if isinstance(result, Verdict) or got_no_answer(result.facts):
+        if isinstance(result, Verdict) or health.got_no_answer(result.facts):
             return False
         crawl.store.forget_problems(_SHEET, url)
         if result.facts.reason == "limit":
@@ -205,7 +200,7 @@ class LinkChecks(Extension):
     def _record_failure(self, probe: Probe, *, asks_again: bool) -> str | None:
         """A temporary failure does not overwrite the answer that an earlier run stored."""
         old = self._stored.get(probe.url)
-        if old and old.status and not is_unanswered(old.state, "status", old.status):
+        if old and old.status and not health.is_unanswered(old.state, "status", old.status):
             probe, asks_again = old, True
         probes.add_probe(self.crawl.store, probe._replace(outdated=asks_again))
         self.crawl.leave_for_next_run(asks_again)

@@ -11,14 +11,8 @@ from linksieve.core.engine.redirects import follow_redirects
 from linksieve.core.errors import without_passwords
 from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.frontier.health import got_no_answer
-from linksieve.core.parse.sitemaps import (
-    MAX_SIZE,
-    BrokenOff,
-    NoSitemap,
-    SitemapError,
-    read_sitemap,
-    whole_entries,
-)
+from linksieve.core.parse import sitemaps
+from linksieve.core.parse.sitemaps import BrokenOff, NoSitemap, SitemapError
 from linksieve.core.rules.verdicts import REQUESTED, Verdict
 from linksieve.core.store import refresh
 from linksieve.core.store.writer import Writer
@@ -178,12 +172,12 @@ class Sitemaps(Extension):
                 raise _Unanswered(facts.detail)
             raise (NoSitemap if facts.reason == "status" else SitemapError)(facts.detail)
         if facts.reason == "limit":
-            self._report(url, f"only its first {MAX_SIZE >> 20} MiB were read")
-            return url, whole_entries(result.body), False
+            self._report(url, f"only its first {sitemaps.MAX_SIZE >> 20} MiB were read")
+            return url, sitemaps.whole_entries(result.body), False
         return url, result.body, True
 
     async def _ask(self, url: str) -> FetchResult:
-        result = await self.crawl.request(FetchTask(url, "file", max_size=MAX_SIZE))
+        result = await self.crawl.request(FetchTask(url, "file", max_size=sitemaps.MAX_SIZE))
         if isinstance(result, Verdict):
             error = _Unanswered if result.state == "queued" else SitemapError
             raise error(f"not requested: {result.detail}")
@@ -192,7 +186,7 @@ class Sitemaps(Extension):
 
     async def _take_entries(self, sitemap: str, content: bytes, nested: list[str]) -> None:
         unusable = 0
-        for count, listed in enumerate(read_sitemap(content, sitemap), 1):
+        for count, listed in enumerate(sitemaps.read_sitemap(content, sitemap), 1):
             href = listed.url.strip()
             url = urls.resolve(href, sitemap if href.startswith("/") else None)
             if url is None or "\ufffd" in href:  # its bytes were not in the declared encoding

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from linksieve.core import urls
 from linksieve.core.rules.actions import MAY_HAVE_ACTED, NOT_SENT
@@ -130,6 +130,15 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
     yield from _section("Notes", notes(crawl))
     if store and meta.start_urls:
         yield from _section("Next", _commands(crawl, shell_word(store), counts))
+
+
+def warning_lines(graph: Graph, stops: Collection[str], *, is_kept: bool = True) -> Iterator[str]:
+    """What is said even where no summary is printed. `stops` are the reasons worth a warning."""
+    crawl = graph.stored
+    yield from (*action_lines(graph), *problem_lines(graph), *starved_spider_rules(crawl))
+    if crawl.meta.stop_reason in stops:
+        yield why_stopped(crawl, is_kept=is_kept)
+    yield from (*outage_lines(crawl), *shell_lines(crawl, if_alone=True))
 
 
 def action_lines(graph: Graph) -> Iterator[str]:

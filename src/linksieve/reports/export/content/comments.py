@@ -5,19 +5,7 @@ from collections.abc import Iterator
 
 from turbohtml import Element
 
-from linksieve.reports.export.content.blocks import (
-    CAPTION,
-    CONTAINERS,
-    MAIN,
-    NOTICE,
-    contains,
-    is_section,
-    names,
-    opening_heading,
-    outermost,
-    prose,
-    words,
-)
+from linksieve.reports.export.content import blocks
 
 _NAME = re.compile(
     r"\b(?:comments?|comment(?:list|form)|respond|disqus|kommentare?|commentaires?|comentarios?)\b"
@@ -32,29 +20,31 @@ _OF_A_THREAD = "form, time, [class*=avatar], [class*=reply]"
 
 def reply_forms(body: Element) -> Iterator[Element]:
     for form in body.select("form:has(textarea):not(:has(h1, pre))"):
-        if prose(form) < 2 * NOTICE:  # some frameworks put the whole page in a form
+        if blocks.prose(form) < 2 * blocks.NOTICE:  # some frameworks put the whole page in a form
             yield form
 
 
 def threads(body: Element, title: Element | None) -> Iterator[Element]:
     """Yields nothing if little else would be left, since on a forum the comments are the page."""
-    candidates = body.select(f":is({CONTAINERS}):not(:is(pre, code) *)")
-    found = outermost(
+    candidates = body.select(f":is({blocks.CONTAINERS}):not(:is(pre, code) *)")
+    found = blocks.outermost(
         block
         for block in candidates
-        if _is_thread(block) and not contains(block, title) and not block.select_one(f"{MAIN}, th")
+        if _is_thread(block)
+        and not blocks.contains(block, title)
+        and not block.select_one(f"{blocks.MAIN}, th")
     )
-    if found and prose(body) - sum(map(prose, found)) > CAPTION / 2:
+    if found and blocks.prose(body) - sum(map(blocks.prose, found)) > blocks.CAPTION / 2:
         yield from found
 
 
 def _is_thread(block: Element) -> bool:
-    if _NAME.search(names(block)) or (block.attr("itemtype") or "").endswith("/Comment"):
-        return not block.matches(MAIN)
-    heading = opening_heading(block)
-    is_headed = heading and len(words(heading.text)) <= 3 and _HEADING.search(heading.text)
+    if _NAME.search(blocks.names(block)) or (block.attr("itemtype") or "").endswith("/Comment"):
+        return not block.matches(blocks.MAIN)
+    heading = blocks.opening_heading(block)
+    is_headed = heading and len(blocks.words(heading.text)) <= 3 and _HEADING.search(heading.text)
     if not (is_headed or (heading and _NAME.fullmatch(block.attr("id") or ""))):
         return False
     # The manual of a programming language has a section on comments too.
-    is_chapter = is_section(block) or block.select_one("pre, code") is not None
+    is_chapter = blocks.is_section(block) or block.select_one("pre, code") is not None
     return not is_chapter or block.select_one(_OF_A_THREAD) is not None
