@@ -1,8 +1,11 @@
-"""Where robots.txt is open to reading, against Scrapy's parser."""
+"""Where robots.txt is open to reading, against Scrapy's parser; and files of many rules."""
+
+import random
 
 import pytest
 from protego import Protego
 
+from linksieve.core.rules import robots as matcher
 from linksieve.core.rules.robots import Robots
 
 
@@ -46,3 +49,53 @@ def test_a_slash_in_a_rule_about_paths_is_no_escaped_slash(rule, target, is_refu
     text, url = f"User-agent: *\nDisallow: {rule}", f"http://a.test{target}"
     assert bool(Robots(text.encode(), "linksieve").refuses(url)) is is_refused
     assert Protego.parse(text).can_fetch(url, "linksieve") is not is_refused
+
+
+def parsed(lines):
+    return Robots("\n".join(["User-agent: *", *lines]).encode(), "linksieve")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_index_names_the_same_line_as_trying_every_rule(seed, monkeypatch):
+    chance = random.Random(seed)
+    words = [*"ab/?=&:$é", "%2F", "%3A", "%C3%A9", "%2A", "shelves", "a-long-name.html"]
+
+    def text(choices, most):
+        return "".join(chance.choices(choices, k=chance.randint(1, most)))
+
+    answers = set()
+    for count in (3, 30, 300):
+        lines = [
+            f"{chance.choice(['Allow', 'Disallow'])}: {chance.choice('/*')}"
+            + text([*words, *"*****"], 5)
+            + chance.choice(["", "$"])
+            for _ in range(count)
+        ]
+        plain = parsed(lines)
+        with monkeypatch.context() as patch:
+            patch.setattr(matcher, "_MOST_UNINDEXED", 0)
+            indexed = parsed(lines)
+        for _ in range(200):
+            url = f"http://a.test/{text(words, 8)}"
+            assert indexed.refuses(url) == (answer := plain.refuses(url)), url
+            answers.add(answer)
+    assert len(answers) > 20
+
+
+@pytest.mark.parametrize(
+    "rule", ["/*{0}*x*{0}$", "/shelves/*/x{0}$", "/shelves/{0}/", "/*?id={0}$"]
+)
+def test_a_url_is_tried_on_few_rules_of_a_large_file(rule, monkeypatch):
+    robots = parsed(f"Disallow: {rule.format(number)}" for number in range(20_000))
+    tried, matches = [], matcher._Rule.matches
+    monkeypatch.setattr(matcher._Rule, "matches", lambda *both: tried.append(1) or matches(*both))
+    assert robots.refuses("http://a.test/shelves/x12345/tea") is None
+    refused = "http://a.test" + rule.format(777).replace("*", "-").removesuffix("$")
+    assert robots.refuses(refused) == f"robots.txt line 779: Disallow: {rule.format(777)}"
+    assert len(tried) < 50
+
+
+def test_a_repeated_rule_is_named_by_its_first_line():
+    robots = parsed(["Disallow: /a***b$"] * 1000)
+    assert robots.refuses("http://a.test/ab") == "robots.txt line 2: Disallow: /a***b$"
+    assert robots.refuses("http://a.test/abc") is None

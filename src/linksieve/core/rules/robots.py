@@ -2,13 +2,16 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
 from linksieve.core import urls
 
 MAX_SIZE = 512 * 1024  # section 2.5 asks for at least 500 KiB
+_MOST_UNINDEXED = 500  # rules; trying so few one by one costs less than fetching a page
+_KEY_LENGTH = 6
 
 _PARTIAL_MARK = re.compile(rb"\xef(?:\xbb\xbf?)?")
 _RECORD = re.compile(
@@ -20,6 +23,7 @@ _MISSPELLINGS = {
     **dict.fromkeys(("useragent", "user agent", "useg-agent", "ser-agent"), "user-agent"),
     "site-map": "sitemap",
 }
+_WILDCARDS = re.compile(r"\*+")
 _TOKEN = re.compile(r"[A-Za-z0-9_-]*")
 _COMPATIBLE = re.compile(r"compatible; *([A-Za-z0-9_-]+)")
 # Everything else is escaped before comparing, so that either spelling matches the other.
@@ -31,7 +35,7 @@ _MEANINGLESS_IN_QUERY = {"%3A": ":", "%2F": "/", "%40": "@", "%3F": "?"}
 class _Rule(NamedTuple):
     length: int
     allows: bool
-    pieces: list[str]  # the literal text between wildcards
+    pieces: tuple[str, ...]  # the literal text between wildcards
     anchored: bool
     is_about_query: bool
     source: str
@@ -49,14 +53,41 @@ class _Rule(NamedTuple):
             return target.endswith(last, position)
         return not self.anchored or position == len(target)
 
+    def index_keys(self) -> Iterator[str]:
+        """Short texts that are part of every URL that it matches."""
+        for piece in self.pieces:
+            for start in range(0, len(piece) or 1, _KEY_LENGTH):
+                yield piece[: start + _KEY_LENGTH][-_KEY_LENGTH:]  # the last may overlap
+
+
+class _Index:
+    """Files each rule under its rarest key, so that a URL is tried only on rules that may match.
+
+    At worst the rules have no rare text, as in `/*a*b*c`, and a URL is tried on most of them.
+    """
+
+    def __init__(self, rules: Sequence[_Rule]) -> None:
+        counts = Counter(key for rule in rules for key in rule.index_keys())
+        self._ranks: dict[str, list[int]] = {}
+        for rank, rule in enumerate(rules):
+            rarest = min(rule.index_keys(), key=lambda key: (counts[key], -len(key)))
+            self._ranks.setdefault(rarest, []).append(rank)
+        self._lengths = set(map(len, self._ranks))
+
+    def ranks(self, targets: Iterable[str]) -> list[int]:
+        keys = {t[i : i + n] for t in targets for n in self._lengths for i in range(len(t))}
+        return sorted(rank for key in self._ranks.keys() & keys for rank in self._ranks[key])
+
 
 class Robots:
     """The rules of one robots.txt for one crawler."""
 
+    __slots__ = ("_index", "_rules", "crawl_delay", "sitemaps")  # a crawl has one for each origin
+
     def __init__(self, content: bytes, user_agent: str) -> None:
-        self.sitemaps: list[str] = []
+        sitemaps = []
         token = product_token(user_agent)
-        groups: dict[str, list[tuple[str, bytes, int]]] = {}
+        groups: dict[str, dict[tuple[str, bytes], int]] = {}  # the first line of each rule
         delays: dict[str, float] = {}
         agents: set[str] = set()
         # Only a rule ends a group (2.2.4), but a delay is for the agents of the lines just above.
@@ -73,33 +104,37 @@ class Robots:
                 if name and name in (token, "*"):
                     agents.add(name)
                     delayed.add(name)
-                    groups.setdefault(name, [])
+                    groups.setdefault(name, {})
             elif key == "sitemap":
-                self.sitemaps.append(value.decode(errors="replace"))
+                sitemaps.append(value.decode(errors="replace"))
             elif key in ("allow", "disallow"):
                 in_rules = True
                 for agent in agents:
-                    groups[agent].append((key, value, number))
+                    groups[agent].setdefault((key, value), number)
             elif key == "crawl-delay":
                 for agent in delayed:
                     delays[agent] = max(delays.get(agent, 0.0), _seconds(value))
             in_agents &= key in ("user-agent", "sitemap")
 
         ours = token if token in groups else "*"
-        self.crawl_delay = delays.get(ours, 0.0)
-        rules = [_rule(*record) for record in groups.get(ours, ()) if record[1]]
+        self.sitemaps, self.crawl_delay = tuple(sitemaps), delays.get(ours, 0.0)
+        rules = [_rule(*rule, number) for rule, number in groups.get(ours, {}).items() if rule[1]]
         # The longest rule wins, and Allow wins a tie.
-        self._rules = sorted(rules, key=lambda rule: (-rule.length, not rule.allows))
+        self._rules = tuple(sorted(rules, key=lambda rule: (-rule.length, not rule.allows)))
+        self._index = _Index(self._rules) if len(rules) > _MOST_UNINDEXED else None
 
     def refuses(self, url: str) -> str | None:
         """The line that disallows the URL, if one does."""
         if not self._rules or (target := urls.target_of(url).partition("#")[0]) == "/robots.txt":
             return None
         for_paths, for_queries = _spellings(target)
-        for rule in self._rules:
-            spellings = for_queries if rule.is_about_query else for_paths
-            if any(each.startswith(rule.pieces[0]) and rule.matches(each) for each in spellings):
-                return None if rule.allows else rule.source
+        rules: Iterable[_Rule] = self._rules
+        if self._index:
+            rules = (self._rules[rank] for rank in self._index.ranks(for_queries))
+        for rule in rules:
+            for spelling in for_queries if rule.is_about_query else for_paths:
+                if spelling.startswith(rule.pieces[0]) and rule.matches(spelling):
+                    return None if rule.allows else rule.source
         return None
 
 
@@ -130,7 +165,8 @@ def _rule(key: str, path: bytes, number: int) -> _Rule:
     pattern = _normalized(path.removesuffix(b"$"), also_plain="*")
     source = f"robots.txt line {number}: {key.capitalize()}: {path.decode(errors='replace')}"
     length, is_about_query = len(pattern) + anchored, any(mark in pattern for mark in "?&=")
-    return _Rule(length, key == "allow", pattern.split("*"), anchored, is_about_query, source)
+    pieces = tuple(_WILDCARDS.split(pattern))
+    return _Rule(length, key == "allow", pieces, anchored, is_about_query, source)
 
 
 def _spellings(target: str) -> tuple[set[str], set[str]]:
