@@ -136,3 +136,19 @@ def test_each_item_comes_once_after_an_interruption(serve, tmp_path, kill):
     ended.set()
     with linksieve.crawl(site.url("/0"), store=store) as graph:
         assert sorted(item["t"] for item in graph.items) == sorted(f"/{n}" for n in range(60))
+
+
+def test_json_ld_past_the_limit_is_a_problem_and_no_finding(serve):
+    large = '{"@type": "Product", "name": "Pot", "offers": [' + "{}," * 700_000 + "{}]}"
+    blocks = (large, '{"@type": "Product", "name": "Tea"}')
+    body = "".join(f"<script type=application/ld+json>{block}</script>" for block in blocks)
+    site = serve({"/": page(body=body)})
+    with pytest.warns(LinksieveWarning, match="JSON-LD is over"):
+        graph = linksieve.crawl(site.url(), audit=True, extract={"x": "jsonld:Product.name"})
+    with graph:
+        assert [item["x"] for item in graph.items] == ["Tea"]
+        problems = [each for each in graph.problems if "2,000,000 characters" in each.message]
+        assert sorted(each.source for each in problems) == ["extract", "limit"]
+        assert "structured-data" not in {
+            each.kind for each in linksieve.audit_graph(graph).findings
+        }

@@ -2,8 +2,10 @@ import parsel
 import pytest
 
 from linksieve import InputError
+from linksieve.core.parse.json_ld import MAX_CHARACTERS
 from linksieve.core.parse.markup import parse
-from linksieve.extensions.extract.fields import ItemSpec
+from linksieve.extensions.extract.fields import FieldSpec, ItemSpec
+from linksieve.extensions.extract.jsonld import JsonLd
 
 URL = "https://a.com/p/kettle"
 HTML = """<!doctype html><html lang=en><head><title> Kettle &amp; co </title>
@@ -92,6 +94,32 @@ def test_each_block_gives_an_item():
     assert items({"name": "a"}, ".absent") == []
 
 
+OF_THE_PAGE = [
+    *("//title", "/html/@lang", "all://a/@href", "url:(//a)[last()]/@href", "count(//li)"),
+    *("normalize-space(//h1)", "//b/text() | //em/text()", "//li[b[. = '1']]/..", "//a[. = ']']"),
+    *("//th[.='Size']/following-sibling::td", "concat(//em, ' / ', //b)", "jsonld:Product.name"),
+]
+OF_THE_ROW = [
+    *("a", "./a", ".//a", "a/@href", "@data-n", ".", "//absent | a", "(//absent | ./a)[1]"),
+    *("concat(//em, a)", "normalize-space()", "string( )", "count(//li)*@data-n", "//b = b"),
+    *("//b*b", "//absent or b", "concat('//', @data-n, '[')", "all:::text", "//b[1] + @data-n"),
+]
+
+
+@pytest.mark.parametrize("selector", [*OF_THE_PAGE, *OF_THE_ROW])
+def test_a_field_of_the_page_is_read_once_for_all_rows(selector, monkeypatch):
+    spec, tree = ItemSpec.parse({"x": selector}, "li"), parse(HTML)
+    each_alone = [spec.fields[0].value(row, JsonLd(tree), URL) for row in tree.select("li")]
+    reads, read = [], FieldSpec.value
+    monkeypatch.setattr(FieldSpec, "value", lambda *given: reads.append(given) or read(*given))
+    assert [item["x"] for item in spec.extract(tree, URL).items] == each_alone
+    assert len(reads) == (1 if selector in OF_THE_PAGE else 2)
+
+
+def test_fields_of_the_page_and_of_the_row_keep_their_order():
+    assert list(items({"a": "a", "of": "//em", "b": "b"}, "li")[0]) == ["url", "a", "of", "b"]
+
+
 def test_fields_for_every_page_are_read_from_the_page_and_not_from_a_rules_blocks():
     spec = ItemSpec.parse({"name": "a"}, "li").over(ItemSpec.parse({"name": "h1", "size": "td"}))
     assert spec.extract(parse(HTML), URL).items[1] == {"url": URL, "name": "B", "size": "2 l"}
@@ -102,6 +130,22 @@ def test_broken_json_ld_is_reported_and_the_rest_is_read():
     found = ItemSpec.parse({"x": "jsonld:Brand.name"}).extract(parse(html), URL)
     assert found.items[0]["x"] == "Acme"
     assert "not JSON" in found.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "read"),
+    [
+        ([MAX_CHARACTERS], [0]),
+        ([MAX_CHARACTERS + 1, 20, MAX_CHARACTERS], [1]),
+        ([MAX_CHARACTERS // 2, MAX_CHARACTERS // 2, 20], [0, 1]),
+    ],
+)
+def test_json_ld_past_the_limit_is_reported_once_and_not_read(sizes, read):
+    blocks = (f'{{"n": {n}}}'.ljust(size) for n, size in enumerate(sizes))
+    html = "".join(f"<script type=application/ld+json>{block}</script>" for block in blocks)
+    found = ItemSpec.parse({"x": "all:jsonld:n"}).extract(parse(html), URL)
+    assert found.items[0]["x"] == read
+    assert ["2,000,000 characters" in each for each in found.problems] == [True] * (len(sizes) > 1)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from linksieve.core import urls
-from linksieve.core.parse import soft_404
+from linksieve.core.parse import json_ld, soft_404
+from linksieve.core.parse.records import PageProblem
 
 if TYPE_CHECKING:
     from linksieve.core.parse.page import Page
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 _NO_ALT = """:is(img, input[type=image i]):not([alt], [aria-label], [aria-labelledby],
     [role=presentation], [role=none], [width="1"][height="1"], [width="0"], [hidden],
     [aria-hidden=true], :is(noscript, [aria-hidden=true]) *)"""
-_JSON_LD = 'script[type^="application/ld+json" i]'
 
 
 def canonical_urls(page: "Page") -> str | None:
@@ -33,7 +33,9 @@ def images_without_alt(page: "Page") -> str | None:
 
 
 def json_ld_errors(page: "Page") -> str | None:
-    return _listing(_json_ld_errors(script.text for script in page.select(_JSON_LD)))
+    scripts = page.select(json_ld.SCRIPTS)
+    blocks = json_ld.blocks(scripts, lambda why: page.problems.append(PageProblem("limit", why)))
+    return _listing(_json_ld_errors(blocks))
 
 
 def not_found_text(page: "Page") -> str | None:

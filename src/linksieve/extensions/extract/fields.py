@@ -37,6 +37,10 @@ class FieldSpec:
         source = (_path if parts["kind"] == "jsonld" else Selector.parse)(parts["rest"])
         return cls(name, source, parts["kind"], bool(parts["all"]), in_block)
 
+    @cached_property
+    def differs_by_block(self) -> bool:
+        return self.in_block and isinstance(self.source, Selector) and not self.source.is_absolute
+
     def value(self, context: Node, json_ld: JsonLd | None, base: str) -> JsonValue:
         values: list[JsonValue]
         if isinstance(self.source, Selector):
@@ -106,13 +110,10 @@ class ItemSpec:
             blocks = self.each.elements(page) if self.each else [page]
         except SelectorError as error:
             return Extracted([], [f"extract_each: {error}"])
-        of_page = {field.name: value(field, page) for field in self.fields if not field.in_block}
-        items: list[dict[str, JsonValue]] = []
-        for block in blocks:
-            item: dict[str, JsonValue] = {"url": url}
-            for field in self.fields:
-                item[field.name] = value(field, block) if field.in_block else of_page[field.name]
-            items.append(item)
+        shared: dict[str, JsonValue] = {"url": url}
+        shared |= {f.name: None if f.differs_by_block else value(f, page) for f in self.fields}
+        own = [field for field in self.fields if field.differs_by_block]
+        items = [shared | {field.name: value(field, block) for field in own} for block in blocks]
         return Extracted(items, list(problems))
 
 

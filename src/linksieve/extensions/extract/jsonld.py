@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 from turbohtml import Node
 
+from linksieve.core.parse import json_ld
+
 JsonValue: TypeAlias = "dict[str, JsonValue] | list[JsonValue] | str | int | float | None"
 _Object: TypeAlias = dict[str, JsonValue]
 
@@ -14,10 +16,10 @@ class JsonLd:
     def __init__(self, page: Node) -> None:
         self.faults: list[str] = []
         blocks: list[JsonValue] = []
-        for script in page.select("script[type^='application/ld+json' i]"):
+        for text in json_ld.blocks(page.select(json_ld.SCRIPTS), self.faults.append):
             try:
                 # Sites often leave line breaks within strings, and search engines read those.
-                blocks.append(json.loads(script.text, strict=False, parse_constant=lambda _: None))
+                blocks.append(json.loads(text, strict=False, parse_constant=lambda _: None))
             except (ValueError, RecursionError) as error:
                 self.faults.append(f"a JSON-LD block is not JSON: {error}")
         tops = _objects(blocks)

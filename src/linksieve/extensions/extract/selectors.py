@@ -17,6 +17,13 @@ _LITERAL = re.compile(r"""'[^']*'|"[^"]*\"""")
 _CALL = re.compile(r"(?<![\w.-])([a-zA-Z][\w-]*(?::[\w-]+)?)\s*\(")
 _OPERATORS = ("and", "or", "div", "mod")
 _ROW_STEP = re.compile(r"(?<!/)(?<!tbody)(?<!thead)(?<!tfoot)/tr(?![\w-])")
+_PREDICATE = re.compile(r"\[[^][]*\]")
+_STEP = re.compile(r"//?@?(?:[\w-]+::)?(?:\*|\.\.?|[\w.:-]+(?:\(\))?)")
+# Without an argument, some of these functions read the context node.
+_CONSTANT = re.compile(
+    r"(?:(?:boolean|concat|contains|count|normalize-space|not|number|starts-with|string|sum"
+    r"|string-length|substring(?:-after|-before)?|translate)\((?!\s*\))|[\d\s(),|])*"
+)
 _SPACES = re.compile(r"[ \t\r\n]+")
 _BREAKS = "br, p, div, li, dt, dd, td, th, h1, h2, h3, h4, h5, h6"
 
@@ -54,6 +61,14 @@ class Selector:
         if not gives_nodes or re.search(r"(?:text\(\)|@[\w:*-]+)\s*$", selector.xpath):
             raise SelectorError(f"'{source}' selects text or an attribute, and elements are needed")
         return selector
+
+    @property
+    def is_absolute(self) -> bool:
+        """Whether every path in it starts from the page. False if that is not certain."""
+        code = _LITERAL.sub("0", self.xpath)
+        while _PREDICATE.search(code):  # each has a context node of its own
+            code = _PREDICATE.sub("", code)
+        return bool(_CONSTANT.fullmatch(_STEP.sub("0", code)))
 
     def matches(self, context: Node) -> list[Node | str]:
         """In document order. A number or a truth value is spelled as Scrapy spells it."""
