@@ -10,6 +10,7 @@ from builds import Build
 from harness import Nginx, alternating, measured, median_ratio, nginx, scratch, table, timed
 from known_urls import wide_crawl
 
+from linksieve.core.parse.json_ld import MAX_CHARACTERS
 from linksieve.core.rules.robots import MAX_SIZE
 
 ROUNDS = 3
@@ -49,8 +50,8 @@ def cases(origin: str) -> Iterator[Case]:
     readers = ("--audit", "--extract", "name=jsonld:Product.name")
     for name, block in (
         ("30 MB of JSON-LD", json_ld("{}", 30 * 10**6)),
-        ("4 MB of JSON-LD offers", json_ld(offer, 4 * 10**6)),
-        ("4 MB of JSON-LD, all nested lists", json_ld("[" * 50 + "]" * 50, 4 * 10**6)),
+        ("JSON-LD offers up to the limit", json_ld(offer, MAX_CHARACTERS - 100)),
+        ("Nested lists up to the limit", json_ld("[" * 50 + "]" * 50, MAX_CHARACTERS - 100)),
     ):
         yield Case(f"{name}, against not reading it", {"index.html": block}, readers, ())
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import sqlite3
@@ -168,11 +169,13 @@ def gitweb(build: Build) -> Iterator[tuple[object, ...]]:
 
 def applications(_options: Namespace, build: Build) -> None:
     """Real applications. The truth is each one's own list of its content."""
+    if not shutil.which("php"):
+        raise Missing(f"php is missing: each script in {SCRIPTS} names the packages that it needs")
     rows = (each for job in (mediawiki, wordpress, gitweb) for each in job(build))
     table(("Crawl", "Requests", "Still queued", "Content found"), rows)
 
 
-def cost_of_learning(site: str, build: Build) -> tuple[object, ...]:
+def cost_of_learning(site: str, build: Build, rounds: int) -> tuple[object, ...]:
     with Site(site).served() as server, scratch() as folder:
 
         def crawl(flag: str) -> Timing:
@@ -183,7 +186,7 @@ def cost_of_learning(site: str, build: Build) -> tuple[object, ...]:
             with closing(sqlite3.connect(folder / f"{name}.crawl")) as db:
                 return set(db.execute("SELECT text_hash FROM pages WHERE state = 'fetched'"))
 
-        plain, learning = alternating(("--no-learn-rules", "--learn-rules"), crawl, ROUNDS).values()
+        plain, learning = alternating(("--no-learn-rules", "--learn-rules"), crawl, rounds).values()
         ratio = median_ratio(learning, plain, "cpu")
         wanted = texts("no-learn-rules")
         return site, len(wanted), len(wanted - texts("learn-rules")), ratio
@@ -220,6 +223,6 @@ def learning(options: Namespace, build: Build) -> None:
     """What learning costs where there is nothing to learn, and `suggest` on 100,000 pages."""
     sites = options.site or FOLDERS
     heads = ("Site", "Distinct texts", "Lost", "CPU against a plain crawl")
-    table(heads, (cost_of_learning(site, build) for site in sites))
+    table(heads, (cost_of_learning(site, build, options.rounds or ROUNDS) for site in sites))
     heads = ("Site", "CPU seconds of the crawl", "Of `suggest`", "Share")
     table(heads, cost_of_suggesting(build))
