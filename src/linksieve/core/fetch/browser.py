@@ -111,8 +111,8 @@ class Browser:
                     chromium.kill()
                     raise
                 rendered = await tab.render(reply, encoding)
-                if tab.reloaded:
-                    self._adopt(task, tab.reloaded, reply, visit)
+                if tab.requests.reloaded:
+                    self._adopt(task, tab.requests.reloaded, reply, visit)
                 if visit.facts.state != "fetched":
                     return None
                 note_served_size(visit.facts, reply)
@@ -141,7 +141,7 @@ class Browser:
     def _adopt(
         self, task: FetchTask, last: HttpResponse, reply: HttpResponse, visit: FetchResult
     ) -> None:
-        """In place, since the fetcher and the page hooks hold the first load's objects."""
+        """Overwrites the first load's objects, since the fetcher and the hooks refer to them."""
         last.sent_at, last.cookies = reply.sent_at, visit.cookies
         judged = judge(task, last, self._settings.max_wait)
         judged.facts.problems = visit.facts.problems
@@ -262,7 +262,7 @@ async def _start(
         args=_FLAGS,
         ignore_default_args=["--disable-popup-blocking"],
         chromium_sandbox=sandbox,
-        # Signals are the crawl's to handle, and it closes the browser in its turn.
+        # Signals are the crawl's to handle, and it closes the browser itself.
         handle_sigint=False,
         handle_sigterm=False,
     )
