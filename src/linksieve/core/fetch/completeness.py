@@ -1,7 +1,7 @@
 """Whether a rendered page lacks its content because one of its requests failed. No I/O.
 
-Nothing in a request says whether it fills the page or counts its visitors. So the page is judged,
-by what scripts added to the HTML that was served: now, and in its stored copy.
+A request does not show whether it loads content or only counts visitors. So we compare what
+scripts added to the served HTML this time with what they added to the stored copy.
 """
 
 import json
@@ -32,7 +32,7 @@ class RenderedCopy(NamedTuple):
 
 
 def note_served_size(facts: PageFacts, reply: HttpResponse) -> None:
-    """A rendered page's `size` is that of the result. With this, what scripts added is known."""
+    """Stores the size before rendering, so that a later run can tell how much scripts added."""
     length = {"content-length": str(len(reply.body or b""))}
     facts.headers = json.dumps(json.loads(facts.headers or "{}") | length, sort_keys=True)
 
@@ -52,7 +52,7 @@ class Missing(NamedTuple):
         return urls.domain_of(urls.host_of(self.url)) == urls.domain_of(urls.host_of(page_url))
 
     def was_missing_from(self, copy: RenderedCopy) -> bool:
-        # A long poll's URL is new each time, and so is the query of many a tracker's.
+        # A long poll's URL is new each time, and so is the query of many trackers.
         marks = (UNANSWERED, STILL_LOADING) if self.cause == UNANSWERED else ()
         address = f"{self.url:.200}".partition("?")[0]
         return any(
@@ -62,7 +62,7 @@ class Missing(NamedTuple):
 
 
 def failure_of(reply: HttpResponse, *, is_data: bool) -> str | None:
-    """A failure that may pass. An API's 401 or 404 is an answer, which the page goes on to show."""
+    """Describes a temporary failure. An API's 401 or 404 is not one: the page shows its result."""
     if reply.fault:
         return None if reply.fault.reason in ("address", "limit") else reply.fault.detail
     status = reply.status or 0
@@ -101,7 +101,7 @@ class Rendering(NamedTuple):
         return None
 
     def _lost_bytes(self) -> int:
-        """By how much less scripts added than to the copy. An edit on the server does not count."""
+        """How many fewer bytes scripts added than in the stored copy, ignoring server edits."""
         if self.copy is None:
             return 0
         served_size = len(self.served.body or b"")

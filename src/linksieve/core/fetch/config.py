@@ -17,7 +17,7 @@ LocalServer = Callable[[HttpRequest], HttpResponse]
 
 
 class FetchSettings(NamedTuple):
-    """The settings that a worker reads. Importing the whole model would add half to its start."""
+    """The settings that a worker reads. Importing the whole model would slow its start by half."""
 
     user_agent: str
     proxy: str | None
@@ -50,7 +50,7 @@ class WorkerConfig:
 
 
 def pack_config(config: WorkerConfig) -> bytes:
-    """User code travels by value, so it may come from a script or a notebook."""
+    """User code is pickled by value, so it may come from a script or a notebook."""
     if not config.has_user_code:
         return pickle.dumps(config)
     import cloudpickle

@@ -94,7 +94,7 @@ def _received(header: str, url: str, now: float) -> Cookie | None:
 
 
 def _expiry(attributes: dict[str, str], now: float) -> int:
-    """0 for the session, and 1 for any time that has passed."""
+    """Returns 0 for a session cookie, and 1 for a cookie that has already expired."""
     if re.fullmatch("-?[0-9]+", max_age := attributes.get("max-age", "")):
         life: float = int(max_age)
     elif (date := timestamp(attributes.get("expires", ""))) is not None:

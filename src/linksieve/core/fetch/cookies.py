@@ -9,14 +9,14 @@ from linksieve.core import urls
 from linksieve.core.errors import InputError
 from linksieve.core.text import counted, read_text
 
-CONTROL = re.compile(r"[\x00-\x1f\x7f]")  # no part of a cookie may hold one
+CONTROL = re.compile(r"[\x00-\x1f\x7f]")  # no part of a cookie may contain one
 
 _HTTP_ONLY = "#HttpOnly_"
 _BEFORE_THE_NAME = (
     rf"({_HTTP_ONLY})?([^\s#]+?)(?::\d+)?\s+(TRUE|FALSE)\s+(/[^\t]*?)\s+(TRUE|FALSE)"
     r"(?:\t| +)(-?\d{0,20})(?:\.\d*)?"
 )
-# Where tabs end the fields, a name may hold spaces. A file that was pasted may have lost its tabs.
+# With tabs between the fields, a name may contain spaces. A pasted file may have lost its tabs.
 _TABBED, _SPACED = (
     re.compile(_BEFORE_THE_NAME + rest, re.IGNORECASE | re.ASCII)
     for rest in (r"\t([^\t]*)\t([^\t]*)\t*", r"(?:\t| +)(\S*)(?:(?:\t| +)([^\t]*))?\t*")
@@ -90,7 +90,7 @@ def pairs_of(header: str) -> list[tuple[str, str]]:
 
 
 def read_cookie_file(path: Path, warn: Callable[[str], None]) -> list[Cookie]:
-    """No message quotes a line, which would put a login in a log."""
+    """Errors never quote a line of the file, since that could put a login into a log."""
     cookies, odd = [], []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         line = line.lstrip().rstrip(" ")

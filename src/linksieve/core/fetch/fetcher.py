@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _HTML, _TEXT = int(Extras.HTML), int(Extras.TEXT)
 _REFERENCES, _RENDERED = int(Extras.REFERENCES), int(Extras.RENDERED)
 _LONGEST_TURN = 0.05  # seconds
-_SMALL_PAGE = 1 << 18  # characters; the trees of every page in flight may be held at once
+_SMALL_PAGE = 1 << 18  # characters; the trees of all pages in flight may be in memory at once
 
 
 class Fetcher:
@@ -105,7 +105,7 @@ class Fetcher:
         return exchange
 
     def _redactor_for(self, task: FetchTask, request: HttpRequest, exchange: Exchange) -> Redactor:
-        """Beside what was given: what user code sent, and the session that the site handed out."""
+        """Adds the secrets that user code sent, and the session cookies that the site set."""
         redactor, result = self._config.redactor, exchange.result
         values = [
             secret
@@ -153,7 +153,7 @@ class Fetcher:
         return exchange
 
     async def _await_turn(self) -> None:
-        """Pages share a turn of the loop only briefly, so that slow user code delays no commit."""
+        """Lets the event loop run between pages, so that slow user code delays no commit."""
         while self._turn_ends is not None and time.monotonic() > self._turn_ends:
             await asyncio.sleep(0)
         if self._turn_ends is None:
@@ -236,7 +236,7 @@ def _request_for(task: FetchTask) -> HttpRequest:
     request = HttpRequest(task.url, WantedBodies(), cookies=task.cookies, html_only=True)
     if stored := task.validators:
         conditions = {"If-None-Match": stored.etag, "If-Modified-Since": stored.last_modified}
-        # They go back as the very bytes that came.
+        # They are sent back with exactly the bytes that were received.
         request.headers = {
             name: value.encode("latin-1").decode(errors="surrogateescape")
             for name, value in conditions.items()

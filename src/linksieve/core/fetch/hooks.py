@@ -11,7 +11,7 @@ from linksieve.core.parse.page import Page
 
 @dataclass(slots=True)
 class Exchange:
-    """What came of a request. There is a page only for a final answer in HTML."""
+    """The outcome of a request. It has a page only if the response is final and is HTML."""
 
     result: FetchResult
     response: HttpResponse = field(default_factory=HttpResponse)
@@ -30,11 +30,11 @@ class PageHook:
     needs_tree = False
 
     def in_use(self) -> AbstractContextManager[object]:
-        """Held in each process for as long as the hook may be called."""
+        """Each process stays inside this context for as long as it may call the hook."""
         return nullcontext()
 
     async def handle(self, task: FetchTask, request: HttpRequest, proceed: Proceed) -> Exchange:
-        """Amend the request, `await proceed()` to make it, and add to the result. Once a try."""
+        """Called for each try: change the request, `await proceed()`, and add to the result."""
         return await proceed()
 
 

@@ -57,7 +57,7 @@ class _CurlError(NamedTuple):
 
 
 class _Socket(socket.socket):
-    """pycurl keeps a duplicate and lets go of this one, which is no cause for a warning."""
+    """pycurl keeps a duplicate and drops this socket, which should not cause a warning."""
 
     def __del__(self) -> None:
         self.close()
@@ -134,7 +134,7 @@ class Client:
         return None
 
     def _sparing_typed(self, changes: CookieChanges) -> CookieChanges:
-        """An origin that was not sent the user's login must not replace it with a visitor's."""
+        """An origin that was not sent the user's cookies must not overwrite them with its own."""
         added, now = changes.added, time.time()
         for host, name in self._typed_names:
             added = [each for each in added if not (each.name == name and each.is_for(host, now))]
@@ -186,7 +186,7 @@ class _Handle:
             curl.setopt(pycurl.CAINFO, os.fsencode(ca_file))
             curl.setopt(pycurl.PROXY_CAINFO, os.fsencode(ca_file))
         if system.USES_SCHANNEL:
-            # As elsewhere. The check fails for a private authority, and its requests are not ours.
+            # No revocation check, as on other systems: it fails for a private CA, and goes online.
             curl.setopt(pycurl.SSL_OPTIONS, pycurl.SSLOPT_NO_REVOKE)
             curl.setopt(pycurl.PROXY_SSL_OPTIONS, pycurl.SSLOPT_NO_REVOKE)
         elif not settings.ca_file and (folder := os.environ.get("SSL_CERT_DIR")):
@@ -278,7 +278,7 @@ class _Handle:
         if self.sends > 1:
             message = "the connection was closed with no answer"
         if self._route.proxy:
-            message = message.replace(self._route.proxy, "the proxy")  # it may hold a password
+            message = message.replace(self._route.proxy, "the proxy")  # it may have a password
         if code == pycurl.E_PEER_FAILED_VERIFICATION:
             message = f"{message}; if the certificate is your own, {_TLS_ADVICE}"
         reason = _NOT_RETRIED.get(code)
@@ -286,7 +286,7 @@ class _Handle:
         detail = without_passwords(message) or f"libcurl error {code}"
         return FetchError(reason or kind, detail, retry=not reason)
 
-    # libcurl's callbacks. A count other than the length given ends the transfer.
+    # libcurl's callbacks. Returning any count but the length of the data aborts the transfer.
 
     def _on_connect(self, _purpose: int, address: Any) -> socket.socket | int:
         if not self._route.proxy:

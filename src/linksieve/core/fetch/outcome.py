@@ -13,7 +13,7 @@ from linksieve.core.rules.challenges import CHALLENGE, challenge_in, is_challeng
 from linksieve.core.rules.verdicts import REDIRECT
 
 _STATUS_NAMES = {status.value: f" {status.phrase}" for status in HTTPStatus}
-# Facts and links are read from these, so a 304 that changes one is not enough.
+# Facts and links are read from these, so if a 304 changes one, the page is fetched again.
 _PARSED_HEADERS = ("x-robots-tag", "refresh", "link")
 _KEPT_HEADERS = frozenset({*_PARSED_HEADERS, "cache-control", "content-language"})
 

@@ -159,7 +159,7 @@ def starts_like_html(body: bytes) -> bool:
 
 
 def decompress(data: bytes, content_encoding: list[str], limit: int) -> bytes:
-    """Undo the codings, giving at most a little over `limit` bytes. Unknown names mean none."""
+    """Decodes the body, stopping a little past `limit` bytes. Unknown encodings are ignored."""
     codings = [name.strip().lower() for name in ",".join(content_encoding).split(",")]
     if len(codings) > _MAX_CODINGS:
         raise BodyError(FetchError("limit", f"over {_MAX_CODINGS} content codings"))

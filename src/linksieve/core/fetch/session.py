@@ -16,8 +16,8 @@ from pathlib import Path
 from linksieve.core.fetch.cookies import Cookie, CookieChanges
 from linksieve.core.system import open_private
 
-_COOKIES_PER_DOMAIN = 180  # as in Chromium; the oldest gives way
-# The names of the secrets that hold the digests of what the user gave.
+_COOKIES_PER_DOMAIN = 180  # as in Chromium; the oldest is dropped
+# The names of the secrets that store the digests of what the user gave.
 _GIVEN, _TYPED = "given cookies", "typed cookies"
 _SLACK = 64 * 1024  # bytes by which the file may always grow
 
@@ -140,5 +140,5 @@ def _entry(kind: str, cookie: Cookie) -> _Entry:
 
 
 def _as_lines(entries: Iterable[_Entry]) -> bytes:
-    """Each line starts afresh, since a kill may have cut the last one short."""
+    """Each entry starts with a line break, since a kill may have cut the last line short."""
     return "".join(f"\n{json.dumps(entry)}" for entry in entries).encode()

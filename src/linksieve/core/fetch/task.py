@@ -59,15 +59,15 @@ class FetchResult(Portable):
     sent_ago: float | None = None
     retry: bool = False
     retry_after: float | None = None
-    # The response settles nothing: ask again in this way, which is no retry.
+    # The response was not conclusive: ask again with this purpose. It does not count as a retry.
     ask_as: Purpose | None = None
     unchanged: bool = False  # 304
     location: str | None = None
     body: bytes = b""  # of a file
     cookies: CookieChanges | None = None
-    secrets: dict[str, str] | None = None  # what the page's requests carry, and no crawl file may
+    secrets: dict[str, str] | None = None  # of the page's requests; never in a crawl file
     tokens: Collection[str] = ()  # the page's own anti-forgery tokens
-    unredacted: dict[str, str] | None = None  # the real text of each link's URL and claim
+    unredacted: dict[str, str] | None = None  # the real text of links' URLs and spider requests
     callback_failed: bool = False  # it raised an exception, and gave nothing
     stop: str | None = None  # user code asks to end the crawl
     contexts: dict[type, Any] | None = None  # they replace the task's, for the next try
@@ -82,5 +82,5 @@ class FetchResult(Portable):
 
 
 def lost_result(task: FetchTask, why: str) -> FetchResult:
-    """Stands in for a fetch whose worker went away. Its request may have just been sent."""
+    """The result of a fetch whose worker was lost. Its request may already have been sent."""
     return FetchResult(PageFacts("failed", "error", why), sent_ago=0.0, retry=not task.last_try)

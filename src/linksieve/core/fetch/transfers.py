@@ -31,7 +31,7 @@ class Transfers:
 
 
 class _OnThread(Transfers):
-    """Only libcurl moves, so plugins and the browser stay on the caller's loop."""
+    """Runs only libcurl on another thread. Plugins and the browser stay on the caller's loop."""
 
     def __init__(self, kept_connections: int) -> None:
         super().__init__(kept_connections)

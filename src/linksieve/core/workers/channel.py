@@ -20,7 +20,7 @@ class Setup(NamedTuple):
 
 
 class Numbered(NamedTuple, Generic[T]):
-    """A task on its way out, and on the way back its result, or None as its request leaves."""
+    """Carries a task to a worker. Coming back, it has None once it is sent, then the result."""
 
     number: int
     value: T
@@ -40,7 +40,7 @@ class Channel(asyncio.Protocol):
         self._opening = self._loop.create_task(self._loop.create_connection(lambda: self, sock=end))
 
     def send(self, message: object) -> None:
-        """Whatever is sent in one turn of the loop travels together."""
+        """Messages from one iteration of the event loop are sent as one batch."""
         if not self._outbox:
             self._loop.call_soon(self.flush)
         self._outbox.append(message)

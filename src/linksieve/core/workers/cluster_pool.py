@@ -40,7 +40,7 @@ _POLL_INTERVAL = 0.5  # seconds
 _CONNECT_TIMEOUT = 10  # seconds
 _GIVE_UP_AFTER = 60  # seconds with a silent scheduler, or with no worker
 _LARGEST_BATCH = 32  # a Dask task costs as much as a dozen pages
-_MOST_LOSSES = 3  # of one page's worker, before the page is blamed
+_MOST_LOSSES = 3  # workers that may die on one page before that page fails
 _DASK_LOGGERS = [logging.getLogger(f"distributed.{name}") for name in ("client", "batched")]
 
 
@@ -181,7 +181,7 @@ class ClusterPool:
             self._lease(min(workers, key=lambda worker: worker.load), batch)
 
     def _goes_alone(self, task: FetchTask) -> bool:
-        """A paced host must not wait for a batch's slowest page, nor a crash take other pages."""
+        """A host with a delay must not wait for a batch, and a crash must not lose other pages."""
         return task.is_paced or (task.id, task.url) in self._losses
 
     def _lease(self, worker: _DaskWorker, batch: Batch) -> None:

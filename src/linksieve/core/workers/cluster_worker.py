@@ -27,7 +27,7 @@ class BatchResult(NamedTuple):
 class DaskWorkerPlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, misc]
     """What a worker keeps for one crawl: its connections, and its copy of the user's code.
 
-    It has a loop and a thread of its own, so that a slow plugin does not silence the worker.
+    It has a loop and a thread of its own, so that a slow plugin does not block the worker.
     """
 
     def __init__(self, packed_config: bytes, version: str) -> None:
@@ -72,7 +72,7 @@ class DaskWorkerPlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, 
 
     async def _serve(self) -> None:
         with ExitStack() as stack:
-            # Raised in `setup`, a fault would keep every new worker from joining the cluster.
+            # An error raised in `setup` would keep every new worker from joining the cluster.
             try:
                 if self._version == __version__:
                     config = pickle.loads(self._packed_config)

@@ -17,15 +17,15 @@ from linksieve.core.workers.protocol import Done, Pool, Sent
 
 __all__ = ["Pool", "open_pool"]
 
-# Seconds of CPU that the waiting pages must need. A worker takes about half of this to start.
+# Workers start once the waiting pages need this many CPU seconds, twice a worker's start-up.
 _WORTH_WORKERS = 0.5
 _SAMPLE = 40  # pages between two estimates of that
 _BUSY = 0.6  # of one core
 _MOST_WORKERS = 4  # beyond this the coordinator is the limit
-# One worker cannot keep this process busy, so the two share the pages. It holds this many for each
+# One worker cannot keep this process busy, so the two share the pages. It gets this many for each
 # one here, or it would run out while this process stores results.
 _LONE_SHARE = 3
-# Pages given to user code in one turn of the loop. With no limit, new requests would go out in
+# Pages given to user code in one loop iteration. With no limit, new requests would go out in
 # bursts, and the workers and this process would each wait while the other works.
 _PAGES_PER_TURN = 4
 
@@ -73,7 +73,7 @@ class LocalPool:
 
     def _ended(self, done: Done, running: asyncio.Task[FetchResult]) -> None:
         self._running.discard(running)
-        # On closing; or by user code, which must not leave the crawl waiting.
+        # Cancelled on closing, or by user code. The crawl must still get a result.
         if running.cancelled():
             self.on_failure(asyncio.CancelledError())
         elif error := running.exception():

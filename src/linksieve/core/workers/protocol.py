@@ -10,20 +10,20 @@ Sent = Callable[[], None] | None
 
 
 class Pool(Protocol):
-    # Called with an error that ends the whole run, as a failed page does not.
+    # Called with an error that ends the whole run. A failed page is not such an error.
     on_failure: Callable[[BaseException], None]
 
     def start(self, task: FetchTask, done: Done, sent: Sent) -> None:
         """`sent` is called as the request leaves, if the pool can tell."""
 
     def review(self, waiting_pages: int) -> None:
-        """Called on each turn of the crawl's loop, and at least twice a second."""
+        """Called on each iteration of the crawl's loop, and at least twice a second."""
 
     async def close(self) -> None: ...
 
 
 class Lease(NamedTuple):
-    """A task that a worker holds."""
+    """A task that was given to a worker and has not come back yet."""
 
     task: FetchTask
     done: Done

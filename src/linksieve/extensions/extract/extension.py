@@ -32,7 +32,7 @@ class FieldExtraction(Extension):
             if fingerprints.get(str(task)) == (spec and spec.fingerprint):
                 continue
             html = writer.html_of(task) if spec else None
-            # A spider's items stand among ours, and only its callback can give them again.
+            # A spider's items are stored with ours, and only its callback can make them again.
             if plan.links_are_chosen or (spec and html is None):
                 to_fetch.append(task)
                 continue

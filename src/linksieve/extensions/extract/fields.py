@@ -88,7 +88,7 @@ class ItemSpec:
         return xxhash.xxh3_64_hexdigest(ascii(self).encode())
 
     def over(self, general: Self) -> Self:
-        """A rule's own fields, after those for every page. Fields stay with their own blocks."""
+        """Adds a rule's fields to the crawl's. The rule's `each` drops the crawl's row fields."""
         shared = [field for field in general.fields if not (field.in_block and self.each)]
         by_name = {field.name: field for field in (*shared, *self.fields)}
         return replace(self, fields=tuple(by_name.values()), each=self.each or general.each)

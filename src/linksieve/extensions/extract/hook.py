@@ -1,4 +1,4 @@
-"""The half of field extraction that runs beside each page. A worker imports nothing more."""
+"""The part of field extraction that runs where a page is parsed. Workers import only this part."""
 
 import json
 from collections.abc import Mapping

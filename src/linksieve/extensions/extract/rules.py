@@ -18,7 +18,7 @@ _EVERY_PAGE = "extract"
 class FillRate(NamedTuple):
     field: str
     filled: int
-    matched: int  # perhaps only empty text
+    matched: int  # including those that matched only empty text
 
 
 class RuleYield(NamedTuple):
@@ -42,7 +42,7 @@ class RuleYield(NamedTuple):
 
 
 class FieldRules:
-    """Making one refuses a bad selector."""
+    """The fields of each URL rule. Raises `InputError` for a bad selector."""
 
     def __init__(self, settings: Settings) -> None:
         general = _parsed(_EVERY_PAGE, settings.extract, settings.extract_each)
@@ -61,7 +61,7 @@ class FieldRules:
         return {spec.fingerprint: spec for spec in self._labels}
 
     def spec_for(self, rule_index: int | None) -> ItemSpec | None:
-        """For a page that this URL rule decides, or none does."""
+        """The fields for a page that this URL rule matched. None stands for no rule."""
         return self._by_rule.get(rule_index, self._general)
 
     def yields(self, items: Iterable[MarkedItem]) -> Iterator[RuleYield]:
@@ -74,7 +74,7 @@ class FieldRules:
         for spec, label in self._labels.items():
             full, found = filled[spec.fingerprint], matched[spec.fingerprint]
             rates = [FillRate(each.name, full[each.name], found[each.name]) for each in spec.fields]
-            if found or label != _EVERY_PAGE or not self._by_rule:  # rules may take every page
+            if found or label != _EVERY_PAGE or not self._by_rule:  # rules may cover all pages
                 yield RuleYield(label, found["url"], rates)
 
 
