@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test test-windows lint demo bench
+.PHONY: quick test test-windows lint demo bench
 
-test: $(INSTALLED)
+quick: export LINKSIEVE_TEST_QUICK = 1
+quick test: $(INSTALLED)
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n 4 --dist worksteal
 

@@ -1,13 +1,17 @@
 import os
-import shutil
 import signal
 import ssl
+import tempfile
+from collections import Counter, defaultdict
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 import trustme
+from clock import VARIABLE, Clock
 from launcher import Launcher
 from loopback import Site
+from needs import QUICK, needs_browser
 from systems import WINDOWS, trusting
 
 from linksieve.core.frontier.moves import is_legal
@@ -42,6 +46,21 @@ def legal_moves(monkeypatch):
     monkeypatch.setattr(UrlTable, "set_verdict", checked)
     yield
     assert not illegal
+
+
+@pytest.fixture(autouse=True)
+def clock(request, monkeypatch):
+    """Crawls in the tests' own process and in the launcher's skip their pauses."""
+    if request.node.get_closest_marker("real_clock"):
+        yield None
+        return
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "offset")
+        path.write_bytes(bytes(8))
+        monkeypatch.setenv(VARIABLE, str(path))
+        clock = Clock(path)
+        clock.install(monkeypatch.setattr)
+        yield clock
 
 
 @pytest.fixture(params=["roomy", "tiny"])
@@ -97,14 +116,34 @@ def cli(launcher, tmp_path):
 
 @pytest.fixture(scope="session")
 def chromium():
-    """The path of a browser. The test is skipped without one."""
-    return shutil.which("chromium") or pytest.skip("needs chromium on PATH")
+    return needs_browser()
+
+
+def without_skips(report):
+    """CI has everything that a test can need, so there a skip is a failure."""
+    if report.skipped and os.environ.get("LINKSIEVE_TEST_EVERYTHING"):
+        report.outcome, report.longrepr = "failed", report.longrepr[2]
+    return report
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """CI has everything that a test can need, so there a skip is a failure."""
-    report = yield
-    if report.skipped and os.environ.get("LINKSIEVE_TEST_EVERYTHING"):
-        report.outcome = "failed"
-    return report
+    return without_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return without_skips((yield))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Say what was left out, and why."""
+    left_out = defaultdict(Counter)
+    for report in terminalreporter.stats.get("skipped", []):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        left_out[reason]["file" if report.when == "collect" else "test"] += 1
+    for reason, counts in sorted(left_out.items()):
+        amounts = (f"{count} {unit}{'s' * (count > 1)}" for unit, count in sorted(counts.items()))
+        terminalreporter.line(f"Left out {' and '.join(amounts)}: {reason}.")
+    if QUICK:
+        terminalreporter.line("Property tests tried fewer random cases than in `make test`.")

@@ -17,9 +17,18 @@ import subprocess
 import sys
 import tempfile
 import threading
+from functools import cache
 from pathlib import Path
 
+import clock
+
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+LOADED_ON_DEMAND = """
+    api core.parse.page core.settings.url_table extensions.extract.extension
+    extensions.folder.extension extensions.learn.extension extensions.linkcheck.extension
+    extensions.sitemaps.extension nutch.extension reports.audit.findings reports.diagnose.lint
+    reports.diagnose.suggest reports.diagnose.survey reports.graph.graph spider.runner
+""".split()
 
 
 class Launcher:
@@ -60,8 +69,17 @@ class Launcher:
 
 
 def preload_linksieve():
-    for command in importlib.import_module("linksieve.cli").COMMANDS:
-        importlib.import_module(f"linksieve.cli.{command}")
+    import typer
+
+    from linksieve import cli
+
+    for module in LOADED_ON_DEMAND:
+        importlib.import_module(f"linksieve.{module}")
+    # Building a command's parser takes as long as a small crawl.
+    build_app = cli.build_app
+    cli.build_app = cache(lambda *wanted: typer.main.get_command(build_app(*wanted)))
+    for name in cli.COMMANDS:
+        cli.build_app(name).commands[name].make_context(name, [], resilient_parsing=True)
 
 
 def preload_scrapy():
@@ -92,6 +110,8 @@ def become(arguments, folder, environment, streams):
     if arguments[0] == "scrapy":
         importlib.import_module("scrapy.cmdline").execute()
     else:
+        if path := os.environ.get(clock.VARIABLE):
+            clock.Clock(path).install()
         importlib.import_module("linksieve.cli").main()
     sys.exit()
 

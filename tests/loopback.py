@@ -100,14 +100,6 @@ def outline(graph):
     }
 
 
-def shared(path):
-    """A file of the reference material beside the checkout. The test is skipped without it."""
-    found = ROOT.parent / "shared" / path
-    if not found.exists():
-        pytest.skip(f"needs shared/{path} beside the checkout")
-    return found
-
-
 def doc_site(package):
     """The folder of a Debian documentation package. The test is skipped without it."""
     folder = DOC_SITES / package.replace("python3.11-doc", "python3.11") / "html"

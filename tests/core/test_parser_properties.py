@@ -12,6 +12,7 @@ import pytest
 import turbohtml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from needs import repeats
 from tables import table_urls
 
 from linksieve.core.errors import InputError
@@ -23,7 +24,7 @@ from linksieve.extensions.extract.jsonld import JsonLd
 from linksieve.extensions.extract.selectors import Selector, text_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
-seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
+seeded = settings(derandomize=True, max_examples=repeats(100, 20), deadline=None, database=None)
 
 WORDS = st.text("abcé茶", min_size=1, max_size=6)
 URLS = st.builds("https://a.test/{}z".format, st.text("ab/?=&,;é%", max_size=8))

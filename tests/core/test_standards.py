@@ -2,13 +2,11 @@
 
 import base64
 import json
-import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import rough_sites
-from loopback import shared
-from systems import KILLED
+from needs import shared
 
 from linksieve.core import urls
 from linksieve.core.rules.robots import Robots
@@ -37,18 +35,19 @@ def test_the_standard_robots_txt_cases():
 
 
 @pytest.mark.parametrize("flags", ["", "--html-check head", "--workers 2"])
-def test_the_rough_sites(flags, launcher, tmp_path, monkeypatch):
-    def ends_in_time(command, url):
-        folder = tempfile.mkdtemp(dir=tmp_path)
-        done = launcher.run([*command, url], folder, timeout=rough_sites.RUN_LIMIT)
-        return done.returncode != KILLED
-
-    def run(case):
-        crawl = ["linksieve", "crawl", "--request-timeout", "5", "-q", *flags.split()]
-        return case.name, rough_sites.run_case(case, crawl)
-
-    monkeypatch.setattr(rough_sites, "run_command", ends_in_time)
-    with ThreadPoolExecutor(3) as pool:
-        outcomes = dict(pool.map(run, rough_sites.load_cases(None)))
-    assert len(outcomes) == 47
-    assert {name: outcome for name, outcome in outcomes.items() if outcome.faults} == {}
+@pytest.mark.parametrize("name", rough_sites.CASES)
+def test_a_rough_site(name, flags, launcher, tmp_path):
+    with closing(rough_sites.Site()) as site:
+        rough_sites.CASES[name](site)
+        command = [
+            "linksieve",
+            "crawl",
+            site.origin,
+            "--request-timeout",
+            "5",
+            "-q",
+            *flags.split(),
+        ]
+        done = launcher.run(command, tmp_path, timeout=rough_sites.RUN_LIMIT)
+        assert done.returncode == site.exit_status and "Traceback" not in done.stderr, done.stderr
+        assert site.log and site.faults() == [], "\n".join(rough_sites.trace_of(site))

@@ -6,18 +6,19 @@ import sys
 from pathlib import Path
 
 import pytest
+from needs import SHARED
 
 from linksieve.nutch import NutchConf
 from linksieve.nutch.conf import load
 
 HERE = Path(__file__).parent
-PUBLIC = Path(__file__).parents[3] / "shared/checks/nutch/public"
+PUBLIC = SHARED / "checks/nutch/public"
 
 
 def answer_files(pattern):
     found = [*sorted(HERE.glob(f"cases/*/{pattern}")), *sorted(PUBLIC.glob(f"*/{pattern}"))]
     sets = [pytest.param(path, id=f"{path.parent.name}/{path.stem}") for path in found]
-    absent = pytest.mark.skip(reason="third parties' rule files are not beside this checkout")
+    absent = pytest.mark.skip(reason="needs ../shared beside the checkout")
     return sets if PUBLIC.is_dir() else [*sets, pytest.param(None, marks=absent, id="public")]
 
 

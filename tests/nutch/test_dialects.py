@@ -5,6 +5,7 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from needs import repeats
 
 from linksieve.core.errors import InputError
 from linksieve.nutch import AutomatonURLFilter, RegexURLFilter
@@ -140,7 +141,7 @@ TERMS = st.recursive(
 )
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@settings(derandomize=True, database=None, deadline=None, max_examples=repeats(200, 40))
 @given(TERMS, st.lists(st.text("aabé", max_size=4), min_size=3, max_size=5))
 def test_automaton_operators_mean_what_they_say(term, texts):
     rules = AutomatonURLFilter.from_text(f"+{written(*term)}")

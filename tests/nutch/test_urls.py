@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from needs import repeats
 
 from linksieve.nutch import domains, javaurl
 from linksieve.nutch.basic import BasicURLNormalizer
@@ -46,7 +47,7 @@ def test_domain_and_suffix(host, domain, suffix):
     assert (domains.domain_of(host), domains.suffix_of(host)) == (domain, suffix)
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@settings(derandomize=True, database=None, deadline=None, max_examples=repeats(300, 50))
 @given(
     st.sampled_from(["http://a.b", "https://a.b:443", "http://a:8", "http://a:08", "http://A."]),
     st.text("a///..?%7e#[", max_size=7),

@@ -9,6 +9,7 @@ from textwrap import dedent
 import pytest
 from launcher import Launcher
 from loopback import page
+from needs import needs_scrapy
 from scrapy_chain import CHAIN
 from scrapy_sites import committed_paths, stop_at
 from systems import KILL, KILLED, send
@@ -20,7 +21,7 @@ ADDON = 'ADDONS = {"linksieve.scrapy.Addon": 0}'
 
 @pytest.fixture(scope="session")
 def scrapy_launcher():
-    pytest.importorskip("scrapy")
+    needs_scrapy()
     with closing(Launcher("scrapy")) as launcher:
         yield launcher
 

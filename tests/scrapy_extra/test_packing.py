@@ -1,5 +1,6 @@
 """Requests and items as JSON and back."""
 
+# ruff: noqa: E402
 import json
 import sys
 from collections import OrderedDict
@@ -10,8 +11,9 @@ from enum import Enum
 from functools import partial
 
 import pytest
+from needs import needs_scrapy
 
-pytest.importorskip("scrapy")
+needs_scrapy()
 
 from scrapy import Field, Item, Request, Spider
 from scrapy.http import HtmlResponse, JsonRequest

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from loopback import ROOT
+from needs import needs_scrapy
 
 import linksieve
 
@@ -45,7 +46,7 @@ process.start()
 
 @pytest.fixture(scope="module")
 def scrapy_items(lasting_quotes, tmp_path_factory):
-    pytest.importorskip("scrapy")
+    needs_scrapy()
     folder = tmp_path_factory.mktemp("scrapy")
     for source, name in ((TWINS, "twins.py"), (ROOT / "bench/spider_job.py", "job.py")):
         ours = r"(?m)^from linksieve import (\([^)]*\)|.*)"

@@ -1,10 +1,11 @@
 """Forms and `follow`, against Scrapy's own."""
 
 import pytest
+from needs import needs_scrapy
 
 import linksieve
 
-scrapy = pytest.importorskip("scrapy")
+scrapy = needs_scrapy()
 
 URL = "http://a.example/page"
 HTML = b"""<form method=post action=send><input name=a><input type=hidden name=b><textarea name=t>

@@ -1,6 +1,5 @@
 """On seeded random sites: the crawl equals the model, and every road leads to the same graph."""
 
-import os
 import random
 import re
 import warnings
@@ -9,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from loopback import outline
+from needs import repeats, seeds
 from random_sites import Spec, model, publish, random_settings, random_specs
 
 import linksieve
@@ -19,10 +19,10 @@ from linksieve.core.rules.patterns import PatternSet
 from linksieve.reports.diagnose.whatif import dry_run
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=500)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=repeats(500, 50))
 
 
-@pytest.fixture(params=range(int(os.environ.get("SEEDS", 12))))
+@pytest.fixture(params=seeds(12, 2))
 def rng(request):
     return random.Random(request.param)
 

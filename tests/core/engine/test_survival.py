@@ -5,7 +5,6 @@ fresh crawl's graph. `SEEDS=200` widens it.
 """
 
 import itertools
-import os
 import random
 import shutil
 import threading
@@ -13,6 +12,7 @@ from contextlib import closing, suppress
 
 import pytest
 from loopback import Reply, outline, page, redirect
+from needs import seeds
 
 import linksieve
 from linksieve.core.engine import coordinator
@@ -77,7 +77,7 @@ def pages_in(store):
         return {node.url for node in graph if node.state == "fetched"}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "4"))))
+@pytest.mark.parametrize("seed", seeds(4, 1))
 def test_nothing_vanishes_and_the_same_command_ends_with_a_fresh_graph(
     serve, tmp_path, monkeypatch, caches, seed
 ):

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from loopback import page, redirect, shared
+from loopback import page, redirect
+from needs import shared
 
 import linksieve
 from linksieve import EdgeRule, URLRule
@@ -120,7 +121,7 @@ def test_scope(start, allowed, url, inside):
 
 def test_the_examples_of_the_original_guide_run_with_their_import_changed(serve, capsys):
     site = serve({"/": page("/products/1", "/admin/", "/a.pdf", "/login"), "*": page("/")})
-    guide = next(shared("seeds").glob("000_*")).read_text(encoding="utf-8")
+    guide = shared("seeds/000_*").read_text(encoding="utf-8")
     guide = re.sub(r'(gc\.crawl\(\s*)"[^"]+"', rf'\1"{site.url()}"', guide)
     guide = re.sub(r"^class \w+\(BaseModel\):\n( .*\n)+", "", guide, flags=re.MULTILINE)
     is_code = re.compile(r"\s|[)\]#]|(import|from|class|def) |\w+ = |\w+\(.*\)( +#.*)?$")

@@ -10,19 +10,19 @@ import threading
 import time
 from contextlib import closing
 
-import dask
 import psutil
 import pytest
 import trustme
-from distributed import Client
 from loopback import Reply, in_turn, outline, page, redirect, unused_port
+from needs import needs_dask
 from systems import KILL, runs_dask
 
 import linksieve
 from linksieve import BaseNodePlugin, CrawlSpider, LinkExtractor, NodePluginType, Rule
 from linksieve.core.errors import InputError, LinksieveError
 
-pytestmark = runs_dask
+dask, distributed = needs_dask()
+pytestmark = [runs_dask, pytest.mark.real_clock]  # Dask's heartbeats read the clock too
 ON_LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
@@ -126,7 +126,7 @@ def test_the_graph_is_that_of_a_local_crawl(cluster, serve):
     local = outline(linksieve.crawl(site.url()))
     assert len(local["urls"]) == 65
     assert outline(linksieve.crawl(site.url(), cluster=cluster.address)) == local
-    with Client(cluster.address, set_as_default=False) as client:
+    with distributed.Client(cluster.address, set_as_default=False) as client:
         assert outline(linksieve.crawl(site.url(), cluster=client)) == local
         # The caller's client is still open, and the crawl has left nothing behind.
         plugins = client.run(lambda dask_worker: list(dask_worker.plugins))

@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from loopback import ROOT
+from needs import repeats, shared
 
 from linksieve.core.rules import syntax
 from linksieve.core.rules.filters import RuleList
@@ -18,19 +18,10 @@ from linksieve.reports.diagnose.lint import (
     matches_any_site,
 )
 
-SHARED = ROOT.parent / "shared"
-
 
 def rule_list(*sources):
     patterns = PatternSet([Pattern.from_python(source) for source in sources])
     return RuleList([f"rule {n + 1}" for n in range(len(sources))], sources, patterns.matching)
-
-
-def shared_text(glob):
-    path = next(SHARED.glob(glob), None)
-    if path is None:
-        pytest.skip(f"needs shared/{glob} beside the checkout")
-    return path.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -83,7 +74,7 @@ PATTERNS = st.recursive(
 TEXTS = ["".join(chars) for size in range(1, 5) for chars in product("ab/A", repeat=size)]
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@settings(derandomize=True, max_examples=repeats(150, 30), deadline=None, database=None)
 @given(st.lists(PATTERNS, min_size=2, max_size=4))
 def test_covers_is_sound(sources):
     sources = [*sources, sources[0] + sources[1], rf"({sources[0]}){sources[1]}\1"]
@@ -93,7 +84,7 @@ def test_covers_is_sound(sources):
             assert found[later] <= found[earlier], (earlier, later)
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@settings(derandomize=True, max_examples=repeats(150, 30), deadline=None, database=None)
 @given(PATTERNS)
 def test_examples_are_judged_as_python_judges_them(source):
     tree = syntax.parse(source)
@@ -223,7 +214,8 @@ def test_ordinary_rule_sets_raise_nothing(sources):
 
 @pytest.mark.parametrize("name", ["ecommerce", "docs", "news", "seo"])
 def test_rule_sets_of_a_published_guide_raise_nothing(name):
-    block = re.search(rf"^{name}_rules = \[(.*?)^\]", shared_text("seeds/000_*.txt"), re.S | re.M)
+    guide = shared("seeds/000_*.txt").read_text(encoding="utf-8")
+    block = re.search(rf"^{name}_rules = \[(.*?)^\]", guide, re.S | re.M)
     sources = re.findall(r'pattern=r"(.*?)"', block[1])
     assert len(sources) > 5
     assert lint_rules(rule_list(*sources)) == []

@@ -5,6 +5,7 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from needs import repeats
 from systems import makes_symlinks, posix_only
 
 from linksieve.core.errors import InputError
@@ -51,7 +52,7 @@ URLS = st.builds(
 AWKWARD = ["a", "a/", "a.md", "a.md/b", "a.md_/b", "A", "a?", "a/index", "a//", "a/_/", "", "index"]
 
 
-@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@settings(derandomize=True, max_examples=repeats(60, 10), deadline=None, database=None)
 @given(st.sets(URLS, min_size=10, max_size=40))
 def test_names_are_portable_and_never_collide(urls):
     urls |= {f"{origin}/{path}" for origin in ORIGINS[:5] for path in AWKWARD}
