@@ -23,7 +23,6 @@ class Scope:
     def __init__(self, places: Iterable[Place], *, everywhere: bool, is_default: bool) -> None:
         self.everywhere = everywhere
         self.is_default = is_default
-        self.joined: set[str] = set()
         self._places = set(places)
         self._joined_places: set[Place] = set()
 
@@ -49,17 +48,15 @@ class Scope:
         return False
 
     def leave_joined(self) -> None:
-        self.joined.clear()
         self._joined_places.clear()
 
     def join(self, origin: str) -> None:
-        self.joined.add(origin)
         self._joined_places.add((urls.host_of(origin).rstrip("."), urls.port_of(origin)))
 
 
 def _without_www(host: str) -> str:
     host = host.rstrip(".")
-    # www.gov.uk has no twin: what would be left is a public suffix, shared by strangers.
+    # www.gov.uk keeps its www, since gov.uk is a public suffix that many sites share.
     if host.startswith("www.") and urls.domain_of(host) != host:
         return host[4:]
     return host

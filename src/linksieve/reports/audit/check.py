@@ -10,7 +10,7 @@ Severity = Literal["error", "warning", "notice"]
 
 
 class Defect(NamedTuple):
-    """A finding, less its kind. `referrers` has the anchor text on each page."""
+    """A finding without its kind. `referrers` has the anchor text on each page."""
 
     url: str
     detail: str
@@ -24,19 +24,18 @@ Finder = Callable[[Site], Iterable[Defect]]
 
 @dataclass
 class Check:
-    """Decorates the function that finds a kind of fault.
+    """Decorates the function that finds one kind of fault. Its name, with hyphens, is the `kind`.
 
     The function's docstring is its row in the manual, and begins with what the finding's `url` is.
     """
 
-    kind: str
     severity: Severity
     heading: str
     why: str
     fix: str
     # Page facts that only some crawls gather. Without them the audit says "not checked".
     needs: Sequence[str] = ()
-    # It could run on any crawl, but is left to those with `audit`, so a link check stays short.
+    # It needs no extra facts, but runs only with `audit`, to keep a link check's output short.
     audit_only: bool = False
     # The same detail on many pages is a fault of the site's template, and becomes one finding.
     by_template: bool = False
@@ -44,5 +43,5 @@ class Check:
     related: Literal["hops", "duplicates"] | None = None
 
     def __call__(self, find: Finder) -> Self:
-        self.find = find
+        self.find, self.kind = find, find.__name__.replace("_", "-")
         return self

@@ -1,4 +1,4 @@
-"""What a crawl came to, in lines for a person."""
+"""The summary of a crawl, as lines of text."""
 
 import time
 from collections import Counter
@@ -13,11 +13,12 @@ from linksieve.core.system import shell_word
 from linksieve.core.text import counted, moment
 from linksieve.nutch.loading import NUTCH_RULES
 from linksieve.reports.diagnose.review import RuleReview, hit_lines, review_rules
+from linksieve.reports.diagnose.survey import count_params, count_paths
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.stored import StoredCrawl
 
 LARGE = 200_000  # URLs; the summary of a larger crawl does not go through them all
-_SAMPLE = 10_000
+_SAMPLE = 10_000  # URLs; this gives any share of the crawl to about one percentage point
 _SHOWN = 5  # rows of any one list
 _STATE_WORDS = {
     "fetched": "fetched",
@@ -55,25 +56,27 @@ def why_nowhere(crawl: StoredCrawl) -> str | None:
 
 
 def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
-    """A second sentence says how to go on, which takes a crawl file that is kept."""
-    words = _STOPS[crawl.meta.stop_reason]
+    """If the crawl file is kept, a second sentence says how to continue."""
+    meta = crawl.meta
+    words = _STOPS[meta.stop_reason]
+    if crawl.spider.is_scrapy:  # the requests that a limit refused were not stored
+        words = words.replace("limit to resume", "limit and --update, which crawls from the start")
     if not is_kept:
         words = words[: words.index(".") + 1]
-    meta = crawl.meta
     if meta.stop_reason == "done" and meta.unanswered:
         return "The queue is empty."
     return words.format(detail=meta.stop_detail, credentials=" and ".join(meta.credentials))
 
 
 def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
-    """What got no answer, and is not to be taken for the state of the site."""
+    """The temporary failures, so that nobody mistakes them for the state of the site."""
     meta = crawl.meta
     if meta.reached_nothing:
         yield "The update reached no page, so the stored pages are as they were."
     for origin in meta.shut_out_by[:_SHOWN]:
         yield (
-            f"{origin} denied most requests, as a firewall or a lapsed login would. "
-            "No page is taken to be gone for that."
+            f"{origin} denied most requests, as a firewall or an expired login would. "
+            "Those pages are not treated as gone."
         )
     if stale := crawl.stale_pages():
         yield (
@@ -83,7 +86,7 @@ def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
     if meta.unanswered:
         yield (
             f"{counted(meta.unanswered, 'URL')} got no answer, perhaps in an outage. "
-            "Run the same command to ask again."
+            "Run the same command to try again."
         )
     pauses = sorted(
         (until, host) for host, until in meta.retry_after.items() if until > time.time()
@@ -118,10 +121,8 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
         review = RuleReview([], []) if _is_large(crawl) else review_rules(crawl)
         yield from _section("Rules", hit_lines(review, most=15))
         yield from _section("Spider rules", spider_rule_lines(crawl))
-        yield from _section(
-            "Where the crawl went", _patterns(crawl, counts.total() - counts["skipped"])
-        )
-        yield from _section("Warnings", iter([*review.warnings, *starved_spider_rules(crawl)]))
+        yield from _section("Where the crawl went", _patterns(crawl))
+        yield from _section("Warnings", [*review.warnings, *starved_spider_rules(crawl)])
     if crawl.settings.learn_rules:
         yield from _section("Learned rules", _learned_rules(crawl))
     elif counts["queued"]:
@@ -132,10 +133,10 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
 
 
 def action_lines(graph: Graph) -> Iterator[str]:
-    """The requests that may have changed something, and those that scripts were kept from."""
+    """The requests that may have changed something, and the scripts' requests that were blocked."""
     for url, source, message in graph.problems:
         if source == MAY_HAVE_ACTED:
-            yield f"{url} may have acted: {message}. No more of its kind were requested."
+            yield f"{url} may have acted: {message}. Similar URLs were not requested."
     yield from _commonest((each for each in graph.problems if each[1] == NOT_SENT), 4 * _SHOWN)
 
 
@@ -188,11 +189,11 @@ def notes(crawl: StoredCrawl) -> Iterator[str]:
         )
     yield from shell_lines(crawl)
     if _is_large(crawl):
-        yield f"Over {LARGE:,} URLs, the hits of each rule are left to linksieve check --against."
+        yield f"Over {LARGE:,} URLs, the summary does not count rule hits; use check --against."
 
 
 def shell_lines(crawl: StoredCrawl, *, if_alone: bool = False) -> Iterator[str]:
-    """`if_alone`: only when the crawl has met no other page."""
+    """With `if_alone`, say nothing if the crawl has any page with content."""
     if if_alone and totals.has_page_with_content(crawl.reader):
         return
     if not crawl.settings.render and (shell := totals.a_script_shell(crawl.reader)):
@@ -210,7 +211,7 @@ def _fill_rates(crawl: StoredCrawl) -> Iterator[str]:
             yield from result.lines()
 
 
-def _section(heading: str, lines: Iterator[str]) -> Iterator[str]:
+def _section(heading: str, lines: Iterable[str]) -> Iterator[str]:
     if body := [f"  {line}" for line in lines]:
         yield from ("", heading, *body)
 
@@ -245,15 +246,14 @@ def _is_large(crawl: StoredCrawl) -> bool:
     return crawl.counts().total() > LARGE
 
 
-def _patterns(crawl: StoredCrawl, size: int) -> Iterator[str]:
-    from linksieve.reports.diagnose.survey import survey
-
-    step = crawl.counts().total() // _SAMPLE if _is_large(crawl) else 1
+def _patterns(crawl: StoredCrawl) -> Iterator[str]:
+    counts = crawl.counts()
+    size = counts.total() - counts["skipped"]
+    step = (counts.total() if _is_large(crawl) else size) // _SAMPLE or 1
     sample = totals.sample_of_nodes(crawl.reader, step)
-    found, scale = survey(sample), size / max(1, len(sample))
-    about = "~" if found.estimated or step > 1 else ""
-    params = [(f"?{name}=", count) for name, count in found.params[:_SHOWN]]
-    for pattern, count in [*found.paths[:_SHOWN], *params]:
+    scale, about = size / max(1, len(sample)), "~" if step > 1 else ""
+    params = [(f"?{name}=", count) for name, count in count_params(sample)[:_SHOWN]]
+    for pattern, count in [*count_paths(sample)[:_SHOWN], *params]:
         yield f"{f'{about}{round(count * scale):,}':>8}  {readable_escapes(pattern)}"
 
 
@@ -276,4 +276,4 @@ def _commands(crawl: StoredCrawl, store: str, counts: Counter[str]) -> Iterator[
     if counts["fetched"]:
         yield f"linksieve audit {store} --html report.html"
     if counts["failed"]:
-        yield "the same command with --retry-failed asks again for what failed"
+        yield "the same command with --retry-failed requests what failed again"
