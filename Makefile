@@ -7,7 +7,7 @@ INSTALLED := .venv/.installed
 quick: export LINKSIEVE_TEST_QUICK = 1
 quick test: $(INSTALLED)
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest -q -n 4 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist worksteal
 
 test-windows:
 	.ci/wine -n 3 --dist worksteal

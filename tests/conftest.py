@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import ssl
@@ -117,6 +118,17 @@ def cli(launcher, tmp_path):
 @pytest.fixture(scope="session")
 def chromium():
     return needs_browser()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Collecting makes many objects that last, which the garbage collector need never visit."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def without_skips(report):

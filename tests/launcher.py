@@ -8,6 +8,7 @@ As a script, this is that process. Each line of its input is a command as JSON. 
 line with the command's process id, and then one with its exit status.
 """
 
+import atexit
 import gc
 import importlib
 import json
@@ -98,7 +99,7 @@ def preload_scrapy():
 
 
 def become(arguments, folder, environment, streams):
-    """Run the command in this process, which then exits as any would."""
+    """Run the command in this process, which then exits as any would, or early in `make quick`."""
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
@@ -112,8 +113,23 @@ def become(arguments, folder, environment, streams):
     else:
         if path := os.environ.get(clock.VARIABLE):
             clock.Clock(path).install()
-        importlib.import_module("linksieve.cli").main()
+        try:
+            importlib.import_module("linksieve.cli").main()
+        except SystemExit as end:
+            if os.environ.get("LINKSIEVE_TEST_QUICK") and isinstance(end.code, int):
+                exit_early(end.code)
+            raise
     sys.exit()
+
+
+def exit_early(status):
+    """Exit without taking the modules apart, which in a fork costs half of a short command."""
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    gc.collect()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def serve(preload):

@@ -2,15 +2,12 @@
 
 import ast
 import re
+from functools import cache
 from pathlib import Path
 
 import linksieve
 
 PACKAGE = Path(linksieve.__file__).parent
-NODES = {
-    path.relative_to(PACKAGE): list(ast.walk(ast.parse(path.read_bytes())))
-    for path in PACKAGE.rglob("*.py")
-}
 SQL = re.compile(
     r"\b(SELECT|INSERT( OR \w+)? INTO|UPDATE \w+ SET|DELETE FROM|CREATE|PRAGMA|WHERE|JOIN) "
 )
@@ -20,8 +17,14 @@ def folder_of(path):
     return path.parent.name
 
 
+@cache
+def all_nodes():
+    trees = {path: ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py")}
+    return [(path.relative_to(PACKAGE), n) for path, tree in trees.items() for n in ast.walk(tree)]
+
+
 def nodes_of(kind):
-    return [(path, n) for path, nodes in NODES.items() for n in nodes if isinstance(n, kind)]
+    return [(path, n) for path, n in all_nodes() if isinstance(n, kind)]
 
 
 def test_only_the_store_holds_sql():

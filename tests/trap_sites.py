@@ -5,6 +5,7 @@ import itertools
 import random
 import re
 import zlib
+from functools import cache
 from typing import NamedTuple
 
 from loopback import Reply
@@ -23,6 +24,7 @@ class Case(NamedTuple):
     real: set[str]
 
 
+@cache
 def prose(seed, words=60):
     chance = random.Random(str(seed))
     return " ".join("".join(chance.choices("aeiourstlnm", k=6)) for _ in range(words))

@@ -1,5 +1,6 @@
 """However a crawl is stopped, the same command goes on and ends with the same graph."""
 
+import json
 import os
 import random
 import signal
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 from loopback import Reply, outline, page, redirect
+from needs import repeats
 from systems import INTERRUPTIBLE, posix_only, send
 
 import linksieve
@@ -21,11 +23,13 @@ SIZE = 600
 class Maze:
     """A site with its unbroken crawl, slowed so that a crawl can be caught midway."""
 
+    unbroken = None  # the same for every maze
+
     def __init__(self, serve):
         self.site = serve({"*": self.answer, "/robots.txt": ""})
         self.start = self.site.url("/0")
         self.delay = 0
-        self.unbroken = outline(linksieve.crawl(self.start))
+        Maze.unbroken = Maze.unbroken or self.outline(linksieve.crawl(self.start))
         self.site.log.clear()
         self.delay = 0.04
 
@@ -36,6 +40,10 @@ class Maze:
             return redirect(f"/{number + 1}") if number + 1 < SIZE else Reply(status=404)
         targets = [(2 * number + 1) % SIZE, (2 * number + 2) % SIZE, *rng.sample(range(SIZE), 3)]
         return Reply(page(*(f"/{n}" for n in targets), f"/{number}.pdf"), delay=self.delay)
+
+    def outline(self, graph):
+        """With paths for URLs, since each maze has a port of its own."""
+        return json.loads(json.dumps(outline(graph)).replace(self.site.origin, ""))
 
     def wait_for_requests(self, count, process):
         goal = len(self.site.log) + count
@@ -76,11 +84,11 @@ def finish(maze, store, cli):
     maze.delay = 0
     cli("crawl", maze.start, "--store", store, "--per-domain", 16)
     assert stored.isdisjoint(maze.site.requested()[asked:])
-    assert outline(linksieve.open_graph(store)) == maze.unbroken
+    assert maze.outline(linksieve.open_graph(store)) == maze.unbroken
     return stored
 
 
-@pytest.mark.parametrize(("seed", "workers"), [(1, "0"), (2, "0"), (3, "2")])
+@pytest.mark.parametrize(("seed", "workers"), [(3, "2"), (1, "0"), (2, "0")][: repeats(3, 2)])
 def test_repeated_kills_lose_nothing(maze, store, cli, seed, workers):
     rng = random.Random(seed)
     for _ in range(4):
@@ -137,7 +145,7 @@ def test_a_killed_worker_loses_no_page(maze, store):
         psutil.Process(process.pid).children()[0].kill()
         maze.delay = 0
         assert process.wait() == 0
-    assert outline(linksieve.open_graph(store)) == maze.unbroken
+    assert maze.outline(linksieve.open_graph(store)) == maze.unbroken
 
 
 def test_an_interrupted_update_goes_on_and_asks_for_each_page_once(maze, store, cli):
@@ -146,7 +154,7 @@ def test_an_interrupted_update_goes_on_and_asks_for_each_page_once(maze, store, 
     maze.delay = 0.04
     with crawling(maze, store, "--update", "--per-domain", "6") as process:
         maze.wait_for_requests(200, process)
-    assert outline(linksieve.open_graph(store)) == maze.unbroken
+    assert maze.outline(linksieve.open_graph(store)) == maze.unbroken
     assert 0 < len(finish(maze, store, cli)) <= 210
 
 

@@ -46,6 +46,15 @@ def test_a_failure_is_retried_with_growing_pauses(serve):
     assert span(site.hits("/")) >= 0.5 + 1
 
 
+def test_the_pause_doubles_up_to_a_minute(serve):
+    site = serve({"/": in_turn(*[Reply(status=500)] * 9, page())})
+    assert linksieve.crawl(site.url(), retries=9).nodes["/"].state == "fetched"
+    pauses = [b.at - a.at for a, b in itertools.pairwise(site.hits("/"))]
+    least = [0.5, 1, 2, 4, 8, 16, 32, 60, 60]
+    assert all(pause >= wanted for pause, wanted in zip(pauses, least, strict=True)), pauses
+    assert pauses[-1] < 120
+
+
 def test_a_request_on_a_connection_that_died_is_sent_again_only_after_the_delay(serve):
     site = serve({"/": in_turn(None, page())})
     assert linksieve.crawl(site.url(), delay=0.6).nodes["/"].state == "fetched"

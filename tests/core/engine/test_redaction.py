@@ -3,7 +3,6 @@
 import base64
 import html
 import json
-import os
 import random
 import sqlite3
 import string
@@ -13,11 +12,12 @@ from urllib.parse import quote
 
 import pytest
 from loopback import Reply, page, redirect
+from needs import seeds
 from systems import posix_only
 
 import linksieve
 
-SEEDS = range(int(os.environ.get("SEEDS", "10")))
+SEEDS = seeds(10, 6)  # six cover each way to give a secret
 SPELLINGS = [
     str,
     lambda text: quote(text, safe=""),
