@@ -128,6 +128,7 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
+        gc.set_threshold(20_000)  # as in a crawl's own process
         gc.enable()
 
 
