@@ -2,11 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test test-windows lint demo bench
+.PHONY: quick test test-windows lint demo bench
 
-test: $(INSTALLED)
+quick: export LINKSIEVE_TEST_QUICK = 1
+quick test: $(INSTALLED)
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest -q -n 4 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist worksteal
 
 test-windows:
 	.ci/wine -n 3 --dist worksteal

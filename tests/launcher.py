@@ -8,6 +8,7 @@ As a script, this is that process. Each line of its input is a command as JSON. 
 line with the command's process id, and then one with its exit status.
 """
 
+import atexit
 import gc
 import importlib
 import json
@@ -17,9 +18,18 @@ import subprocess
 import sys
 import tempfile
 import threading
+from functools import cache
 from pathlib import Path
 
+import clock
+
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+LOADED_ON_DEMAND = """
+    api core.parse.page core.settings.url_table extensions.extract.extension
+    extensions.folder.extension extensions.learn.extension extensions.linkcheck.extension
+    extensions.sitemaps.extension nutch.extension reports.audit.findings reports.diagnose.lint
+    reports.diagnose.suggest reports.diagnose.survey reports.graph.graph spider.runner
+""".split()
 
 
 class Launcher:
@@ -60,8 +70,17 @@ class Launcher:
 
 
 def preload_linksieve():
-    for command in importlib.import_module("linksieve.cli").COMMANDS:
-        importlib.import_module(f"linksieve.cli.{command}")
+    import typer
+
+    from linksieve import cli
+
+    for module in LOADED_ON_DEMAND:
+        importlib.import_module(f"linksieve.{module}")
+    # Building a command's parser takes as long as a small crawl.
+    build_app = cli.build_app
+    cli.build_app = cache(lambda *wanted: typer.main.get_command(build_app(*wanted)))
+    for name in cli.COMMANDS:
+        cli.build_app(name).commands[name].make_context(name, [], resilient_parsing=True)
 
 
 def preload_scrapy():
@@ -80,7 +99,7 @@ def preload_scrapy():
 
 
 def become(arguments, folder, environment, streams):
-    """Run the command in this process, which then exits as any would."""
+    """Run the command in this process, which then exits as any would, or early in `make quick`."""
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
@@ -92,8 +111,25 @@ def become(arguments, folder, environment, streams):
     if arguments[0] == "scrapy":
         importlib.import_module("scrapy.cmdline").execute()
     else:
-        importlib.import_module("linksieve.cli").main()
+        if path := os.environ.get(clock.VARIABLE):
+            clock.Clock(path).install()
+        try:
+            importlib.import_module("linksieve.cli").main()
+        except SystemExit as end:
+            if os.environ.get("LINKSIEVE_TEST_QUICK") and isinstance(end.code, int):
+                exit_early(end.code)
+            raise
     sys.exit()
+
+
+def exit_early(status):
+    """Exit without taking the modules apart, which in a fork costs half of a short command."""
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    gc.collect()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def serve(preload):
