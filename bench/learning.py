@@ -83,7 +83,8 @@ def application(name: str, last_digit: int, log: str, build: Build) -> Iterator[
     with scratch() as folder:
         try:
             text = script.read_text().replace(SCRIPTS_PORTS, ports)
-            timed([program("bash"), "-c", text, script.name, folder], folder)
+            # The script downloads Debian packages, so unlike a crawl it needs to resolve names.
+            timed([program("bash"), "-c", text, script.name, folder], folder, os.environ)
             time.sleep(1)  # the script does not wait for its server
             (folder / log).touch()
             yield Application(f"http://127.0.0.1:{ports}{last_digit}", folder, folder / log, build)
