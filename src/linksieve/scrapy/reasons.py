@@ -12,7 +12,7 @@ from scrapy.spiders import Rule
 from twisted.python.failure import Failure
 
 from linksieve.core import urls
-from linksieve.core.rules.robots import Robots
+from linksieve.core.rules.robots import parse_robots
 from linksieve.core.rules.verdicts import Step, Verdict, refusal
 from linksieve.core.text import inert
 from linksieve.scrapy import internals
@@ -107,7 +107,7 @@ class Reasons:
         settings = self._crawler.settings
         agent = settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or ""
         body, url = self._robots.get(urlsplit(request.url).netloc), urls.resolve(request.url)
-        return Robots(body, agent).refuses(url) if body and url else None
+        return parse_robots(body, agent).refuses(url) if body and url else None
 
     def _why_unmatched(self, url: str) -> Verdict:
         _, reason, detail, _ = misses(self._link_rules, url)[0]

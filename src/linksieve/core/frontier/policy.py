@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from linksieve.core import urls
-from linksieve.core.rules.robots import Robots
+from linksieve.core.rules.robots import Robots, parse_robots
 from linksieve.core.rules.sieve import Ruling
 from linksieve.core.rules.verdicts import Step, Verdict, hold, refusal
 from linksieve.core.settings.model import Settings
@@ -30,7 +30,7 @@ class FetchPolicy:
     def learn(self, origin: str, facts: OriginFacts) -> None:
         self.origins[origin] = facts
         if facts.robots is not None:
-            self.robots[origin] = Robots(facts.robots, self._settings.user_agent)
+            self.robots[origin] = parse_robots(facts.robots, self._settings.user_agent)
         if facts.reason == "address":
             self.closed[origin] = refusal(Step.FETCH, facts.reason, facts.detail or "")
         elif facts.reason:

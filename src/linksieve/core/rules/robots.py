@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
@@ -136,6 +137,12 @@ class Robots:
                 if spelling.startswith(rule.pieces[0]) and rule.matches(spelling):
                     return None if rule.allows else rule.source
         return None
+
+
+@lru_cache(maxsize=32)
+def parse_robots(content: bytes, user_agent: str) -> Robots:
+    """Many hosts have the same file, or none, and then share its rules."""
+    return Robots(content, user_agent)
 
 
 def product_token(user_agent: str) -> str:
