@@ -2,6 +2,7 @@ import gc
 import os
 import signal
 import ssl
+import sys
 import tempfile
 from collections import Counter, defaultdict
 from contextlib import closing
@@ -130,6 +131,13 @@ def pytest_collection():
         gc.freeze()
         gc.set_threshold(20_000)  # as in a crawl's own process
         gc.enable()
+
+
+def pytest_collection_finish():
+    """A spider that a test edits within a second would run from its old cached bytecode."""
+    if not WINDOWS:  # where processes start too slowly for that, and need the cache
+        os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+        sys.dont_write_bytecode = True
 
 
 def without_skips(report):
