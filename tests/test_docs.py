@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from generated_docs import GENERATED
 from loopback import ROOT, page
+from needs import needs_scrapy
 from systems import posix_only
 
 import linksieve
@@ -84,6 +85,8 @@ def follow(serve, tmp_path, request):
     def steps(markdown):
         if "render=True" in markdown:
             request.getfixturevalue("chromium")
+        if re.search(r"(?m)^(import|from|\$) scrapy\b", markdown):
+            needs_scrapy()
         origin = serve(SHOP).origin
         blocks = runnable(markdown)
         assert blocks
