@@ -27,6 +27,7 @@ from linksieve.core.errors import InputError
 from linksieve.core.settings.groups import HelpGroup
 from linksieve.core.settings.model import Settings
 from linksieve.core.text import lines_of, read_lines
+from linksieve.core.workers import pools, spares
 
 
 @with_settings()
@@ -126,6 +127,8 @@ def command(
         from linksieve.reports.audit.selection import failing_kinds
 
         kinds = failing_kinds(fail_on)
+    if settings.workers is None and not settings.cluster:
+        spares.fork(pools.automatic_workers())
     crawl = partial(running.run, starts, settings, path, quiet=quiet, own=own)
     if overwritten or appended:
         from linksieve.cli.feeds import FieldsRequired, check_feeds, parse_feeds, with_feeds

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import subprocess
 
 IS_WINDOWS = sys.platform == "win32"
+CAN_FORK = sys.platform == "linux"  # the system libraries of macOS are not safe after a fork
 
 # Names that Windows takes for a device, whatever extension follows.
 DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)

@@ -36,10 +36,10 @@ async def make_config(
     if hosts:
         plan.warnings.append("insecure: the start hosts' certificates are not checked")
     connections = fit_connections(settings.concurrency)
-    if connections.limit:
+    if connections.in_flight < settings.concurrency:
         plan.settings = settings.model_copy(update={"concurrency": connections.in_flight})
         plan.warnings.append(
-            f"the limit on open files is {connections.limit}, so concurrency is "
+            f"the limit on open files is {connections.open_files}, so concurrency is "
             f"{connections.in_flight} and not {settings.concurrency}; {OPEN_FILES_ADVICE}"
         )
     headers = _headers(origins, plan)
@@ -53,6 +53,7 @@ async def make_config(
         plan.redactor,
         unverified_hosts=hosts,
         kept_connections=connections.kept,
+        open_files=connections.open_files,
         local_servers=plan.local_servers,
     )
 

@@ -11,7 +11,7 @@ _PER_REQUEST = 3  # a socket for each address family, and the resolver's
 class Connections(NamedTuple):
     in_flight: int
     kept: int  # open between requests
-    limit: int | None = None  # on open files, if that is why there are fewer than wanted
+    open_files: int
 
 
 def fit_connections(concurrency: int) -> Connections:
@@ -19,8 +19,8 @@ def fit_connections(concurrency: int) -> Connections:
     kept = max(128, 2 * concurrency)
     needed = _RESERVED + _PER_REQUEST * concurrency + kept
     if (limit := system.raise_open_files(needed)) >= needed:
-        return Connections(concurrency, kept)
+        return Connections(concurrency, kept, limit)
     available = limit - _RESERVED
     in_flight = max(1, min(concurrency, available // (_PER_REQUEST + 1)))
     kept = max(1, available - _PER_REQUEST * in_flight)
-    return Connections(in_flight, kept, limit if in_flight < concurrency else None)
+    return Connections(in_flight, kept, limit)

@@ -42,6 +42,7 @@ class WorkerConfig:
     redactor: Redactor = field(default_factory=Redactor)
     unverified_hosts: Collection[str] = ()
     kept_connections: int = 128
+    open_files: int = 0  # that the connections need
     local_servers: Mapping[str, LocalServer] = field(default_factory=dict)
 
     @property

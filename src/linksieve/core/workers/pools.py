@@ -12,6 +12,7 @@ from linksieve.core.fetch.fetcher import Fetcher
 from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.settings.model import Settings
 from linksieve.core.system import usable_cores
+from linksieve.core.workers import spares
 from linksieve.core.workers.process_pool import ProcessPool
 from linksieve.core.workers.protocol import Done, Pool, Sent
 
@@ -20,6 +21,7 @@ __all__ = ["Pool", "open_pool"]
 # Workers start once the waiting pages need this many CPU seconds, twice a worker's start-up.
 _WORTH_WORKERS = 0.5
 _SAMPLE = 40  # pages between two estimates of that
+_IDLE_SPARES = 5.0  # seconds for one sample, which show that a delay limits the crawl
 _BUSY = 0.6  # of one core
 _MOST_WORKERS = 4  # beyond this the coordinator is the limit
 # One worker cannot keep this process busy, so the two share the pages. It gets this many for each
@@ -46,6 +48,10 @@ async def open_pool(config: WorkerConfig, settings: Settings) -> Pool:
     if settings.workers == 0 or needs_trees or usable_cores() < 2:
         return LocalPool(config)
     return GrowingPool(config)
+
+
+def automatic_workers() -> int:
+    return min(usable_cores() - 1, _MOST_WORKERS)
 
 
 class LocalPool:
@@ -92,7 +98,7 @@ class GrowingPool(LocalPool):
         super().__init__(config)
         self._has_user_code = config.has_user_code
         self._workers_config = replace(config, hooks=()) if config.has_user_code else config
-        self._size = min(usable_cores() - 1, _MOST_WORKERS)
+        self._size = automatic_workers()
         self._workers: ProcessPool | None = None
         self._workers_take_tasks = False
         self._pages_this_turn = asyncio.Semaphore(_PAGES_PER_TURN)
@@ -108,10 +114,14 @@ class GrowingPool(LocalPool):
             super().start(task, done, sent)
 
     def review(self, waiting_pages: int) -> None:
-        if self._workers or self._sample_size < _SAMPLE:
+        if self._workers:
             return
-        seconds, cpu = time.monotonic() - self._sample_began, time.process_time() - self._sample_cpu
-        if cpu >= _BUSY * seconds and waiting_pages * cpu >= _WORTH_WORKERS * self._sample_size:
+        if (seconds := time.monotonic() - self._sample_began) > _IDLE_SPARES:
+            spares.dismiss()
+        if self._sample_size < (_SAMPLE // 4 if spares.waiting else _SAMPLE):
+            return
+        cpu, worth = time.process_time() - self._sample_cpu, 0 if spares.waiting else _WORTH_WORKERS
+        if cpu >= _BUSY * seconds and waiting_pages * cpu > worth * self._sample_size:
             self._workers = ProcessPool(self._workers_config, self._size)
             self._workers.on_failure = lambda error: self.on_failure(error)
             self._workers.on_ready = self._use_workers

@@ -1,7 +1,7 @@
 """Fetching in worker processes on this machine.
 
-A worker is a fresh interpreter. A fork is unsafe in a process that has threads, and the `spawn` of
-`multiprocessing` imports the caller's script, which would then need a `__main__` guard.
+Unless a spare is waiting, a worker is a fresh interpreter. A fork is unsafe by now, and the `spawn`
+of `multiprocessing` imports the caller's script, which would then need a `__main__` guard.
 """
 
 import asyncio
@@ -10,11 +10,13 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from subprocess import Popen
 
 from linksieve.core import system
 from linksieve.core.errors import LinksieveError
 from linksieve.core.fetch.config import WorkerConfig, pack_config
 from linksieve.core.fetch.task import FetchResult, FetchTask, lost_result
+from linksieve.core.workers import spares
 from linksieve.core.workers.channel import Channel, Numbered, Setup
 from linksieve.core.workers.protocol import Done, Lease, Sent
 
@@ -100,10 +102,15 @@ class _WorkerProcess:
     def __init__(self, on_message: Callable[..., None], on_exit: Callable[..., None]) -> None:
         self.leases: dict[int, Lease] = {}
         self.is_ready = False
-        ours, theirs = system.socket_pair()
-        with theirs:
-            arguments = ["-P", "-c", _BOOT, _PACKAGE_HOME, str(theirs.fileno())]
-            self.process = system.start_child(arguments, theirs)
+        self.process: spares.Spare | Popen[bytes]
+        if spares.waiting:
+            self.process = spares.waiting.pop()
+            ours = self.process.end
+        else:
+            ours, theirs = system.socket_pair()
+            with theirs:
+                arguments = ["-P", "-c", _BOOT, _PACKAGE_HOME, str(theirs.fileno())]
+                self.process = system.start_child(arguments, theirs)
         self.channel = Channel(ours, partial(on_message, self), partial(on_exit, self))
 
     async def close(self) -> None:

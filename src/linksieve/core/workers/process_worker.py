@@ -13,7 +13,7 @@ from linksieve.core.errors import LinksieveError
 from linksieve.core.fetch.fetcher import Fetcher
 from linksieve.core.fetch.hooks import in_use
 from linksieve.core.fetch.task import FetchTask
-from linksieve.core.system import parents_socket
+from linksieve.core.system import parents_socket, raise_open_files
 from linksieve.core.text import describe_error
 from linksieve.core.workers.channel import Channel, Numbered
 from linksieve.core.workers.tuning import tune_process
@@ -39,6 +39,7 @@ async def _serve(end: socket.socket) -> None:
             channel.send(LinksieveError(f"a worker cannot load your code: {describe_error(error)}"))
             await inbox.get()
             return
+        raise_open_files(config.open_files)  # a spare was forked before its parent did so
         fetcher = Fetcher(config)
         running: set[asyncio.Task[None]] = set()
 
