@@ -159,9 +159,7 @@ def _crawl(
         process.crawl(crawler, **arguments).addErrback(lambda failure: errors.append(failure.value))
     else:
         task = process.crawl(crawler, **arguments)
-        task.add_done_callback(
-            lambda _: errors.append(None if task.cancelled() else task.exception())
-        )
+        task.add_done_callback(lambda t: errors.append(None if t.cancelled() else t.exception()))
     process.start()
     for error in filter(None, errors):
         if isinstance(error, LinksieveError):

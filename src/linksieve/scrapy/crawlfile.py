@@ -38,11 +38,7 @@ _NEVER_REQUESTED = refusal(Step.FETCH, "duplicate", "the duplicate filter droppe
 
 class CrawlFile:
     def __init__(
-        self,
-        job: SpiderJob,
-        given: Settings,
-        rule_labels: list[str],
-        redactor: Callable[[], Redactor],
+        self, job: SpiderJob, given: Settings, labels: list[str], redactor: Callable[[], Redactor]
     ) -> None:
         self._redactor = redactor
         self.settings = of_the_graph(given)
@@ -52,14 +48,14 @@ class CrawlFile:
         self._meta = meta = Meta(settings=self.settings.stored())
         meta.facts = [name for name, fact in FACTS.items() if not fact.needs]
         meta[NUTCH_RULES], meta[NUTCH_PATH] = nutch.snapshot() if nutch else None, nutch_path
-        StoredSpider(job.spider, job.arguments, rule_labels).keep_in(meta)
+        StoredSpider(job.spider, job.arguments, labels).keep_in(meta)
         # The project gets what Scrapy would give it, so the guard against action links is off.
         self.sieve = sieve_of_crawl(
             self.settings, meta, nutch, links_are_chosen=True, guards_actions=False
         )
         with ExitStack() as stack, database.explained(job.store):
             self.path = path = lock_store(job, stack)
-            stored = crawl_to_resume(job, path, given, rule_labels)
+            stored = crawl_to_resume(job, path, given, labels)
             self.is_resumed = stored is not None
             if stored:
                 self._carry_over(stored)

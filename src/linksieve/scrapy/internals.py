@@ -37,8 +37,8 @@ class EngineObserver(Protocol):
 
     async def before_callback(self) -> None: ...
 
-    async def process_item(self, item: Any, source: Downloaded | None) -> None:
-        """In place of the pipelines."""
+    async def process_item(self, item: Any, response: Downloaded | None) -> None:
+        """In place of the pipelines. Scrapy gives `response` by name."""
 
 
 def item_processor(crawler: Crawler) -> Callable[..., Awaitable[None]]:
@@ -65,18 +65,14 @@ def observe_engine(
         if isinstance(result, Request):
             return guarded(observer.reschedule, request, result)
         given = observer.begin(request, result)
-        return handle_download(given, request).addCallback(
-            lambda _: guarded(observer.finish, given)
-        )
+        handling = handle_download(given, request)
+        return handling.addCallback(lambda _: guarded(observer.finish, given))
 
     async def on_output(output: Any, response: Downloaded) -> None:
         if isinstance(output, Request):
             guarded(observer.schedule, output, response)
         elif output is not None:
-            await on_item(output, response=response)
-
-    async def on_item(item: Any, *, response: Downloaded | None) -> None:
-        await observer.process_item(item, response)
+            await observer.process_item(output, response)
 
     async def on_callback(result: Downloaded, request: Request) -> Any:
         await observer.before_callback()
@@ -85,7 +81,7 @@ def observe_engine(
     engine.crawl = lambda request: observer.schedule(request, None)
     engine._handle_downloader_output = on_download
     scraper._process_spidermw_output_async = on_output
-    scraper.start_itemproc_async = on_item
+    scraper.start_itemproc_async = observer.process_item
     scraper.call_spider_async = on_callback
 
 

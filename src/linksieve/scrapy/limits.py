@@ -1,6 +1,7 @@
 """Keeping what a resumed run repeats from counting toward the CLOSESPIDER_ limits."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from scrapy import Request, Spider, signals
@@ -11,19 +12,16 @@ from scrapy.http import Response
 from linksieve.scrapy import internals
 
 
+@dataclass(eq=False, repr=False)
 class Limits:
     """Stands between Scrapy's signals and the extension that counts them."""
 
-    def __init__(
-        self,
-        crawler: Crawler,
-        is_repeated: Callable[[Request], bool],
-        is_replaying: Callable[[], bool],
-    ) -> None:
-        self._crawler = crawler
-        self._extension = crawler.get_extension(CloseSpider)
-        self._is_repeated = is_repeated
-        self._is_replaying = is_replaying
+    _crawler: Crawler
+    _is_repeated: Callable[[Request], bool]
+    _is_replaying: Callable[[], bool]
+
+    def __post_init__(self) -> None:
+        self._extension = self._crawler.get_extension(CloseSpider)
         self._has_new_page = self._is_clock_stopped = False
         self._page_counters = self._take_over(signals.response_received, self._on_response)
         self._item_counters = self._take_over(signals.item_scraped, self._on_item)

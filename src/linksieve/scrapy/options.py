@@ -50,9 +50,8 @@ def read(settings: BaseSettings) -> Settings:
         typed = PREFIX + name.upper()
         raise InputError(f"there is no setting {typed}{suggestion(typed, known, cutoff=0.8)}")
     from_file = Config.read(Path(config)).settings if config else {}
-    ours = Settings.checked(
-        _DEFAULTS | from_file | {name: _parsed(name, given[name]) for name in given}
-    )
+    parsed = {name: _parsed(name, value) for name, value in given.items()}
+    ours = Settings.checked(_DEFAULTS | from_file | parsed)
     _refuse_unsupported(ours)
     return ours
 

@@ -194,9 +194,8 @@ class _ScrapyValues(Values):
             case "selector", kind, root:
                 return Selector(root=self.load(root), type=cast(Any, kind))
             case "element", kind, document, path:
-                return Selector(text=_expanded(document).decode(), type=cast(Any, kind)).xpath(
-                    path
-                )[0]
+                page = Selector(text=_expanded(document).decode(), type=cast(Any, kind))
+                return page.xpath(path)[0]
             case "member", name, value:
                 return _class_named(name, Enum)(self.load(value))
             case "mapping", name, pairs:

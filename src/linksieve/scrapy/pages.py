@@ -66,16 +66,13 @@ class PageReader:
             limit = self._settings.max_links
             text, encoding = response.text, response.encoding
             page = Page(text, url, encoding, ours.headers, max_links=limit, robot=self._robot)
-            self._read(page, facts)
+            facts.read(page)
+            if page.url.startswith("https:"):
+                facts.assets = references.insecure_assets_of(page)
+            if self._settings.keep_html:
+                facts.html, facts.extras = zlib.compress(page.html.encode(), 3), Extras.HTML
         facts.links = _with_offers(facts.links, exchange.offers, why_left)
         return facts
-
-    def _read(self, page: Page, facts: PageFacts) -> None:
-        facts.read(page)
-        if page.url.startswith("https:"):
-            facts.assets = references.insecure_assets_of(page)
-        if self._settings.keep_html:
-            facts.html, facts.extras = zlib.compress(page.html.encode(), 3), Extras.HTML
 
 
 def annotation_of(offer: Offer) -> LinkAnnotation | None:

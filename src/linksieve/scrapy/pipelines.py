@@ -30,24 +30,22 @@ class _InPipelines:
 _current: ContextVar[_InPipelines | None] = ContextVar("item", default=None)
 
 
+@dataclass(eq=False, repr=False)
 class Pipelines:
-    def __init__(
-        self,
-        crawler: Crawler,
-        packer: Packer,
-        last_position: int,
-        on_unsent: Callable[[ItemRecord], None],
-    ) -> None:
-        """`on_unsent` gets an item for which the project sent `item_scraped` by itself."""
+    _crawler: Crawler
+    _packer: Packer
+    _last_position: int
+    # Gets an item for which the project sent `item_scraped` by itself.
+    _on_unsent: Callable[[ItemRecord], None]
+
+    def __post_init__(self) -> None:
         self.dropped: Counter[str] = Counter()  # by pipeline
         self.first_error: PageProblem | None = None
-        self._process = internals.item_processor(crawler)
-        self._packer = packer
-        self._positions = itertools.count(last_position + 1)
-        self._on_unsent = on_unsent
-        crawler.signals.connect(self._on_scraped, signals.item_scraped)
-        crawler.signals.connect(self._on_dropped, signals.item_dropped)
-        crawler.signals.connect(self._on_error, signals.item_error)
+        self._process = internals.item_processor(self._crawler)
+        self._positions = itertools.count(self._last_position + 1)
+        self._crawler.signals.connect(self._on_scraped, signals.item_scraped)
+        self._crawler.signals.connect(self._on_dropped, signals.item_dropped)
+        self._crawler.signals.connect(self._on_error, signals.item_error)
 
     async def send(
         self, item: Any, source: internals.Downloaded | None, *, is_replayed: bool = False
@@ -91,7 +89,6 @@ class Pipelines:
     def _on_error(self, failure: Failure) -> None:
         assert failure.value
         pipeline = raiser_of(failure.value, "process_item") or "a pipeline"
-        self._record().problems.append(
-            problem := PageProblem(pipeline, describe_error(failure.value))
-        )
+        problem = PageProblem(pipeline, describe_error(failure.value))
+        self._record().problems.append(problem)
         self.first_error = self.first_error or problem

@@ -68,9 +68,8 @@ class Reasons:
             return refusal(Step.FETCH, "max-depth", f"deeper than DEPTH_LIMIT ({limit})")
         if 0 < (limit := settings.getint("URLLENGTH_LIMIT")) < len(request.url):
             return refusal(Step.TRAP, "trap", f"over URLLENGTH_LIMIT ({limit})")
-        return refusal(
-            Step.FETCH, "middleware", "a spider middleware dropped or replaced the request"
-        )
+        detail = "a spider middleware dropped or replaced the request"
+        return refusal(Step.FETCH, "middleware", detail)
 
     def ignored_when_scheduled(self, request: Request) -> Verdict:
         offsite = self._crawler.get_downloader_middleware(OffsiteMiddleware)
@@ -79,10 +78,8 @@ class Reasons:
         detail = "a handler of the signal request_scheduled raised IgnoreRequest"
         return refusal(Step.FETCH, "middleware", detail)
 
-    def duplicate(self, first_url: str | None) -> Verdict:
-        detail = (
-            f"Scrapy takes it for {first_url}" if first_url else "the duplicate filter dropped it"
-        )
+    def duplicate(self, first: str | None) -> Verdict:
+        detail = f"Scrapy takes it for {first}" if first else "the duplicate filter dropped it"
         return refusal(Step.FETCH, "duplicate", detail)
 
     def not_downloaded(self, request: Request, failure: Failure) -> Verdict:

@@ -7,6 +7,7 @@ transactions and duplicate filters come out right only if they do so on resume t
 import logging
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from scrapy import Request, signals
@@ -29,24 +30,19 @@ from linksieve.spider.values import LostValue
 logger = logging.getLogger(__name__)
 
 
+@dataclass(eq=False, repr=False)
 class Replay:
     """It begins as late as it can, since `start` may set up what the pipelines use."""
 
-    def __init__(
-        self,
-        crawler: Crawler,
-        stored: StoredItems,
-        packer: Packer,
-        pipelines: Pipelines,
-        limits: Limits,
-        on_error: Callable[[Exception], None],
-    ) -> None:
-        self._crawler = crawler
-        self._stored = stored
-        self._packer = packer
-        self._pipelines = pipelines
-        self._limits = limits
-        self._on_error = on_error
+    _crawler: Crawler
+    _stored: StoredItems
+    _packer: Packer
+    _pipelines: Pipelines
+    _limits: Limits
+    _on_error: Callable[[Exception], None]
+
+    def __post_init__(self) -> None:
+        crawler, stored = self._crawler, self._stored
         self._left = stored.in_order()
         self._may_begin = False
         self._is_done = not stored.last_position

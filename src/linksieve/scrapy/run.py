@@ -21,10 +21,8 @@ from linksieve.core.text import counted
 from linksieve.reports.diagnose.spider_runs import why_failed
 from linksieve.reports.graph.graph import Graph
 from linksieve.scrapy import internals
-from linksieve.scrapy.admission import Admission
-from linksieve.scrapy.cookies import SavedCookies
+from linksieve.scrapy.admission import Admission, Duplicates
 from linksieve.scrapy.crawlfile import CrawlFile
-from linksieve.scrapy.duplicates import Duplicates
 from linksieve.scrapy.exchange import Starts
 from linksieve.scrapy.jobs import CLOSED_ITSELF, FAILED, SpiderJob
 from linksieve.scrapy.limits import Limits
@@ -35,8 +33,8 @@ from linksieve.scrapy.reasons import Reasons, link_rules
 from linksieve.scrapy.replay import Replay
 from linksieve.scrapy.resume import Resumption
 from linksieve.scrapy.rules import RequestRules
+from linksieve.scrapy.saved_state import SavedCookies, SavedSpiderState
 from linksieve.scrapy.secrets import ProjectSecrets
-from linksieve.scrapy.spider_state import SavedSpiderState
 from linksieve.scrapy.tracker import Tracker
 from linksieve.spider.unmatched import pattern_warnings
 
@@ -88,10 +86,8 @@ class ScrapyRun:
             crawler, push, self.rules, duplicates, reasons, packer, self.secrets
         )
         pages = PageReader(file.settings, crawler.settings["USER_AGENT"] or "")
-        starts = self._starts
-        self._pipelines = pipelines = Pipelines(
-            crawler, packer, file.items.last_position, starts.items.append
-        )
+        starts, last_position = self._starts, file.items.last_position
+        self._pipelines = pipelines = Pipelines(crawler, packer, last_position, starts.items.append)
         limits = Limits(crawler, self.admission.is_repeated, pipelines.is_replaying)
         self.replay = replay = Replay(crawler, file.items, packer, pipelines, limits, self.fail)
         self.tracker = Tracker(
@@ -173,7 +169,10 @@ class ScrapyRun:
         try:
             save()
         except Unstorable as what:
-            self._warn_once(f"{name} has {what}, which cannot be stored and is lost on resume")
+            message = f"{name} has {what}, which cannot be stored and is lost on resume"
+            if message not in self._warned:
+                self._warned.add(message)
+                logger.warning("%s", message)
 
     def _write_starts(self) -> None:
         starts = self._starts
@@ -185,11 +184,6 @@ class ScrapyRun:
             self.file.set_state("start items", max(starts.items_begun, starts.items_committed))
             starts.items.clear()
             starts.problems.clear()
-
-    def _warn_once(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            logger.warning("%s", message)
 
     def fail(self, error: Exception) -> None:
         """Stop the crawl. Scrapy itself would log the error and go on, with nothing recorded."""

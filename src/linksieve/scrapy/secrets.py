@@ -8,13 +8,8 @@ from urllib.parse import unquote, urlsplit
 from scrapy import Request
 from scrapy.crawler import Crawler
 
+from linksieve.core.rules import secrets
 from linksieve.core.rules.redactor import Redactor
-from linksieve.core.rules.secrets import (
-    is_secret,
-    secrets_of_body,
-    secrets_of_header,
-    secrets_of_url,
-)
 
 logger = logging.getLogger(__name__)
 
@@ -35,14 +30,16 @@ class ProjectSecrets(logging.Filter):
         passwords = (settings["HTTPAUTH_PASS"], getattr(crawler.spider, "http_pass", None))
         self._add(each for each in passwords if each and isinstance(each, str))
         headers = settings.getdict("DEFAULT_REQUEST_HEADERS").items()
-        self._add(each for name, v in headers for each in secrets_of_header(str(name), str(v)))
+        self._add(
+            each for name, v in headers for each in secrets.secrets_of_header(str(name), str(v))
+        )
 
     def learn(self, request: Request, *, is_start: bool = False) -> None:
         """Only a host's first start URL is searched for tokens. In the others they may be ids."""
         self._add(_sent_with(request))
         if is_start and (host := urlsplit(request.url).netloc) not in self._hosts:
             self._hosts.add(host)
-            self._add(secrets_of_url(request.url))
+            self._add(secrets.secrets_of_url(request.url))
 
     def learn_from_middlewares(self, request: Request) -> None:
         """For a request that was sent. Its Cookie header is skipped, since the site set that."""
@@ -75,13 +72,11 @@ def _sent_with(request: Request, but: bytes | None = None) -> Iterator[str]:
     for name, values in request.headers.items():
         for value in values if name != but else ():
             header = name.decode("latin-1"), value.decode("latin-1")
-            yield from secrets_of_header(*header, by_name_only=True)
+            yield from secrets.secrets_of_header(*header, by_name_only=True)
     given: Any = request.cookies
     pairs = given.items() if isinstance(given, dict) else ((c["name"], c["value"]) for c in given)
-    for cookie in pairs:
-        key, text = (
-            each.decode("latin-1") if isinstance(each, bytes) else str(each) for each in cookie
-        )
-        if is_secret(key, text):
+    for pair in pairs:
+        key, text = (v.decode("latin-1") if isinstance(v, bytes) else str(v) for v in pair)
+        if secrets.is_secret(key, text):
             yield text
-    yield from secrets_of_body(request.body)
+    yield from secrets.secrets_of_body(request.body)

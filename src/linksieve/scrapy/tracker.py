@@ -43,36 +43,28 @@ class _Scrape:
     has_raised: bool = False
 
 
+@dataclass(eq=False, repr=False)
 class Tracker:
     """Scrapy's order is unchanged. Only the writing of a result waits for that of its parent."""
 
-    def __init__(
-        self,
-        crawler: Crawler,
-        admission: Admission,
-        rules: RequestRules,
-        reasons: Reasons,
-        pipelines: Pipelines,
-        replay: Replay,
-        pages: PageReader,
-        starts: Starts,
-    ) -> None:
+    _crawler: Crawler
+    _admission: Admission
+    _rules: RequestRules
+    _reasons: Reasons
+    _pipelines: Pipelines
+    _replay: Replay
+    _pages: PageReader
+    _starts: Starts
+
+    def __post_init__(self) -> None:
         # To be written next, each after its parent.
         self.finished: list[ScrapyExchange] = []
         self.unfinished = 0
         self.start_error: str | None = None
-        self._crawler = crawler
-        self._admission = admission
-        self._rules = rules
-        self._reasons = reasons
-        self._pipelines = pipelines
-        self._replay = replay
-        self._pages = pages
-        self._starts = starts
         self._scrapes: dict[int, _Scrape] = {}  # by the id of the result
         self._starts_made: Counter[str] = Counter()
         self._has_skipped_start = self._has_warned_of_starts = False
-        crawler.signals.connect(self._on_spider_error, signals.spider_error)
+        self._crawler.signals.connect(self._on_spider_error, signals.spider_error)
 
     # Requests
 
@@ -178,9 +170,8 @@ class Tracker:
                 refusal = self._reasons.dropped_by_spider_middleware(lost)
                 exchange.offers.append(Offer(lost.url, REQUEST, refusal=refusal))
         if isinstance(result, Failure):
-            outcome = self._pages.no_response(
-                self._reasons.not_downloaded(request, result), exchange
-            )
+            verdict = self._reasons.not_downloaded(request, result)
+            outcome = self._pages.no_response(verdict, exchange)
         else:
             why_left = self._reasons.for_links_of(request, was_parsed=not scrape.has_raised)
             outcome = self._pages.response(result, exchange, why_left)
@@ -204,15 +195,15 @@ class Tracker:
     async def before_callback(self) -> None:
         await self._replay.wait()
 
-    async def process_item(self, item: Any, source: Downloaded | None) -> None:
+    async def process_item(self, item: Any, response: Downloaded | None) -> None:
         """An item that an earlier run committed is left to the replay."""
-        if scrape := self._scrapes.get(id(source)):
+        if scrape := self._scrapes.get(id(response)):
             exchange = scrape.exchange
             await self._replay.wait()
             if exchange.lost_children is None:
-                exchange.items.append(await self._pipelines.send(item, source))
+                exchange.items.append(await self._pipelines.send(item, response))
             else:
-                await self._replay.send_if_lost(item, exchange.id, source)
+                await self._replay.send_if_lost(item, exchange.id, response)
             return
         starts = self._starts
         starts.items_begun += 1
@@ -220,9 +211,9 @@ class Tracker:
         starts.items_in_pipelines += 1
         await self._replay.wait()
         if is_new:
-            starts.items.append(await self._pipelines.send(item, source))
+            starts.items.append(await self._pipelines.send(item, response))
         else:
-            await self._replay.send_if_lost(item, None, source)
+            await self._replay.send_if_lost(item, None, response)
         starts.items_in_pipelines -= 1
         internals.wake_engine(self._crawler)
 

@@ -25,6 +25,9 @@ from linksieve.spider.spiders import CloseSpider
 
 _LONGEST_REFRESH = 100  # seconds; as in Scrapy, a page that waits longer is a page of its own
 _RENDERED = int(Extras.RENDERED)
+_MOVES = (REDIRECT, "refresh")
+_not_followed = partial(LinkAnnotation, "not-followed")
+_NO_REDIRECTS = _not_followed("the spider asked that this redirect not be followed")
 
 
 class SpiderTask(NamedTuple):
@@ -76,7 +79,7 @@ class SpiderFetch:
             facts.links = self._moved_links(facts.links, *move)
         elif error := self._error(facts, http):
             await self._call_errback(error)
-            facts.links = all_refused(facts.links, LinkAnnotation("not-followed", _NO_REDIRECTS))
+            facts.links = all_refused(facts.links, _NO_REDIRECTS)
         else:
             response = self._response(http, page)
             went_well = await self._call_back(response)
@@ -144,9 +147,7 @@ class SpiderFetch:
         encoded = self._runner.encode(moved, self._spec.repeat, rule=self._spec.rule)
         self._secrets |= encoded.secrets
         others = Links.of(link for link in links if link.url != target or link.kind not in _MOVES)
-        others = all_refused(
-            others, LinkAnnotation("not-followed", "the page refreshes to another")
-        )
+        others = all_refused(others, _not_followed("the page refreshes to another"))
         return Links.of([FoundLink(target, REDIRECT, annotation=encoded.annotation), *others])
 
     # Calling back
@@ -162,11 +163,8 @@ class SpiderFetch:
         return HttpError(self._response(http, None))
 
     def _response(self, http: HttpResponse, page: Page | None) -> Response:
-        headers = (
-            (name, value.encode("latin-1"))
-            for name, values in http.headers.items()
-            for value in values
-        )
+        given = http.headers.items()
+        headers = ((name, value.encode("latin-1")) for name, values in given for value in values)
         body = http.body or b""
         response = Response(self._task.url, http.status or 0, headers, body, self._request)
         if page:
@@ -214,7 +212,7 @@ class SpiderFetch:
         if refusal := self._why_no_rules(self._handlers, went_well):
             return all_refused(links, refusal)
         if response._kind != "html":
-            return all_refused(links, LinkAnnotation("not-followed", _NO_REDIRECTS))
+            return all_refused(links, _NO_REDIRECTS)
         rules, problems = self._runner.rules, self._output.problems
         matches = RuleMatches(links, self._settings.max_links)
         added = [url for url, kind in zip(links.urls, links.kinds, strict=True) if kind == "plugin"]
@@ -234,9 +232,7 @@ class SpiderFetch:
             self._output.stop = str(closing.reason) or "cancelled"
         except Exception as error:
             problems.append(PageProblem("spider rules", describe_error(error)))
-            failed = LinkAnnotation(
-                "not-followed", "a spider rule raised an exception on the linking page"
-            )
+            failed = _not_followed("a spider rule raised an exception on the linking page")
             return matches.links(lambda url: failed)
         if matches.is_cut:
             problems.append(links_were_left(self._settings.max_links))
@@ -244,26 +240,19 @@ class SpiderFetch:
 
     def _why_no_rules(self, handlers: Handlers, went_well: bool) -> LinkAnnotation | None:
         if not self._runner.rules:
-            return LinkAnnotation(
-                "no-rule", "no callback requested it, and the spider has no rules"
-            )
+            why = "no callback requested it, and the spider has no rules"
+            return LinkAnnotation("no-rule", why)
         if not went_well:
-            return LinkAnnotation("not-followed", "the linking page's callback raised an exception")
+            return _not_followed("the linking page's callback raised an exception")
         if self._given.must_follow:
             return None
         if not handlers.is_ruled:
-            return LinkAnnotation(
-                "not-followed", "the linking page's request had a callback of its own"
-            )
+            return _not_followed("the linking page's request had a callback of its own")
         if handlers.rule is None:
             follows, why = self._settings.follow_links, "follow_links is off"
         else:
             follows, why = handlers.rule.follow, f"{handlers.rule.label} does not follow links"
-        return None if follows else LinkAnnotation("not-followed", why)
-
-
-_MOVES = (REDIRECT, "refresh")
-_NO_REDIRECTS = "the spider asked that this redirect not be followed"
+        return None if follows else _not_followed(why)
 
 
 @lru_cache(maxsize=4096)

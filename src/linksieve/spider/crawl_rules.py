@@ -10,7 +10,7 @@ from linksieve.spider.extractor import LinkExtractor
 from linksieve.spider.requests import Callback, Request
 from linksieve.spider.responses import Link, Response
 from linksieve.spider.specs import rule_request, rule_spec
-from linksieve.spider.spiders import Rule
+from linksieve.spider.spiders import CrawlSpider, Rule
 from linksieve.spider.unmatched import LinkRule, misses
 
 Function = Callable[..., Any]
@@ -46,7 +46,8 @@ def method_of(spider: object, function: Callback | None, role: str) -> Function 
     return method
 
 
-def bind(spider: object, rules: Any) -> list[BoundRule]:
+def bind(spider: object) -> list[BoundRule]:
+    rules: Any = spider.rules if isinstance(spider, CrawlSpider) else ()
     if isinstance(rules, Rule):
         raise InputError("rules should be a list or a tuple; a tuple of one needs a comma")
     return [_bound(spider, index, rule) for index, rule in enumerate(rules)]

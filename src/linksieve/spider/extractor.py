@@ -78,9 +78,7 @@ class LinkExtractor:
             "attrs": () if self._scan.attrs == ("href",) else self._scan.attrs,
         }
         # Sorted, since a set's order differs from run to run and a resumed crawl compares this.
-        parts = [
-            f"{name}={' | '.join(sorted(values))}" for name, values in chosen.items() if values
-        ]
+        parts = [f"{name}={' | '.join(sorted(given))}" for name, given in chosen.items() if given]
         self._description = ", ".join(parts) or "any link"
 
     def __repr__(self) -> str:

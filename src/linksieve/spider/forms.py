@@ -1,14 +1,11 @@
 """Reading an HTML form as a browser would submit it. Forms are lxml's elements."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 from urllib.parse import urlencode, urlsplit
 
 from linksieve.spider.requests import Request
 from linksieve.spider.responses import Response
-
-if TYPE_CHECKING:
-    from parsel import Selector
 
 FormData: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
@@ -16,20 +13,15 @@ FormData: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 _BUTTONS = ("submit", "image", "reset")
 
 
-def find(
-    page: "Selector",
-    name: str | None,
-    id: str | None,
-    number: int,
-    xpath: str | None,
-    css: str | None,
+def _find(
+    page: Response, name: str | None, id: str | None, number: int, xpath: str, css: str
 ) -> Any:
     if name is not None:
         found, sought = page.xpath("//form[@name=$name]", name=name), f"named '{name}'"
     elif id is not None:
         found, sought = page.xpath("//form[@id=$id]", id=id), f"with the id '{id}'"
     elif css or xpath:
-        inside = page.css(css) if css else page.xpath(xpath or "")
+        inside = page.css(css) if css else page.xpath(xpath)
         found, sought = inside.xpath("ancestor-or-self::form[1]"), f"at '{css or xpath}'"
     else:
         found, sought = page.xpath("//form")[number:], f"number {number}"
@@ -51,7 +43,7 @@ def _values_of(field: Any) -> list[str]:
     return [field.value or ""]
 
 
-def clicked(form: Any, clickdata: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
+def _clicked(form: Any, clickdata: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
     """The field that the pressed button adds: the first, or the one with these attributes."""
     buttons = [each for each in form.iter("input", "button") if _submits(each)]
     if clickdata and "nr" in clickdata:
@@ -101,9 +93,9 @@ class FormRequest(Request):
         **kwargs: Any,
     ) -> Self:
         """Submit one of the page's forms. `formdata` replaces its fields, and None drops one."""
-        form = find(response.selector, formname, formid, formnumber, formxpath, formcss)
+        form = _find(response, formname, formid, formnumber, formxpath or "", formcss or "")
         given = _pairs(formdata or {})
-        fields = _fields(form) + ([] if dont_click else clicked(form, clickdata))
+        fields = _fields(form) + ([] if dont_click else _clicked(form, clickdata))
         replaced = {name for name, _ in given}
         fields = [(name, value) for name, value in fields if name not in replaced]
         fields += [(name, value) for name, value in given if value is not None]

@@ -104,9 +104,7 @@ class RuleMatches:
 
 
 def all_refused(links: Links, refusal: LinkAnnotation) -> Links:
-    annotations = [
-        _merged(refusal, earlier) if earlier else refusal for earlier in links.annotations
-    ]
+    annotations = [_merged(refusal, each) if each else refusal for each in links.annotations]
     return Links(links.urls, links.kinds, links.texts, links.rels, annotations)
 
 

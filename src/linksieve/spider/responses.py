@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from urllib.parse import urljoin
 
 from linksieve.core import urls
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Kind = Literal["html", "xml", "json", "text", "binary"]
 ErrorKind = type[BaseException]
+Target: TypeAlias = "str | Link | Selector"
 
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([^\"';\s]+)", re.IGNORECASE)
 # The "binary data bytes" of the WHATWG MIME Sniffing standard.
@@ -114,11 +115,7 @@ class Response:
         return urljoin(self._base, url)
 
     def follow(
-        self,
-        url: "str | Link | Selector",
-        callback: Callback | None = None,
-        *args: Any,
-        **options: Any,
+        self, url: Target, callback: Callback | None = None, *args: Any, **options: Any
     ) -> Request:
         """A request for a relative URL, a Link, or a selected attribute or `<a>` element."""
         positional = dict(zip(_FOLLOW_ARGUMENTS[: len(args)], args, strict=True))
@@ -132,7 +129,7 @@ class Response:
 
     def follow_all(
         self,
-        urls: "Iterable[str | Link | Selector] | None" = None,
+        urls: Iterable[Target] | None = None,
         callback: Callback | None = None,
         *args: Any,
         css: str | None = None,

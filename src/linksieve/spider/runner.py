@@ -49,9 +49,7 @@ class SpiderRunner:
         self.spider = spider = _instance(spider, arguments)
         self.name = spider.name or type(spider).__name__
         self.arguments = digest_of(self.name, arguments)
-        self.rules = (
-            crawl_rules.bind(spider, spider.rules) if isinstance(spider, CrawlSpider) else []
-        )
+        self.rules = crawl_rules.bind(spider)
         self.link_rules = tuple(LinkRule(rule.label, rule.extractor) for rule in self.rules)
         self.codec = RequestCodec(spider)
         self.options = options.SpiderOptions(options.SpiderSettings())
@@ -206,9 +204,8 @@ class SpiderRunner:
 def ignored_meta(request: Request) -> list[PageProblem]:
     """A problem for each of this request's meta keys that Scrapy supports and we ignore."""
     keys = sorted(IGNORED_META.intersection(request.meta))
-    return [
-        PageProblem("request", f"meta['{key}'] is not supported, and had no effect") for key in keys
-    ]
+    messages = (f"meta['{key}'] is not supported, and had no effect" for key in keys)
+    return [PageProblem("request", message) for message in messages]
 
 
 def _instance(spider: Any, arguments: Mapping[str, Any]) -> Spider:

@@ -11,13 +11,7 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from linksieve.core import urls
-from linksieve.core.rules.secrets import (
-    is_plain_header,
-    is_secret,
-    may_have_password,
-    secrets_of_body,
-    secrets_of_header,
-)
+from linksieve.core.rules import secrets
 from linksieve.core.rules.verdicts import DEFAULT_PRIORITY, LinkAnnotation
 from linksieve.core.settings.model import header_name, one_line
 from linksieve.spider.requests import Request
@@ -77,9 +71,9 @@ class RequestSecrets(NamedTuple):
 
     def values(self) -> Iterator[str]:
         for header in self.headers.items():
-            yield from secrets_of_header(*header, by_name_only=True)
-        yield from (c["value"] for c in self.cookies if is_secret(c["name"], c["value"]))
-        yield from secrets_of_body(base64.b64decode(self.body))
+            yield from secrets.secrets_of_header(*header, by_name_only=True)
+        yield from (c["value"] for c in self.cookies if secrets.is_secret(c["name"], c["value"]))
+        yield from secrets.secrets_of_body(base64.b64decode(self.body))
 
 
 class EncodedRequest(NamedTuple):
@@ -106,17 +100,17 @@ class RequestCodec:
         if not _METHOD.fullmatch(request.method):
             raise ValueError(f"{request.method!r} is not a valid method")
         headers = _checked_headers(request)
-        shown = {name: value for name, value in headers.items() if is_plain_header(name)}
+        shown = {name: value for name, value in headers.items() if secrets.is_plain_header(name)}
         hidden = RequestSecrets(
             {name: value for name, value in headers.items() if name not in shown},
             _checked_cookies(request),
             base64.b64encode(request.body).decode(),
         )
-        secrets = {}
+        private = {}
         if any(hidden):
             text = json.dumps(hidden._asdict())
             digest = hashlib.blake2b(text.encode(), key=self._salt).hexdigest()[:24]
-            secrets[secrets_key or digest] = text
+            private[secrets_key or digest] = text
         meta = {key: value for key, value in request.meta.items() if key != "depth"}
         spec = RequestSpec(
             rule,
@@ -131,7 +125,7 @@ class RequestCodec:
             flags=request.flags,
             repeat=repeat,
             variant=_fingerprint(request, url, repeat),
-            secrets=next(iter(secrets), ""),
+            secrets=next(iter(private), ""),
         )
         priority = min(10, max(1, DEFAULT_PRIORITY + request.priority))
         annotation = LinkAnnotation(
@@ -140,17 +134,17 @@ class RequestCodec:
             variant=spec.variant,
             claim=spec.dump(),
         )
-        return EncodedRequest(url, annotation, secrets)
+        return EncodedRequest(url, annotation, private)
 
-    def decode(self, spec: RequestSpec, url: str, secrets: str | None) -> Request:
+    def decode(self, spec: RequestSpec, url: str, private: str | None) -> Request:
         if spec.rule is not None and spec.text is not None:
             return rule_request(spec.rule, url, spec.text)
-        if spec.secrets and secrets is None:
+        if spec.secrets and private is None:
             raise LostValue(
                 "the request's body or credentials were in the private file beside the crawl "
                 "file, which is gone; use --update to make the request again"
             )
-        hidden, load = RequestSecrets.load(secrets), self.values.load
+        hidden, load = RequestSecrets.load(private), self.values.load
         return Request(
             url,
             callback=load(spec.callback),
@@ -197,7 +191,7 @@ def redirected(request: Request, target: str, reason: int | str) -> Request:
     is_elsewhere = urls.origin_of(target) not in (source, secure)
     for name in moved.headers.to_unicode_dict():
         is_stale = name.startswith("Content-") and moved.method != request.method
-        if is_stale or (is_elsewhere and (name == "Host" or not is_plain_header(name))):
+        if is_stale or (is_elsewhere and (name == "Host" or not secrets.is_plain_header(name))):
             del moved.headers[name]
     return moved
 
@@ -210,7 +204,7 @@ def _fingerprint(request: Request, url: str, repeat: str) -> str:
 
 def _body_hash(body: bytes, url: str) -> str:
     # The hash is in the crawl file, where guesses at a password could be tried against it.
-    if may_have_password(body):
+    if secrets.may_have_password(body):
         return _slow_hash(hashlib.sha256(body).digest(), url)
     return hashlib.blake2b(body, digest_size=10).hexdigest()
 

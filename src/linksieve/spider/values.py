@@ -19,15 +19,10 @@ from uuid import UUID
 from pydantic import BaseModel
 
 _TAG = "$"
-_COLLECTIONS: dict[str, Callable[[Any], Any]] = {
-    kind.__name__: kind for kind in (tuple, set, frozenset)
-}
+_COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (tuple, set, frozenset)}
 _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     **{kind.__name__: kind.fromisoformat for kind in (datetime, date, time)},
-    "Decimal": Decimal,
-    "UUID": UUID,
-    "float": float,
-    type(Path()).__name__: Path,
+    **{kind.__name__: kind for kind in (Decimal, UUID, float, type(Path()))},
 }
 _WRITTEN_AS_TEXT = (datetime, date, time, Decimal, UUID, float, type(Path()))
 

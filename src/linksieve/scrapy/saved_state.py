@@ -1,6 +1,8 @@
-"""Saving and restoring Scrapy's cookie jars, so that a login outlives a kill."""
+"""What a project keeps in memory, saved so that it outlives a kill: cookies and `spider.state`."""
 
+import inspect
 import json
+import logging
 from collections import defaultdict
 from http.cookiejar import Cookie
 from typing import Any
@@ -13,6 +15,9 @@ from scrapy.http import Response
 from linksieve.scrapy import internals
 from linksieve.scrapy.crawlfile import CrawlFile
 from linksieve.scrapy.packing import Packer, Unstorable
+from linksieve.spider.values import LostValue
+
+logger = logging.getLogger(__name__)
 
 _PREFIX = "jar "
 
@@ -67,3 +72,32 @@ class SavedCookies:
         self._saved_domains[key].update(by_domain)
         for domain, cookies in by_domain.items():
             self._file.add_secret(_PREFIX + self._packer.pack([key, domain]), json.dumps(cookies))
+
+
+class SavedSpiderState:
+    """Keeps `spider.state` between runs, as Scrapy does with JOBDIR."""
+
+    def __init__(self, spider: Any, file: CrawlFile, packer: Packer) -> None:
+        self._spider = spider
+        self._file = file
+        self._packer = packer
+
+    def restore(self) -> None:
+        # Not for every spider: `state` is also a common name for an optional argument.
+        if not hasattr(self._spider, "state") and _reads_state(type(self._spider)):
+            self._spider.state = {}
+        if isinstance(state := getattr(self._spider, "state", None), dict):
+            try:
+                state.update(self._packer.unpack(self._file.state("spider", "{}")))
+            except LostValue as lost:
+                logger.warning("spider.state cannot be restored: %s", lost)
+
+    def save(self) -> None:
+        """Raises `Unstorable`."""
+        if isinstance(state := getattr(self._spider, "state", None), dict):
+            self._file.set_state("spider", self._packer.pack(state))
+
+
+def _reads_state(spider: type) -> bool:
+    methods = inspect.getmembers(spider, inspect.isfunction)
+    return any("state" in method.__code__.co_names for _, method in methods)
