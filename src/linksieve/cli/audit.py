@@ -62,7 +62,7 @@ def command(
 def after_crawl(path: Path, kinds: Collection[str], *, quiet: bool) -> int:
     """Print the whole audit with --audit, else only the failing kinds. Returns the exit status."""
     audit = _audit(path, {})
-    if audit._site.settings.audit and not quiet:
+    if audit.site.settings.audit and not quiet:
         _print(audit, as_json=False)
     else:
         say(*_finding_lines(audit, kinds), *_caveats(audit))
@@ -77,11 +77,10 @@ def _audit(path: Path, overrides: Mapping[str, object]) -> Audit:
 def _print(audit: Audit, *, as_json: bool) -> None:
     try:
         if as_json:
-            for finding in audit._stream(audit.counts):
+            for finding in audit.stream(audit.counts):
                 show_json({name: getattr(finding, name) for name in _JSON_FIELDS})
         else:
-            lines = [_totals(audit), *_finding_lines(audit, CHECKS), *_ranking(audit)]
-            show(*lines)
+            show(_totals(audit), *_finding_lines(audit, CHECKS), *_ranking(audit))
         sys.stdout.flush()
     except OSError as error:
         if not is_closed_pipe(error):
@@ -93,9 +92,8 @@ def _print(audit: Audit, *, as_json: bool) -> None:
 def _verdict(audit: Audit, kinds: Collection[str]) -> int:
     failing = {kind: count for kind, count in audit.counts.items() if kind in kinds}
     if failing:
-        say(
-            f"The check failed: {counted(sum(failing.values()), 'finding')} ({', '.join(failing)})."
-        )
+        findings = counted(sum(failing.values()), "finding")
+        say(f"The check failed: {findings} ({', '.join(failing)}).")
     return 1 if failing else 0
 
 
@@ -108,7 +106,7 @@ def _totals(audit: Audit) -> str:
     for kind, count in audit.counts.items():
         counts[CHECKS[kind].severity] += count
     totals = ", ".join(counted(counts[severity], severity) for severity in _FINDINGS_SHOWN)
-    pages = counted(len(audit._site.fetched), "page")
+    pages = counted(len(audit.site.fetched), "page")
     return f"{totals} on {pages}" + (" (partial)" if audit.partial else "")
 
 
@@ -120,7 +118,7 @@ def _finding_lines(audit: Audit, kinds: Collection[str]) -> Iterator[str]:
         yield from ("", f"{check.heading}: {count:,} ({check.severity}, {kind})")
         yield f"  {check.why} {check.fix}"
         shown = _FINDINGS_SHOWN[check.severity]
-        for finding in itertools.islice(audit._stream([kind]), shown):
+        for finding in itertools.islice(audit.stream([kind]), shown):
             yield with_readable_urls(f"  {finding.url}  {finding.detail}")
             yield from (with_readable_urls(f"      {line}") for line in _evidence(finding))
         yield from (f"  {line}" for line in _and_more(count - shown))
@@ -145,7 +143,7 @@ def _and_more(count: int) -> list[str]:
 
 
 def _ranking(audit: Audit) -> Iterator[str]:
-    site = audit._site
+    site = audit.site
     if site.fetched:
         yield from ("", "PageRank  Links in  Page")
         for page in heapq.nlargest(_URLS_SHOWN, site.fetched, key=lambda p: site.pagerank[p.id]):

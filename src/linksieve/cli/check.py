@@ -69,9 +69,7 @@ def command(
     has_other_work = bool(against or file.must_crawl or file.must_skip)
     if typed_urls == ["-"] or (not typed_urls and _is_piped(must_not_wait=has_other_work)):
         lines = (line.strip() for line in standard_input().split("\n"))
-        typed_urls = [
-            line.partition("\t")[0] for line in lines if line and not line.startswith("#")
-        ]
+        typed_urls = [line.partition("\t")[0] for line in lines if line and line[0] != "#"]
     elif not (typed_urls or chosen or has_other_work):
         raise InputError("nothing to check: give URLs, --config or --against")
     for typed in typed_urls or ():

@@ -132,7 +132,7 @@ def command(
 
         check_feeds(feeds := parse_feeds(overwritten, appended), path, inputs)
         own.append(FieldsRequired())
-        status = with_feeds(crawl, feeds, path, quiet=quiet).status
+        status = with_feeds(crawl, feeds, path, (), quiet=quiet).status
     else:
         status = crawl()
     if not status and (fail_on is not None or settings.audit):

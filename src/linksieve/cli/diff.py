@@ -42,10 +42,8 @@ def _shown(value: object) -> object:
 
 def _lines(change: Change) -> list[str]:
     details = [
-        "content: the text differs"
-        if name == "content"
-        else f"{name}: {_shown(old)} -> {_shown(new)}"
-        for name, (old, new) in change.changes.items()
+        "content: the text differs" if name == "content" else f"{name}: {_shown(a)} -> {_shown(b)}"
+        for name, (a, b) in change.changes.items()
     ]
     details += [f"linked from {url}" for url in change.referrers]
     lines = [f"{change.kind:<8} {change.url}", *(f"{'':<10} {detail}" for detail in details)]

@@ -30,11 +30,9 @@ def command(
 
 
 def _lines(explanation: Explanation) -> Iterator[str]:
-    facts = [
-        explanation.reason,
-        explanation.response_status and f"HTTP {explanation.response_status}",
-    ]
-    facts.append(None if explanation.depth is None else f"depth {explanation.depth}")
+    status, depth = explanation.response_status, explanation.depth
+    facts = [explanation.reason, status and f"HTTP {status}"]
+    facts.append(None if depth is None else f"depth {depth}")
     details = ", ".join(str(fact) for fact in facts if fact)
     referrers = explanation.referrers[:_REFERRERS_SHOWN]
     if more := len(explanation.referrers) - len(referrers):

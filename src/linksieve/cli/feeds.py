@@ -54,12 +54,7 @@ def check_feeds(
 
 
 def with_feeds(
-    run: Callable[[], int],
-    feeds: Sequence[Feed],
-    store: Path,
-    fields: Sequence[str] = (),
-    *,
-    quiet: bool,
+    run: Callable[[], int], feeds: list[Feed], store: Path, fields: Sequence[str], *, quiet: bool
 ) -> Outcome:
     """Run a crawl, and then write its items."""
     try:

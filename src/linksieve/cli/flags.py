@@ -1,9 +1,9 @@
 """Flags made from the settings model, so that the two cannot drift apart."""
 
-import inspect
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -56,11 +56,11 @@ def with_settings(only: Collection[str] | None = None) -> Callable[[Command], Co
     """Give a command a flag for each setting, which it takes as `**flags`."""
 
     def decorate(command: Command) -> Command:
-        signature = inspect.signature(command)
-        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        declared = signature(command)
+        own = [p for p in declared.parameters.values() if p.kind is not p.VAR_KEYWORD]
         names = [name for name in Settings.model_fields if not only or name in only]
         flags = [_flag(name) for name in names if Settings.traits(name).has_flag]
-        command.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
+        command.__signature__ = declared.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
         command.__annotations__ = {p.name: p.annotation for p in (*own, *flags)}
         return command
 
@@ -96,7 +96,7 @@ def _is_home_page(word: str) -> bool:
     return path in ("", "index.html") and not word.endswith((".xml", ".gz", ".txt"))
 
 
-def _flag(name: str) -> inspect.Parameter:
+def _flag(name: str) -> Parameter:
     field = Settings.model_fields[name]
     spelled, help_text = name.replace("_", "-"), field.description or ""
     types = set(get_args(field.annotation) or [field.annotation])
@@ -117,12 +117,8 @@ def _flag(name: str) -> inspect.Parameter:
     option = typer.Option(
         *names, help=help_text, metavar=metavar, show_default=False, rich_help_panel=group
     )
-    return inspect.Parameter(
-        name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None,
-        annotation=Annotated[kind | None, option],
-    )
+    annotation = Annotated[kind | None, option]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def _fields(given: Iterable[str]) -> dict[str, str]:

@@ -38,16 +38,14 @@ class GroupedHelp(TyperCommand):
         with formatter.section("Examples"):
             for purpose, arguments in EXAMPLES[self.name or ""].items():
                 formatter.write(f"  # {purpose}\n  linksieve {self.name} {arguments}\n")
-        sections: dict[str, list[tuple[str, str]]] = {
-            title: [] for title in ("Arguments", *HelpGroup)
-        }
+        titles = ("Arguments", *HelpGroup)
+        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in titles}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, TyperArgument):
                 sections["Arguments"].append((str(parameter.metavar), parameter.help or ""))
             elif record := parameter.get_help_record(ctx):
-                sections[getattr(parameter, "rich_help_panel", None) or HelpGroup.COMMON].append(
-                    record
-                )
+                group = getattr(parameter, "rich_help_panel", None) or HelpGroup.COMMON
+                sections[group].append(record)
         for title, records in sections.items():
             if records:
                 with formatter.section(title):

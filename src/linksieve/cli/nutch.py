@@ -4,7 +4,7 @@ import socketserver
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import typer
 
@@ -36,9 +36,7 @@ KeepOpen = Annotated[
 Why = Annotated[bool, typer.Option("--why", help="After a tab, add what decided.")]
 
 
-class _Answer(NamedTuple):
-    result: str
-    reason: str
+_Answer = tuple[str, str]  # the result, and what decided it
 
 
 @command.command(no_args_is_help=True)
@@ -59,10 +57,10 @@ def filterchecker(
     def answer(url: str) -> _Answer:
         opinions = list(chain.opinions(url))
         if opinions and not opinions[-1].admits:
-            return _Answer(f"-{url}", opinions[-1].detail)
-        return _Answer(f"+{url}", "; ".join(each.detail for each in opinions) or "no filter is on")
+            return f"-{url}", opinions[-1].detail
+        return f"+{url}", "; ".join(each.detail for each in opinions) or "no filter is on"
 
-    _announce(chain, "URLFilters", chain._filters)
+    _announce(chain, "URLFilters", chain.filters)
     _run(answer, why, None if stdin else listen, keep_open)
 
 
@@ -87,14 +85,14 @@ def normalizerchecker(
     def answer(url: str) -> _Answer:
         reasons: list[str] = []
         try:
-            result = chain._normalized(url, scope, reasons)
+            result = chain.normalized(url, scope, reasons)
         except InputError:
             raise  # a fault in the rules ends the run
         except ValueError as error:
-            return _Answer("", str(error))
-        return _Answer(result, "; ".join(reasons) or "unchanged")
+            return "", str(error)
+        return result, "; ".join(reasons) or "unchanged"
 
-    _announce(chain, "URLNormalizers", chain._chain(scope))
+    _announce(chain, "URLNormalizers", chain.normalizers_for(scope))
     _run(answer, why, None if stdin else listen, keep_open)
 
 

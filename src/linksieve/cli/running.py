@@ -21,7 +21,7 @@ from linksieve.core.system import STOP_SIGNALS
 from linksieve.core.text import counted
 from linksieve.core.workers.tuning import tune_process
 from linksieve.reports.diagnose import summary
-from linksieve.reports.diagnose.spider_runs import why_failed
+from linksieve.reports.diagnose.summary import why_failed
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.stored import StoredCrawl
 

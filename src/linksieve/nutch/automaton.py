@@ -1,17 +1,7 @@
 """The patterns of Nutch's automaton filter: the grammar of dk.brics.automaton."""
 
-from linksieve.core.rules.automaton import (
-    ANYTHING,
-    EMPTY,
-    NOTHING,
-    Term,
-    all_of,
-    any_of,
-    complement,
-    one_of,
-    repeat,
-    sequence,
-)
+from linksieve.core.rules import automaton
+from linksieve.core.rules.automaton import EMPTY, Term, any_of, one_of, sequence
 from linksieve.core.rules.charset import EVERYTHING, CharSet, spans
 from linksieve.nutch import java
 from linksieve.nutch.javascan import BadPattern, Cursor, Untranslatable
@@ -50,7 +40,7 @@ def _interval(text: str) -> Term:
         _digits_between(f"{low:0{width}}", f"{min(high, 10**width - 1):0{width}}")
         for width in range(len(str(low)), len(str(high)) + 1)
     ]
-    return sequence([repeat(one_of(spans("0")), 0, None), any_of(ways)])
+    return sequence([automaton.repeat(one_of(spans("0")), 0, None), any_of(ways)])
 
 
 class AutomatonPattern(Cursor):
@@ -80,7 +70,7 @@ class AutomatonPattern(Cursor):
         terms = [self._concatenation()]
         while self.take("&"):
             terms.append(self._concatenation())
-        return all_of(terms)
+        return automaton.all_of(terms)
 
     def _concatenation(self) -> Term:
         terms = [self._repetition()]
@@ -92,7 +82,7 @@ class AutomatonPattern(Cursor):
         term = self._atom()
         while sign := self.take("?*+{"):
             count = {"?": (0, 1), "*": (0, None), "+": (1, None)}.get(sign) or self._count()
-            term = repeat(term, *count)
+            term = automaton.repeat(term, *count)
         return term
 
     def _count(self) -> tuple[int, int | None]:
@@ -105,15 +95,15 @@ class AutomatonPattern(Cursor):
     def _atom(self) -> Term:
         match self.take('~[.#@"(<'):
             case "~":
-                return complement(self._atom())
+                return automaton.complement(self._atom())
             case "[":
                 return one_of(~self._members() if self.take("^") else self._members())
             case ".":
                 return one_of(EVERYTHING)
             case "#":
-                return NOTHING
+                return automaton.NOTHING
             case "@":
-                return ANYTHING
+                return automaton.ANYTHING
             case '"':
                 return sequence(one_of(spans(unit)) for unit in self._until('"'))
             case "<":

@@ -53,13 +53,12 @@ class BasicURLNormalizer(Normalizer, key="basic"):
 
     def _normal_host(self, host: str) -> str:
         host = (javaurl.form_decode(host) if "%" in host else host).lower()
+        is_2008 = self._idna2008
         try:
             if self._idn == "toascii" and not host.isascii():
-                host = (
-                    _uts46(host, to_ascii=True) if self._idna2008 else host.encode("idna").decode()
-                )
+                host = _uts46(host, to_ascii=True) if is_2008 else host.encode("idna").decode()
             elif self._idn == "tounicode" and "xn--" in host:
-                host = _uts46(host, to_ascii=False) if self._idna2008 else _idna2003_unicode(host)
+                host = _uts46(host, to_ascii=False) if is_2008 else _idna2003_unicode(host)
         except UnicodeError:
             raise javaurl.MalformedURL(f"'{host}' is not a valid international name") from None
         return host.removesuffix(".") if self._trim_dot else host

@@ -30,22 +30,22 @@ _BY_FILE_NAME: dict[str, type[Plugin]] = {
 class NutchConf:
     """Make one with `load` or `of`."""
 
-    _filters: Sequence[URLFilter] = ()
+    filters: Sequence[URLFilter] = ()
     # By scope. "" stands for every scope that has no chain of its own.
     _normalizers: Mapping[str, Sequence[Normalizer]] = field(default_factory=lambda: {"": ()})
     _loop_count: int = 1
     _links: LinkPolicy = field(default_factory=LinkPolicy)
     _exemptions: BuiltInFilter | None = None
+    # The user agent and the delay, for a crawl that is given none.
+    settings: Mapping[str, str | float] = field(default_factory=dict)
     # Probable mistakes in the configuration, which Nutch itself would not report.
     warnings: list[str] = field(default_factory=list)
     # The user's Python filters, which are missing from a chain that was rebuilt from a snapshot.
     left_out: list[str] = field(default_factory=list)
-    # The user agent and the delay, for a crawl that is given none.
-    _settings: Mapping[str, str | float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         chains = self._normalizers.values()
-        for part in (*self._filters, *(step for c in chains for step in c), self._exemptions):
+        for part in (*self.filters, *(step for c in chains for step in c), self._exemptions):
             if isinstance(part, Plugin):
                 self.warnings += part.warnings
         self.warnings = list(dict.fromkeys(self.warnings))
@@ -79,7 +79,7 @@ class NutchConf:
                 LinkPolicy(**snapshot["links"]),
                 _restore(**snapshot["exemptions"]) if snapshot["exemptions"] else None,
                 left_out=[saved["python"] for saved in filters if "id" not in saved],
-                _settings=dict(snapshot.get("settings", {})),
+                settings=dict(snapshot.get("settings", {})),
             )
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"the stored Nutch configuration is damaged: {error!r}") from None
@@ -87,7 +87,7 @@ class NutchConf:
     def snapshot(self) -> dict[str, Any]:
         """All that decides verdicts, and nothing else, as plain JSON values."""
         return {
-            "filters": [_filter_snapshot(each) for each in self._filters],
+            "filters": [_filter_snapshot(each) for each in self.filters],
             "normalizers": {
                 scope: [step.snapshot() for step in chain]
                 for scope, chain in self._normalizers.items()
@@ -103,7 +103,7 @@ class NutchConf:
 
     def opinions(self, url: str) -> Iterator[Opinion]:
         """Each filter's answer, in order, ending with the first refusal."""
-        for each in self._filters:
+        for each in self.filters:
             # A user's `accepts` is what counts, even in a subclass of a built-in filter.
             opinion = each.opinion(url) if type(each) in FILTERS else URLFilter.opinion(each, url)
             yield opinion
@@ -117,13 +117,13 @@ class NutchConf:
 
     def normalize(self, url: str, scope: str = "default") -> str:
         """The rewritten URL. Raises `ValueError`, naming the normalizer, where Nutch drops it."""
-        return self._normalized(url, scope, None)
+        return self.normalized(url, scope, None)
 
-    def _normalized(self, url: str, scope: str, reasons: list[str] | None) -> str:
+    def normalized(self, url: str, scope: str, reasons: list[str] | None) -> str:
         """Adds to `reasons` the rule behind each change."""
         for _ in range(self._loop_count):
             before = url
-            for step in self._chain(scope):
+            for step in self.normalizers_for(scope):
                 try:
                     result = step.normalize(url, scope)
                     if reasons is not None and result != url:
@@ -146,9 +146,9 @@ class NutchConf:
         return self._links.objection(source, target, redirect, self._exemptions)
 
     def rule_lists(self) -> list[RuleList]:
-        return [each.rule_list() for each in self._filters if isinstance(each, SignedRules)]
+        return [each.rule_list() for each in self.filters if isinstance(each, SignedRules)]
 
-    def _chain(self, scope: str) -> Sequence[Normalizer]:
+    def normalizers_for(self, scope: str) -> Sequence[Normalizer]:
         return self._normalizers.get(scope, self._normalizers[""])
 
 
@@ -171,9 +171,7 @@ def load(
     exemptions = folder.exemptions() if links.ignore_external else None
     filters, normalizers = folder.filters(), folder.normalizers()
     loops, settings = folder.loop_count(), folder.crawl_settings()
-    return NutchConf(
-        filters, normalizers, loops, links, exemptions, folder.warnings, _settings=settings
-    )
+    return NutchConf(filters, normalizers, loops, links, exemptions, settings, folder.warnings)
 
 
 def _load_file(path: Path) -> NutchConf:

@@ -22,7 +22,7 @@ class NutchFilters(Extension):
         plan.warnings += conf.warnings if conf else ()
         rules_before = stored and {key: value for key, value in stored.items() if key != "settings"}
         plan.rules_changed |= rules != rules_before
-        taken = _take_settings(plan, conf._settings if conf else {})
+        taken = _take_settings(plan, conf.settings if conf else {})
         plan.meta[NUTCH_RULES] = rules | {"settings": taken} if rules and taken else rules
 
 

@@ -26,9 +26,7 @@ def crawl_settings(properties: Properties, warnings: list[str]) -> dict[str, str
     if (delay := _seconds(properties, name := _delay_property(properties))) is not None:
         settings["delay"] = delay
         obeyed.add(name)
-    ignored = [
-        name for name in properties.chosen() if name.startswith(_OF_FETCHING) and name not in obeyed
-    ]
+    ignored = [n for n in properties.chosen() if n.startswith(_OF_FETCHING) and n not in obeyed]
     if ignored:  # never with their values, which may be passwords
         warnings.append(
             "linksieve fetches by its own settings, and ignores these Nutch properties: "

@@ -32,11 +32,9 @@ _DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".deflate": zlib.decompress,
 }
 # Nutch finds the files of these only on its class path, where an absolute name is never found.
-_CLASS_PATH_ONLY = frozenset(
-    {
-        *(f"urlfilter-{key}" for key in ("regex", "automaton", "prefix", "suffix", "ignoreexempt")),
-        RegexURLNormalizer.plugin_id,
-    }
+_CLASS_PATH_ONLY = (
+    *(f"urlfilter-{key}" for key in ("regex", "automaton", "prefix", "suffix", "ignoreexempt")),
+    RegexURLNormalizer.plugin_id,
 )
 
 

@@ -73,11 +73,6 @@ class AjaxURLNormalizer(Normalizer, key="ajax"):
         return f"{url.origin}{url.path}{'?' if query else ''}{query}#!{state}"
 
 
-class _RegexRule(NamedTuple):
-    line: int
-    substitution: Substitution
-
-
 class RegexURLNormalizer(Normalizer, key="regex"):
     """Applies each rule of regex-normalize.xml, in order."""
 
@@ -85,14 +80,14 @@ class RegexURLNormalizer(Normalizer, key="regex"):
     property_stem = "urlnormalizer.regex"
 
     def _read(self) -> None:
-        self.rules: list[_RegexRule] = []
+        self.rules: list[tuple[int, Substitution]] = []  # each with its line
         try:
             for element in xmltree.parse(self.text, self.name).elements if self.text else ():
                 self._add_rule(element)
         except xmltree.IllFormed as error:
             self.rules.clear()
             self.warnings.append(f"{error}; as in Nutch, none of the file's rules is applied")
-        self._patterns = PatternSet([rule.substitution.pattern.search for rule in self.rules])
+        self._patterns = PatternSet([rule.pattern.search for _, rule in self.rules])
 
     def _add_rule(self, element: xmltree.XmlNode) -> None:
         fields = {}
@@ -116,13 +111,14 @@ class RegexURLNormalizer(Normalizer, key="regex"):
             raise self._error(element.line, error.about(fields["pattern"])) from None
         if rule.fault:
             self._warn(element.line, f"{rule.fault}, so a URL that the rule matches is dropped")
-        self.rules.append(_RegexRule(element.line, rule))
+        self.rules.append((element.line, rule))
 
     def normalize(self, url: str, scope: str) -> str:
         try:
             first = self._patterns.first(url)
         except PatternTimeout as timeout:
-            raise self._timed_out(self.rules[timeout.index].line) from None
+            line, _ = self.rules[timeout.index]
+            raise self._timed_out(line) from None
         for line, rule in self.rules[first:] if first is not None else ():
             try:
                 url = rule.apply(url)

@@ -181,19 +181,18 @@ class CrawlFile:
         public, secret = exchange.packed or (None, None)
         if secret:
             self.add_secret(f"request {exchange.id}", secret)
-        self.requests.add(
-            ScrapyRequestRow(
-                exchange.id,
-                task=record.id if record else NO_TASK,
-                url=exchange.url,
-                variant=exchange.variant,
-                parent=parent,
-                key=exchange.key,
-                fingerprint=exchange.fingerprint,
-                request=public,
-                has_secret=bool(secret),
-            )
+        row = ScrapyRequestRow(
+            exchange.id,
+            task=record.id if record else NO_TASK,
+            url=exchange.url,
+            variant=exchange.variant,
+            parent=parent,
+            key=exchange.key,
+            fingerprint=exchange.fingerprint,
+            request=public,
+            has_secret=bool(secret),
         )
+        self.requests.add(row)
 
     def commit(self) -> None:
         with database.explained(self.path):

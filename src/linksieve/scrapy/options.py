@@ -59,7 +59,7 @@ def read(settings: BaseSettings) -> Settings:
 def hand_over(ours: Settings, settings: BaseSettings) -> None:
     """Pass on what only Scrapy can carry out, as --delay becomes DOWNLOAD_DELAY."""
     conf, _ = chosen_nutch(ours)
-    for name, value in conf._settings.items() if conf else ():
+    for name, value in conf.settings.items() if conf else ():
         settings.set(_HANDED_OVER[name], value, "addon")  # which the project's own beat
     for name, value in ours.given().items():
         if name in _HANDED_OVER:

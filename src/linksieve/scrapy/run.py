@@ -18,7 +18,7 @@ from linksieve.core.errors import LinksieveError
 from linksieve.core.settings.model import Settings
 from linksieve.core.store.database import beside, explained
 from linksieve.core.text import counted
-from linksieve.reports.diagnose.spider_runs import why_failed
+from linksieve.reports.diagnose.summary import why_failed
 from linksieve.reports.graph.graph import Graph
 from linksieve.scrapy import internals
 from linksieve.scrapy.admission import Admission, Duplicates

@@ -167,10 +167,8 @@ class SpiderRunner:
 
     def unfollowed(self, request: Request) -> Container[int]:
         """The statuses with which a redirect is an answer, and is not followed."""
-        meta = request.meta
-        if meta.get("dont_redirect") or meta.get("handle_httpstatus_all"):
-            return EVERY_STATUS
-        if not self.options.follows_redirects:
+        meta, follows = request.meta, self.options.follows_redirects
+        if meta.get("dont_redirect") or meta.get("handle_httpstatus_all") or not follows:
             return EVERY_STATUS
         of_spider = getattr(self.spider, "handle_httpstatus_list", ())
         return _statuses(meta.get("handle_httpstatus_list")) + _statuses(of_spider)

@@ -50,9 +50,8 @@ def _walk(url: str, answer_to: Callable[[str], Answer]) -> RedirectChain:
             summary = f"over {BROWSER_REDIRECTS} redirects in a row, where browsers give up"
             return RedirectChain("loop", hops, answer.status, summary)
     if answer.state == "failed":
-        return RedirectChain(
-            "broken", hops, answer.status, _summary(hops, answer.detail or "it failed")
-        )
+        summary = _summary(hops, answer.detail or "it failed")
+        return RedirectChain("broken", hops, answer.status, summary)
     is_fine = answer.state in REQUESTED or answer.state == "accepted"
     return RedirectChain("fine" if is_fine else "unknown", hops, answer.status, _summary(hops, ""))
 

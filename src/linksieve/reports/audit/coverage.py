@@ -63,9 +63,8 @@ def notes(site: Site, checks: Iterable[Check]) -> Iterator[str]:
         yield "The site has no sitemap, so nothing was checked against one."
     if left_out := [check.kind for check in checks if not can_run(site, check)]:
         yield f"Not checked: {', '.join(left_out)}. Crawl with --audit for those."
-    canonicals = [
-        url for page in site.fetched if (url := page.canonical_url) and site.sieve.is_outside(url)
-    ]
+    named = (page.canonical_url for page in site.fetched if page.canonical_url)
+    canonicals = list(filter(site.sieve.is_outside, named))
     if 2 * len(canonicals) > len(site.fetched):
         advice = " Give its URL with --site-url." if site.settings.site_url else ""
         yield (
@@ -80,15 +79,13 @@ def _little_seen(site: Site) -> Iterator[str]:
     if not read:
         start = site.pages[min(site.starts)] if site.starts else None
         last = start and site.by_url.get(site.final_url(start.url), start)
-        yield "No page was read" + (
-            f": {last.url} ({last.detail})." if last and last.detail else "."
-        )
+        cause = f": {last.url} ({last.detail})" if last and last.detail else ""
+        yield f"No page was read{cause}."
     elif blocked > read:
         yield f"Only {counted(read, 'page')} read: robots.txt disallows {counted(blocked, 'URL')}."
     if 2 * (shells := sum(bool(page.script_shell) for page in site.fetched)) > read:
-        advice = (
-            "Scrapy runs no scripts" if StoredSpider.of(site.meta).is_scrapy else "Use --render"
-        )
+        is_scrapy = StoredSpider.of(site.meta).is_scrapy
+        advice = "Scrapy runs no scripts" if is_scrapy else "Use --render"
         yield f"Empty until a script fills them: {counted(shells, 'page')}. {advice}."
 
 
@@ -102,11 +99,8 @@ def _unchecked_links(site: Site) -> Iterator[str]:
         yield f"Not checked: {listed}. Crawl with --check-links for those."
         return
     barred = {url for url, probe in site.probes.items() if probe.state == "skipped"}
-    if beside := {
-        url
-        for url in barred
-        if site.settings.is_on_disk(urls.origin_of(url)) and site.sieve.is_outside(url)
-    }:
+    on_this_host = (url for url in barred if site.settings.is_on_disk(urls.origin_of(url)))
+    if beside := set(filter(site.sieve.is_outside, on_this_host)):
         yield f"Not checked, on this host but outside the folder: {counted(len(beside), 'link')}."
         barred -= beside
     barred.update(page.url for page in skipped if page.reason in ("robots", "address"))

@@ -11,9 +11,10 @@ from linksieve.reports.audit import coverage, templates
 from linksieve.reports.audit.check import Defect
 from linksieve.reports.audit.checks import CHECKS
 from linksieve.reports.audit.finding import Finding
-from linksieve.reports.audit.report import write_report
+from linksieve.reports.audit.report import html_report
 from linksieve.reports.audit.selection import ignored_patterns
 from linksieve.reports.audit.site import Site
+from linksieve.reports.export.formats import text_output
 from linksieve.reports.graph.graph import Graph
 
 
@@ -25,7 +26,7 @@ class Audit:
     """
 
     def __init__(self, site: Site) -> None:
-        self._site = site
+        self.site = site  # this and `stream` are for our exports and commands; not public
         self._patterns = ignored_patterns(site.settings.ignore_findings)
         self._ignored = 0
         # A Defect is a third the size of a Finding, and a large site has millions.
@@ -47,7 +48,7 @@ class Audit:
 
     @cached_property
     def findings(self) -> Sequence[Finding]:
-        return list(self._stream(self.counts))
+        return list(self.stream(self.counts))
 
     @property
     def counts(self) -> Mapping[str, int]:
@@ -57,18 +58,20 @@ class Audit:
     @cached_property
     def in_degree(self) -> Mapping[str, int]:
         """For each node, how many other URLs link or redirect to it."""
-        return {page.url: self._site.in_degree[page.id] for page in self._site.nodes}
+        return {page.url: self.site.in_degree[page.id] for page in self.site.nodes}
 
     @cached_property
     def pagerank(self) -> Mapping[str, float]:
         """For each node. They sum to 1."""
-        return {page.url: self._site.pagerank[page.id] for page in self._site.nodes}
+        return {page.url: self.site.pagerank[page.id] for page in self.site.nodes}
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one file that needs no network."""
-        write_report(self._site, self.findings, self.partial, self.notes, Path(path))
+        page = html_report(self.site, self.findings, self.partial, self.notes)
+        with text_output(Path(path)) as out:
+            out.write(page)
 
-    def _stream(self, kinds: Iterable[str]) -> Iterator[Finding]:
+    def stream(self, kinds: Iterable[str]) -> Iterator[Finding]:
         for kind in kinds:
             for url, detail, referrers, related, status in self._defects[kind]:
                 sources = sorted(referrers)

@@ -14,7 +14,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
 from operator import attrgetter, sub
-from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -27,7 +26,6 @@ from linksieve.reports.audit.check import Check
 from linksieve.reports.audit.checks import CHECKS
 from linksieve.reports.audit.finding import Finding
 from linksieve.reports.audit.site import Site
-from linksieve.reports.export.formats import text_output
 
 # Packed, a link takes about a byte, and in the browser about ten.
 MOST_LINKS = 5_000_000
@@ -38,18 +36,14 @@ _SCRIPTS = (
 )
 
 
-def write_report(
-    site: Site,
-    findings: Sequence[Finding],
-    partial: Sequence[str],
-    notes: Sequence[str],
-    path: Path,
-) -> None:
+def html_report(
+    site: Site, findings: Sequence[Finding], partial: Sequence[str], notes: Sequence[str]
+) -> str:
     data = _describe(site, findings, partial, notes)
     packed = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 6, mtime=0)
     style = _asset("report.css")
     script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
-    page = Template(_asset("report.html")).substitute(
+    return Template(_asset("report.html")).substitute(
         site=_text(data["origin"].partition("://")[2]),
         version=__version__,
         plain="\n".join(_without_scripts(findings, [*partial, *notes])),
@@ -59,8 +53,6 @@ def write_report(
         script=script,
         script_hash=_hash(script),
     )
-    with text_output(path) as out:
-        out.write(page)
 
 
 def _describe(
@@ -177,9 +169,8 @@ def _admission(site: Site, page: SiteUrl) -> str:
     if page.state != "skipped" and site.settings.url_rules:
         ruling = site.sieve.ruling(page.url)
         if ruling.rule:
-            parts.append(
-                f"{'admitted by' if ruling.rule.should_scan else 'matches'} {ruling.label}"
-            )
+            verb = "admitted by" if ruling.rule.should_scan else "matches"
+            parts.append(f"{verb} {ruling.label}")
     return "; ".join(parts)
 
 

@@ -31,9 +31,8 @@ def ignored_patterns(entries: Iterable[str]) -> dict[str, list[str]]:
         try:
             re.compile(pattern.strip())
         except re.error as error:
-            raise InputError(
-                f"ignore_findings: '{pattern}' is not a regular expression: {error}"
-            ) from None
+            problem = f"'{pattern}' is not a regular expression: {error}"
+            raise InputError(f"ignore_findings: {problem}") from None
     return dict(patterns)
 
 

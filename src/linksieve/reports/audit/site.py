@@ -11,6 +11,7 @@ from typing import Any
 from linksieve.core import urls
 from linksieve.core.rules.verdicts import FOLDER, REQUESTED, SITEMAP, START, Step
 from linksieve.core.settings.model import Settings
+from linksieve.core.store import totals
 from linksieve.core.store.audit import Answer, AuditQueries, Reference, SiteUrl
 from linksieve.reports.audit.adjacency import Adjacency
 from linksieve.reports.audit.chains import RedirectChain, follow
@@ -34,7 +35,7 @@ class Site:
         self.fetched = [page for page in self.nodes if page.state == "fetched"]
         self.node_of = queries.nodes_of_variants()
         self.probes = queries.probes()
-        self.stale_pages = crawl.stale_pages()
+        self.stale_pages = totals.stale_pages(crawl.reader)
         self._accepted = self.settings.accepted_statuses
         self._unreachable_origins = queries.unreachable_origins()
         self._redirects = queries.redirects()
@@ -225,10 +226,9 @@ class Site:
             state = "unknown" if is_our_failure(page) else page.state
             return Answer(state, page.status, location, page.detail)
         # A probe is ignored if a rule now refuses its URL, as a new crawl would not make it.
-        if url in self.probes and all(
-            r.step != Step.URL_RULE for r in self.sieve.ruling(url).refusals
-        ):
-            return self.probes[url]
+        probe = self.probes.get(url)
+        if probe and all(each.step != Step.URL_RULE for each in self.sieve.ruling(url).refusals):
+            return probe
         if page and page.state == "queued" and urls.origin_of(url) in self._unreachable_origins:
             return Answer("failed", detail=self._unreachable_origins[urls.origin_of(url)])
         return Answer("unknown")

@@ -39,7 +39,7 @@ def audit_table(graph: Graph, name: str) -> Table:
 
 
 def _finding_rows(audit: Audit) -> Iterator[Row]:
-    for finding in audit._stream(audit.counts):
+    for finding in audit.stream(audit.counts):
         referrers = zip(finding.referrers, finding.anchor_texts, strict=True)
         for referrer, text in referrers if finding.referrers else [(None, None)]:
             yield {

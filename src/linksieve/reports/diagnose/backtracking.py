@@ -83,9 +83,8 @@ class _Search:
                     yield _Position(at + len(start.groups[argument]), start.groups)
             case "GROUPREF_EXISTS":
                 group, if_set, if_not = argument
-                yield from self.sequence(
-                    if_set if group in start.groups else if_not or [], start, flags
-                )
+                body = if_set if group in start.groups else if_not or []
+                yield from self.sequence(body, start, flags)
 
     def _repeat(
         self, argument: Any, start: _Position, flags: int, *, lazy: bool, done: int = 0

@@ -64,10 +64,8 @@ class Checker:
             steps.append(StepOpinion("robots", "not checked", "it needs the network"))
         accepted = [step.detail for step in steps if step.step == "nutch"]
         detail = ruling.label or "; ".join(accepted) or "no rule refuses it"
-        follows = self._sieve.page_refusal(ruling) is None
-        return CheckResult(
-            url, True, None, detail, steps, ruling.priority, follows, self._edge(target)
-        )
+        follows, edge = self._sieve.page_refusal(ruling) is None, self._edge(target)
+        return CheckResult(url, True, None, detail, steps, ruling.priority, follows, edge)
 
     def _opinions(self, url: str, ruling: Ruling, refused: Verdict | None) -> Iterator[StepOpinion]:
         sieve, rule = self._sieve, ruling.rule
@@ -75,9 +73,8 @@ class Checker:
         for verdict in ruling.refusals:
             waived = refused is None or verdict.step < refused.step
             outcome = "refuses" if verdict is refused else "waived" if waived else "would refuse"
-            said.append(
-                (verdict.step, StepOpinion(verdict.reason or "", outcome, verdict.detail or ""))
-            )
+            refusal = StepOpinion(verdict.reason or "", outcome, verdict.detail or "")
+            said.append((verdict.step, refusal))
         steps = {step for step, _ in said}
         if rule and rule.should_scan is not False:
             outcome = "admits" if rule.should_scan else "passes"

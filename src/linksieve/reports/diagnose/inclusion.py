@@ -8,31 +8,23 @@ pattern and to fail in the wider one, so a proof is never wrong.
 from functools import lru_cache
 from typing import Any
 
-from linksieve.core.rules import syntax
-from linksieve.core.rules.automaton import (
-    ANYTHING,
-    EMPTY,
-    NOTHING,
-    Term,
-    any_of,
-    complement,
-    one_of,
-    repeat,
-    sequence,
-)
+from linksieve.core.rules import automaton, syntax
+from linksieve.core.rules.automaton import ANYTHING, EMPTY, NOTHING, Term, one_of, sequence
 from linksieve.core.rules.charset import spans
 from linksieve.core.rules.syntax import Tree
 
 _MAX_STATES = 5_000  # real rules need under 200
 _START, _END = "\x02", "\x03"
-_NO_URL = complement(sequence(repeat(one_of(spans(s)), 1, None) for s in (_START, " ~", _END)))
+_URL = sequence(automaton.repeat(one_of(spans(s)), 1, None) for s in (_START, " ~", _END))
+_NO_URL = automaton.complement(_URL)
 
 
 def is_included(narrow: Tree, wide: Tree) -> bool:
     """False also where it cannot be proved."""
     ours = sequence([ANYTHING, _term(wide, wide.state.flags, NOTHING), ANYTHING])
     theirs = sequence([ANYTHING, _term(narrow, narrow.state.flags, EMPTY), ANYTHING])
-    return any_of([ours, _NO_URL]).includes(theirs, _START + _END + syntax.PRINTABLE, _MAX_STATES)
+    alphabet = _START + _END + syntax.PRINTABLE
+    return automaton.any_of([ours, _NO_URL]).includes(theirs, alphabet, _MAX_STATES)
 
 
 def _term(nodes: Tree, flags: int, unknown: Term) -> Term:
@@ -47,15 +39,15 @@ def _node(op: Any, argument: Any, flags: int, unknown: Term) -> Term:
         case "AT" if "BOUNDARY" not in argument.name:
             return _one_of(_START if "BEGINNING" in argument.name else _END)
         case "BRANCH":
-            return any_of(_term(each, flags, unknown) for each in syntax.parts_of(op, argument))
+            choices = syntax.parts_of(op, argument)
+            return automaton.any_of(_term(each, flags, unknown) for each in choices)
         case "SUBPATTERN":
             _, added, removed, body = argument
             return _term(body, (flags | added) & ~removed, unknown)
         case "MAX_REPEAT" | "MIN_REPEAT":
             least, most, body = argument
-            return repeat(
-                _term(body, flags, unknown), least, None if most == syntax.UNBOUNDED else most
-            )
+            limit = None if most == syntax.UNBOUNDED else most
+            return automaton.repeat(_term(body, flags, unknown), least, limit)
         case "AT" | "ASSERT" | "ASSERT_NOT":
             return unknown
     return sequence([unknown, ANYTHING])

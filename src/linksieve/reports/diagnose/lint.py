@@ -212,9 +212,7 @@ def _backtracking_problem(source: str, tree: Tree) -> str | None:
         return None
     for before, body in _repeated_groups(tree, []):
         pump = _ambiguous_text(syntax.written(body))
-        if pump and any(
-            _explodes(source, example(before) + pump * _PUMPS + end) for end in _SPOILERS
-        ):
+        if pump and any(_explodes(source, example(before) + pump * _PUMPS + s) for s in _SPOILERS):
             where = "in a backtracking engine such as Nutch's or Python's (not in linksieve)"
             if not syntax.is_regular(tree):
                 where = "until the search is cut off"

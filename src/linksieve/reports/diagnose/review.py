@@ -73,10 +73,9 @@ def _opening_the_web(sieve: Sieve) -> Iterator[str]:
 
     is_meant = sieve.scope.everywhere and not sieve.scope.is_default
     for index, rule in enumerate(() if is_meant else sieve.url_rules):
-        follows = (
-            sieve.follow_links if rule.should_follow_links is None else rule.should_follow_links
-        )
-        lifts_scope = rule.should_scan or (rule.should_scan is None and rule.should_follow_links)
+        should_follow = rule.should_follow_links
+        follows = sieve.follow_links if should_follow is None else should_follow
+        lifts_scope = rule.should_scan or (rule.should_scan is None and should_follow)
         if follows and lifts_scope and rule.max_pages is None and matches_any_site(rule.pattern):
             field = "should_scan" if rule.should_scan else "should_follow_links"
             yield (
@@ -113,10 +112,8 @@ def review_rules(crawl: StoredCrawl) -> RuleReview:
         hits += _tally(labels, _edge_matches(crawl))
     for each in hits:
         if each.matched and not each.decided:
-            lost = counted(each.matched, "time")
-            warnings.append(
-                f"{each.rule} matched {lost}, but an earlier rule or step always decided"
-            )
+            matched = f"{each.rule} matched {counted(each.matched, 'time')}"
+            warnings.append(f"{matched}, but an earlier rule or step always decided")
     return RuleReview(hits, warnings)
 
 

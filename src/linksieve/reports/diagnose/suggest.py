@@ -14,12 +14,8 @@ from linksieve.extensions.learn.evidence import Evidence, Group, why_useless
 from linksieve.extensions.learn.groups import ANY_QUERY, escape
 from linksieve.extensions.learn.selection import Choice, Selection, needless_params
 from linksieve.extensions.learn.stored import read_evidence
-from linksieve.reports.diagnose.suggested_config import (
-    Suggestion,
-    Suggestions,
-    config_text,
-    with_suggestions,
-)
+from linksieve.reports.diagnose import suggested_config
+from linksieve.reports.diagnose.suggested_config import Suggestion, Suggestions
 from linksieve.reports.diagnose.whatif import REWRITTEN, what_if
 from linksieve.reports.graph.stored import StoredCrawl
 
@@ -40,8 +36,8 @@ def suggest(crawl: StoredCrawl) -> Suggestions:
         selection = Selection(evidence, _asked_for(crawl, evidence))
         rules += [_suggestion(choice, evidence) for choice in selection.choices()]
         rules = _that_lose_nothing(rules, crawl, own, useful)
-    settings = with_suggestions(own, rules)
-    config = config_text(crawl.meta, own, rules, useful=len(useful))
+    settings = suggested_config.with_suggestions(own, rules)
+    config = suggested_config.config_text(crawl.meta, own, rules, useful=len(useful))
     return Suggestions(rules=rules, settings=settings, config=config)
 
 
@@ -57,8 +53,8 @@ def _that_lose_nothing(
     """Check the rules with `what_if`, which also applies the limits and the other rules."""
 
     def loses(tried: Sequence[Suggestion]) -> bool:
-        given = Settings.checked(with_suggestions(own, tried) | {"max_pages": None})
-        lost = what_if(crawl, given).lost
+        given = suggested_config.with_suggestions(own, tried) | {"max_pages": None}
+        lost = what_if(crawl, Settings.checked(given)).lost
         return any(not useful.isdisjoint(lost[why]) for why in lost if why not in REWRITTEN)
 
     if not rules or not loses(rules):

@@ -1,4 +1,4 @@
-"""The summary of a crawl, as lines of text."""
+"""How a crawl went, as lines of text."""
 
 import time
 from collections import Counter
@@ -8,7 +8,7 @@ from linksieve.core import urls
 from linksieve.core.rules.actions import MAY_HAVE_ACTED, NOT_SENT
 from linksieve.core.rules.readable import readable_escapes
 from linksieve.core.rules.verdicts import LEARNED
-from linksieve.core.store import items, nodes, totals
+from linksieve.core.store import items, nodes, spider_runs, totals
 from linksieve.core.system import shell_word
 from linksieve.core.text import counted, moment
 from linksieve.nutch.loading import NUTCH_RULES
@@ -55,6 +55,26 @@ def why_nowhere(crawl: StoredCrawl) -> str | None:
     return f"No start URL was fetched before the run ended: {crawl.meta.start_urls[0]}"
 
 
+def why_failed(crawl: StoredCrawl, pipeline_error: str | None = None) -> str | None:
+    """Why a spider's run failed, so that its items must not replace those of a good one."""
+    if not crawl.spider.name:
+        return None
+    reader = crawl.reader
+    has_items = spider_runs.has_items(reader)
+    if why_nowhere(crawl):
+        return "no start URL was fetched"
+    if error := spider_runs.callback_error(reader):
+        return f"no callback gave an item without raising an exception: {error}"
+    if pipeline_error and not has_items:
+        return f"no item got through the pipelines: {pipeline_error}"
+    requested, refused, unanswered = spider_runs.answers(reader)
+    if 2 * refused > requested:
+        return f"{refused:,} of {requested:,} pages answered 401 or 403"
+    if not has_items and 0 < requested <= 2 * (failed := refused + unanswered):
+        return f"there is no item, and {failed:,} of {requested:,} pages failed"
+    return None
+
+
 def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
     """If the crawl file is kept, a second sentence says how to continue."""
     meta = crawl.meta
@@ -78,7 +98,7 @@ def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
             f"{origin} denied most requests, as a firewall or an expired login would. "
             "Those pages are not treated as gone."
         )
-    if stale := crawl.stale_pages():
+    if stale := totals.stale_pages(crawl.reader):
         yield (
             f"{counted(stale, 'page is', 'pages are')} stale: there was no answer, "
             "so the last good copy is kept."
@@ -88,10 +108,8 @@ def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
             f"{counted(meta.unanswered, 'URL')} got no answer, perhaps in an outage. "
             "Run the same command to try again."
         )
-    pauses = sorted(
-        (until, host) for host, until in meta.retry_after.items() if until > time.time()
-    )
-    for until, host in pauses[:_SHOWN] if not meta.finished else ():
+    pauses = [(until, host) for host, until in meta.retry_after.items() if until > time.time()]
+    for until, host in sorted(pauses)[:_SHOWN] if not meta.finished else ():
         yield f"{host} sent Retry-After: come back after {moment(until)}."
 
 
@@ -107,13 +125,9 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
     yield why_stopped(crawl, is_kept=store is not None)
     yield from outage_lines(crawl)
     yield from _section("Since the last crawl", _changes(crawl))
-    for state, heading in (
-        ("failed", "Failed"),
-        ("queued", "Still queued"),
-        ("skipped", "Skipped"),
-    ):
+    for state in ("failed", "queued", "skipped"):
         if counts[state]:
-            yield from _section(heading, _reasons(crawl, state))
+            yield from _section(_STATE_WORDS[state].capitalize(), _reasons(crawl, state))
     yield from _section("Fields", _fill_rates(crawl))
     yield from _section("Actions", action_lines(graph))
     yield from _section("Problems", problem_lines(graph))

@@ -61,9 +61,7 @@ def rules_over(crawl: StoredCrawl, given: Settings) -> tuple[Settings, Sieve, li
     settings = given.over(meta.settings)
     # The stored copy, since a path in a crawl file must never lead to code being run.
     nutch, _ = chosen_nutch(given, meta[NUTCH_RULES])
-    left_out = [
-        f"the Python filter {name} is left out" for name in (nutch.left_out if nutch else ())
-    ]
+    left_out = [f"the Python filter {name} is left out" for name in nutch.left_out] if nutch else []
     return settings, crawl.sieve_under(settings, nutch), left_out
 
 
@@ -91,9 +89,8 @@ def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:
             lost.setdefault(_why_lost(record, before, judge), {})[record.url] = None
     unfetched = [record for record in is_in.values() if record.verdict is WAITING]
     caveats = _caveats(crawl, judge, unfetched, anything_lost=bool(lost)) + left_out
-    return WhatIf(
-        gained, {why: list(found) for why, found in lost.items()}, edges_gained, edges_lost, caveats
-    )
+    lost_urls = {why: list(found) for why, found in lost.items()}
+    return WhatIf(gained, lost_urls, edges_gained, edges_lost, caveats)
 
 
 def _counts(state: str, reason: str | None) -> bool:
@@ -116,14 +113,12 @@ def _held_back(
     new: list[UrlRecord], before: dict[int, StoredVerdict], judge: Judge, standing: set[str]
 ) -> Iterator[UrlRecord]:
     """Of the URLs that would be gained, those that still would not be requested."""
-    for record in sorted(
-        (each for each in new if each.verdict is WAITING), key=attrgetter("sort_key")
-    ):
+    waiting = (record for record in new if record.verdict is WAITING)
+    for record in sorted(waiting, key=attrgetter("sort_key")):
         reason = old.reason if (old := before.get(record.id)) else None
         ruling = record.ruling_by(judge.sieve)
-        is_outranked = (reason == LEARNED and ruling.is_asked_for) or (
-            reason == ACTION and ruling.is_forced
-        )
+        is_outranked = reason == LEARNED and ruling.is_asked_for
+        is_outranked |= reason == ACTION and ruling.is_forced
         if (reason in standing and not is_outranked) or judge.leases.blocker(record):
             yield record
         else:
@@ -136,10 +131,9 @@ def _why_gained(record: UrlRecord, before: dict[int, StoredVerdict]) -> str:
         return f"now admitted by {ruling.label}"
     if old := before.get(record.id):
         return f"no longer stopped by {old.reason}: {old.detail}"
-    is_new_spelling = record.parent is None or _counts(
-        *before.get(record.parent, ("skipped", None))[:2]
-    )
-    return "links are now rewritten to it" if is_new_spelling else "reached through a gained page"
+    if record.parent is None or _counts(*before.get(record.parent, ("skipped", None))[:2]):
+        return "links are now rewritten to it"
+    return "reached through a gained page"
 
 
 def _why_lost(record: UrlRecord, before: dict[int, StoredVerdict], judge: Judge) -> str:

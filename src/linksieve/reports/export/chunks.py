@@ -64,7 +64,5 @@ def _anchor_of(heading: Element) -> str | None:
         places.append(outer)
     if isinstance(nearest, Element) and not size(nearest):
         places.insert(2, nearest)
-    named = (
-        place.attr("id") or (place.attr("name") if place.tag == "a" else "") for place in places
-    )
+    named = (each.attr("id") or (each.attr("name") if each.tag == "a" else "") for each in places)
     return next(filter(None, named), None)

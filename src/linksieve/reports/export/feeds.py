@@ -155,9 +155,8 @@ def _not_yet_written(
     before = xxhash.xxh3_128_hexdigest(old.encode())
     with AppendLog.open(store, name) as log:
         hashes = log.written(before, is_empty=not old)
-        written = Counter(
-            hashes[at : at + _HASH_LENGTH] for at in range(0, len(hashes), _HASH_LENGTH)
-        )
+        starts = range(0, len(hashes), _HASH_LENGTH)
+        written = Counter(hashes[at : at + _HASH_LENGTH] for at in starts)
         is_fresh, added = bytearray(), bytearray()
         for item in items:
             digest = xxhash.xxh3_128_digest(json.dumps(item).encode())

@@ -27,10 +27,8 @@ def write_graphml(graph: Graph, out: TextIO) -> None:
     out.write('<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
     # Gephi takes `size` for how large to draw a node, so the page's size needs another name.
     node_keys = {("bytes" if n == "size" else n): kind for n, kind in NODE_COLUMNS.items()}
-    for owner, keys in (
-        ("node", {"label": str, **node_keys}),
-        ("edge", dict.fromkeys(_EDGE_ATTRIBUTES, str)),
-    ):
+    edge_keys = dict.fromkeys(_EDGE_ATTRIBUTES, str)
+    for owner, keys in (("node", {"label": str, **node_keys}), ("edge", edge_keys)):
         for name, kind in keys.items():
             typed = f'attr.name="{name}" attr.type="{_GRAPHML_TYPES[kind]}"'
             out.write(f'<key id="{name}" for="{owner}" {typed}/>\n')

@@ -16,9 +16,7 @@ from linksieve.extensions.linkcheck.walls import wall_of_status
 from linksieve.reports.graph.indexability import indexability
 from linksieve.reports.graph.stored import StoredCrawl
 
-_RANDOM_PAGE = re.compile(
-    r"[/:?=]random", re.IGNORECASE
-)  # which is meant to lead elsewhere each time
+_RANDOM_PAGE = re.compile(r"[/:?=]random", re.IGNORECASE)  # meant to lead elsewhere each time
 
 
 @dataclass(frozen=True)
@@ -50,9 +48,8 @@ def moved_origins(old: StoredCrawl, new: StoredCrawl) -> dict[str, str]:
     if not (old.meta.home and new.meta.home):
         return {}
     before, after = _home_origins(old), _home_origins(new)
-    if before[0] in map(urls.origin_of, new.meta.start_urls) and after[0] in map(
-        urls.origin_of, old.meta.start_urls
-    ):
+    old_sites, new_sites = (map(urls.origin_of, crawl.meta.start_urls) for crawl in (old, new))
+    if before[0] in new_sites and after[0] in old_sites:
         return {}  # the same sites, perhaps in another order
     moves = {before[0]: after[0]}
     if len({*before, *after}) == 4:  # each began with a redirect to its home

@@ -67,13 +67,10 @@ def _story(crawl: StoredCrawl, url: str, fate: history.Fate) -> str:
     """For a URL that was not skipped: what happened to it, and which rules admitted it."""
     parts = [fate.detail] if fate.detail else []
     if fate.stale:
-        parts.append(
-            f"stale: an earlier copy, kept since {moment(fate.stale_since)} after {fate.stale}"
-        )
+        since = moment(fate.stale_since)
+        parts.append(f"stale: an earlier copy, kept since {since} after {fate.stale}")
     if fate.state == "redirect":
-        parts += [
-            f"redirects to {link.target}" for link in crawl.links(url) if link.kind == REDIRECT
-        ]
+        parts += [f"redirects to {hop.target}" for hop in crawl.links(url) if hop.kind == REDIRECT]
     elif fate.state == "queued" and not fate.detail:
         parts.append("waiting in the queue")
     sitemaps = history.sitemaps_of(crawl.reader, url)
@@ -86,11 +83,8 @@ def _story(crawl: StoredCrawl, url: str, fate: history.Fate) -> str:
         verb = "admitted by" if ruling.rule.should_scan else "matches"
         parts.append(f"{verb} {ruling.label}")
     if crawl.sieve.filters and not ruling.is_forced:
-        parts += [
-            f"accepted by {each.detail}"
-            for each in crawl.sieve.filters.opinions(url)
-            if each.admits
-        ]
+        opinions = crawl.sieve.filters.opinions(url)
+        parts += [f"accepted by {each.detail}" for each in opinions if each.admits]
     return "; ".join(parts) or "no rule refuses it"
 
 
@@ -119,9 +113,7 @@ def _nearest(crawl: StoredCrawl, url: str) -> list[str]:
     """Known URLs that differ only in scheme, www., case, a final slash, index.html or the query."""
     wanted = _loosely(url)
     ending = wanted.rpartition("/")[2].removeprefix("www.")
-    alike = [
-        known for known in history.urls_with(crawl.reader, ending) if _loosely(known) == wanted
-    ]
+    alike = [each for each in history.urls_with(crawl.reader, ending) if _loosely(each) == wanted]
     query = url.partition("?")[2].lower()
     alike.sort(key=lambda known: known.partition("?")[2].lower() != query)
     return alike[:_MOST_NEAREST]

@@ -35,12 +35,11 @@ def to_networkx(nodes: Iterable[Node], edges: Iterable[Edge]) -> "networkx.DiGra
 def to_pandas(table: Table) -> "pandas.DataFrame":
     library = require("pandas", "pandas")
     rows, columns = list(table.flat_rows()), table.columns()
-    frame: pandas.DataFrame = library.DataFrame(
-        {
-            name: library.array(column_values(rows, name, kind), dtype=_PANDAS_TYPES[kind])
-            for name, kind in columns.items()
-        }
-    )
+    arrays = {
+        name: library.array(column_values(rows, name, kind), dtype=_PANDAS_TYPES[kind])
+        for name, kind in columns.items()
+    }
+    frame: pandas.DataFrame = library.DataFrame(arrays)
     return frame
 
 

@@ -44,13 +44,9 @@ class StoredCrawl:
         return sieve
 
     def sieve_under(self, settings: Settings, filters: FilterChain | None) -> Sieve:
-        spider = self.spider
+        is_spider, is_scrapy = bool(self.spider.name), self.spider.is_scrapy
         return sieve_of_crawl(
-            settings,
-            self.meta,
-            filters,
-            links_are_chosen=bool(spider.name),
-            guards_actions=not spider.is_scrapy,
+            settings, self.meta, filters, links_are_chosen=is_spider, guards_actions=not is_scrapy
         )
 
     @property
@@ -76,9 +72,6 @@ class StoredCrawl:
     def counts(self) -> Counter[str]:
         """The number of URLs in each state."""
         return totals.states(self.reader)
-
-    def stale_pages(self) -> int:
-        return totals.stale_pages(self.reader)
 
     def links(self, source: str | None = None) -> Iterator[LinkRow]:
         return links(self.reader, source)

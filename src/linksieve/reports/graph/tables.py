@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from linksieve.core.store.nodes import AuditedNode, Node, audited_nodes
@@ -47,7 +48,6 @@ _AUDIT_COLUMNS: Columns = {
     "in_links": int,
     **dict.fromkeys(_HEADERS, str),
 }
-EDGE_COLUMNS: Columns = dict.fromkeys(Edge._fields, str)
 
 _LARGEST_INT = 2**63 - 1
 _LARGEST_EXACT_FLOAT = 2**53
@@ -77,10 +77,8 @@ def node_table(nodes: Iterable[Node]) -> Table:
 
 
 def edge_table(edges: Iterable[Edge]) -> Table:
-    def rows() -> Iterator[Row]:
-        return map(Edge._asdict, edges)
-
-    return Table(rows, lambda: EDGE_COLUMNS, rows)
+    rows = partial(map, Edge._asdict, edges)
+    return Table(rows, lambda: dict.fromkeys(Edge._fields, str), rows)
 
 
 def item_table(items: Iterable[Row]) -> Table:

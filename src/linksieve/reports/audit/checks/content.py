@@ -26,9 +26,8 @@ def soft_404(site: Site) -> Iterator[Defect]:
     for node, text in said.items():
         page = site.pages[node]
         others = {url: words for url, words in referrers[page.url].items() if url != page.url}
-        yield Defect(
-            page.url, f"it answers {page.status}, and says '{text}'", others, status=page.status
-        )
+        detail = f"it answers {page.status}, and says '{text}'"
+        yield Defect(page.url, detail, others, status=page.status)
 
 
 @Check(
@@ -79,9 +78,8 @@ def missing_alt(site: Site) -> Iterator[Defect]:
     """A page has an image with no `alt`. An empty `alt` is fine."""
     for page, images in site.json_fact("images_without_alt", site.distinct):
         for url in images:
-            yield Defect(
-                page.url, f"no alt on {url or 'an inline image'}", related=[url] if url else ()
-            )
+            detail = f"no alt on {url or 'an inline image'}"
+            yield Defect(page.url, detail, related=[url] if url else ())
 
 
 @Check(

@@ -65,9 +65,8 @@ def canonical_conflict(site: Site) -> Iterator[Defect]:
         yield Defect(page.url, f"it has the canonicals {' and '.join(named)}", related=named)
     for page, target in _canonical_pages(site):
         if site.indexability(target) == "noindex" != site.indexability(page):
-            yield Defect(
-                page.url, f"its canonical is {target.url}, which is noindex", related=[target.url]
-            )
+            detail = f"its canonical is {target.url}, which is noindex"
+            yield Defect(page.url, detail, related=[target.url])
 
 
 @Check(
@@ -89,22 +88,12 @@ def hreflang(site: Site) -> Iterator[Defect]:
         for code, url in _alternates(site, found):
             if fault := _fault_in_code(code):
                 yield Defect(page.url, f"hreflang '{code}' {fault}")
-            target = site.by_url.get(url)
-            if fault := _why_not_indexable(site, url):
-                yield Defect(
-                    page.url, f"hreflang '{code}' names {url}, which {fault}", related=[url]
-                )
-            elif (
-                target
-                and target.state == "fetched"
-                and page.id not in returns.get(target.id, ())
-                and target is not page
-            ):
-                yield Defect(
-                    page.url,
-                    f"hreflang '{code}' names {url}, which has no return link",
-                    related=[url],
-                )
+            target, fault = site.by_url.get(url), _why_not_indexable(site, url)
+            if not fault and target and target.state == "fetched" and target is not page:
+                fault = None if page.id in returns.get(target.id, ()) else "has no return link"
+            if fault:
+                detail = f"hreflang '{code}' names {url}, which {fault}"
+                yield Defect(page.url, detail, related=[url])
 
 
 @Check(
@@ -163,8 +152,7 @@ def _fault_in_code(code: str) -> str | None:
         return "is not a language code, such as de or en-GB"
     for name in ("language", "script", "region"):
         subtag = parts[name]
-        if subtag and (
-            not tags.type(subtag, name) or (name == "region" and subtag in _NOT_COUNTRIES)
-        ):
+        is_ignored = name == "region" and subtag in _NOT_COUNTRIES
+        if subtag and (is_ignored or not tags.type(subtag, name)):
             return f"has the unknown {name} '{code[slice(*parts.span(name))]}'"
     return None

@@ -6,24 +6,11 @@ from collections.abc import Iterator
 
 from turbohtml import Document, Element, Node, Text
 
-from linksieve.reports.export.content.blocks import (
-    CAPTION,
-    HEADINGS,
-    MAIN,
-    NOTICE,
-    PARAGRAPHS,
-    PHRASE,
-    children,
-    contains,
-    is_mostly_links,
-    names,
-    outermost,
-    prose,
-    running_text,
-    size,
-)
+from linksieve.reports.export.content import blocks
+from linksieve.reports.export.content.blocks import HEADINGS, MAIN, NOTICE, PHRASE, contains, size
 
 _TEXT_FLOW = f"{HEADINGS}, p, pre, ul, ol, dl, blockquote, figure, details"
+_BODY = "article, [itemprop=articleBody]"
 _BODY_NAME = re.compile(r"\b(?:article|entry|post|story|news|blog) ?(?:body|content|text)(?:,|$)")
 _STRUCTURED = "li, dl, table, pre, blockquote, figure"
 _ACTIVE = "a[href], form, button"
@@ -51,7 +38,7 @@ _MOST, _NEARLY_ALL = 0.6, 0.8
 def outside_main(body: Element, title: Element | None) -> Iterator[Node]:
     """What the `main` landmark leaves out, unless that is most of the page's text."""
     wanted = body.select(f":is({MAIN}):not(:is({MAIN}) *)")
-    if not wanted or sum(map(size, wanted)) < prose(body) / 2:
+    if not wanted or sum(map(size, wanted)) < blocks.prose(body) / 2:
         return
     if title and not title.closest(MAIN) and not any(main.select_one("h1") for main in wanted):
         # A title and its lead often stand above the main region.
@@ -65,8 +52,8 @@ def outside_main(body: Element, title: Element | None) -> Iterator[Node]:
 
 def around_article(body: Element, title: Element | None, *, is_article: bool) -> Iterator[Node]:
     """What stands beside the smallest block with the title and most of the running text."""
-    text = running_text(body)
-    if text[body] < 2 * CAPTION:
+    text = blocks.running_text(body)
+    if text[body] < 2 * blocks.CAPTION:
         return
     title = title if contains(body, title) else None
     region = body
@@ -84,9 +71,9 @@ def around_article(body: Element, title: Element | None, *, is_article: bool) ->
 
 def _narrower(region: Element, title: Element | None, text: Counter[Node]) -> Element | None:
     if title is None:
-        inner = max(children(region), key=text.__getitem__, default=None)
+        inner = max(blocks.children(region), key=text.__getitem__, default=None)
     else:
-        inner = next((child for child in children(region) if contains(child, title)), None)
+        inner = next((child for child in blocks.children(region) if contains(child, title)), None)
     if inner is None or inner.matches(_TEXT_FLOW):
         return None
     if title is not None and inner.tag == "article" and text[inner] > NOTICE:
@@ -97,14 +84,8 @@ def _narrower(region: Element, title: Element | None, text: Counter[Node]) -> El
 def _declared_body(region: Element, text: Counter[Node]) -> Node | None:
     """The innermost block that calls itself an article, and has half of the running text."""
     large = (e for e, amount in text.items() if amount >= text[region] / 2 and contains(region, e))
-    declared = (
-        element
-        for element in large
-        if isinstance(element, Element)
-        and (
-            element.matches("article, [itemprop=articleBody]") or _BODY_NAME.search(names(element))
-        )
-    )
+    elements = (node for node in large if isinstance(node, Element))
+    declared = (e for e in elements if e.matches(_BODY) or _BODY_NAME.search(blocks.names(e)))
     return max(declared, key=lambda element: len(list(element.ancestors)), default=None)
 
 
@@ -118,7 +99,7 @@ def _goes_with(neighbour: Node, own: Element, is_article: bool) -> bool:
         return True
     is_alike = (neighbour.tag, neighbour.attr("class")) == (own.tag, own.attr("class"))
     if is_alike and (own.tag == "section" or own.attr("class")):
-        return not is_mostly_links(neighbour)
+        return not blocks.is_mostly_links(neighbour)
     if is_article or neighbour.matches(f"{HEADINGS}, {_ACTIVE}") or neighbour.select_one(_ACTIVE):
         return False
     # Boilerplate has links, forms or buttons, and this block has none.
@@ -131,34 +112,32 @@ def is_declared(document: Document) -> bool:
         return True
     if any(_ARTICLE_TYPE.search(script.text) for script in document.select("script[type*=json]")):
         return True
-    named = document.select(
-        "div:is([class*=article], [class*=story], [class*=post], [class*=news])"
-    )
-    return any(_BODY_NAME.search(names(element)) for element in named)
+    named = "div:is([class*=article], [class*=story], [class*=post], [class*=news])"
+    return any(_BODY_NAME.search(blocks.names(element)) for element in document.select(named))
 
 
 def bylines(body: Element, title: Element | None) -> Iterator[Element]:
     """An article's authors, dates and tags."""
-    if running_text(body)[body] < NOTICE:
+    if blocks.running_text(body)[body] < NOTICE:
         return
     named = [
         line
         for line in body.select(f":is({_BYLINE}):not(:is(table, blockquote, pre, {HEADINGS}) *)")
-        if 0 < size(line) < (NOTICE if line.matches(_AUTHOR) else CAPTION)
+        if 0 < size(line) < (NOTICE if line.matches(_AUTHOR) else blocks.CAPTION)
         and not contains(line, title)
     ]
     named += [line for line in body.select(_LOOSE_LINES) if _DATE.fullmatch(line.text.strip())][:1]
-    lines = outermost(line for part in named if (line := _line_of(part, title)) is not None)
+    lines = blocks.outermost(line for part in named if (line := _line_of(part, title)) is not None)
     if len(lines) <= _MOST_BYLINES:
         yield from lines
 
 
 def credits(body: Element) -> Iterator[Element]:
     """The credits of an article's pictures, and the captions that come with one from an agency."""
-    if running_text(body)[body] < NOTICE:
+    if blocks.running_text(body)[body] < NOTICE:
         return
     for caption in body.select(f":is({_CAPTIONS}):not(:has(img, pre, table), :is(table, pre) *)"):
-        if size(caption) < 2 * CAPTION and _CREDIT.search(caption.text):
+        if size(caption) < 2 * blocks.CAPTION and _CREDIT.search(caption.text):
             yield caption
     for line in body.select(":is(p, div, span, small, cite):not(:is(table, pre) *)"):
         if _CREDIT.match(line.text) and size(line) < 2 * PHRASE and not line.select_one("img"):
@@ -167,7 +146,7 @@ def credits(body: Element) -> Iterator[Element]:
 
 def _line_of(part: Element, title: Element | None) -> Element | None:
     """The block in which a name or a date stands, unless that is a sentence of the text."""
-    line = part.closest(PARAGRAPHS)
+    line = part.closest(blocks.PARAGRAPHS)
     if line == part or (line and size(line) - size(part) < PHRASE and not contains(line, title)):
         return line
     is_apart = not any(isinstance(node, Text) and size(node) for node in part.parent or ())
@@ -176,7 +155,7 @@ def _line_of(part: Element, title: Element | None) -> Element | None:
 
 def edges(body: Element, title: Element | None) -> Iterator[Node]:
     """The labels above an article's title, and those that follow its last sentence."""
-    text = running_text(body)
+    text = blocks.running_text(body)
     if text[body] < NOTICE:
         return
     for place in (title, *title.ancestors) if title and contains(body, title) else ():
@@ -184,9 +163,7 @@ def edges(body: Element, title: Element | None) -> Iterator[Node]:
             break
         yield from [above for above in place.previous_siblings if size(above) and not text[above]]
     texts = (node for node in body.descendants if isinstance(node, Text) and size(node))
-    holders = [
-        node.parent.closest(PARAGRAPHS) for node in texts if isinstance(node.parent, Element)
-    ]
+    holders = [t.parent.closest(blocks.PARAGRAPHS) for t in texts if isinstance(t.parent, Element)]
     for line in dict.fromkeys(reversed(holders)):
         if line is None or contains(line, title) or line.select_one("img"):
             return

@@ -6,22 +6,8 @@ from itertools import islice
 
 from turbohtml import Element
 
-from linksieve.reports.export.content.blocks import (
-    CAPTION,
-    CONTAINERS,
-    HEADINGS,
-    MAIN,
-    NOTICE,
-    PHRASE,
-    children,
-    contains,
-    is_mostly_links,
-    names,
-    neighbours,
-    prose,
-    running_text,
-    size,
-)
+from linksieve.reports.export.content import blocks
+from linksieve.reports.export.content.blocks import CAPTION, MAIN, NOTICE, contains, prose, size
 
 _LANDMARKS = (
     "nav, search, [role=navigation], [role=search], [role=menu], [role=menubar], [role=toolbar], "
@@ -60,14 +46,15 @@ def declared(body: Element, title: Element | None) -> Iterator[Element]:
     """Outer blocks come first. The caller drops each before it asks for the next."""
     whole = prose(body)
     has_main = body.select_one(MAIN) is not None
-    for element in body.select(f"{_LANDMARKS}, {CONTAINERS}"):
+    for element in body.select(f"{_LANDMARKS}, {blocks.CONTAINERS}"):
         if body not in islice(element.ancestors, _DEEPEST):  # too deep, or gone with an ancestor
             continue
-        if _is_boilerplate(element, names(element), title):
+        if _is_boilerplate(element, blocks.names(element), title):
             if element.matches(MAIN) or element.select_one(MAIN):
                 continue
             # An unclosed <nav>, or a wrapper named after its sidebar, may contain the page's text.
-            is_the_text = prose(element) > max(whole / 2, CAPTION) and not is_mostly_links(element)
+            is_long = prose(element) > max(whole / 2, CAPTION)
+            is_the_text = is_long and not blocks.is_mostly_links(element)
             if not is_the_text or (has_main and not element.closest(MAIN)):
                 yield element
 
@@ -90,16 +77,16 @@ def _is_boilerplate(element: Element, name: str, title: Element | None) -> bool:
 def _looks_its_name(element: Element, name: str) -> bool:
     if _NAVIGATION.search(name) and element.select_one("a[href]"):
         most = NOTICE if element.select_one(_PAGING_LINKS) else CAPTION
-        return prose(element) < most or is_mostly_links(element)
+        return prose(element) < most or blocks.is_mostly_links(element)
     if _NAG.search(name) and prose(element) < NOTICE and element.select_one(f"form, {_BUTTONS}"):
         return True
     if _ADVERT.search(name):
-        return prose(element) < CAPTION and not element.select_one(HEADINGS)
+        return prose(element) < CAPTION and not element.select_one(blocks.HEADINGS)
     if _RELATED.search(name):
         return prose(element) < CAPTION or len(element.select("a[href]")) > 1
     if _WIDGET.search(name):
         return prose(element) < NOTICE and not element.select_one("blockquote")
-    return bool(_LINK_LIST.search(name)) and is_mostly_links(element)
+    return bool(_LINK_LIST.search(name)) and blocks.is_mostly_links(element)
 
 
 def _is_page_part(element: Element, part: str, title: Element | None) -> bool:
@@ -109,10 +96,10 @@ def _is_page_part(element: Element, part: str, title: Element | None) -> bool:
     if part == "sidebar":
         has_links = len(element.select("a[href]:not([href^='#'])")) > 2
         if element.closest(MAIN):  # there it may be a footnote or a tip
-            return has_links and is_mostly_links(element)
-        if is_mostly_links(element) or (has_links and not running_text(element)):
+            return has_links and blocks.is_mostly_links(element)
+        if blocks.is_mostly_links(element) or (has_links and not blocks.running_text(element)):
             return not contains(element, title)
-        among_paragraphs = any(sibling.tag == "p" for sibling in neighbours(element))
+        among_paragraphs = any(sibling.tag == "p" for sibling in blocks.neighbours(element))
         return not (among_paragraphs or contains(element, title))
     if element.closest(MAIN):
         return False
@@ -133,10 +120,10 @@ def unmarked(body: Element, title: Element | None) -> Iterator[Element]:
                 yield above
     last, whole = body, size(body)
     for _ in range(_DEEPEST):
-        if not (filled := list(filter(size, children(last)))):
+        if not (filled := list(filter(size, blocks.children(last)))):
             return
         last = filled[-1]
-        if not last.matches(CONTAINERS) or last.select_one("h1"):
+        if not last.matches(blocks.CONTAINERS) or last.select_one("h1"):
             continue
         if prose(last) < CAPTION and size(last) < whole / 2:
             if _COPYRIGHT.search(last.text) and not last.closest("article, table table, pre"):
@@ -145,7 +132,7 @@ def unmarked(body: Element, title: Element | None) -> Iterator[Element]:
 
 
 def _is_row_of_links(element: Element) -> bool:
-    return len(element.select("a[href]")) > 2 and is_mostly_links(element)
+    return len(element.select("a[href]")) > 2 and blocks.is_mostly_links(element)
 
 
 def consent_notices(body: Element, title: Element | None) -> Iterator[Element]:
@@ -158,6 +145,6 @@ def consent_notices(body: Element, title: Element | None) -> Iterator[Element]:
                 break
             if size(block) > 2 * NOTICE or block.select_one(f"{MAIN}, article, pre, code, img"):
                 break
-            if _COOKIE.search(block.text) and prose(block) - size(button) > PHRASE / 4:
+            if _COOKIE.search(block.text) and prose(block) - size(button) > blocks.PHRASE / 4:
                 yield block
                 break

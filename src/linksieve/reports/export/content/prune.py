@@ -11,16 +11,8 @@ from turbohtml import Element, Node
 
 from linksieve.core.parse.markup import parse
 from linksieve.extensions.extract.selectors import Selector
-from linksieve.reports.export.content import article, boilerplate, comments, teasers
-from linksieve.reports.export.content.blocks import (
-    HEADINGS,
-    MAIN,
-    PHRASE,
-    contains,
-    opening_heading,
-    size,
-    title_heading,
-)
+from linksieve.reports.export.content import article, blocks, boilerplate, comments, teasers
+from linksieve.reports.export.content.blocks import HEADINGS, MAIN, PHRASE, size
 from linksieve.reports.export.content.template import Template
 from linksieve.reports.export.content.visible import visible_body
 
@@ -34,26 +26,7 @@ class ContentRules:
     drop: Sequence[Selector] = ()
 
 
-@dataclass(frozen=True)
-class Content:
-    body: Element
-    base_url: str
-    matched: frozenset[Selector]  # those of the rules that found something
-
-
-def main_content(html: str, url: str, rules: ContentRules, template: Template) -> Content:
-    page = _Page(html, url, rules)
-    if not rules.everything:
-        _drop_by_guess(page, template)
-        if _is_empty(page.body):  # on a site map or an index, the navigation is the content
-            page = _Page(html, url, rules)
-            page.drop(article.outside_main(page.body, page.title))
-    for element in page.unwanted:
-        page.cut(element)
-    return Content(page.body, page.base_url, page.matched)
-
-
-class _Page:
+class PrunedPage:
     """Drops blocks, except for what the user keeps, and then the headings that are left bare."""
 
     def __init__(self, html: str, url: str, rules: ContentRules) -> None:
@@ -62,10 +35,10 @@ class _Page:
         self.is_article = article.is_declared(document)  # before its JSON-LD goes with the scripts
         self.body = visible_body(document)
         head_title = document.select_one("head > title")
-        self.title = title_heading(self.body, head_title.text if head_title else "")
+        self.title = blocks.title_heading(self.body, head_title.text if head_title else "")
 
         found = {selector: selector.elements(document) for selector in (*rules.keep, *rules.drop)}
-        self.matched = frozenset(filter(found.get, found))
+        self.matched = frozenset(filter(found.get, found))  # the selectors that found something
         self.unwanted = {element for selector in rules.drop for element in found[selector]}
         self._kept = {element for each in rules.keep for element in found[each]} - self.unwanted
         self._around_kept = {ancestor for element in self._kept for ancestor in element.ancestors}
@@ -82,7 +55,7 @@ class _Page:
         """Remove all of a node but the kept elements within it."""
         if node in self._kept:
             return
-        if node in self._around_kept or contains(node, self.body):
+        if node in self._around_kept or blocks.contains(node, self.body):
             for child in list(node):
                 self.cut(child)
         else:
@@ -96,7 +69,19 @@ class _Page:
                 self.drop([heading])
 
 
-def _drop_by_guess(page: _Page, template: Template) -> None:
+def main_content(html: str, url: str, rules: ContentRules, template: Template) -> PrunedPage:
+    page = PrunedPage(html, url, rules)
+    if not rules.everything:
+        _drop_by_guess(page, template)
+        if _is_empty(page.body):  # on a site map or an index, the navigation is the content
+            page = PrunedPage(html, url, rules)
+            page.drop(article.outside_main(page.body, page.title))
+    for element in page.unwanted:
+        page.cut(element)
+    return page
+
+
+def _drop_by_guess(page: PrunedPage, template: Template) -> None:
     body, title, is_article = page.body, page.title, page.is_article
     hosts = teasers.site_hosts(body, page.url)
     repeated = template.repeated(body, title)  # while the blocks are as the survey saw them
@@ -146,6 +131,6 @@ def _is_bare(heading: Element) -> bool:
             if isinstance(after, Element) and (after.tag == "img" or after.select_one("img")):
                 return False
             if size(after):
-                following = opening_heading(after)
+                following = blocks.opening_heading(after)
                 return following is not None and following.tag <= heading.tag
     return True

@@ -7,23 +7,14 @@ from functools import cache
 
 from turbohtml import Element
 
-from linksieve.reports.export.content.blocks import (
-    CAPTION,
-    CONTAINERS,
-    HEADINGS,
-    NOTICE,
-    PHRASE,
-    contains,
-    opening_heading,
-    prose,
-    running_text,
-    size,
-)
+from linksieve.reports.export.content import blocks
+from linksieve.reports.export.content.blocks import CAPTION, HEADINGS, NOTICE, contains, prose, size
 
 _HEADLINE = 16  # the size from which a link's text can be a headline
 _NOT_A_PAGE = re.compile(
     r"^(?:#|mailto:|tel:)|\.(?:pdf|zip|docx?|xlsx?|mp3)(?:$|\?)", re.IGNORECASE
 )
+_WITH_LINKS = f":is({blocks.CONTAINERS}, {HEADINGS}):has(a[href]):not(:is(li, td, dd) *)"
 _HOST = re.compile(r"(?:https?:)?//(?:www\.)?([^/?#]*)")
 
 
@@ -36,7 +27,7 @@ def cards(body: Element, title: Element | None) -> Iterator[Element]:
     around = (_card_around(link, title, size_of) for link in links)
     found = {card: None for card in around if card is not None}
     if found:
-        text = running_text(body)
+        text = blocks.running_text(body)
         if text[body] - sum(text[card] for card in found) > max(NOTICE, sum(map(size, found))):
             yield from found
 
@@ -67,7 +58,7 @@ def site_hosts(body: Element, url: str) -> set[str | None]:
 def link_blocks(body: Element, title: Element | None, hosts: set[str | None]) -> Iterator[Element]:
     """In an article, lines such as "Read also: HEADLINE", and lists of the site's other pages."""
     found: dict[Element, None] = {}
-    for block in body.select(f":is({CONTAINERS}, {HEADINGS}):has(a[href]):not(:is(li, td, dd) *)"):
+    for block in body.select(_WITH_LINKS):
         if any(ancestor in found for ancestor in block.ancestors) or contains(block, title):
             continue
         if block.tag == "table" or block.select_one("pre, th") or _heads_a_text(block):
@@ -77,7 +68,7 @@ def link_blocks(body: Element, title: Element | None, hosts: set[str | None]) ->
         is_links = linked > 0.6 * size(block) and size(block) - linked < CAPTION
         if is_links and not _has_pictures_of_its_own(block):
             found[block] = None
-    text = running_text(body)[body]
+    text = blocks.running_text(body)[body]
     if text > max(NOTICE, 2 * sum(map(size, found))):
         yield from found
 
@@ -88,11 +79,12 @@ def _has_pictures_of_its_own(block: Element) -> bool:
 
 def _heads_a_text(block: Element) -> bool:
     """A section's linked heading, or that of a post in a blog's archive."""
-    if (heading := opening_heading(block)) is None:
+    if (heading := blocks.opening_heading(block)) is None:
         return False
     post = block.closest("article, .hentry")
-    opens_post = post is not None and opening_heading(post) == heading and prose(post) > PHRASE
-    return opens_post or (heading == block and not prose(block))
+    if post is not None and blocks.opening_heading(post) == heading and prose(post) > blocks.PHRASE:
+        return True
+    return heading == block and not prose(block)
 
 
 def _leads_inward(href: str, hosts: set[str | None]) -> bool:

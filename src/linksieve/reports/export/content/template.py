@@ -8,17 +8,8 @@ from typing import ClassVar, Self
 from turbohtml import Element
 
 from linksieve.core.parse.markup import parse
-from linksieve.reports.export.content.blocks import (
-    CAPTION,
-    CONTAINERS,
-    HEADINGS,
-    PHRASE,
-    children,
-    contains,
-    prose,
-    running_text,
-    size,
-)
+from linksieve.reports.export.content import blocks
+from linksieve.reports.export.content.blocks import CAPTION, CONTAINERS, HEADINGS, contains, size
 from linksieve.reports.export.content.visible import visible_body
 
 _MANY, _MANY_AT_LEAST = 0.3, 5
@@ -63,7 +54,7 @@ class Template:
             if (key := _key(block)) not in self.on_many or block.matches(HEADINGS):
                 continue
             # A price or an "In stock" is short, and the same on many pages by chance.
-            if key not in self.on_nearly_all and size(block) <= PHRASE:
+            if key not in self.on_nearly_all and size(block) <= blocks.PHRASE:
                 continue
             if contains(block, title) or block.matches("pre") or block.select_one(_ALWAYS_CONTENT):
                 continue
@@ -75,25 +66,25 @@ class Template:
         self, repeated: list[Element], body: Element, title: Element | None
     ) -> Iterator[Element]:
         """The repeated blocks to drop. A page with little other text may be their original."""
-        blocks = [block for block in repeated if contains(body, block)]
-        if not blocks:
+        present = [block for block in repeated if contains(body, block)]
+        if not present:
             return
-        text = running_text(body)
-        left = text[body] - sum(text[block] for block in blocks)
+        text = blocks.running_text(body)
+        left = text[body] - sum(text[block] for block in present)
         if left < CAPTION:
             # Archives quote a post with its title, and near copies share theirs.
             is_quoted = title is not None and _key(title) in self.on_many
-            others = sum(map(prose, [*blocks, *body.select("h1")]))
-            if is_quoted or prose(body) <= others:
+            others = sum(map(blocks.prose, [*present, *body.select("h1")]))
+            if is_quoted or blocks.prose(body) <= others:
                 return
-        for block in blocks:
+        for block in present:
             # Variants of a product share a description.
             if left or _key(block) in self.on_nearly_all:
                 yield block
 
 
 def _blocks(parent: Element, depth: int = 0) -> Iterator[Element]:
-    for child in children(parent):
+    for child in blocks.children(parent):
         if child.matches(f"{CONTAINERS}, {HEADINGS}, blockquote, address") or _is_column(child):
             yield child
         if depth < _DEEPEST and not child.matches(f"{_WHOLES}, {HEADINGS}"):

@@ -80,11 +80,8 @@ def _real_address(image: Element) -> str:
     lazy = [image.attr(name) for name in image.attrs if _LAZY_ADDRESS.fullmatch(name)]
     sets = [image.attr(name) or "" for name in image.attrs if _LAZY_SET.fullmatch(name)]
     first_of_sets = [candidates.split()[0].rstrip(",") for candidates in sets if candidates.strip()]
-    addresses = [
-        *(a for a in lazy if a and re.search("[./]", a)),
-        image.attr("src"),
-        *first_of_sets,
-    ]
+    paths = [value for value in lazy if value and re.search("[./]", value)]
+    addresses = [*paths, image.attr("src"), *first_of_sets]
     return next((a for a in addresses if a and not a.startswith("data:")), "")
 
 
