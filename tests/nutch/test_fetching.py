@@ -59,7 +59,7 @@ def test_an_unchanged_conf_leaves_a_finished_crawl_finished(serve, conf_folder, 
 )
 def test_parallel_requests_have_their_own_delay(conf_folder, threads, least, delay):
     parallel = {"fetcher.threads.per.queue": threads, "fetcher.server.min.delay": least}
-    assert NutchConf.load(conf_folder({DELAY: " 3.0f "} | parallel))._settings == {"delay": delay}
+    assert NutchConf.load(conf_folder({DELAY: " 3.0f "} | parallel)).settings == {"delay": delay}
 
 
 @pytest.mark.parametrize("value", ["1,5", "NaN", "5s"])
