@@ -50,9 +50,8 @@ def read(settings: BaseSettings) -> Settings:
         typed = PREFIX + name.upper()
         raise InputError(f"there is no setting {typed}{suggestion(typed, known, cutoff=0.8)}")
     from_file = Config.read(Path(config)).settings if config else {}
-    ours = Settings.checked(
-        _DEFAULTS | from_file | {name: _parsed(name, given[name]) for name in given}
-    )
+    parsed = {name: _parsed(name, value) for name, value in given.items()}
+    ours = Settings.checked(_DEFAULTS | from_file | parsed)
     _refuse_unsupported(ours)
     return ours
 
@@ -60,7 +59,7 @@ def read(settings: BaseSettings) -> Settings:
 def hand_over(ours: Settings, settings: BaseSettings) -> None:
     """Pass on what only Scrapy can carry out, as --delay becomes DOWNLOAD_DELAY."""
     conf, _ = chosen_nutch(ours)
-    for name, value in conf._settings.items() if conf else ():
+    for name, value in conf.settings.items() if conf else ():
         settings.set(_HANDED_OVER[name], value, "addon")  # which the project's own beat
     for name, value in ours.given().items():
         if name in _HANDED_OVER:
