@@ -51,11 +51,6 @@ class StoredAnswer(NamedTuple):
     links: list[int]  # the tasks that its followed links lead to
 
 
-class LearnedRefusal(NamedTuple):
-    url: str
-    detail: str
-
-
 def admitted_urls(reader: Reader, tasks: Collection[int] | None = None) -> Iterator[AdmittedUrl]:
     sql = """SELECT task, url, level = 0 FROM verdicts CROSS JOIN tasks ON id = task
              WHERE level NOT NULL AND (state != 'skipped' OR reason = 'learned')"""
@@ -93,10 +88,11 @@ def with_ancestors(reader: Reader, tasks: Collection[int], generations: int, mos
     return found
 
 
-def learned_refusals(reader: Reader) -> Iterator[LearnedRefusal]:
+def learned_refusals(reader: Reader) -> Iterator[tuple[str, str]]:
+    """Each URL, and the rule that refused it."""
     sql = """SELECT url, detail FROM verdicts CROSS JOIN tasks ON id = task
              WHERE state = 'skipped' AND reason = 'learned'"""
-    return map(LearnedRefusal._make, reader.rows(sql))
+    return reader.rows(sql)
 
 
 def _of_tasks(reader: Reader, sql: str, tasks: Collection[int] | None) -> Iterator[Any]:

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Self
 
-from linksieve.core.store import database
+from linksieve.core.store.database import explained, write_lock
 from linksieve.core.store.writer import Writer
 
 
@@ -21,11 +21,7 @@ class AppendLog:
     @classmethod
     @contextmanager
     def open(cls, store: Path, feed: str) -> Iterator[Self]:
-        with (
-            database.write_lock(store),
-            database.explained(store),
-            closing(Writer(store)) as writer,
-        ):
+        with write_lock(store), explained(store), closing(Writer(store)) as writer:
             yield cls(writer, feed)
 
     def written(self, feed_hash: str, *, is_empty: bool) -> bytes:

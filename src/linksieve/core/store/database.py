@@ -144,9 +144,7 @@ class InUse(CrawlFileError):
 @contextmanager
 def write_lock(path: Path) -> Iterator[None]:
     """Held for a whole run. As an SQLite lock it ends with its process, however that ends."""
-    if path.is_dir():
-        raise CrawlFileError(f"{path} is a folder, not a crawl file")
-    _require_sqlite()
+    _require_usable(path)
     lock_path = beside(path, "-lock")
     with explained(path):
         lock = sqlite3.connect(lock_path, timeout=0, isolation_level=None, check_same_thread=False)
@@ -170,7 +168,9 @@ def write_lock(path: Path) -> Iterator[None]:
                     lock_path.unlink(missing_ok=True)
 
 
-def _require_sqlite() -> None:
+def _require_usable(path: Path) -> None:
+    if path.is_dir():
+        raise CrawlFileError(f"{path} is a folder, not a crawl file")
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
         lack = "is too old"
     elif not _has_json():
@@ -192,9 +192,7 @@ def _has_json() -> bool:
 
 
 def _connect_as_it_is(path: Path) -> sqlite3.Connection:
-    if path.is_dir():
-        raise CrawlFileError(f"{path} is a folder, not a crawl file")
-    _require_sqlite()
+    _require_usable(path)
     # A journal is left only by a kill while the mode was being switched, and must be rolled back.
     mode = "rw" if beside(path, "-journal").exists() else "ro"
     # Not `as_uri`, which makes a network share's server the URI's host, and SQLite refuses that.

@@ -2,15 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.writer import Writer
-
-
-class MarkedItem(NamedTuple):
-    mark: str  # what the extension noted of its page
-    item: dict[str, Any]
 
 
 def of_page(reader: Reader, task: int) -> list[dict[str, Any]]:
@@ -18,12 +13,12 @@ def of_page(reader: Reader, task: int) -> list[dict[str, Any]]:
     return [json.loads(item) for (item,) in reader.rows(sql, task)]
 
 
-def marked_by(reader: Reader, extension: str) -> Iterator[MarkedItem]:
-    """Those of the pages for which the extension keeps a value, under the task as its key."""
+def marked_by(reader: Reader, extension: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each item after the value that the extension keeps for its page, under the task as key."""
     sql = """SELECT value, item FROM extension_state
              CROSS JOIN visited v ON v.task = CAST(key AS INTEGER)
              CROSS JOIN items i ON i.task = v.task WHERE extension = ?"""
-    return (MarkedItem(mark, json.loads(item)) for mark, item in reader.rows(sql, extension))
+    return ((mark, json.loads(item)) for mark, item in reader.rows(sql, extension))
 
 
 def replace(writer: Writer, task: int, items: Iterable[str], problem_source: str) -> None:

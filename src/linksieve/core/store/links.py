@@ -73,9 +73,8 @@ class Referrers:
             return "links"
         columns = "target INTEGER, source INTEGER, PRIMARY KEY (target, source)"
         self._reader.row(f"CREATE TABLE {table} ({columns}) WITHOUT ROWID")
-        self._reader.row(
-            f"INSERT OR IGNORE INTO {table} SELECT target, source FROM links ORDER BY 1, 2"
-        )
+        rows = "SELECT target, source FROM links ORDER BY 1, 2"
+        self._reader.row(f"INSERT OR IGNORE INTO {table} {rows}")
         self._indexed_version = version
         return table
 

@@ -81,10 +81,8 @@ class Reader:
         return value
 
     def seeds(self, *, outdated: bool) -> Iterator[Seed]:
-        sql = "SELECT task, sitemap, remark FROM seeds WHERE outdated = ?"
-        return (
-            Seed(task, sitemap, _loaded(text)) for task, sitemap, text in self.rows(sql, outdated)
-        )
+        rows = self.rows("SELECT task, sitemap, remark FROM seeds WHERE outdated = ?", outdated)
+        return (Seed(task, sitemap, _loaded(text)) for task, sitemap, text in rows)
 
     def start_urls(self) -> Iterator[str]:
         sql = """SELECT url FROM seeds s CROSS JOIN tasks t ON t.id = s.task

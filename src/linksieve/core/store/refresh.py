@@ -12,6 +12,7 @@ from linksieve.core.store.writer import Writer
 
 # The next request is unconditional, since a 304 would bring nothing.
 _IN_FULL = "UPDATE visits SET outdated = 1, etag = NULL, last_modified = NULL"
+_EXPIRE_ORIGINS = "UPDATE origins SET reason = NULL, detail = NULL, fetched_at = 0"
 
 
 class FetchedPage(NamedTuple):
@@ -26,17 +27,13 @@ def begin_run(writer: Writer, *, keeps_depth: bool) -> None:
     index_verdicts(writer)
     held = "FROM totals WHERE state = 'queued' AND reason NOT IN ('', ?)"
     kept = "max-depth" if keeps_depth else ""  # which may be most of a crawl
-    writer.run(
-        f"""UPDATE verdicts INDEXED BY queue SET step = 0, reason = NULL, detail = NULL
-            WHERE state = 'queued' AND reason IN (SELECT reason {held})""",
-        kept,
-    )
+    sql = f"""UPDATE verdicts INDEXED BY queue SET step = 0, reason = NULL, detail = NULL
+              WHERE state = 'queued' AND reason IN (SELECT reason {held})"""
+    writer.run(sql, kept)
     if urls := writer.value(f"SELECT sum(urls) {held}", kept):
         writer.add_to_totals({WAITING: urls})
     writer.run(f"DELETE {held}", kept)
-    writer.run(
-        "UPDATE origins SET reason = NULL, detail = NULL, fetched_at = 0 WHERE reason != 'address'"
-    )
+    writer.run(f"{_EXPIRE_ORIGINS} WHERE reason != 'address'")
 
 
 def index_verdicts(writer: Writer) -> None:
@@ -67,7 +64,7 @@ def bare_failures(writer: Writer) -> list[int]:
 def outdate_all(writer: Writer) -> None:
     content.remember_pages(writer)
     writer.run("UPDATE visits SET outdated = 1, change = NULL, ask_again = 0")
-    writer.run("UPDATE origins SET reason = NULL, detail = NULL, fetched_at = 0")
+    writer.run(_EXPIRE_ORIGINS)
 
 
 def outdate(writer: Writer, tasks: Iterable[int]) -> None:
@@ -84,12 +81,9 @@ def outdate_failed(writer: Writer) -> None:
 
 def outdate_cut_by(writer: Writer, limit: str) -> None:
     """The pages that a limit cut short. Its messages name it."""
-    writer.run(
-        f"""{_IN_FULL} WHERE reason = 'limit' AND instr(detail, ?) OR task IN (
-            SELECT task FROM problems WHERE source IN ('limit', 'render') AND instr(message, ?)
-        )""",
-        *(limit, limit),
-    )
+    cut = "SELECT task FROM problems WHERE source IN ('limit', 'render') AND instr(message, ?)"
+    sql = f"{_IN_FULL} WHERE reason = 'limit' AND instr(detail, ?) OR task IN ({cut})"
+    writer.run(sql, limit, limit)
 
 
 def stored_page(writer: Writer, task: int) -> tuple[int, str | None, list[str]] | None:
@@ -123,9 +117,8 @@ def fetched_pages(writer: Writer) -> Iterator[FetchedPage]:
 def shown_outdated(writer: Writer) -> int:
     """How many copies readers see that are still to be fetched again."""
     writer.flush()
-    return int(
-        writer.value("SELECT count(*) FROM visits CROSS JOIN visited USING (task) WHERE outdated")
-    )
+    sql = "SELECT count(*) FROM visits CROSS JOIN visited USING (task) WHERE outdated"
+    return int(writer.value(sql))
 
 
 def pages_answered(writer: Writer, origin: str) -> int:
@@ -149,12 +142,10 @@ def has_outdated(writer: Writer) -> bool:
 def mark_stale(writer: Writer, origin: str, failure: str) -> None:
     """The copies of an origin that could not be asked. They stay outdated."""
     writer.flush()
-    writer.run(
-        """UPDATE visits SET stale = ?, stale_since = coalesce(stale_since, ?)
-           WHERE outdated AND state NOT IN ('skipped', 'failed')
-           AND task IN (SELECT id FROM tasks WHERE url >= ? || '/' AND url < ? || '0')""",
-        *(failure, time.time(), origin, origin),
-    )
+    sql = """UPDATE visits SET stale = ?, stale_since = coalesce(stale_since, ?)
+             WHERE outdated AND state NOT IN ('skipped', 'failed')
+             AND task IN (SELECT id FROM tasks WHERE url >= ? || '/' AND url < ? || '0')"""
+    writer.run(sql, failure, time.time(), origin, origin)
 
 
 def forget_start_urls(writer: Writer) -> None:

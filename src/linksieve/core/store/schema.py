@@ -39,12 +39,9 @@ def script() -> str:
         f"{field.name} {_SQL_TYPES.get((get_args(field.type) or [field.type])[0], 'TEXT')}"
         for field in _FIELDS
     )
-    return (
-        Path(__file__)
-        .with_name("schema.sql")
-        .read_text()
-        .format(visit_columns=",\n    ".join(columns), facts=", ".join(f"v.{f}" for f in FACTS))
-    )
+    facts = ", ".join(f"v.{name}" for name in FACTS)
+    template = Path(__file__).with_name("schema.sql").read_text()
+    return template.format(visit_columns=",\n    ".join(columns), facts=facts)
 
 
 def migrate(db: sqlite3.Connection) -> None:

@@ -1,18 +1,8 @@
 """What tells a spider's crawl that failed from one that found little."""
 
-from typing import NamedTuple
-
 from linksieve.core.store.reader import Reader
 
 _RAISED = "(source GLOB 'callback*' OR source = 'spider rules')"
-
-
-class Answers(NamedTuple):
-    """Counts of pages. One that gave an item is neither refused nor unanswered."""
-
-    requested: int
-    refused: int  # 401 or 403
-    unanswered: int  # any other failure, unless the site says that the page is gone
 
 
 def has_items(reader: Reader) -> bool:
@@ -30,7 +20,11 @@ def callback_error(reader: Reader) -> str | None:
     return None if error and reader.value(sql) else error
 
 
-def answers(reader: Reader) -> Answers:
+def answers(reader: Reader) -> tuple[int, ...]:
+    """How many pages were requested, got a 401 or 403, and failed otherwise but are not gone.
+
+    A page that gave an item does not count as a failure.
+    """
     sql = """
         SELECT count(*), total(is_empty AND status IN (401, 403)),
                total(is_empty AND status NOT IN (401, 403, 404, 410))
@@ -39,4 +33,4 @@ def answers(reader: Reader) -> Answers:
                    state = 'failed' AND task NOT IN (SELECT task FROM items) AS is_empty
             FROM visited CROSS JOIN visits USING (task) WHERE state NOT IN ('redirect', 'skipped')
         )"""
-    return Answers._make(map(int, reader.row(sql)))
+    return tuple(map(int, reader.row(sql)))

@@ -110,9 +110,8 @@ def requested_urls(reader: Reader) -> Iterator[str]:
 
 def further_states(reader: Reader) -> Counter[str]:
     """Of the tasks that do not stand for their URL."""
-    return Counter(
-        dict(reader.rows("SELECT state, count(*) FROM verdicts WHERE node != task GROUP BY 1"))
-    )
+    rows = reader.rows("SELECT state, count(*) FROM verdicts WHERE node != task GROUP BY 1")
+    return Counter(dict(rows))
 
 
 def further_holds(reader: Reader) -> set[str | None]:
@@ -132,9 +131,8 @@ def waiting(reader: Reader, origin: str, first: Waiting, most: int) -> list[Wait
     sql = f"SELECT place, task {_WAITING} AND origin = ? AND {{}} ORDER BY place, task LIMIT ?"
     found: list[Waiting] = []
     for condition, values in (("place = ? AND task >= ?", first), ("place > ?", first[:1])):
-        found += map(
-            Waiting._make, reader.rows(sql.format(condition), origin, *values, most - len(found))
-        )
+        rows = reader.rows(sql.format(condition), origin, *values, most - len(found))
+        found += map(Waiting._make, rows)
     return found
 
 

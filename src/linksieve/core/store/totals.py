@@ -43,30 +43,20 @@ def states(reader: Reader) -> Counter[str]:
     return Counter(dict(reader.rows(f"SELECT state, sum(urls) FROM {_totals(reader)} GROUP BY 1")))
 
 
-def reasons(reader: Reader, state: str) -> Iterator[Reason]:
+def reasons(reader: Reader, state: str) -> list[Reason]:
     """The commonest first."""
-    counted = f"SELECT reason, detail, urls FROM {_totals(reader)} WHERE state = ?"
-    found = {
-        Reason._make(row) for row in reader.rows(f"{counted} AND reason != '' AND urls", state)
-    }
+    sql = f"SELECT reason, detail, urls FROM {_totals(reader)} WHERE state = ?"
+    counts = Counter({(reason, detail): urls for reason, detail, urls in reader.rows(sql, state)})
     if state == "queued":
-        found = _with_holds(
-            reader, found, reader.value(f"SELECT urls FROM ({counted} AND reason = '')", state)
-        )
-    return iter(sorted(found, key=lambda each: (-each.urls, each.detail)))
-
-
-def _with_holds(reader: Reader, found: set[Reason], waiting: int) -> set[Reason]:
-    counts = Counter({(each.reason, each.detail): each.urls for each in found})
-    holds = list(
-        reader.rows("SELECT origin, reason, detail FROM holds ORDER BY reason = 'max-pages'")
-    )
-    for origin, reason, detail in holds:
-        # max_pages keeps all the rest queued, which need not be counted.
-        urls = waiting if reason == "max-pages" else count_waiting(reader, origin)
-        counts[reason, detail] += urls
-        waiting -= urls
-    return {Reason(*said, urls) for said, urls in counts.items() if urls > 0}
+        waiting = counts["", ""]
+        holds = "SELECT origin, reason, detail FROM holds ORDER BY reason = 'max-pages'"
+        for origin, reason, detail in list(reader.rows(holds)):
+            # max_pages keeps all the rest queued, which need not be counted.
+            urls = waiting if reason == "max-pages" else count_waiting(reader, origin)
+            counts[reason, detail] += urls
+            waiting -= urls
+    found = (Reason(why, detail, n) for (why, detail), n in counts.items() if why and n > 0)
+    return sorted(found, key=lambda each: (-each.urls, each.detail))
 
 
 def _totals(reader: Reader) -> str:
@@ -157,12 +147,10 @@ def has_page_with_content(reader: Reader) -> bool:
 def a_script_shell(reader: Reader) -> str | None:
     sql = """SELECT url FROM visits CROSS JOIN visited USING (task) CROSS JOIN tasks ON id = task
              WHERE script_shell"""
-    found: str | None = reader.value(sql)
-    return found
+    return reader.value(sql) or None
 
 
 def a_url_to_explain(reader: Reader) -> str | None:
     sql = """SELECT url FROM urls WHERE state IN ('skipped', 'failed') AND id < 100000
              ORDER BY reason = 'scope' LIMIT 1"""
-    found: str | None = reader.value(sql)
-    return found
+    return reader.value(sql) or None

@@ -33,12 +33,9 @@ class _Batch:
         self.values: list[Any] = []
         self.width = len(columns.split())
         names = ", ".join([*columns.split(), *constants])
-        self._head = f"INSERT OR REPLACE INTO {table} ({names}) VALUES "
-        self._row = f"({','.join([*'?' * self.width, *constants.values()])})"
-        self.statement = cache(self._statement)
-
-    def _statement(self, rows: int) -> str:
-        return self._head + ",".join([self._row] * rows)
+        head = f"INSERT OR REPLACE INTO {table} ({names}) VALUES "
+        row = f"({','.join([*'?' * self.width, *constants.values()])})"
+        self.statement = cache(lambda rows: head + ",".join([row] * rows))
 
 
 class Writer(Reader):
@@ -139,10 +136,9 @@ class Writer(Reader):
 
     def forget_problems(self, source_prefix: str, url: str | None = None) -> None:
         """Those that concern no page."""
-        sql = "DELETE FROM problems WHERE task IS NULL AND instr(source, ?) = 1"
-        self.run(
-            f"{sql} AND url = coalesce(?, url)", source_prefix, url and self._redactor.text(url)
-        )
+        sql = """DELETE FROM problems
+                 WHERE task IS NULL AND instr(source, ?) = 1 AND url = coalesce(?, url)"""
+        self.run(sql, source_prefix, url and self._redactor.text(url))
 
     def set_notes(self, task: int, notes: Notes, *, announced: bool) -> None:
         self.run("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)", task, announced, *notes)

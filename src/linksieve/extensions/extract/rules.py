@@ -2,12 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from linksieve.core.errors import InputError
 from linksieve.core.rules.models import url_rule_label
 from linksieve.core.settings.model import Settings
-from linksieve.core.store.items import MarkedItem
 from linksieve.core.text import counted
 from linksieve.extensions.extract.fields import ItemSpec
 from linksieve.extensions.extract.selectors import SelectorError
@@ -15,16 +14,11 @@ from linksieve.extensions.extract.selectors import SelectorError
 _EVERY_PAGE = "extract"
 
 
-class FillRate(NamedTuple):
-    field: str
-    filled: int
-    matched: int  # including those that matched only empty text
-
-
 class RuleYield(NamedTuple):
     label: str
     items: int
-    fields: list[FillRate]
+    # Each field's name, the items that have it filled, and those where it matched even empty text.
+    fields: list[tuple[str, int, int]]
 
     def lines(self) -> Iterator[str]:
         yield f"{self.label}: {counted(self.items, 'item')}"
@@ -55,16 +49,13 @@ class FieldRules:
                 spec = _parsed(label, rule.extract or {}, rule.extract_each).over(general)
                 self._by_rule[index] = spec
                 self._labels[spec] = ", ".join(filter(None, (self._labels.get(spec), label)))
-
-    @property
-    def specs(self) -> dict[str, ItemSpec]:
-        return {spec.fingerprint: spec for spec in self._labels}
+        self.specs = {spec.fingerprint: spec for spec in self._labels}
 
     def spec_for(self, rule_index: int | None) -> ItemSpec | None:
         """The fields for a page that this URL rule matched. None stands for no rule."""
         return self._by_rule.get(rule_index, self._general)
 
-    def yields(self, items: Iterable[MarkedItem]) -> Iterator[RuleYield]:
+    def yields(self, items: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[RuleYield]:
         """Each item is marked with the fingerprint of the fields that made it."""
         filled: dict[str, Counter[str]] = defaultdict(Counter)
         matched: dict[str, Counter[str]] = defaultdict(Counter)
@@ -73,7 +64,7 @@ class FieldRules:
             matched[mark].update(name for name in item if item[name] not in (None, []))
         for spec, label in self._labels.items():
             full, found = filled[spec.fingerprint], matched[spec.fingerprint]
-            rates = [FillRate(each.name, full[each.name], found[each.name]) for each in spec.fields]
+            rates = [(each.name, full[each.name], found[each.name]) for each in spec.fields]
             if found or label != _EVERY_PAGE or not self._by_rule:  # rules may cover all pages
                 yield RuleYield(label, found["url"], rates)
 
