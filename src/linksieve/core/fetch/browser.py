@@ -8,8 +8,9 @@ import os
 import shutil
 import warnings
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from linksieve.core import system
@@ -18,7 +19,7 @@ from linksieve.core.fetch.completeness import note_served_size
 from linksieve.core.fetch.config import FetchSettings
 from linksieve.core.fetch.http import Client
 from linksieve.core.fetch.outcome import judge
-from linksieve.core.fetch.response import HttpResponse
+from linksieve.core.fetch.response import FetchFailure, HttpResponse
 from linksieve.core.fetch.subresources import Subresources
 from linksieve.core.fetch.task import FetchResult, FetchTask
 
@@ -58,7 +59,7 @@ _PATIENCE = 30.0  # seconds for Chromium to open or close something, before it c
 async def require_browser() -> None:
     """Start Chromium once, so that a crawl that cannot render is refused before it begins."""
     chromium = await _Chromium.launch()
-    await chromium.close()
+    await chromium.aclose()
     if chromium.lost_sandbox:
         message = "this system does not let Chromium use its sandbox, so pages run without it"
         warnings.warn(message, LinksieveWarning, stacklevel=1)
@@ -66,8 +67,7 @@ async def require_browser() -> None:
 
 async def check_selectors(selectors: Iterable[str]) -> None:
     """Only the browser knows which selectors it can read."""
-    chromium = await _Chromium.launch()
-    try:
+    async with aclosing(await _Chromium.launch()) as chromium:
         from playwright.async_api import Error
 
         from linksieve.core.fetch.tab_scripts import MATCHES
@@ -78,8 +78,6 @@ async def check_selectors(selectors: Iterable[str]) -> None:
                 await page.evaluate(MATCHES, selector)
             except Error:
                 raise InputError(f"wait_for: '{selector}' is not a CSS or XPath selector") from None
-    finally:
-        await chromium.close()
 
 
 class Browser:
@@ -101,9 +99,10 @@ class Browser:
             chromium = await self._running()
             from playwright.async_api import Error
 
-            from linksieve.core.fetch.tab import IncompletePage, RenderError, Tab
+            from linksieve.core.fetch.tab import Tab
+            from linksieve.core.fetch.tab_requests import TabRequests
 
-            tab = Tab(task, visit, self._subresources, self._settings)
+            tab = Tab(TabRequests(task, visit, self._subresources, self._settings))
             try:
                 try:
                     await asyncio.wait_for(tab.open(chromium.browser), _PATIENCE)
@@ -117,9 +116,9 @@ class Browser:
                     return None
                 note_served_size(visit.facts, reply)
                 return rendered
-            except RenderError as error:
-                reason, detail = error.reason, str(error)
-                visit.retry = isinstance(error, IncompletePage) and not task.last_try
+            except FetchFailure as error:
+                reason, detail = error.fault.reason, error.fault.detail
+                visit.retry = error.fault.retry and not task.last_try
             except Exception as error:  # Playwright's are not all of its own class
                 cause = _first_line(error) if isinstance(error, Error) else repr(error)
                 reason, detail = "error", f"the browser failed: {cause}"
@@ -136,7 +135,7 @@ class Browser:
     async def close(self) -> None:
         chromium, self._chromium = self._chromium, None
         if chromium:
-            await chromium.close()
+            await chromium.aclose()
 
     def _adopt(
         self, task: FetchTask, last: HttpResponse, reply: HttpResponse, visit: FetchResult
@@ -174,7 +173,7 @@ class _Chromium:
         except asyncio.CancelledError:
             # Playwright cannot be stopped halfway without leaving its processes behind.
             with suppress(Exception):
-                await (await launching).close()
+                await (await launching).aclose()
             raise
 
     @classmethod
@@ -211,7 +210,7 @@ class _Chromium:
             self.killed = True
             system.kill(self.pid)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         try:
             await asyncio.wait_for(self.browser.close(), _PATIENCE)
         except Exception:
@@ -229,17 +228,25 @@ async def _start_any(
     driver: "async_api.Playwright", failure: "type[async_api.Error]"
 ) -> tuple["async_api.Browser", bool]:
     """The first browser that starts, and whether it lost its sandbox. One on PATH may be a stub."""
+    start = partial(
+        driver.chromium.launch,
+        args=_FLAGS,
+        ignore_default_args=["--disable-popup-blocking"],
+        # Signals are the crawl's to handle, and it closes the browser itself.
+        handle_sigint=False,
+        handle_sigterm=False,
+    )
     has_sandbox = not system.is_root()  # Chromium has none for root
     errors = []
     for program in (*_programs(), None):  # None is Playwright's own
         try:
-            return await _start(driver, program, sandbox=has_sandbox), False
+            return await start(executable_path=program, chromium_sandbox=has_sandbox), False
         except failure as error:
             if not (has_sandbox and "sandbox" in error.message.lower()):
                 errors.append((program, error))
                 continue
         try:
-            return await _start(driver, program, sandbox=False), True
+            return await start(executable_path=program, chromium_sandbox=False), True
         except failure as error:
             errors.append((program, error))
     causes = [
@@ -252,20 +259,6 @@ async def _start_any(
 
 def _no_browser(cause: str) -> str:
     return f"rendering needs Chromium, and {cause}: {_HOW_TO_GET_ONE}"
-
-
-async def _start(
-    driver: "async_api.Playwright", program: str | None, *, sandbox: bool
-) -> "async_api.Browser":
-    return await driver.chromium.launch(
-        executable_path=program,
-        args=_FLAGS,
-        ignore_default_args=["--disable-popup-blocking"],
-        chromium_sandbox=sandbox,
-        # Signals are the crawl's to handle, and it closes the browser itself.
-        handle_sigint=False,
-        handle_sigterm=False,
-    )
 
 
 def _overwrite(old: Any, new: Any) -> None:

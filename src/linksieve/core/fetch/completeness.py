@@ -25,11 +25,6 @@ class RenderedCopy(NamedTuple):
     headers: str | None  # as in `PageFacts`
     problems: Sequence[str]
 
-    @property
-    def served_size(self) -> int | None:
-        length = json.loads(self.headers or "{}").get("content-length")
-        return None if length is None else int(length)
-
 
 def note_served_size(facts: PageFacts, reply: HttpResponse) -> None:
     """Stores the size before rendering, so that a later run can tell how much scripts added."""
@@ -105,5 +100,6 @@ class Rendering(NamedTuple):
         if self.copy is None:
             return 0
         served_size = len(self.served.body or b"")
-        edited = served_size - (self.copy.served_size or served_size)
+        noted_size = int(json.loads(self.copy.headers or "{}").get("content-length", 0))
+        edited = served_size - (noted_size or served_size)
         return self.copy.size + edited - len(self.rendered.encode())

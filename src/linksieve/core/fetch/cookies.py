@@ -99,9 +99,8 @@ def read_cookie_file(path: Path, warn: Callable[[str], None]) -> list[Cookie]:
         elif line and (line.startswith(_HTTP_ONLY) or not line.startswith("#")):
             odd.append(number)
     if not cookies:
-        raise InputError(
-            f"{path}, line {odd[0]}: {_NOT_A_COOKIE}" if odd else f"{path} holds no cookie"
-        )
+        fault = f", line {odd[0]}: {_NOT_A_COOKIE}" if odd else " holds no cookie"
+        raise InputError(f"{path}{fault}")
     if odd:
         others = f", with {counted(len(odd) - 1, 'later line')}" if odd[1:] else ""
         warn(f"{path}, line {odd[0]} was left out{others}: {_NOT_A_COOKIE}")

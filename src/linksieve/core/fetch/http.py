@@ -20,8 +20,8 @@ from linksieve.core.fetch.cookies import CookieChanges, pairs_of
 from linksieve.core.fetch.proxies import local_addresses, proxy_for
 from linksieve.core.fetch.response import (
     SNIFF_LENGTH,
-    BodyError,
     FetchError,
+    FetchFailure,
     HttpRequest,
     HttpResponse,
     decompress,
@@ -261,7 +261,7 @@ class _Handle:
         try:
             if codings := response.headers.get("content-encoding"):
                 body = decompress(body, codings, self._limit)
-        except BodyError as error:
+        except FetchFailure as error:
             response.fault = error.fault
             return
         response.cut = len(body) > self._limit

@@ -34,28 +34,23 @@ def judge(task: FetchTask, response: HttpResponse, max_wait: float) -> FetchResu
     elif response.status == 304 and task.validators:
         _keep_headers(facts, response)
         old, new = (json.loads(kept or "{}") for kept in (task.validators.headers, facts.headers))
-        result.unchanged = all(
-            old.get(name) == new[name] for name in _PARSED_HEADERS if name in new
-        )
+        result.unchanged = all(old.get(n) == new[n] for n in _PARSED_HEADERS if n in new)
         result.ask_as = None if result.unchanged else "page"
     elif response.ok:
         facts.state, facts.reason = "not_html", "content-type"
-        facts.detail = (
-            f"Content-Type is {response.media_type or 'missing, and the body is not HTML'}"
-        )
+        media_type = response.media_type or "missing, and the body is not HTML"
+        facts.detail = f"Content-Type is {media_type}"
     elif response.is_redirect:
         facts.state, result.location = "redirect", response.location(task.url)
+        named = response.header("location") or ""
         if result.location and task.extras & Extras.RENDERED:
             # A browser keeps its fragment through a redirect that names none.
-            named = response.header("location") or ""
             result.location += urls.route_of(named if "#" in named else task.url)
         if result.location:
             facts.links = Links.of([FoundLink(result.location, REDIRECT)])
         else:
             facts.state, facts.reason = "failed", "status"
-            facts.detail = (
-                f"redirects to '{response.header('location')!s:.200}', not an http(s) URL"
-            )
+            facts.detail = f"redirects to '{named:.200}', not an http(s) URL"
     else:
         facts.reason = "status"
         facts.detail = f"HTTP {response.status}{_STATUS_NAMES.get(response.status or 0, '')}"
@@ -83,6 +78,5 @@ def _challenge(task: FetchTask, response: HttpResponse) -> str | None:
 def _keep_headers(facts: PageFacts, response: HttpResponse) -> None:
     facts.etag, facts.last_modified = response.header("etag"), response.header("last-modified")
     if names := _KEPT_HEADERS.intersection(response.headers):
-        facts.headers = json.dumps(
-            {name: ", ".join(response.headers[name]) for name in sorted(names)}
-        )
+        kept = {name: ", ".join(response.headers[name]) for name in names}
+        facts.headers = json.dumps(kept, sort_keys=True)

@@ -36,10 +36,12 @@ class FetchError:
     retry: bool = False
 
 
-class BodyError(Exception):
-    def __init__(self, fault: FetchError) -> None:
-        super().__init__(fault.detail)
-        self.fault = fault
+class FetchFailure(Exception):
+    """A body cannot be decoded, or a page cannot be rendered."""
+
+    def __init__(self, reason: str, detail: str, *, retry: bool = False) -> None:
+        super().__init__(detail)
+        self.fault = FetchError(reason, detail, retry)
 
 
 def too_large(limit: int) -> FetchError:
@@ -162,7 +164,7 @@ def decompress(data: bytes, content_encoding: list[str], limit: int) -> bytes:
     """Decodes the body, stopping a little past `limit` bytes. Unknown encodings are ignored."""
     codings = [name.strip().lower() for name in ",".join(content_encoding).split(",")]
     if len(codings) > _MAX_CODINGS:
-        raise BodyError(FetchError("limit", f"over {_MAX_CODINGS} content codings"))
+        raise FetchFailure("limit", f"over {_MAX_CODINGS} content codings")
     for coding in reversed(codings):
         if len(data) > limit or not data:
             break
@@ -171,15 +173,14 @@ def decompress(data: bytes, content_encoding: list[str], limit: int) -> bytes:
         elif coding == "br":
             data = _unbrotli(data, limit)
         elif coding in ("zstd", "compress", "x-compress") and not starts_like_html(data):
-            raise BodyError(FetchError("body", f"the body is in {coding}, which was not asked for"))
+            raise FetchFailure("body", f"the body is in {coding}, which was not asked for")
     return data
 
 
 def _inflate(data: bytes, coding: str, limit: int) -> bytes:
     """Servers mix up gzip, zlib and raw deflate, and label plain bodies, so the bytes decide."""
-    has_wrapper = data[:2] == b"\x1f\x8b" or (
-        data[0] & 15 == 8 and not int.from_bytes(data[:2]) % 31
-    )
+    is_zlib = data[0] & 15 == 8 and not int.from_bytes(data[:2]) % 31
+    has_wrapper = is_zlib or data[:2] == b"\x1f\x8b"
     if not has_wrapper and (coding != "deflate" or starts_like_html(data)):
         return data
     output = bytearray()
@@ -196,11 +197,9 @@ def _inflate(data: bytes, coding: str, limit: int) -> bytes:
                     break
                 stream = zlib.decompressobj(31)
     except zlib.error as error:
-        raise BodyError(
-            FetchError("body", f"the {coding} body is corrupt: {error}", True)
-        ) from None
+        raise FetchFailure("body", f"the {coding} body is corrupt: {error}", retry=True) from None
     if not stream.eof and len(output) <= limit and not _ends_like_html(output):
-        raise BodyError(FetchError("body", f"the {coding} body is cut short", True))
+        raise FetchFailure("body", f"the {coding} body is cut short", retry=True)
     return bytes(output)
 
 
@@ -218,9 +217,9 @@ def _unbrotli(data: bytes, limit: int) -> bytes:
     except brotli.error:
         if starts_like_html(data):
             return data
-        raise BodyError(FetchError("body", "the br body is corrupt", True)) from None
+        raise FetchFailure("body", "the br body is corrupt", retry=True) from None
     if not stream.is_finished() and len(output) <= limit:
-        raise BodyError(FetchError("body", "the br body is cut short", True))
+        raise FetchFailure("body", "the br body is cut short", retry=True)
     return output
 
 

@@ -97,9 +97,8 @@ class SessionStore:
         return is_new
 
     def _mark_unsaved(self, kind: str, cookie: Cookie) -> None:
-        self._unsaved[cookie.key] = _entry(
-            kind, cookie._replace(value="") if kind == "removed" else cookie
-        )
+        written = cookie._replace(value="") if kind == "removed" else cookie
+        self._unsaved[cookie.key] = _entry(kind, written)
 
     def _rewrite(self) -> None:
         entries: list[_Entry] = [("secret", *item) for item in self.secrets.items()]

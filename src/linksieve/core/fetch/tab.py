@@ -12,12 +12,10 @@ from playwright.async_api import Browser, BrowserContext, CDPSession, Error
 from linksieve.core import urls
 from linksieve.core.fetch import completeness, tab_scripts
 from linksieve.core.fetch.completeness import Missing, RenderedCopy, Rendering
-from linksieve.core.fetch.config import FetchSettings
 from linksieve.core.fetch.cookies import Cookie, CookieChanges
-from linksieve.core.fetch.response import XHTML, HttpResponse
-from linksieve.core.fetch.subresources import Subresources
+from linksieve.core.fetch.response import XHTML, FetchFailure, HttpResponse
 from linksieve.core.fetch.tab_requests import TabRequests
-from linksieve.core.fetch.task import FetchResult, FetchTask, PageActions
+from linksieve.core.fetch.task import PageActions
 from linksieve.core.parse import markup
 
 _POLL = 0.1  # seconds between looks for the selector of `wait_for`
@@ -26,37 +24,16 @@ _SHARE_FOR_POLLS = 1 / 6  # of request_timeout, for which a page that polls must
 _LOOK_EVERY = 0.5  # seconds, while requests are open
 
 
-class RenderError(Exception):
-    def __init__(self, reason: str, detail: str) -> None:
-        super().__init__(detail)
-        self.reason = reason
-
-
-class IncompletePage(RenderError):
-    """A temporary failure, like that of a body that is cut short."""
-
-    def __init__(self, missing: Missing) -> None:
-        super().__init__("body", f"the page is incomplete, as {missing}")
-
-
 class Tab:
     """Each tab has its own browser context, so pages share no process, storage or cookies."""
 
     _session: CDPSession
 
-    def __init__(
-        self,
-        task: FetchTask,
-        visit: FetchResult,
-        subresources: Subresources,
-        settings: FetchSettings,
-    ) -> None:
-        self._task = task
-        self._visit = visit
-        self.requests = TabRequests(task, visit, subresources, settings)
-        self._settings = settings
+    def __init__(self, requests: TabRequests) -> None:
+        self.requests = requests
+        self._task, self._visit, self._settings = requests.task, requests.visit, requests.settings
         self._context: BrowserContext | None = None
-        self._poll_patience = _SHARE_FOR_POLLS * settings.request_timeout
+        self._poll_patience = _SHARE_FOR_POLLS * self._settings.request_timeout
         self._unfinished = ""  # what to say if the time runs out
 
     async def open(self, browser: Browser) -> None:
@@ -65,8 +42,8 @@ class Tab:
         )
         page = await self._context.new_page()
         fail = self.requests.fail
-        page.on("crash", lambda _: fail(RenderError("error", "the page crashed its tab")))
-        page.on("close", lambda _: fail(RenderError("error", "the page's tab was closed")))
+        page.on("crash", lambda _: fail(FetchFailure("error", "the page crashed its tab")))
+        page.on("close", lambda _: fail(FetchFailure("error", "the page's tab was closed")))
         self._session = await self._context.new_cdp_session(page)
         await self.requests.intercept(self._session)
 
@@ -82,7 +59,7 @@ class Tab:
         if self.requests.failure.done():
             raise self.requests.failure.result()
         if loading.cancelled():
-            raise RenderError("limit", f"the page hung its tab for request_timeout ({limit:g} s)")
+            raise FetchFailure("limit", f"the page hung its tab for request_timeout ({limit:g} s)")
         html, navigations = loading.result()
         is_xhtml = (self.requests.reloaded or reply).media_type == XHTML
         return markup.from_xhtml(html) if is_xhtml else html, navigations
@@ -103,7 +80,7 @@ class Tab:
         cookies_before = await self._cookies()
         opened = await self._session.send("Page.navigate", {"url": self._task.url})
         if refusal := opened.get("errorText"):
-            raise RenderError("error", f"the browser would not open the page: {refusal}")
+            raise FetchFailure("error", f"the browser would not open the page: {refusal}")
         with suppress(TimeoutError):
             async with asyncio.timeout_at(deadline) as settling:
                 await self._get_ready(opened["frameId"])
@@ -120,8 +97,8 @@ class Tab:
         if changed or gone:
             kept = [cookie for cookie in added if cookie not in gone]
             self._visit.cookies = CookieChanges([*kept, *changed], [*removed, *gone])
-        if needed := self._rendering(html).needed(missing):
-            raise IncompletePage(needed)
+        if needed := self._rendering(html).needed(missing):  # temporary, like a body cut short
+            raise FetchFailure("body", f"the page is incomplete, as {needed}", retry=True)
         for each in missing:
             self.requests.report("render", str(each))
         # The parser finds these in the HTML, and gives them their own kinds.
@@ -197,9 +174,9 @@ class Tab:
         call = f"({tab_scripts.READ})({json.dumps(self._task.url.partition('#')[0])}, {limit})"
         address, html, length, frames = await self._evaluate(frame, call)
         if not urls.resolve(address):
-            raise RenderError("error", f"the page replaced itself with {address:.200}")
+            raise FetchFailure("error", f"the page replaced itself with {address:.200}")
         if max(length, len(html.encode())) > limit:
-            raise RenderError("limit", f"the rendered page is over max_body ({limit:,} bytes)")
+            raise FetchFailure("limit", f"the rendered page is over max_body ({limit:,} bytes)")
         return html, frames
 
     async def _evaluate(self, frame: str, expression: str) -> Any:
@@ -211,7 +188,7 @@ class Tab:
         )
         if "exceptionDetails" in answer:
             cause = answer["result"].get("description", "").partition("\n")[0]
-            raise RenderError("error", f"the rendered page could not be read: {cause}")
+            raise FetchFailure("error", f"the rendered page could not be read: {cause}")
         return answer["result"].get("value")
 
     # Cookies

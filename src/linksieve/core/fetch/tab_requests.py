@@ -9,6 +9,7 @@ import base64
 import re
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from playwright.async_api import CDPSession, Error
@@ -33,20 +34,16 @@ _NOT_FOR_DOCUMENTS = ("content-type", "content-disposition", "refresh")
 _SANDBOX = re.compile(r"(?:^|[;,])\s*sandbox(?![^\s;,])([^;,]*)")
 
 
+@dataclass(eq=False)
 class TabRequests:
     """The tab reads the public attributes to decide when its page has settled."""
 
-    def __init__(
-        self,
-        task: FetchTask,
-        visit: FetchResult,
-        subresources: Subresources,
-        settings: FetchSettings,
-    ) -> None:
-        self._task = task
-        self._visit = visit
-        self._subresources = subresources
-        self._settings = settings
+    task: FetchTask
+    visit: FetchResult
+    subresources: Subresources
+    settings: FetchSettings
+
+    def __post_init__(self) -> None:
         self._document: HttpResponse | None = None  # until Chromium has asked for it
         self.served = HttpResponse()
         self.runs_scripts = True
@@ -112,7 +109,7 @@ class TabRequests:
             return document
         if not is_loaded(kind, headers) or not (url := urls.resolve(asked["url"])):
             return None
-        guard, method = self._task.contexts.get(ScriptGuard), asked["method"]
+        guard, method = self.task.contexts.get(ScriptGuard), asked["method"]
         if guard and guard.refuses(method, url, headers, asked.get("postData", "")):
             self.report(NOT_SENT, f"a script's {method} of {url:.200}")
             return None
@@ -134,7 +131,7 @@ class TabRequests:
         if may_fill:
             missing.setdefault(key, Missing(url, is_data, open_since=time.monotonic()))
         async with self._slots:
-            reply = await self._subresources.fetch(url, kind, headers, asked)
+            reply = await self.subresources.fetch(url, kind, headers, asked)
         if may_fill and (cause := completeness.failure_of(reply, is_data=is_data)):
             missing[key] = Missing(url, is_data, cause)
         else:
@@ -147,7 +144,7 @@ class TabRequests:
     def _is_self(self, asked: dict[str, Any]) -> bool:
         """Whether the page asks for its own URL again, after it was served."""
         route = urls.route_of(asked["url"] + asked.get("urlFragment", ""))
-        is_same = f"{urls.resolve(asked['url'])}{route}" == self._task.url
+        is_same = f"{urls.resolve(asked['url'])}{route}" == self.task.url
         return is_same and asked["method"] == "GET" and self._document is None
 
     async def _reload(self, asked: dict[str, Any]) -> HttpResponse | None:
@@ -158,8 +155,8 @@ class TabRequests:
         if self._reloads > _MOST_RELOADS:
             self.report("limit", f"the page's reloads past {_MOST_RELOADS} were not made")
             return None
-        url = self._task.url.partition("#")[0]
-        reply = await self._subresources.fetch(url, "Document", _headers_of(asked), asked)
+        url = self.task.url.partition("#")[0]
+        reply = await self.subresources.fetch(url, "Document", _headers_of(asked), asked)
         self.progressed_at = time.monotonic()
         if self.is_being_read:
             return None
@@ -182,7 +179,7 @@ class TabRequests:
             self.refreshes.add(urls.resolve(event["url"]))
 
     def _note_navigation(self, target: str) -> None:
-        if len(self.navigations) >= self._settings.max_links:
+        if len(self.navigations) >= self.settings.max_links:
             self.report("limit", "navigations past max_links were left")
         elif url := urls.resolve(target):
             self.navigations[url + urls.route_of(target)] = None
@@ -195,8 +192,8 @@ class TabRequests:
             self.failure.set_result(error)
 
     def report(self, source: str, message: str) -> None:
-        if (source, message) not in self._visit.facts.problems:
-            self._visit.facts.problems.append(PageProblem(source, message))
+        if (source, message) not in self.visit.facts.problems:
+            self.visit.facts.problems.append(PageProblem(source, message))
 
 
 def _headers_of(asked: dict[str, Any]) -> dict[str, str]:
