@@ -19,7 +19,7 @@ from linksieve.core.errors import InputError
 from linksieve.core.fetch.cookies import Cookie
 from linksieve.core.parse import assets, directives, relations
 from linksieve.core.parse.sitemaps import SitemapError, read_sitemap
-from linksieve.core.settings.statuses import status_range
+from linksieve.core.settings.model import status_range
 from linksieve.extensions.extract.jsonld import JsonLd
 from linksieve.extensions.extract.selectors import Selector, text_of
 

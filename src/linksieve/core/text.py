@@ -77,14 +77,10 @@ def describe_error(error: BaseException) -> str:
     """An exception from user code, with the line of theirs that raised it."""
     frames = traceback.extract_tb(error.__traceback__)
     ours = str(Path(__file__).parents[1])
-    theirs = [f for f in frames if not f.filename.startswith(ours)]
-    own = [
-        f
-        for f in theirs
-        if not f.filename.startswith(sys.prefix) and "lib/python" not in f.filename
-    ]
-    frame = next(reversed(own or theirs), None)
-    place = f" ({Path(frame.filename).name}, line {frame.lineno})" if frame else ""
+    theirs = [(f.filename, f.lineno) for f in frames if not f.filename.startswith(ours)]
+    own = [(f, n) for f, n in theirs if not f.startswith(sys.prefix) and "lib/python" not in f]
+    file, line = next(reversed(own or theirs), ("", None))
+    place = f" ({Path(file).name}, line {line})" if theirs else ""
     return inert(f"{type(error).__name__}: {error}"[:1000]) + place
 
 

@@ -26,12 +26,7 @@ _KIND_OF_REL: dict[str, AssetKind] = {
     "modulepreload": "script",
     **dict.fromkeys(("alternate", "next", "prev"), "link"),
 }
-_PRELOADED: dict[str | None, AssetKind] = {
-    "image": "image",
-    "style": "style",
-    "script": "script",
-    "font": "font",
-}
+_PRELOADED: tuple[AssetKind, ...] = ("image", "style", "script", "font")
 _PREVIEWS = ("og:image", "og:image:url", "og:image:secure_url", "twitter:image")
 TAGS = (*_KIND_OF_TAG, "link", "meta")
 
@@ -65,7 +60,8 @@ def of_elements(elements: Iterable[Element]) -> Iterator[Asset]:
         if element.tag == "link":
             rels = (element.attr("rel") or "").lower().split()
             kind = next((kind for rel, kind in _KIND_OF_REL.items() if rel in rels), None)
-            kind = kind or (_PRELOADED.get(element.attr("as")) if "preload" in rels else None)
+            if not kind and "preload" in rels:
+                kind = next((each for each in _PRELOADED if each == element.attr("as")), None)
             if kind:
                 yield Asset(element.attr("href") or "", kind)
         elif element.tag == "meta":

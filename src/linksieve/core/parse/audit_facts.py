@@ -59,11 +59,8 @@ def _json_ld_errors(blocks: Iterable[str]) -> Iterator[str]:
             data = json.loads(block, parse_constant=_refuse, parse_int=float)
         except json.JSONDecodeError as error:
             near = " ".join(error.doc[max(0, error.pos - 20) : error.pos + 10].split())
-            yield (
-                f"JSON-LD does not parse: {error.msg}, near '{near}'"
-                if near
-                else "JSON-LD is empty"
-            )
+            fault = f"does not parse: {error.msg}, near '{near}'" if near else "is empty"
+            yield f"JSON-LD {fault}"
         except (ValueError, RecursionError) as error:
             yield f"JSON-LD does not parse: {error}"
         else:

@@ -28,9 +28,7 @@ class ShownContent(NamedTuple):
     """What a page holds apart from its menus."""
 
     words: list[str]
-    has_prose: (
-        bool  # a heading, a paragraph or the like that does not trail off, as "Loading…" does
-    )
+    has_prose: bool  # a heading, paragraph or the like that does not trail off, as "Loading…" does
     has_empty_slot: bool
     has_links_or_media: bool
 

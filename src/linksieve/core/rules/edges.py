@@ -43,10 +43,9 @@ class EdgeJudge:
         self, source: str, target: str, source_depth: int | None, target_depth: int | None
     ) -> Iterator[int]:
         """The index of every edge rule that matches, in order."""
+        depths = source_depth, target_depth
         for index in self._as_source(source):
-            if index in self._as_target(target) and self.rules[index]._matches_depths(
-                source_depth, target_depth
-            ):
+            if index in self._as_target(target) and self.rules[index]._matches_depths(*depths):
                 yield index
 
     def about_target(self, target: str) -> tuple[list[Opinion], Opinion]:

@@ -11,18 +11,8 @@ from functools import cached_property
 from typing import Literal
 
 from linksieve.core import urls
-from linksieve.core.rules import words
-from linksieve.core.rules.actions import (
-    COMMAND_PARAMS,
-    ENDS_IN_ID,
-    EXTENSION,
-    SCRIPT,
-    SUBJECT_FOLDERS,
-    is_dated,
-    is_id,
-    params_of,
-    segments_of,
-)
+from linksieve.core.rules import actions, words
+from linksieve.core.rules.actions import EXTENSION, SUBJECT_FOLDERS, is_dated, is_id
 
 Control = Literal["button", "menu item"]
 
@@ -47,11 +37,11 @@ class ShownLink:
 
     @cached_property
     def segments(self) -> list[str]:
-        return segments_of(urls.target_of(self.path))
+        return actions.segments_of(urls.target_of(self.path))
 
     @cached_property
     def params(self) -> list[tuple[str, str]]:
-        return params_of(self.url.partition("?")[2])
+        return actions.params_of(self.url.partition("?")[2])
 
     @cached_property
     def said(self) -> list[str]:
@@ -96,7 +86,7 @@ class ShownLink:
         if self.params:
             return all(is_id(value) or _is_navigation(name) for name, value in self.params)
         last = self.segments[-1] if self.segments else ""
-        return is_id(last) or ENDS_IN_ID.search(last) is not None
+        return is_id(last) or actions.ENDS_IN_ID.search(last) is not None
 
     @property
     def is_document(self) -> bool:
@@ -104,7 +94,7 @@ class ShownLink:
         if self.params or not self.segments:
             return False
         last = self.segments[-1]
-        is_file = EXTENSION.search(last) and not SCRIPT.search(last)
+        is_file = EXTENSION.search(last) and not actions.SCRIPT.search(last)
         is_subject = not SUBJECT_FOLDERS.isdisjoint(self.segments[:-1]) or is_dated(self.segments)
         return bool(is_file and not self.follows_id) or (is_subject and not self.has_id)
 
@@ -160,19 +150,16 @@ class LinkJudge:
         if link.params or not link.spells_label or len(link.slug) == 1:
             return True
         is_article = not _ARTICLE_FOLDERS.isdisjoint(link.segments[:-1])
-        is_title = (
-            is_article or len(link.slug) >= _LONG_TITLE or link.shape in self._lists_of_titles
-        )
-        return has_object or not is_title
+        is_title = len(link.slug) >= _LONG_TITLE or link.shape in self._lists_of_titles
+        return has_object or not (is_article or is_title)
 
     def _unknown_param(self, link: ShownLink) -> str | None:
         if link.label.isdecimal() and link.path == self._page.path:  # a page's number
             return None
         for name, value in link.params:
-            is_view = name in COMMAND_PARAMS and _is_page_name(words.words_of(value))
-            if value and not (
-                is_view or _is_navigation(name) or (name, value) in self._page.params
-            ):
+            is_view = name in actions.COMMAND_PARAMS and _is_page_name(words.words_of(value))
+            is_inherited = (name, value) in self._page.params
+            if value and not (is_view or is_inherited or _is_navigation(name)):
                 return name
         return None
 

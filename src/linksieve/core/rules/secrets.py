@@ -60,10 +60,9 @@ def secrets_of_header(name: str, value: str, *, by_name_only: bool = False) -> I
         if scheme.lower() == "basic":
             yield from _basic_password(credential.strip())
     elif not is_plain_header(name):
-        is_jar = name.lower() == "cookie"
-        pairs = (
-            [each.partition("=")[::2] for each in value.split(";")] if is_jar else [(name, value)]
-        )
+        pairs = [(name, value)]
+        if name.lower() == "cookie":
+            pairs = [each.partition("=")[::2] for each in value.split(";")]
         for key, given in pairs:
             if is_secret(key.strip(), given.strip(), by_name_only=by_name_only):
                 yield given.strip()

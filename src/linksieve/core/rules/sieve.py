@@ -10,22 +10,14 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from linksieve.core import urls
+from linksieve.core.rules import verdicts
 from linksieve.core.rules.actions import ACTION, why_action
 from linksieve.core.rules.filters import FilterChain, RewriteScope, RuleList
 from linksieve.core.rules.models import URLRule, url_rule_label
 from linksieve.core.rules.patterns import PatternTimeout
 from linksieve.core.rules.scope import Scope
 from linksieve.core.rules.url_patterns import UrlPatterns
-from linksieve.core.rules.verdicts import (
-    DEFAULT_PRIORITY,
-    REDIRECT,
-    SITEMAP,
-    START,
-    LinkAnnotation,
-    Step,
-    Verdict,
-    refusal,
-)
+from linksieve.core.rules.verdicts import REDIRECT, SITEMAP, START, Step, Verdict, refusal
 
 WAIVED_FOR_STARTS = frozenset({Step.LINK, Step.INCLUDE, Step.SCOPE, Step.EXTENSION})
 
@@ -47,14 +39,17 @@ class Ruling(NamedTuple):
 
     @property
     def priority(self) -> int:
-        return self.rule.priority if self.rule else DEFAULT_PRIORITY
+        return self.rule.priority if self.rule else verdicts.DEFAULT_PRIORITY
 
     @property
     def is_asked_for(self) -> bool:
         """Whether a rule wants the URL, so that no learned or suggested rule may refuse it."""
         if (rule := self.rule) is None:
             return False
-        has_budget, is_raised = rule.max_pages is not None, rule.priority > DEFAULT_PRIORITY
+        has_budget, is_raised = (
+            rule.max_pages is not None,
+            rule.priority > verdicts.DEFAULT_PRIORITY,
+        )
         return bool(rule.should_scan or self.follows or rule.extract or has_budget or is_raised)
 
     @property
@@ -109,11 +104,10 @@ class Sieve:
         self._dropped = re.compile("|".join(map(fnmatch.translate, self.drop_params)))
         self._outside = lru_cache(maxsize=4096)(self._scope_refusal)
         self._shared = lru_cache(maxsize=4096)(self._new_ruling)
-        self.rewrites = bool(self.drop_params or (self.filters and self.filters.rewrites))
+        filters = self.filters
+        self.rewrites = bool(self.drop_params or (filters and filters.rewrites))
         # Whether two links to one URL can fare differently, annotations aside.
-        self.weighs_links = bool(
-            self.respect_nofollow or (self.filters and self.filters.ignores_links)
-        )
+        self.weighs_links = self.respect_nofollow or bool(filters and filters.ignores_links)
 
     def rewrite(self, url: str, kind: str) -> str | Verdict:
         """The URL that a link of this kind stands for, or why it stands for none."""
@@ -159,7 +153,7 @@ class Sieve:
         return None if page.follows or self.links_are_chosen or self.follow_links else _NOT_FOLLOWED
 
     def link_refusal(
-        self, source: str, target: str, kind: str, rel: str, annotation: LinkAnnotation
+        self, source: str, target: str, kind: str, rel: str, annotation: verdicts.LinkAnnotation
     ) -> Verdict | None:
         """Why this one link does not count."""
         is_overruled = annotation.refused == ACTION and self.ruling(target).is_forced

@@ -47,8 +47,7 @@ def without_tokens(text: str) -> str:
 
 
 def _is_token(found: re.Match[str]) -> bool:
-    if found["sure"] or found["value"].startswith(REDACTED):
-        return bool(found["sure"]) or found["value"] == REDACTED
-    return len(found["value"]) >= 6 and not (
-        _PAGING.search(found["name"]) or re.fullmatch("[a-z]{,15}", found["value"])
-    )
+    name, is_sure, value = found.group("name", "sure", "value")
+    if is_sure or value.startswith(REDACTED):
+        return bool(is_sure) or value == REDACTED
+    return len(value) >= 6 and not (_PAGING.search(name) or re.fullmatch("[a-z]{,15}", value))

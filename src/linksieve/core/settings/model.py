@@ -6,15 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    WrapValidator,
-    model_validator,
-)
+import pydantic
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, WrapValidator
 
 from linksieve.core import urls
 from linksieve.core.errors import InputError
@@ -24,10 +17,11 @@ from linksieve.core.rules.scope import parse_place
 from linksieve.core.rules.secrets import is_plain_header
 from linksieve.core.settings.declaring import OnChange, Traits, setting
 from linksieve.core.settings.groups import HelpGroup
-from linksieve.core.settings.statuses import status_range
 from linksieve.core.version import __version__
 
+_IMPLIED_BY_AUDIT = ("sitemap", "check_links")
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_STATUSES = re.compile(r"([1-9]\d\d)(?:\s*(?:-|\.\.=?)\s*([1-9]\d\d))?|([1-9])xx", re.I)
 
 
 def _listed(value: Any) -> Any:
@@ -43,6 +37,14 @@ def _place(entry: str) -> str:
 def _statuses(value: Any) -> Any:
     entries = value if isinstance(value, list | tuple) else [value]
     return [part.strip() for entry in entries for part in str(entry).split(",")]
+
+
+def status_range(text: str) -> range:
+    if match := _STATUSES.fullmatch(text.strip()):
+        first, last = (f"{match[3]}00", f"{match[3]}99") if match[3] else match.group(1, 2)
+        if statuses := range(int(first), int(last or first) + 1):
+            return statuses
+    raise ValueError(f"'{text}' is not a status or a range, such as 403, 500-504 or 5xx")
 
 
 def _status_range(text: str) -> str:
@@ -69,9 +71,6 @@ def header_name(name: str) -> str:
     return name
 
 
-_IMPLIED_BY_AUDIT = ("sitemap", "check_links")
-
-
 def _seconds_or_auto(value: Any, validate: Callable[[Any], Any]) -> Any:
     try:
         return validate(value)
@@ -81,13 +80,13 @@ def _seconds_or_auto(value: Any, validate: Callable[[Any], Any]) -> Any:
 
 _Seconds = WrapValidator(_seconds_or_auto)
 _Many = BeforeValidator(_listed)
+_Place = Annotated[str, AfterValidator(_place)]
+_StatusRange = Annotated[str, AfterValidator(_status_range)]
 _Line = Annotated[str, AfterValidator(one_line)]
 _Extension = Annotated[str, AfterValidator(lambda name: name.lower().lstrip("*."))]
 
 
-class Settings(StrictModel):
-    model_config = ConfigDict(allow_inf_nan=False)
-
+class Settings(StrictModel, allow_inf_nan=False):
     url_rules: tuple[URLRule, ...] = setting(
         (), "URL rules; the first that matches decides.", has_flag=False, group=HelpGroup.SCOPE
     )
@@ -112,13 +111,11 @@ class Settings(StrictModel):
     nutch_conf: Any = setting(
         None, "A Nutch conf folder, or one of its rule files.", OnChange.COPIED, "PATH"
     )
-    allowed_domains: Annotated[tuple[Annotated[str, AfterValidator(_place)], ...] | None, _Many] = (
-        setting(
-            None,
-            "Hosts to stay on, with their subdomains: host, host:port or *. "
-            "By default, each start host with and without www.",
-            metavar="A,B",
-        )
+    allowed_domains: Annotated[tuple[_Place, ...] | None, _Many] = setting(
+        None,
+        "Hosts to stay on, with their subdomains: host, host:port or *. "
+        "By default, each start host with and without www.",
+        metavar="A,B",
     )
     follow_links: bool = setting(True, "Follow a page's links, unless its URL rule says otherwise.")
     respect_nofollow: bool = setting(False, "Obey rel=nofollow and nofollow in robots meta.")
@@ -200,9 +197,7 @@ class Settings(StrictModel):
         "SELECTOR",
     )
 
-    accept_status: Annotated[
-        tuple[Annotated[str, AfterValidator(_status_range)], ...], BeforeValidator(_statuses)
-    ] = setting(
+    accept_status: Annotated[tuple[_StatusRange, ...], BeforeValidator(_statuses)] = setting(
         (),
         "Statuses that do not count as a broken link, such as 403,500-504.",
         OnChange.READ_AGAIN,
@@ -349,13 +344,12 @@ class Settings(StrictModel):
         "URL",
     )
 
-    @model_validator(mode="after")
+    @pydantic.model_validator(mode="after")
     def _with_what_audit_implies(self) -> Self:
         # They do not count as given, so that a stored sitemap URL is not overridden.
         if self.audit:
-            vars(self).update(
-                {n: True for n in _IMPLIED_BY_AUDIT if n not in self.model_fields_set}
-            )
+            implied = (name for name in _IMPLIED_BY_AUDIT if name not in self.model_fields_set)
+            vars(self).update(dict.fromkeys(implied, True))
         return self
 
     @classmethod
@@ -420,10 +414,8 @@ class Settings(StrictModel):
         kept = self.model_dump(mode="json", exclude=unstored, exclude_defaults=True)
         if self.audit:  # even if they are off
             kept |= {name: getattr(self, name) for name in _IMPLIED_BY_AUDIT}
-        if isinstance(self.sitemap, str):
-            kept["sitemap"] = re.sub(
-                r"^([^/]*//)?[^/]*@", r"\1", self.sitemap
-            )  # without a password
+        if isinstance(self.sitemap, str):  # without a password
+            kept["sitemap"] = re.sub(r"^([^/]*//)?[^/]*@", r"\1", self.sitemap)
         return kept | ({"ca_file": os.path.abspath(self.ca_file)} if self.ca_file else {})
 
     def portable(self) -> Self:

@@ -28,11 +28,6 @@ class TableRow(NamedTuple):
     cells: list[str]
 
 
-class UrlCell(NamedTuple):
-    url: str
-    where: str
-
-
 class Layout(NamedTuple):
     delimiter: str
     column: int
@@ -71,11 +66,12 @@ def layout_of(head: str, name: str, column: str | None = None) -> Layout | None:
     return Layout(delimiter, index, cells[start][0] if is_titled else rows[0].line)
 
 
-def urls_in_table(lines: Iterable[str], layout: Layout, name: str) -> Iterator[UrlCell]:
+def urls_in_table(lines: Iterable[str], layout: Layout, name: str) -> Iterator[tuple[str, str]]:
+    """Each URL, and where it stands."""
     for line, cells in _rows((_COMMENT.sub("", line) for line in lines), layout.delimiter, name):
         cell = cells[layout.column] if line >= layout.first_line and cells[layout.column :] else ""
         if _is_url(cell):
-            yield UrlCell(cell, f"{name}, line {line}")
+            yield cell, f"{name}, line {line}"
         elif cell:
             message = f"{name}, line {line}: skipped, because '{cell:.80}' is not a URL"
             warnings.warn(message, LinksieveWarning, stacklevel=2)

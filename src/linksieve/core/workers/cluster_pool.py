@@ -206,7 +206,7 @@ class ClusterPool:
         elif error:
             self.on_failure(_ended(f"the Dask cluster failed: {error!r}"))
         else:
-            worker.id, packed = running.result().worker_id, running.result().packed_results
+            worker.id, packed = running.result()
             if packed is None:
                 self._lose(batch)
                 self._submit()
@@ -261,9 +261,8 @@ async def _disconnect(client: Any) -> None:
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
     """Dask logs tracebacks as it loses its scheduler, which the crawl's own error explains."""
-    return not (
-        record.exc_info and isinstance(record.exc_info[1], OSError | asyncio.CancelledError)
-    )
+    error = record.exc_info and record.exc_info[1]
+    return not isinstance(error, OSError | asyncio.CancelledError)
 
 
 def _pack_with_own_modules(config: WorkerConfig) -> bytes:

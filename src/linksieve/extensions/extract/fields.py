@@ -27,9 +27,8 @@ class FieldSpec:
     @classmethod
     def parse(cls, name: str, written: str, *, in_block: bool) -> Self:
         if name == "url":
-            raise SelectorError(
-                "every item has its page's 'url'; choose another name, such as link"
-            )
+            hint = "choose another name, such as link"
+            raise SelectorError(f"every item has its page's 'url'; {hint}")
         if not name.strip():
             raise SelectorError("a field needs a name")
         parts = _PREFIXES.fullmatch(written)

@@ -59,9 +59,8 @@ class BuiltFolder(Extension):
         plan.replaces_starts = plan.stored.settings.get("site_url") == url
         # Every run reads the whole folder, since it has probably been built anew.
         plan.restarts_update = not plan.is_new
-        plan.settings = plan.settings.model_copy(
-            update={"site_url": url, "update": not plan.is_new}
-        )
+        implied = {"site_url": url, "update": not plan.is_new}
+        plan.settings = plan.settings.model_copy(update=implied)
         plan.local_servers[urls.origin_of(url)] = FolderServer(self._folder, plan.settings.max_body)
 
     def outdate(self, plan: Plan, writer: Writer) -> None:

@@ -47,15 +47,11 @@ class SiteFolder:
             index = next((name for name in _INDEXES if name in names), None)
             for name in sorted(names):
                 file = Path(folder, name)
+                is_page = file.suffix.lower() in _PAGE_SUFFIXES
                 # A link's target is listed under its own name, if it is in the folder at all.
-                if (
-                    file.suffix.lower() in _PAGE_SUFFIXES
-                    and file.is_file()
-                    and not file.is_symlink()
-                ):
-                    path = quote(
-                        os.fsencode(file.relative_to(self.root).as_posix()), "/!$&'()*+,;=:@"
-                    )
+                if is_page and file.is_file() and not file.is_symlink():
+                    relative = file.relative_to(self.root).as_posix()
+                    path = quote(os.fsencode(relative), "/!$&'()*+,;=:@")
                     yield self.url + (path.removesuffix(name) if name == index else path), file
 
     def _path_of(self, url: str) -> Path | None:

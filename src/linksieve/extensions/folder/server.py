@@ -50,10 +50,8 @@ class FolderServer:
         return HttpResponse(fault=FetchError("address", "it is outside the folder"))
 
     def _with_file(self, request: HttpRequest, file: Path) -> HttpResponse:
-        size = file.stat().st_size
-        response = HttpResponse(
-            200, {"content-length": [str(size)]}, _TYPES.guess_type(file.name)[0]
-        )
+        size, media_type = file.stat().st_size, _TYPES.guess_type(file.name)[0]
+        response = HttpResponse(200, {"content-length": [str(size)]}, media_type)
         if request.method == "HEAD" or not request.wants_body(response):
             return response
         limit = request.cut_at or self.max_body

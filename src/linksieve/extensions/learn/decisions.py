@@ -10,7 +10,7 @@ from linksieve.extensions.learn.evidence import Evidence, Group
 
 # Useless pages in a row. With 3 or 5, a site's first links can make its content seem useless.
 SAMPLES = 10
-# Useless pages in a row. With 3 or 5, the first few links can get real content refused.
+# These will do where something else agrees: the site's canonical links, or the rest of the group.
 FEW_SAMPLES = 4
 _MORE_FOR_EACH_BREAK = 3
 _MOST_SAMPLES = 40

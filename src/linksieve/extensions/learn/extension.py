@@ -75,9 +75,8 @@ class Learning(Extension):
             if page := known(url):
                 yield page
                 continue
-            target = crawl.look_up(
-                crawl.plan.sieve.meant_by(url, kind), said.variant if said else ""
-            )
+            meant = crawl.plan.sieve.meant_by(url, kind)
+            target = crawl.look_up(meant, said.variant if said else "")
             if target and target.level < FAR:
                 yield self._candidate(target)
 

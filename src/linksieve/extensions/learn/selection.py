@@ -7,15 +7,9 @@ from operator import attrgetter
 from typing import Literal
 
 from linksieve.core.rules.url_patterns import UrlPatterns
+from linksieve.extensions.learn import decisions
 from linksieve.extensions.learn.candidates import Candidate
-from linksieve.extensions.learn.decisions import (
-    FEW_SAMPLES,
-    SAMPLES,
-    is_spared,
-    is_useless,
-    merit,
-    speaks_for,
-)
+from linksieve.extensions.learn.decisions import SAMPLES, is_spared, is_useless, merit, speaks_for
 from linksieve.extensions.learn.evidence import Evidence, Group
 from linksieve.extensions.learn.groups import IN_PATH
 
@@ -48,9 +42,7 @@ def needless_params(evidence: Evidence) -> Iterator[Choice]:
     for group in _largest_first(g for g in evidence.groups.values() if g.is_param):
         pages = users.get(group.name, [])
         if group.name != IN_PATH and _is_needless(group, pages):
-            useful = [
-                page.parts.without({*dropped, group.name}) for page in pages if page.has_content
-            ]
+            useful = [p.parts.without({*dropped, group.name}) for p in pages if p.has_content]
             if len(set(useful)) == len(useful):
                 dropped.add(group.name)
                 yield Choice("drop_params", group, _copies(pages, dropped))
@@ -106,9 +98,8 @@ class Selection:
         self._refused: Pages = set()
         groups = _largest_first(filter(_may_make_rule, evidence.groups.values()))
         self._members = self._members_of(groups[:_MOST_COMPARED])
-        self._condemned = set[Candidate]().union(
-            *(pages for group, pages in self._members.items() if not group.is_mixed)
-        )
+        unmixed = (pages for group, pages in self._members.items() if not group.is_mixed)
+        self._condemned = set[Candidate]().union(*unmixed)
 
     def choices(self) -> Iterator[Choice]:
         left = dict(self._members)
@@ -156,7 +147,7 @@ class Selection:
             if len(kept) < len(more) <= _MOST_EXCEPTIONS:
                 kept = more
                 cut_off = self._cut_off(members - kept, reached)
-            elif first.worth or len(wanted) >= FEW_SAMPLES:
+            elif first.worth or len(wanted) >= decisions.FEW_SAMPLES:
                 return None
             else:
                 break

@@ -13,6 +13,7 @@ from linksieve.extensions.learn.tried import Tried
 _MANY_FIGURES = 8
 # Hashes that are kept. Then all are forgotten, which can only make pages seem more useful.
 _MOST_HASHES = 1_000_000
+_WORTH_OF_STATE = {"failed": Worth.ERROR, "redirect": Worth.REDIRECT, "not_html": Worth.NOT_HTML}
 _NAMED_FILE = re.compile(r"^[^?]*/[^/?]*[A-Za-z]\.html?$")
 
 
@@ -33,12 +34,8 @@ class Appraiser:
     def worth(self, page: Candidate, answer: PageAnswer, *, has_canonical: bool) -> Worth:
         if answer.has_items:
             return Worth.TEXT
-        if answer.state == "failed":
-            return Worth.ERROR
-        if answer.state == "redirect":
-            return Worth.REDIRECT
-        if answer.state == "not_html":
-            return Worth.NOT_HTML
+        if answer.state in _WORTH_OF_STATE:
+            return _WORTH_OF_STATE[answer.state]
         if has_canonical:
             return Worth.CANONICAL
         if answer.robots and directives.says(answer.robots, "noindex", directives.SEARCH_ENGINES):

@@ -146,11 +146,8 @@ class LinkChecks(Extension):
             # If an outage may be the cause, the next run asks once more.
             is_doubtful = diagnosis is not Diagnosis.OWN_FAULT and url not in self._stored
             return self._record_failure(probe, asks_again=is_doubtful)
-        if (
-            response.ok
-            and response.media_type == "text/css"
-            and not self.crawl.plan.sieve.is_outside(url)
-        ):
+        is_sheet = response.ok and response.media_type == "text/css"
+        if is_sheet and not self.crawl.plan.sieve.is_outside(url):
             probe = probe._replace(outdated=not await self._read_style_sheet(request_url))
             self.crawl.leave_for_next_run(probe.outdated)
         probes.add_probe(self.crawl.store, probe)
@@ -161,11 +158,8 @@ class LinkChecks(Extension):
         crawl = self.crawl
         ask = partial(crawl.request, FetchTask(request_url, "probe", accept=accept))
         record = crawl.look_up(urls.identity(request_url))
-        if (
-            record
-            and record.verdict.step != Step.EXTENSION
-            and not crawl.plan.sieve.is_outside(record.url)
-        ):
+        is_file = record and record.verdict.step == Step.EXTENSION
+        if record and not (is_file or crawl.plan.sieve.is_outside(record.url)):
             return await self._actions.probe(record, ask)
         return await ask()
 

@@ -186,13 +186,10 @@ def _checked(context: object) -> NodePluginContext:
         raise TypeError(f"execute should return its context or None, not {type(context).__name__}")
     if not all(isinstance(link, str) for link in _with_own_containers(context).extracted_links):
         raise TypeError("extracted_links should contain only strings")
-    priorities = context.user_data.get("child_priorities") or {}
-    if not all(
-        isinstance(url, str) and isinstance(n, int | float) for url, n in priorities.items()
-    ):
+    priorities = (context.user_data.get("child_priorities") or {}).items()
+    if not all(isinstance(url, str) and isinstance(n, int | float) for url, n in priorities):
         raise TypeError("child_priorities should map URLs to numbers")
-    if not all(
-        isinstance(url, str) for url in dict(context.user_data.get("explicit_scan_decisions") or {})
-    ):
+    decisions = dict(context.user_data.get("explicit_scan_decisions") or {})
+    if not all(isinstance(url, str) for url in decisions):
         raise TypeError("explicit_scan_decisions should map URLs to True or False")
     return context

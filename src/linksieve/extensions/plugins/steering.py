@@ -38,9 +38,7 @@ def _steered_links(run: PluginRun, page: Page, found: Links) -> Links:
         return {urls.identity(url): value for url, value in resolved if url}
 
     context, known = run.context, set(found.urls)
-    kept = [
-        href if href in known else urls.resolve(href, page.base) for href in context.extracted_links
-    ]
+    kept = (to if to in known else urls.resolve(to, page.base) for to in context.extracted_links)
     places = {url: place for place, url in enumerate(dict.fromkeys(filter(None, kept)))}
     links = [*found, *(FoundLink(url, "plugin") for url in places if url not in known)]
     links.sort(key=lambda link: places.get(link.url, len(places)))

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.recorder import Stop
@@ -18,19 +18,14 @@ _NAME = "stream"
 _AHEAD = 16  # pages that may wait for a commit, and as many again for the consumer
 
 
-class _Undelivered(NamedTuple):
-    task: int
-    url: str
-
-
 class Delivery(Extension, Generic[Page]):
     """Each page is committed with an undelivered mark, so a later stream can still yield it."""
 
     def __init__(self, read: ReadPage[Page]) -> None:
         self._read = read
         self.is_closing = False
-        self._uncommitted: list[_Undelivered] = []
-        self._ready: deque[_Undelivered] = deque()
+        self._uncommitted: list[tuple[int, str]] = []  # each page's task and URL
+        self._ready: deque[tuple[int, str]] = deque()
         self._consumer_left = False
         self._changed = asyncio.Event()
 
@@ -48,7 +43,8 @@ class Delivery(Extension, Generic[Page]):
 
     def acknowledge(self) -> None:
         if self._ready:  # `end` may have emptied it, as when the crawl fails
-            self.crawl.store.forget_extension_state(_NAME, str(self._ready.popleft().task))
+            task, _ = self._ready.popleft()
+            self.crawl.store.forget_extension_state(_NAME, str(task))
             self._changed.set()
 
     def leave(self) -> None:
@@ -65,12 +61,12 @@ class Delivery(Extension, Generic[Page]):
 
     async def opened(self) -> None:
         left_over = self.crawl.store.extension_state(_NAME)
-        self._uncommitted = sorted(_Undelivered(int(task), url) for task, url in left_over.items())
+        self._uncommitted = sorted((int(task), url) for task, url in left_over.items())
         await self.committed()
 
     def recorded(self, record: UrlRecord, result: FetchResult) -> None:
         self.crawl.store.set_extension_state(_NAME, str(record.id), record.url)
-        self._uncommitted.append(_Undelivered(record.id, record.url))
+        self._uncommitted.append((record.id, record.url))
         if len(self._uncommitted) >= _AHEAD:
             self.crawl.commit_soon()
 
