@@ -19,8 +19,7 @@ from linksieve.core.settings.model import Settings
 from linksieve.core.settings.sieve import sieve_of_crawl
 from linksieve.core.store import database, refresh
 from linksieve.core.store.records import Meta, Seed
-from linksieve.core.store.scrapy_items import ScrapyItems
-from linksieve.core.store.scrapy_requests import NO_TASK, ScrapyRequestRow, ScrapyRequests
+from linksieve.core.store.scrapy import NO_TASK, ScrapyItems, ScrapyRequestRow, ScrapyRequests
 from linksieve.core.system import make_private
 from linksieve.extensions.stored_spider import StoredSpider
 from linksieve.nutch.loading import NUTCH_PATH, NUTCH_RULES, chosen_nutch

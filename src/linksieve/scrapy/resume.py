@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from scrapy import Request
 
 from linksieve.core.rules.verdicts import REQUEST, START
-from linksieve.core.store.scrapy_requests import ScrapyRequestRow
+from linksieve.core.store.scrapy import ScrapyRequestRow
 from linksieve.scrapy.admission import Admission
 from linksieve.scrapy.crawlfile import CrawlFile
 from linksieve.scrapy.exchange import ScrapyExchange, Starts

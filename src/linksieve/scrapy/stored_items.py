@@ -11,7 +11,7 @@ from cryptography.fernet import Fernet
 
 from linksieve.core.fetch.session import SessionStore
 from linksieve.core.rules.redactor import Redactor
-from linksieve.core.store.scrapy_items import ScrapyItemRow, ScrapyItems
+from linksieve.core.store.scrapy import ScrapyItemRow, ScrapyItems
 from linksieve.scrapy.exchange import ItemRecord, PackedItem
 
 _KEY = "items key"

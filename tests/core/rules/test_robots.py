@@ -77,7 +77,8 @@ def test_the_index_names_the_same_line_as_trying_every_rule(seed, monkeypatch):
             indexed = parsed(lines)
         for _ in range(200):
             url = f"http://a.test/{text(words, 8)}"
-            assert indexed.refuses(url) == (answer := plain.refuses(url)), url
+            answer = plain.refuses(url)
+            assert indexed.refuses(url) == answer, url
             answers.add(answer)
     assert len(answers) > 20
 

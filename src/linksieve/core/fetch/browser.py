@@ -21,6 +21,7 @@ from linksieve.core.fetch.http import Client
 from linksieve.core.fetch.outcome import judge
 from linksieve.core.fetch.response import FetchFailure, HttpResponse
 from linksieve.core.fetch.subresources import Subresources
+from linksieve.core.fetch.tab_scripts import MATCHES
 from linksieve.core.fetch.task import FetchResult, FetchTask
 
 if TYPE_CHECKING:
@@ -69,8 +70,6 @@ async def check_selectors(selectors: Iterable[str]) -> None:
     """Only the browser knows which selectors it can read."""
     async with aclosing(await _Chromium.launch()) as chromium:
         from playwright.async_api import Error
-
-        from linksieve.core.fetch.tab_scripts import MATCHES
 
         page = await chromium.browser.new_page()
         for selector in selectors:

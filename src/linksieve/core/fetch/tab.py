@@ -182,10 +182,9 @@ class Tab:
     async def _evaluate(self, frame: str, expression: str) -> Any:
         """Runs a script in an isolated world, where the page cannot have redefined anything."""
         world = await self._session.send("Page.createIsolatedWorld", {"frameId": frame})
-        options = {"contextId": world["executionContextId"], "expression": expression}
-        answer = await self._session.send(
-            "Runtime.evaluate", options | {"awaitPromise": True, "returnByValue": True}
-        )
+        script = {"contextId": world["executionContextId"], "expression": expression}
+        options = {"awaitPromise": True, "returnByValue": True}
+        answer = await self._session.send("Runtime.evaluate", script | options)
         if "exceptionDetails" in answer:
             cause = answer["result"].get("description", "").partition("\n")[0]
             raise FetchFailure("error", f"the rendered page could not be read: {cause}")

@@ -75,9 +75,8 @@ def _has_type(node: Any) -> bool:
         return True
     # In a graph, a node with an @id may only add to one that is described elsewhere.
     members = _listed(node.get("@graph"))
-    return all(isinstance(each, dict) for each in members) and (
-        any(map(_names_type, members)) and all(_names_type(m) or "@id" in m for m in members)
-    )
+    are_nodes = all(isinstance(m, dict) and (_names_type(m) or "@id" in m) for m in members)
+    return are_nodes and any(map(_names_type, members))
 
 
 def _names_type(node: dict[str, Any]) -> bool:

@@ -102,9 +102,8 @@ class EdgeRule(StrictModel):
         self, source_url: str, target_url: str, source_depth: int | None, target_depth: int | None
     ) -> bool | None:
         """None when the rule does not match."""
-        if self.matches(source_url, target_url, source_depth, target_depth):
-            return self.action == "create"
-        return None
+        is_match = self.matches(source_url, target_url, source_depth, target_depth)
+        return self.action == "create" if is_match else None
 
     def _matches_depths(self, source_depth: int | None, target_depth: int | None) -> bool:
         if self.max_depth_diff is None:

@@ -24,7 +24,7 @@ _MISSPELLINGS = {
     "site-map": "sitemap",
 }
 _WILDCARDS = re.compile(r"\*+")
-_TOKEN = re.compile(r"[A-Za-z0-9_-]*")
+_END_OF_TOKEN = re.compile(r"[^A-Za-z0-9_-]")
 _COMPATIBLE = re.compile(r"compatible; *([A-Za-z0-9_-]+)")
 # Everything else is escaped before comparing, so that either spelling matches the other.
 _PLAIN = "/?&=%:@;,+!()[]"
@@ -145,8 +145,7 @@ def product_token(user_agent: str) -> str:
 
 
 def _leading_token(text: str) -> str:
-    match = _TOKEN.match(text)
-    return match[0] if match else ""
+    return _END_OF_TOKEN.split(text, maxsplit=1)[0]
 
 
 def _records(content: bytes) -> Iterator[tuple[int, str, bytes]]:

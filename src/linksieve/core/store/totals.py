@@ -21,12 +21,6 @@ class Reason(NamedTuple):
     urls: int
 
 
-class DeadEnd(NamedTuple):
-    url: str
-    reason: str
-    detail: str
-
-
 class KnownUrl(NamedTuple):
     url: str
     refused_at: int | None  # a `Step`
@@ -92,15 +86,15 @@ def has_start_in(reader: Reader, states: Collection[str]) -> bool:
     return bool(reader.value(sql, json.dumps(list(states))))
 
 
-def first_dead_end(reader: Reader) -> DeadEnd | None:
-    """Starts are the first tasks, and where their redirects ended says most."""
+def first_dead_end(reader: Reader) -> tuple[str, str, str] | None:
+    """Its URL, reason and detail. Starts come first, and where their redirects ended says most."""
     row = reader.row("""
         SELECT url, reason, detail FROM verdicts JOIN tasks ON id = task WHERE reason NOT NULL
         AND (depth = 0 OR task IN (SELECT task FROM seeds WHERE sitemap IS NULL)
              OR NOT EXISTS (SELECT 1 FROM verdicts WHERE state = 'fetched'))
         ORDER BY task LIMIT 1
     """)
-    return DeadEnd._make(row) if row else None
+    return row or None
 
 
 def stale_pages(reader: Reader) -> int:

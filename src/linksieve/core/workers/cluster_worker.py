@@ -5,7 +5,7 @@ import concurrent.futures
 import pickle
 import threading
 from contextlib import ExitStack, suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from linksieve.core import system
 from linksieve.core.errors import InputError, require
@@ -17,11 +17,9 @@ from linksieve.core.version import __version__
 
 distributed = require("distributed", "cluster")
 
-
-class BatchResult(NamedTuple):
-    worker_id: str
-    # None if the worker is shutting down, or the batch was leased to an earlier one at its address.
-    packed_results: bytes | None
+# The worker's id, and its pickled results. Those are None if it is shutting down, or the batch was
+# leased to an earlier worker at its address.
+BatchResult = tuple[str, bytes | None]
 
 
 class DaskWorkerPlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, misc]
@@ -96,5 +94,4 @@ def fetch_batch(plugin: str, leased_to: str | None, packed_tasks: bytes) -> Batc
     distributed.secede()  # waiting for the network needs none of the worker's few threads
     is_ours = worker.id == leased_to
     results = worker.plugins[plugin].fetch_all(pickle.loads(packed_tasks) if is_ours else [])
-    packed = pickle.dumps(results) if is_ours and results is not None else None
-    return BatchResult(worker.id, packed)
+    return worker.id, pickle.dumps(results) if is_ours and results is not None else None

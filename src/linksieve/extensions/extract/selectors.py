@@ -107,13 +107,11 @@ def _as_xpath(css: cssselect.Selector) -> str:
             last_step = f"@{name.value}"
         case _:
             raise cssselect.ExpressionError("the pseudo-elements are ::text and ::attr(NAME)")
-    tree = css.parsed_tree
-    if (
-        isinstance(tree, CombinedSelector)
-        and tree.combinator + tree.subselector.canonical() == " *"
-    ):
-        # In Scrapy, `h1 ::text` has the text of the h1 itself too.
-        return f"{_TRANSLATOR.selector_to_xpath(cssselect.Selector(tree.selector))}//{last_step}"
+    match css.parsed_tree:
+        case CombinedSelector(combinator=" ") as tree if tree.subselector.canonical() == "*":
+            # In Scrapy, `h1 ::text` has the text of the h1 itself too.
+            outer = _TRANSLATOR.selector_to_xpath(cssselect.Selector(tree.selector))
+            return f"{outer}//{last_step}"
     return f"{_TRANSLATOR.selector_to_xpath(css)}/{last_step}"
 
 

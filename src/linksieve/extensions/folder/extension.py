@@ -16,8 +16,7 @@ from linksieve.core.store import refresh
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.writer import Writer
 from linksieve.core.system import path_from
-from linksieve.extensions.folder.files import SiteFolder
-from linksieve.extensions.folder.server import FolderServer
+from linksieve.extensions.folder.server import FolderServer, SiteFolder
 
 # No real site has this name (RFC 6761), and unlike localhost no link is likely to.
 DEFAULT_URL = "http://site.localhost/"

@@ -29,10 +29,9 @@ class Learning(Extension):
 
     async def opened(self) -> None:
         writer = self.crawl.store
-        self._learner = learner = Learner(read_evidence(writer))
         self._saved = writer.extension_state(_NAME)
-        for value in self._saved.values():
-            learner.restore(LearnedRule(**json.loads(value)))
+        stored = (LearnedRule(**json.loads(value)) for value in self._saved.values())
+        self._learner = learner = Learner(read_evidence(writer), stored)
         by_detail = {rule.detail: rule for rule in learner.rules.values()}
         for url, detail in answers.learned_refusals(writer):
             if rule := by_detail.get(detail):  # an unfinished update may have withdrawn it

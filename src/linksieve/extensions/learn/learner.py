@@ -38,18 +38,15 @@ class LearnedRule:
 
 
 class Learner:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, stored: Iterable[LearnedRule] = ()) -> None:
         self.evidence = evidence
-        self.rules: dict[Group, LearnedRule] = {}
+        self.rules = {evidence.group(rule.name, is_param=rule.is_param): rule for rule in stored}
         self.refused: dict[Candidate, LearnedRule] = {}
         self._waiting: defaultdict[Group, list[Candidate]] = defaultdict(list)
         self._in_flight: dict[Candidate, list[Group]] = {}
         self._awaited: Counter[Group] = Counter()
         self._found: Counter[str] = Counter()
         self._good_sorts: set[str | Param] = set()  # for whose sake the refusals were reviewed
-
-    def restore(self, rule: LearnedRule) -> None:
-        self.rules[self.evidence.group(rule.name, is_param=rule.is_param)] = rule
 
     def rank(self, page: Candidate) -> int:
         """Lower goes first: one URL of each kind, then two more of each, then four, and so on."""

@@ -68,9 +68,8 @@ def _is_needless(group: Group, pages: list[Candidate]) -> bool:
         return {page.parts.origin + page.parts.path for page in of}
 
     # Every list's `page=1` is a copy, and `id` may select nothing on one path only.
-    return all(
-        len(seen(copies)) >= _SEVERAL or seen(pages) <= seen(copies) for seen in (values, paths)
-    )
+    spreads = ((seen(copies), seen(pages)) for seen in (values, paths))
+    return all(len(tested) >= _SEVERAL or known <= tested for tested, known in spreads)
 
 
 def _copies(pages: list[Candidate], dropped: set[str]) -> list[Candidate]:

@@ -7,8 +7,7 @@ _FIRST_LOOK = 100  # pages
 
 
 class TrapWatch(Extension):
-    def __init__(self) -> None:
-        self._next_look: float = _FIRST_LOOK
+    _next_look: float = _FIRST_LOOK
 
     async def committed(self) -> None:
         crawl = self.crawl

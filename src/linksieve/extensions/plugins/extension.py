@@ -1,9 +1,11 @@
 """Plugins in a crawl: the stages that run in the coordinator, and those around a fetch."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any, NamedTuple
 
+from linksieve.core import urls
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
 from linksieve.core.engine.recorder import Stop
@@ -13,14 +15,18 @@ from linksieve.core.fetch.response import HttpRequest
 from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.parse.facts import Extras, PageFacts
-from linksieve.core.parse.records import PageProblem
+from linksieve.core.parse.page import Page
+from linksieve.core.parse.records import FoundLink, Links, PageProblem
 from linksieve.core.store import refresh
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Notes
 from linksieve.core.store.writer import Writer
+from linksieve.core.text import inert
 from linksieve.extensions.plugins import PLUGIN_NAMES
 from linksieve.extensions.plugins.base import NodePluginContext, NodePluginType, Pipeline, PluginRun
-from linksieve.extensions.plugins.steering import PAGE_STAGES, show_page
+
+_PAGE_STAGES = (NodePluginType.ON_HTML_PARSED, NodePluginType.ON_AFTER_SCAN)
+_METADATA = ("title", "description", "h1", "canonical_url", "language", "robots")
 
 
 class _SoFar(NamedTuple):
@@ -43,9 +49,8 @@ class Plugins(Extension):
         before = set(plan.stored[PLUGIN_NAMES])
         plan.meta[PLUGIN_NAMES], self._has_new = sorted(names), names != before
         if missing := ", ".join(sorted(before - names)):
-            raise CrawlFileError(
-                f"{plan.path} was made with plugins and does not resume without: {missing}"
-            )
+            message = f"{plan.path} was made with plugins and does not resume without: {missing}"
+            raise CrawlFileError(message)
 
     async def check(self, plan: Plan) -> None:
         if self._has_new and not (plan.is_new or plan.begins_update):
@@ -102,7 +107,7 @@ class _PluginHook(PageHook):
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
-        self.needs_tree = pipeline.has(*PAGE_STAGES)
+        self.needs_tree = pipeline.has(*_PAGE_STAGES)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -122,7 +127,7 @@ class _PluginHook(PageHook):
         exchange = await proceed() if run.context.should_scan else Exchange(_vetoed(run))
         result, facts = exchange.result, exchange.result.facts
         if exchange.page and self.needs_tree:
-            await show_page(self._pipeline, run, exchange.page, facts)
+            await _show_page(self._pipeline, run, exchange.page, facts)
         if not task.extras & Extras.TEXT:
             run.context.user_data.pop("text_content", None)
         facts.user_data, facts.metadata = notes = run.notes()
@@ -136,3 +141,55 @@ class _PluginHook(PageHook):
 
 def _vetoed(run: PluginRun) -> FetchResult:
     return FetchResult(PageFacts("skipped", "plugin", f"vetoed by {run.vetoed_by}"))
+
+
+async def _show_page(pipeline: Pipeline, run: PluginRun, page: Page, facts: PageFacts) -> None:
+    """Show a parsed page to the plugins, and turn what they did into facts."""
+    context = run.context
+    context.html, context.html_tree, context.response_status = page.html, page.tree, facts.status
+    context.extracted_links = list(dict.fromkeys(facts.links.urls))
+    context.user_data["text_content"] = page.text
+    context.metadata |= {n: value for n in _METADATA if (value := getattr(facts, n)) is not None}
+    for stage in _PAGE_STAGES:
+        await pipeline.run(stage, run)
+
+    context = run.context
+    for name in _METADATA:
+        if isinstance(value := context.metadata.get(name), str):
+            del context.metadata[name]
+            if value != getattr(facts, name):
+                setattr(facts, name, inert(value))
+    facts.links = _steered_links(run, page, facts.links)
+
+
+def _steered_links(run: PluginRun, page: Page, found: Links) -> Links:
+    def by_identity(said: dict[str, Any]) -> dict[str, Any]:
+        resolved = ((urls.resolve(href, page.base), value) for href, value in said.items())
+        return {urls.identity(url): value for url, value in resolved if url}
+
+    context, known = run.context, set(found.urls)
+    kept = (to if to in known else urls.resolve(to, page.base) for to in context.extracted_links)
+    places = {url: place for place, url in enumerate(dict.fromkeys(filter(None, kept)))}
+    links = [*found, *(FoundLink(url, "plugin") for url in places if url not in known)]
+    links.sort(key=lambda link: places.get(link.url, len(places)))
+    priorities = by_identity(context.user_data.get("child_priorities") or {})
+    decisions = by_identity(dict(context.user_data.get("explicit_scan_decisions") or {}))
+    if not all(1 <= priority <= 10 for priority in priorities.values()):
+        message = "child_priorities outside 1 to 10 were taken as 1 or 10"
+        run.problems.append(PageProblem("plugin", message))
+
+    steered = []
+    for link in links:
+        url = link.url
+        changes: dict[str, Any] = {}
+        decision = decisions.get(identity := urls.identity(url))
+        if url not in places:
+            changes |= {"refused": "plugin", "detail": f"removed by {run.removed_by.get(url)}"}
+        elif decision is not None and not decision:
+            changes |= {"refused": "plugin", "detail": "refused in explicit_scan_decisions"}
+        elif decision:
+            changes["forced"] = True
+        if identity in priorities and not math.isnan(priorities[identity]):
+            changes["priority"] = round(min(10, max(1, priorities[identity])))
+        steered.append(link.annotated(**changes) if changes else link)
+    return Links.of(steered)

@@ -37,8 +37,6 @@ class _Gone(NoSitemap):
 
 class Sitemaps(Extension):
     def __init__(self) -> None:
-        self._seen: set[str] = set()
-        self._entries = 0  # that this pass has added
         self._is_paused = False
         self._may_be_absent: set[str] = set()  # guessed by an audit, so a 404 is no problem
         self._unanswered: set[str] = set()
@@ -75,7 +73,8 @@ class Sitemaps(Extension):
         # For each sitemap that was read, a JSON list of those that it names.
         self._read_before = store.extension_state(_NAME)
         self._proven = store.extension_state(_PROVEN)
-        self._seen, self._entries, self._is_paused = set(self._unanswered), 0, False
+        self._seen, self._is_paused = set(self._unanswered), False
+        self._entries = 0  # that this pass has added
         self._requested_before = self._requested()
         chosen, starts = crawl.plan.settings.sitemap, meta.start_urls
         if isinstance(chosen, str):

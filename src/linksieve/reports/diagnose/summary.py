@@ -48,7 +48,8 @@ def why_nowhere(crawl: StoredCrawl) -> str | None:
     if totals.has_start_in(crawl.reader, got):
         return None
     if end := totals.first_dead_end(crawl.reader):
-        return f"No start URL could be fetched: {end.url}: {end.detail} ({end.reason})"
+        url, reason, detail = end
+        return f"No start URL could be fetched: {url}: {detail} ({reason})"
     if not crawl.meta.start_urls:
         has_items = any(nodes.items(crawl.reader))  # of local files, say
         return None if has_items else "The spider made no request for an http or https URL."
