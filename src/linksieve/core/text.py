@@ -23,9 +23,8 @@ def decode(data: bytes, name: str, errors: str = "strict") -> str:
         text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
     except UnicodeDecodeError as error:
         line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
-        raise InputError(
-            f"{name}, line {line}: not {error.encoding.upper()} text; save the file as UTF-8"
-        ) from None
+        fault = f"not {error.encoding.upper()} text; save the file as UTF-8"
+        raise InputError(f"{name}, line {line}: {fault}") from None
     return text.lstrip("\ufeff")  # some tools add a mark to a file that has one
 
 

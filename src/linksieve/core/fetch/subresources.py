@@ -17,6 +17,10 @@ _NOT_REUSABLE = re.compile(r"no-store|no-cache|private|max-age=0", re.IGNORECASE
 _CACHE_BYTES = 64 << 20
 
 
+def headers_of(asked: Mapping[str, Any]) -> dict[str, str]:
+    return {name.lower(): value for name, value in asked["headers"].items()}
+
+
 def is_loaded(kind: str, headers: Mapping[str, str]) -> bool:
     """Not fonts, media, beacons, prefetches, event streams, or images that are only shown."""
     prefetch = "prefetch" in headers.get("sec-purpose", "") + headers.get("purpose", "")
@@ -48,10 +52,9 @@ class Subresources:
         self._kept: dict[tuple[str, str | None], HttpResponse] = {}
         self._kept_bytes = 0
 
-    async def fetch(
-        self, url: str, kind: str, headers: Mapping[str, str], asked: Mapping[str, Any]
-    ) -> HttpResponse:
+    async def fetch(self, url: str, kind: str, asked: Mapping[str, Any]) -> HttpResponse:
         """One hop. Chromium follows a redirect by asking again."""
+        headers = headers_of(asked)
         key = (url, headers.get("origin"))
         shared = kind in _SHARED_KINDS
         if shared and key in self._kept:

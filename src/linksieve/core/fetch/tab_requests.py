@@ -15,11 +15,11 @@ from typing import Any
 from playwright.async_api import CDPSession, Error
 
 from linksieve.core import urls
-from linksieve.core.fetch import completeness
+from linksieve.core.fetch import completeness, subresources
 from linksieve.core.fetch.completeness import Missing
 from linksieve.core.fetch.config import FetchSettings
 from linksieve.core.fetch.response import HttpResponse
-from linksieve.core.fetch.subresources import DATA_KINDS, Subresources, is_loaded, is_media
+from linksieve.core.fetch.subresources import DATA_KINDS, Subresources, headers_of, is_loaded
 from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.parse import markup
 from linksieve.core.parse.records import PageProblem
@@ -40,7 +40,7 @@ class TabRequests:
 
     task: FetchTask
     visit: FetchResult
-    subresources: Subresources
+    loader: Subresources
     settings: FetchSettings
 
     def __post_init__(self) -> None:
@@ -101,7 +101,7 @@ class TabRequests:
             await self._session.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
 
     async def _reply_to(self, kind: str, asked: dict[str, Any]) -> HttpResponse | None:
-        headers = _headers_of(asked)
+        headers = headers_of(asked)
         if kind == "Document":
             document, self._document = self._document, None
             if document is None and asked["method"] == "GET":
@@ -117,11 +117,9 @@ class TabRequests:
         if self._requests > _MOST_REQUESTS:
             self.report("limit", f"the page's requests past {_MOST_REQUESTS:,} were not made")
             return None
-        return await self._fetch(url, kind, headers, asked)
+        return await self._fetch(url, kind, asked)
 
-    async def _fetch(
-        self, url: str, kind: str, headers: dict[str, str], asked: dict[str, Any]
-    ) -> HttpResponse | None:
+    async def _fetch(self, url: str, kind: str, asked: dict[str, Any]) -> HttpResponse | None:
         if (path := url.partition("?")[0]) not in self._paths:
             self._paths.add(path)
             self.progressed_at = time.monotonic()
@@ -131,7 +129,7 @@ class TabRequests:
         if may_fill:
             missing.setdefault(key, Missing(url, is_data, open_since=time.monotonic()))
         async with self._slots:
-            reply = await self.subresources.fetch(url, kind, headers, asked)
+            reply = await self.loader.fetch(url, kind, asked)
         if may_fill and (cause := completeness.failure_of(reply, is_data=is_data)):
             missing[key] = Missing(url, is_data, cause)
         else:
@@ -139,7 +137,7 @@ class TabRequests:
             self.got_data |= is_data and reply.ok and bool(reply.body)
             if reply.fault:
                 self.report("render", str(Missing(url, is_data, reply.fault.detail)))
-        return None if reply.fault or is_media(reply) else reply
+        return None if reply.fault or subresources.is_media(reply) else reply
 
     def _is_self(self, asked: dict[str, Any]) -> bool:
         """Whether the page asks for its own URL again, after it was served."""
@@ -156,7 +154,7 @@ class TabRequests:
             self.report("limit", f"the page's reloads past {_MOST_RELOADS} were not made")
             return None
         url = self.task.url.partition("#")[0]
-        reply = await self.subresources.fetch(url, "Document", _headers_of(asked), asked)
+        reply = await self.loader.fetch(url, "Document", asked)
         self.progressed_at = time.monotonic()
         if self.is_being_read:
             return None
@@ -194,10 +192,6 @@ class TabRequests:
     def report(self, source: str, message: str) -> None:
         if (source, message) not in self.visit.facts.problems:
             self.visit.facts.problems.append(PageProblem(source, message))
-
-
-def _headers_of(asked: dict[str, Any]) -> dict[str, str]:
-    return {name.lower(): value for name, value in asked["headers"].items()}
 
 
 def _response(reply: HttpResponse) -> dict[str, Any]:

@@ -76,10 +76,9 @@ def _gunzipped(content: bytes) -> tuple[bytes, SitemapError | None]:
             while piece := file.read1(_PIECE):
                 unpacked += piece
                 if len(unpacked) > MAX_SIZE:
-                    raise SitemapError(f"it unpacks to over {MAX_SIZE >> 20} MiB")
+                    fault = SitemapError(f"it unpacks to over {MAX_SIZE >> 20} MiB")
+                    return whole_entries(bytes(unpacked)), fault
         return bytes(unpacked), None
-    except SitemapError as error:
-        fault = error
     except EOFError:
         fault = BrokenOff("its gzip is cut short")
     except (gzip.BadGzipFile, zlib.error) as error:

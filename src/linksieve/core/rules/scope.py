@@ -24,7 +24,7 @@ class Scope:
         self.everywhere = everywhere
         self.is_default = is_default
         self._places = set(places)
-        self._joined_places: set[Place] = set()
+        self.joined_places: set[Place] = set()
 
     @classmethod
     def of(cls, allowed_domains: Iterable[str] | None, start_urls: Iterable[str]) -> Self:
@@ -39,7 +39,7 @@ class Scope:
     def covers(self, origin: str) -> bool:
         host = urls.host_of(origin).rstrip(".")
         port = urls.port_of(origin) or (443 if origin.startswith("https") else 80)
-        if self.everywhere or not self._joined_places.isdisjoint([(host, None), (host, port)]):
+        if self.everywhere or not self.joined_places.isdisjoint([(host, None), (host, port)]):
             return True
         while host:
             if (host, None) in self._places or (host, port) in self._places:
@@ -47,11 +47,8 @@ class Scope:
             host = host.partition(".")[2]
         return False
 
-    def leave_joined(self) -> None:
-        self._joined_places.clear()
-
     def join(self, origin: str) -> None:
-        self._joined_places.add((urls.host_of(origin).rstrip("."), urls.port_of(origin)))
+        self.joined_places.add((urls.host_of(origin).rstrip("."), urls.port_of(origin)))
 
 
 def _without_www(host: str) -> str:

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from urllib.parse import unquote, unquote_plus
 
 # Any header but these may be a credential.
@@ -58,7 +59,10 @@ def secrets_of_header(name: str, value: str, *, by_name_only: bool = False) -> I
         scheme, _, credential = value.strip().partition(" ")
         yield credential.strip() or scheme
         if scheme.lower() == "basic":
-            yield from _basic_password(credential.strip())
+            with suppress(ValueError):  # then no server can read a password in it either
+                login = base64.b64decode(credential.strip()).decode(errors="replace")
+                user, _, password = login.partition(":")
+                yield password or user  # some APIs take their key as the user's name
     elif not is_plain_header(name):
         pairs = [(name, value)]
         if name.lower() == "cookie":
@@ -89,14 +93,6 @@ def secrets_of_body(body: bytes) -> Iterator[str]:
     """The passwords in a form or in JSON."""
     for found in _PASSWORD_FIELD.finditer(body.decode(errors="replace")) if body else ():
         yield unquote_plus(found["in_form"]) if found["in_form"] else found["in_json"]
-
-
-def _basic_password(credential: str) -> Iterator[str]:
-    try:
-        user, _, password = base64.b64decode(credential).decode(errors="replace").partition(":")
-    except ValueError:  # then no server can read a password in it either
-        return
-    yield password or user  # some APIs take their key as the user's name
 
 
 def _looks_random(value: str, *, shortest: int) -> bool:

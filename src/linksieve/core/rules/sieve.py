@@ -200,7 +200,7 @@ class Sieve:
 
     def narrow_scope(self) -> None:
         """Undo every widening."""
-        self.scope.leave_joined()
+        self.scope.joined_places.clear()
         self._outside.cache_clear()
 
     def rule_lists(self) -> list[RuleList]:

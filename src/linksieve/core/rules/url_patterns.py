@@ -52,16 +52,14 @@ class UrlPatterns:
     @cached_property
     def _by_spelling(self) -> dict[Spelling, PatternSet]:
         spellings = list(map(Spelling.of, self._sources))
-        return {
-            spelling: PatternSet(
-                [
-                    Pattern.from_python(source, any_script=True) if its == spelling else _NEVER
-                    for source, its in zip(self._sources, spellings, strict=True)
-                ],
-                any_script=True,
-            )
-            for spelling in set(spellings)
-        }
+        sets = {}
+        for spelling in set(spellings):
+            patterns = [
+                Pattern.from_python(source, any_script=True) if its == spelling else _NEVER
+                for source, its in zip(self._sources, spellings, strict=True)
+            ]
+            sets[spelling] = PatternSet(patterns, any_script=True)
+        return sets
 
 
 def is_found(source: str, url: str) -> bool:

@@ -65,9 +65,8 @@ class AuditQueries:
         for row in self._rows(f"SELECT {columns} FROM urls"):
             # Most of these texts are the same on every page.
             node, url, state, reason, detail, *rest, robots, script_shell = row
-            state, reason, detail, robots = (
-                t and sys.intern(t) for t in (state, reason, detail, robots)
-            )
+            repeated = state, reason, detail, robots
+            state, reason, detail, robots = (text and sys.intern(text) for text in repeated)
             yield SiteUrl._make((node, url, state, reason, detail, *rest, robots, script_shell))
 
     def fact(self, name: str) -> Iterator[tuple[int, Any]]:

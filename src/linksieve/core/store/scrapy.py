@@ -40,10 +40,9 @@ class ScrapyRequests:
         return ScrapyRequestRow._make(self._writer.row(f"{_ROWS} WHERE r.id = ?", id))
 
     def add(self, row: ScrapyRequestRow) -> None:
-        self._writer.db.execute(
-            "INSERT INTO scrapy_requests VALUES (?, ?, ?, ?, ?, ?, ?, 0)",
-            (row.id, row.task, row.parent, row.key, row.fingerprint, row.request, row.has_secret),
-        )
+        sql = "INSERT INTO scrapy_requests VALUES (?, ?, ?, ?, ?, ?, ?, 0)"
+        values = row.id, row.task, row.parent, row.key, row.fingerprint, row.request, row.has_secret
+        self._writer.db.execute(sql, values)
 
     def finish(self, id: int, *, keep_request: bool) -> None:
         sql = "UPDATE scrapy_requests SET is_done = 1, request = iif(?, request, NULL) WHERE id = ?"

@@ -110,10 +110,6 @@ class Candidate:
         return False
 
     @property
-    def continues_chain(self) -> bool:
-        return self.parent is not None and self.parent.series == self.series
-
-    @property
     def ends_long_chain(self) -> bool:
         """Whether it lies behind many pages in a row that differ from it in numbers alone."""
         pages = list(islice(self.ancestors(), _LONG_CHAIN))

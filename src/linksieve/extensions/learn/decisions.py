@@ -34,7 +34,7 @@ def is_useless(group: Group, awaited: int = 0) -> bool:
 def speaks_for(group: Group, page: Candidate, evidence: Evidence) -> bool:
     """Whether the useless pages of a group are like enough to this URL of it to predict it."""
     # Pagination cannot be sampled, since only a page links to the next. So it gets more pages.
-    if page.continues_chain and len(group.streak) < _MOST_SAMPLES:
+    if page.parent and page.parent.series == page.series and len(group.streak) < _MOST_SAMPLES:
         return False
     has_good_kind = page.kind in evidence.kinds_with_content
     if has_good_kind and group.useless_kinds.get(page.kind, 0) < FEW_SAMPLES:

@@ -28,17 +28,13 @@ class Trap(NamedTuple):
 
     def lines(self, store: str | None) -> Iterator[str]:
         yield f"Likely trap: {readable_escapes(self.label)}"
-        yield (
-            f"{self.useless:,} of the latest pages match it, were useless ({self.why}) "
-            f"and lead to more, such as {self.example}"
-        )
+        useless = f"{self.useless:,} of the latest pages match it, were useless ({self.why})"
+        yield f"{useless} and lead to more, such as {self.example}"
         if store is None:
             yield "To get out, crawl with learn_rules=True, or see linksieve.suggest(graph)"
         else:
-            yield (
-                f"To get out, run `linksieve suggest {shell_word(store)} > rules.toml` and crawl "
-                "with --config rules.toml, or crawl with --learn-rules"
-            )
+            suggest = f"run `linksieve suggest {shell_word(store)} > rules.toml` and crawl"
+            yield f"To get out, {suggest} with --config rules.toml, or crawl with --learn-rules"
 
 
 def find_trap(reader: Reader) -> Trap | None:
