@@ -8,7 +8,6 @@ from loopback import Reply, in_turn, outline, page, redirect
 import linksieve
 from linksieve.core.parse import sitemaps
 from linksieve.core.parse.sitemaps import SitemapError, read_sitemap
-from linksieve.extensions.sitemaps import extension as engine
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
 
@@ -234,7 +233,8 @@ def test_a_bad_sitemap_is_reported_and_the_others_are_read(serve):
 def test_a_list_that_is_cut_gives_no_half_url(serve, monkeypatch):
     site = serve({"*": page()})
     site.routes["/sitemap.xml"] = file(f"{site.url('/whole')}\n{site.url('/cut-in-two')}\n")
-    monkeypatch.setattr(engine, "MAX_SIZE", len(site.routes["/sitemap.xml"].body) - 5)
+    size = len(site.routes["/sitemap.xml"].body) - 5
+    monkeypatch.setattr("linksieve.core.parse.sitemaps.MAX_SIZE", size)
     graph = linksieve.crawl(site.url(), sitemap=True)
     assert set(site.states(graph)) == {"/", "/whole"}
     assert "only its first" in problems(site, graph)["/sitemap.xml"]
