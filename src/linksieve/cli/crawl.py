@@ -12,13 +12,7 @@ import typer
 
 from linksieve.cli import running
 from linksieve.cli.default_store import store_of_folder, store_of_site
-from linksieve.cli.flags import (
-    ConfigFile,
-    Quiet,
-    Verbose,
-    chosen_settings,
-    with_settings,
-)
+from linksieve.cli.flags import ConfigFile, Quiet, Verbose, chosen_settings, with_settings
 from linksieve.cli.inputs import files_of_settings, files_of_url_list
 from linksieve.core import urls
 from linksieve.core.engine.extension import Extension

@@ -59,11 +59,8 @@ def _json_ld_errors(blocks: Iterable[str]) -> Iterator[str]:
             data = json.loads(block, parse_constant=_refuse, parse_int=float)
         except json.JSONDecodeError as error:
             near = " ".join(error.doc[max(0, error.pos - 20) : error.pos + 10].split())
-            yield (
-                f"JSON-LD does not parse: {error.msg}, near '{near}'"
-                if near
-                else "JSON-LD is empty"
-            )
+            fault = f"does not parse: {error.msg}, near '{near}'" if near else "is empty"
+            yield f"JSON-LD {fault}"
         except (ValueError, RecursionError) as error:
             yield f"JSON-LD does not parse: {error}"
         else:
@@ -78,9 +75,8 @@ def _has_type(node: Any) -> bool:
         return True
     # In a graph, a node with an @id may only add to one that is described elsewhere.
     members = _listed(node.get("@graph"))
-    return all(isinstance(each, dict) for each in members) and (
-        any(map(_names_type, members)) and all(_names_type(m) or "@id" in m for m in members)
-    )
+    are_nodes = all(isinstance(m, dict) and (_names_type(m) or "@id" in m) for m in members)
+    return are_nodes and any(map(_names_type, members))
 
 
 def _names_type(node: dict[str, Any]) -> bool:

@@ -13,18 +13,13 @@ from linksieve.core.store.tasks import count_waiting
 COUNTING = """
     SELECT state, coalesce(reason, '') AS reason, coalesce(detail, '') AS detail, count(*) AS urls
     FROM verdicts WHERE node = task GROUP BY 1, 2, 3"""
+_RAISED = "(source GLOB 'callback*' OR source = 'spider rules')"
 
 
 class Reason(NamedTuple):
     reason: str
     detail: str
     urls: int
-
-
-class DeadEnd(NamedTuple):
-    url: str
-    reason: str
-    detail: str
 
 
 class KnownUrl(NamedTuple):
@@ -43,30 +38,20 @@ def states(reader: Reader) -> Counter[str]:
     return Counter(dict(reader.rows(f"SELECT state, sum(urls) FROM {_totals(reader)} GROUP BY 1")))
 
 
-def reasons(reader: Reader, state: str) -> Iterator[Reason]:
+def reasons(reader: Reader, state: str) -> list[Reason]:
     """The commonest first."""
-    counted = f"SELECT reason, detail, urls FROM {_totals(reader)} WHERE state = ?"
-    found = {
-        Reason._make(row) for row in reader.rows(f"{counted} AND reason != '' AND urls", state)
-    }
+    sql = f"SELECT reason, detail, urls FROM {_totals(reader)} WHERE state = ?"
+    counts = Counter({(reason, detail): urls for reason, detail, urls in reader.rows(sql, state)})
     if state == "queued":
-        found = _with_holds(
-            reader, found, reader.value(f"SELECT urls FROM ({counted} AND reason = '')", state)
-        )
-    return iter(sorted(found, key=lambda each: (-each.urls, each.detail)))
-
-
-def _with_holds(reader: Reader, found: set[Reason], waiting: int) -> set[Reason]:
-    counts = Counter({(each.reason, each.detail): each.urls for each in found})
-    holds = list(
-        reader.rows("SELECT origin, reason, detail FROM holds ORDER BY reason = 'max-pages'")
-    )
-    for origin, reason, detail in holds:
-        # max_pages keeps all the rest queued, which need not be counted.
-        urls = waiting if reason == "max-pages" else count_waiting(reader, origin)
-        counts[reason, detail] += urls
-        waiting -= urls
-    return {Reason(*said, urls) for said, urls in counts.items() if urls > 0}
+        waiting = counts["", ""]
+        holds = "SELECT origin, reason, detail FROM holds ORDER BY reason = 'max-pages'"
+        for origin, reason, detail in list(reader.rows(holds)):
+            # max_pages keeps all the rest queued, which need not be counted.
+            urls = waiting if reason == "max-pages" else count_waiting(reader, origin)
+            counts[reason, detail] += urls
+            waiting -= urls
+    found = (Reason(why, detail, n) for (why, detail), n in counts.items() if why and n > 0)
+    return sorted(found, key=lambda each: (-each.urls, each.detail))
 
 
 def _totals(reader: Reader) -> str:
@@ -102,15 +87,15 @@ def has_start_in(reader: Reader, states: Collection[str]) -> bool:
     return bool(reader.value(sql, json.dumps(list(states))))
 
 
-def first_dead_end(reader: Reader) -> DeadEnd | None:
-    """Starts are the first tasks, and where their redirects ended says most."""
+def first_dead_end(reader: Reader) -> tuple[str, str, str] | None:
+    """Its URL, reason and detail. Starts come first, and where their redirects ended says most."""
     row = reader.row("""
         SELECT url, reason, detail FROM verdicts JOIN tasks ON id = task WHERE reason NOT NULL
         AND (depth = 0 OR task IN (SELECT task FROM seeds WHERE sitemap IS NULL)
              OR NOT EXISTS (SELECT 1 FROM verdicts WHERE state = 'fetched'))
         ORDER BY task LIMIT 1
     """)
-    return DeadEnd._make(row) if row else None
+    return row or None
 
 
 def stale_pages(reader: Reader) -> int:
@@ -157,12 +142,41 @@ def has_page_with_content(reader: Reader) -> bool:
 def a_script_shell(reader: Reader) -> str | None:
     sql = """SELECT url FROM visits CROSS JOIN visited USING (task) CROSS JOIN tasks ON id = task
              WHERE script_shell"""
-    found: str | None = reader.value(sql)
-    return found
+    return reader.value(sql) or None
 
 
 def a_url_to_explain(reader: Reader) -> str | None:
     sql = """SELECT url FROM urls WHERE state IN ('skipped', 'failed') AND id < 100000
              ORDER BY reason = 'scope' LIMIT 1"""
-    found: str | None = reader.value(sql)
-    return found
+    return reader.value(sql) or None
+
+
+def has_items(reader: Reader) -> bool:
+    return bool(reader.value("SELECT 1 FROM items"))
+
+
+def callback_error(reader: Reader) -> str | None:
+    """The first, unless some callback gave an item and did not raise."""
+    error: str | None = reader.value(f"SELECT message FROM problems WHERE {_RAISED}")
+    # An item with no page is from `start`, unless the spider reads local files.
+    sql = f"""
+        SELECT 1 FROM items LEFT JOIN visits USING (task)
+        WHERE iif(task, state != 'failed', NOT EXISTS (SELECT 1 FROM visits))
+        AND task NOT IN (SELECT task FROM problems WHERE task NOT NULL AND {_RAISED})"""
+    return None if error and reader.value(sql) else error
+
+
+def count_answers(reader: Reader) -> tuple[int, ...]:
+    """How many pages were requested, got a 401 or 403, and failed otherwise but are not gone.
+
+    A page that gave an item does not count as a failure.
+    """
+    sql = """
+        SELECT count(*), total(is_empty AND status IN (401, 403)),
+               total(is_empty AND status NOT IN (401, 403, 404, 410))
+        FROM (
+            SELECT coalesce(status, 0) AS status,
+                   state = 'failed' AND task NOT IN (SELECT task FROM items) AS is_empty
+            FROM visited CROSS JOIN visits USING (task) WHERE state NOT IN ('redirect', 'skipped')
+        )"""
+    return tuple(map(int, reader.row(sql)))

@@ -16,8 +16,7 @@ from linksieve.core.store import refresh
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.writer import Writer
 from linksieve.core.system import path_from
-from linksieve.extensions.folder.files import SiteFolder
-from linksieve.extensions.folder.server import FolderServer
+from linksieve.extensions.folder.server import FolderServer, SiteFolder
 
 # No real site has this name (RFC 6761), and unlike localhost no link is likely to.
 DEFAULT_URL = "http://site.localhost/"
@@ -59,9 +58,8 @@ class BuiltFolder(Extension):
         plan.replaces_starts = plan.stored.settings.get("site_url") == url
         # Every run reads the whole folder, since it has probably been built anew.
         plan.restarts_update = not plan.is_new
-        plan.settings = plan.settings.model_copy(
-            update={"site_url": url, "update": not plan.is_new}
-        )
+        implied = {"site_url": url, "update": not plan.is_new}
+        plan.settings = plan.settings.model_copy(update=implied)
         plan.local_servers[urls.origin_of(url)] = FolderServer(self._folder, plan.settings.max_body)
 
     def outdate(self, plan: Plan, writer: Writer) -> None:

@@ -10,7 +10,7 @@ from linksieve.extensions.learn.evidence import Evidence, Group
 
 # Useless pages in a row. With 3 or 5, a site's first links can make its content seem useless.
 SAMPLES = 10
-# Useless pages in a row. With 3 or 5, the first few links can get real content refused.
+# These will do where something else agrees: the site's canonical links, or the rest of the group.
 FEW_SAMPLES = 4
 _MORE_FOR_EACH_BREAK = 3
 _MOST_SAMPLES = 40
@@ -34,7 +34,7 @@ def is_useless(group: Group, awaited: int = 0) -> bool:
 def speaks_for(group: Group, page: Candidate, evidence: Evidence) -> bool:
     """Whether the useless pages of a group are like enough to this URL of it to predict it."""
     # Pagination cannot be sampled, since only a page links to the next. So it gets more pages.
-    if page.continues_chain and len(group.streak) < _MOST_SAMPLES:
+    if page.parent and page.parent.series == page.series and len(group.streak) < _MOST_SAMPLES:
         return False
     has_good_kind = page.kind in evidence.kinds_with_content
     if has_good_kind and group.useless_kinds.get(page.kind, 0) < FEW_SAMPLES:

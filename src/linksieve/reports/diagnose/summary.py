@@ -8,7 +8,7 @@ from linksieve.core import urls
 from linksieve.core.rules.actions import MAY_HAVE_ACTED, NOT_SENT
 from linksieve.core.rules.readable import readable_escapes
 from linksieve.core.rules.verdicts import LEARNED
-from linksieve.core.store import items, nodes, spider_runs, totals
+from linksieve.core.store import items, nodes, totals
 from linksieve.core.system import shell_word
 from linksieve.core.text import counted, moment
 from linksieve.nutch.loading import NUTCH_RULES
@@ -48,7 +48,8 @@ def why_nowhere(crawl: StoredCrawl) -> str | None:
     if totals.has_start_in(crawl.reader, got):
         return None
     if end := totals.first_dead_end(crawl.reader):
-        return f"No start URL could be fetched: {end.url}: {end.detail} ({end.reason})"
+        url, reason, detail = end
+        return f"No start URL could be fetched: {url}: {detail} ({reason})"
     if not crawl.meta.start_urls:
         has_items = any(nodes.items(crawl.reader))  # of local files, say
         return None if has_items else "The spider made no request for an http or https URL."
@@ -60,14 +61,14 @@ def why_failed(crawl: StoredCrawl, pipeline_error: str | None = None) -> str | N
     if not crawl.spider.name:
         return None
     reader = crawl.reader
-    has_items = spider_runs.has_items(reader)
+    has_items = totals.has_items(reader)
     if why_nowhere(crawl):
         return "no start URL was fetched"
-    if error := spider_runs.callback_error(reader):
+    if error := totals.callback_error(reader):
         return f"no callback gave an item without raising an exception: {error}"
     if pipeline_error and not has_items:
         return f"no item got through the pipelines: {pipeline_error}"
-    requested, refused, unanswered = spider_runs.answers(reader)
+    requested, refused, unanswered = totals.count_answers(reader)
     if 2 * refused > requested:
         return f"{refused:,} of {requested:,} pages answered 401 or 403"
     if not has_items and 0 < requested <= 2 * (failed := refused + unanswered):
