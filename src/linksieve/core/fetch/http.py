@@ -165,7 +165,7 @@ class _Handle:
         settings = config.settings
         self._guard = config.guard
         self._max_body = settings.max_body
-        self._options: dict[int, Any] = {}
+        self._options: object = None  # of the last request, which the next often shares
         self.sends = 0
         self.on_send: Callable[[], object] | None = None
         self.curl = curl = pycurl.Curl()
@@ -204,22 +204,19 @@ class _Handle:
         self._unconnected: FetchError | None = None  # why we opened no socket
         self._began = time.monotonic()
 
-        headers = route.headers | _header_lines(request.headers)
+        headers = route.headers
+        if request.headers or request.cookies or route.typed_cookies:
+            headers = headers | _header_lines(request.headers)
         if request.cookies or route.typed_cookies:
             own = _pop_cookies(headers)
             if cookies := cookie_header(request.url, request.cookies, own, route.typed_cookies):
                 headers["cookie"] = f"Cookie: {cookies}"
         self.curl.setopt(pycurl.URL, request.url)
-        self._set(pycurl.HTTPHEADER, [_raw(line) for line in headers.values()])
-        self._set(pycurl.PROXY, route.proxy)
-        self._set(pycurl.FRESH_CONNECT, fresh)
-        version = pycurl.CURL_HTTP_VERSION_2TLS if http2 else pycurl.CURL_HTTP_VERSION_1_1
-        self._set(pycurl.HTTP_VERSION, version)
-        self._set(pycurl.PIPEWAIT, http2)  # share one connection
-        self._set(pycurl.SSL_VERIFYPEER, route.verifies)
-        self._set(pycurl.SSL_VERIFYHOST, 2 * route.verifies)
         is_implied = request.method == "HEAD" or (request.method == "GET" and not request.body)
-        self._set(pycurl.CUSTOMREQUEST, None if is_implied else request.method)
+        method = None if is_implied else request.method
+        if (options := (headers, method, route, fresh, http2)) != self._options:
+            self._options = options
+            self._set_options(*options)
         self.curl.setopt(pycurl.HTTPGET, 1)
         if request.method == "HEAD":
             self.curl.setopt(pycurl.NOBODY, 1)
@@ -251,10 +248,19 @@ class _Handle:
         is_close = error.code == pycurl.E_RECV_ERROR and bool(_AT_CLOSE.search(error.message))
         return is_close and is_http1 and not is_framed
 
-    def _set(self, option: int, value: Any) -> None:
-        if self._options.get(option) != value:
-            self._options[option] = value
-            self.curl.setopt(option, value)
+    def _set_options(
+        self, headers: dict[str, str], method: str | None, route: _Route, fresh: bool, http2: bool
+    ) -> None:
+        curl = self.curl
+        curl.setopt(pycurl.HTTPHEADER, [_raw(line) for line in headers.values()])
+        curl.setopt(pycurl.CUSTOMREQUEST, method)
+        curl.setopt(pycurl.PROXY, route.proxy)
+        curl.setopt(pycurl.FRESH_CONNECT, fresh)
+        version = pycurl.CURL_HTTP_VERSION_2TLS if http2 else pycurl.CURL_HTTP_VERSION_1_1
+        curl.setopt(pycurl.HTTP_VERSION, version)
+        curl.setopt(pycurl.PIPEWAIT, http2)  # share one connection
+        curl.setopt(pycurl.SSL_VERIFYPEER, route.verifies)
+        curl.setopt(pycurl.SSL_VERIFYHOST, 2 * route.verifies)
 
     def _take_body(self, body: bytes) -> None:
         response = self._response

@@ -5,6 +5,7 @@ import time
 import zlib
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import quote_from_bytes
 
 from linksieve.core import urls
@@ -74,14 +75,7 @@ class HttpResponse(Portable):
                 name, _, value = line.partition(":")
                 values = headers.setdefault(name.strip().lower(), [])
                 values.append(value.strip(" \t\r"))
-        # The last usable value counts, as in the Fetch standard.
-        for value in _LIST_ITEM.findall(",".join(headers.get("content-type", ()))):
-            named = _MEDIA_TYPE.match(value)
-            if named and (media_type := named[1].lower()) not in _UNKNOWN_TYPES:
-                charset = _CHARSET.search(value)
-                if charset or media_type != self.media_type:
-                    self.charset = charset[1] if charset else None
-                self.media_type = media_type
+        self.media_type, self.charset = _content_type(",".join(headers.get("content-type", ())))
 
     def header(self, name: str) -> str | None:
         values = self.headers.get(name)
@@ -151,6 +145,19 @@ class HttpRequest(Portable):
     cut_at: int | None = None  # keep the start of a longer body, rather than refuse it
     on_send: Callable[[], None] | None = None
     is_paced: bool = False  # so it may be sent again only after the host's delay
+
+
+@lru_cache(maxsize=64)
+def _content_type(values: str) -> tuple[str | None, str | None]:
+    """The media type and charset. The last usable value counts, as in the Fetch standard."""
+    media_type = charset = None
+    for value in _LIST_ITEM.findall(values):
+        named = _MEDIA_TYPE.match(value)
+        if named and named[1].lower() not in _UNKNOWN_TYPES:
+            found = _CHARSET.search(value)
+            charset = found[1] if found else charset if named[1].lower() == media_type else None
+            media_type = named[1].lower()
+    return media_type, charset
 
 
 def starts_like_html(body: bytes) -> bool:

@@ -21,8 +21,9 @@ _LONG = 160  # bytes; a heading, a timer or a list of chosen filters is shorter
 _OWN_SHAPE = b"\0"  # stands for the shape of a long block, which is the block itself
 _NOT_IN_SHAPE = b" 0123456789abcdef"  # ids and hashes are numbers too
 _URL_WORD = re.compile(r"[^\W_]{3,}")
-_MOST_URL_WORDS = 32
-_MOST_ECHOES = 16  # of each word
+_MOST_URL_WORDS = 16  # the last ones
+_ECHO = b"\1"
+_ALL_BUT_ECHOES = bytes(set(range(256)) - {*_ECHO, *b"\n"})
 
 
 class Blocks(NamedTuple):
@@ -32,32 +33,33 @@ class Blocks(NamedTuple):
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        count, *values = struct.unpack(f">{len(packed) // 4}I", packed)
-        texts, own = values[:count], xxh32_intdigest(_OWN_SHAPE)
-        pairs = zip(texts, values[count : 2 * count], strict=True)
+        count, own = int.from_bytes(packed[:2]), xxh32_intdigest(_OWN_SHAPE)
+        hashes = struct.unpack_from(f">{2 * count}I", packed, 2)
+        pairs = zip(hashes, hashes[count:], strict=False)
         shapes = [text if shape == own else shape for text, shape in pairs]
-        return cls(texts, shapes, values[2 * count :])
+        marks = packed[2 + 8 * count :].split(b"\n")
+        return cls(hashes[:count], shapes, [at for at, mark in enumerate(marks) if mark])
 
 
-def fingerprint(text: str, url: str) -> bytes:
-    """As `Blocks.unpack` reads it. `text` has a line for each block."""
-    blocks = [*filter(None, map(bytes.strip, text.encode(errors="replace").split(b"\n")))] or [b""]
+def fingerprint(text: bytes, url: str) -> bytes:
+    """As `Blocks.unpack` reads it. `text` has a line for each block.
+
+    This runs for every page, so it leaves the loops to the methods of `bytes`.
+    """
+    blocks = [*filter(None, map(bytes.strip, text.split(b"\n")))] or [b""]
     if middle := blocks[_FIRST_BLOCKS:-_LAST_BLOCKS]:
         blocks[_FIRST_BLOCKS:-_LAST_BLOCKS] = [b" ".join(middle)]
     short = b"\n".join([block if len(block) < _LONG else _OWN_SHAPE for block in blocks]).lower()
     shapes = short.translate(None, _NOT_IN_SHAPE).split(b"\n")
-    hashes, echoes = b"".join(map(xxh32_digest, blocks + shapes)), _echoes(short, url)
-    return struct.pack(f">I{len(hashes)}s{len(echoes)}I", len(blocks), hashes, *echoes)
+    for word in _words_of(url):
+        short = short.replace(word, _ECHO)
+    marks = short.translate(None, _ALL_BUT_ECHOES).rstrip(b"\n")
+    return b"".join([len(blocks).to_bytes(2), *map(xxh32_digest, blocks + shapes), marks])
 
 
-def _echoes(lowered: bytes, url: str) -> list[int]:
-    words = _URL_WORD.findall(unquote_plus(urls.target_of(url).removesuffix(".html")).lower())
-    del words[_MOST_URL_WORDS:]
-    # Bytes are lowered only as far as they are ASCII.
-    words += [word.title() for word in words if not word.isascii()]
-    echoes = set()
-    for word in words:
-        block = 0
-        for before in lowered.split(word.encode(errors="replace").lower(), _MOST_ECHOES)[:-1]:
-            echoes.add(block := block + before.count(b"\n"))
-    return sorted(echoes)
+def _words_of(url: str) -> list[bytes]:
+    target = unquote_plus(urls.target_of(url).removesuffix(".html"))
+    words = _URL_WORD.findall(target.lower())[-_MOST_URL_WORDS:]
+    if not target.isascii():  # bytes are lowered only as far as they are ASCII
+        words += [word.title() for word in words]
+    return [word.encode(errors="replace").lower() for word in words]

@@ -6,8 +6,6 @@ from enum import IntFlag
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import xxhash
-
 from linksieve.core import urls
 from linksieve.core.parse import audit_facts, clocks, main_text
 from linksieve.core.parse.records import FoundLink, FragmentLink, Links, PageProblem
@@ -43,12 +41,6 @@ def _fact(
     description: str, read: "Callable[[Page], Any]", needs: int = 0, default: Any = None
 ) -> Any:
     return field(default=default, metadata={Fact: Fact(description, read, int(needs))})
-
-
-def _text_hash(page: "Page") -> str:
-    """The hash of the captions is a second part, since release 1.1 stored only the first."""
-    parts = [page.text, *(["\n".join(captions)] if (captions := page.captions) else [])]
-    return "-".join(xxhash.xxh3_64_hexdigest(part.encode(errors="replace")) for part in parts)
 
 
 def _pages_to_compare(page: "Page") -> Iterator[FoundLink]:
@@ -88,7 +80,9 @@ class PageFacts(Portable):
     canonical_url: str | None = _fact("Its canonical URL.", lambda page: page.link("canonical"))
     language: str | None = _fact("The lang of its root element.", lambda page: page.language)
     robots: str | None = _fact("Its robots meta and X-Robots-Tag.", lambda page: page.robots)
-    text_hash: str | None = _fact("A hash of its text, without scripts or markup.", _text_hash)
+    text_hash: str | None = _fact(
+        "A hash of its text, without scripts or markup.", lambda page: page.text_hash()
+    )
     text_blocks: bytes | None = _fact(
         "A fingerprint of each block of its text.", lambda page: page.fingerprint()
     )

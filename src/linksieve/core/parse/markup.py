@@ -5,6 +5,7 @@ import html
 import re
 import time
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import turbohtml
@@ -38,7 +39,7 @@ class TooComplex(Exception):
 
 class PageText(NamedTuple):
     text: str
-    starts: list[int]  # of its links and its tables' cells
+    pieces: list[bytes]  # the same in UTF-8, cut before each link and table cell
 
 
 def decode(body: bytes, charset: str | None) -> tuple[str, str]:
@@ -124,7 +125,9 @@ def text_of(node: Node, size: int) -> PageText:
     text, spans = node.to_annotated_text(_BLOCK_STARTS, _PLAIN_TEXT)
     for element, tag in renamed:
         element.tag = tag
-    return PageText(text, sorted([span[0] for span in spans]))
+    cuts = pairwise([0, *sorted([span[0] for span in spans]), None])
+    # Most pieces are ASCII, so encoding each is faster than encoding the whole.
+    return PageText(text, [text[start:end].encode("utf-8", "replace") for start, end in cuts])
 
 
 def _memory_in_use() -> int:

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 from turbohtml import Document, Element, Namespace
+from xxhash import xxh3_64_hexdigest
 
 from linksieve.core import urls
 from linksieve.core.parse import blocks, directives, main_text, markup, relations
@@ -24,7 +24,7 @@ MAX_FIELD = 4000  # a title, a description, a heading
 MASKED_EMAIL = "/cdn-cgi/l/email-protection"
 _SLOWEST_REDIRECT = 10  # seconds; a later refresh is a timeout or a slide show
 
-_LIST_NUMBER = re.compile(r"\n *[0-9]+\. ")
+_LIST_NUMBER = re.compile(rb"\n *[0-9]+\. ")
 # The HTML standard's "shared declarative refresh steps".
 _REFRESH = re.compile(
     r"\s*(?P<delay>[0-9.]+)(?=[;,\s])\s*[;,]?\s*(?:url\s*=\s*)?"
@@ -94,18 +94,19 @@ class Page:
     def text(self) -> str:
         return self._text.text
 
-    @cached_property
-    def captions(self) -> list[str]:
-        """Of tables. `text` lacks them."""
-        return [tidy(each.text, MAX_FIELD) for each in self.select("caption")[:_MOST_CAPTIONS]]
+    def text_hash(self) -> str:
+        """The hash of the captions is a second part, since release 1.1 stored only the first."""
+        parts = [self._text.pieces, self._captions] if self._captions else [self._text.pieces]
+        return "-".join([xxh3_64_hexdigest(b"".join(part)) for part in parts])
 
     def fingerprint(self) -> bytes:
-        text, starts = self._text
-        pieces = [text[start:end] for start, end in pairwise([0, *starts, None])]
-        lines = "\n".join([self.title or "", *pieces, *self.captions])
+        title = (self.title or "").encode(errors="replace")
+        lines = b"\n".join([title, *self._text.pieces, *self._captions])
         # An item of a numbered list is the same block at any place in it.
         is_numbered = self.tree.select_one("ol")
-        return blocks.fingerprint(_LIST_NUMBER.sub("\n", lines) if is_numbered else lines, self.url)
+        return blocks.fingerprint(
+            _LIST_NUMBER.sub(b"\n", lines) if is_numbered else lines, self.url
+        )
 
     @cached_property
     def main_text(self) -> str:
@@ -154,7 +155,7 @@ class Page:
                 and (url := self.resolve(href))
             ):
                 yield relations.Relation(urls.identity(url), [rel], element.attr("hreflang"))
-        for link in relations.of_header(self.headers.get("link", ())):
+        for link in relations.of_header(self.headers["link"]) if "link" in self.headers else ():
             if rel in link.rels and (url := urls.resolve(link.href, self.url)):
                 yield link._replace(href=urls.identity(url))
 
@@ -182,6 +183,10 @@ class Page:
     def _read(self, robot: str) -> None:
         self._read_templates_and_metas()
         self.title = self.text_of("title")
+        self._captions = [  # of tables, which `text` lacks
+            tidy(caption.text, MAX_FIELD).encode(errors="replace")
+            for caption in self.select("caption")[:_MOST_CAPTIONS]
+        ]
         href = next((element.attr("href") for element in self.select("base[href]")), None)
         base = None if href is None else urls.join(href, self.url, self.encoding)
         is_usable = base and not base.startswith(("data:", "javascript:"))
@@ -190,10 +195,9 @@ class Page:
 
         said = [*self.headers.get("x-robots-tag", ()), *self._metas["robots"], *self._metas[robot]]
         for engine in directives.SEARCH_ENGINES:
-            said += [
-                f"{engine}: {content}" for content in self._metas.get(engine, ()) if engine != robot
-            ]
-        self.robots: str | None = tidy(directives.merged(said, robot), MAX_FIELD) or None
+            if engine in self._metas and engine != robot:
+                said += [f"{engine}: {content}" for content in self._metas[engine]]
+        self.robots = (tidy(directives.merged(said, robot), MAX_FIELD) or None) if said else None
         refreshes = list(self._refreshes())
         self.refresh = refreshes[0] if refreshes else None
 
@@ -246,18 +250,16 @@ class Page:
                 continue
             if (allowance := allowance - len(href)) < 0:
                 raise markup.TooComplex
-            address = href.partition("#")[0]
-            if address in settled:
+            if (address := href.partition("#")[0]) in settled:
                 continue
-            if address[-1:].isspace():
+            if address is not href and address[-1:].isspace():
                 address = href  # before a fragment, a space is part of the path
             if (url := resolve(address)) is None or url.endswith(MASKED_EMAIL):
                 settled.add(address)
                 continue
             kind, text = element.tag if has_areas else "a", element.text
-            allowance -= len(text) + len(url) // 16
-            is_short = len(text) <= MAX_ANCHOR_TEXT
-            text = (is_short and " ".join(text.split())) or anchor_text(element)
+            allowance -= (size := len(text)) + len(url) // 16
+            text = (size <= MAX_ANCHOR_TEXT and " ".join(text.split())) or anchor_text(element)
             if rel := element.attr("rel") or "":
                 allowance -= len(rel)
                 rel = tidy(rel.lower(), MAX_ANCHOR_TEXT)
