@@ -10,6 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 T = TypeVar("T")
 
 _LENGTH_BYTES = 8
+_BATCH = 3  # messages; with more, each process would wait while the other works
 
 
 class Setup(NamedTuple):
@@ -40,10 +41,12 @@ class Channel(asyncio.Protocol):
         self._opening = self._loop.create_task(self._loop.create_connection(lambda: self, sock=end))
 
     def send(self, message: object) -> None:
-        """Messages from one iteration of the event loop are sent as one batch."""
+        """It is sent with the next few, or at the end of this iteration of the event loop."""
         if not self._outbox:
             self._loop.call_soon(self.flush)
         self._outbox.append(message)
+        if len(self._outbox) >= _BATCH:
+            self.flush()
 
     def flush(self) -> None:
         if self._transport and self._outbox and not self._transport.is_closing():
