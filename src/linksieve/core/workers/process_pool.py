@@ -103,9 +103,8 @@ class _WorkerProcess:
         self.leases: dict[int, Lease] = {}
         self.is_ready = False
         self.process: spares.Spare | Popen[bytes]
-        if spares.waiting:
-            self.process = spares.waiting.pop()
-            ours = self.process.end
+        if spares.waiting and (spare := spares.waiting.pop()).poll() is None:
+            self.process, ours = spare, spare.end
         else:
             ours, theirs = system.socket_pair()
             with theirs:
