@@ -167,4 +167,4 @@ def pytest_terminal_summary(terminalreporter):
         amounts = (f"{count} {unit}{'s' * (count > 1)}" for unit, count in sorted(counts.items()))
         terminalreporter.line(f"Left out {' and '.join(amounts)}: {reason}.")
     if QUICK:
-        terminalreporter.line("Property tests tried fewer random cases than in `make test`.")
+        terminalreporter.line("Some tests tried fewer cases than in `make test`.")

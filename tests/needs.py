@@ -14,7 +14,7 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 
 def repeats(full, quick):
-    """How many random cases a property test tries."""
+    """How many of its cases a test tries."""
     return quick if QUICK else full
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from generated_docs import GENERATED
 from loopback import ROOT, page
-from needs import needs_scrapy
+from needs import needs_scrapy, repeats
 from systems import posix_only
 
 import linksieve
@@ -112,7 +112,7 @@ def test_the_examples_run_and_print_what_is_shown(path, follow):
         assert re.fullmatch(expected, printed, re.DOTALL), printed
 
 
-@pytest.mark.parametrize("markdown", list(released_pages()))
+@pytest.mark.parametrize("markdown", list(released_pages())[: repeats(None, 1)])
 @posix_only("sh")
 def test_the_examples_of_past_releases_still_run(markdown, follow):
     for printed, _ in follow(markdown):  # a pipe hides the exit status of its first command

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 import rough_sites
-from needs import shared
+from needs import repeats, shared
 
 from linksieve.core import urls
 from linksieve.core.rules.robots import Robots
@@ -34,7 +34,7 @@ def test_the_standard_robots_txt_cases():
     assert {case["name"] for case in standard if allowed(case) != case["allowed"]} == OVERRULED
 
 
-@pytest.mark.parametrize("flags", ["", "--html-check head", "--workers 2"])
+@pytest.mark.parametrize("flags", ["", "--html-check head", "--workers 2"][: repeats(3, 1)])
 @pytest.mark.parametrize("name", rough_sites.CASES)
 def test_a_rough_site(name, flags, launcher, tmp_path):
     with closing(rough_sites.Site()) as site:

@@ -88,7 +88,7 @@ def finish(maze, store, cli):
     return stored
 
 
-@pytest.mark.parametrize(("seed", "workers"), [(3, "2"), (1, "0"), (2, "0")][: repeats(3, 2)])
+@pytest.mark.parametrize(("seed", "workers"), [(1, "0"), (3, "2"), (2, "0")][: repeats(3, 1)])
 def test_repeated_kills_lose_nothing(maze, store, cli, seed, workers):
     rng = random.Random(seed)
     for _ in range(4):
