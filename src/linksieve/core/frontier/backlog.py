@@ -10,7 +10,7 @@ from linksieve.core.store.tasks import Waiting
 from linksieve.core.store.writer import Writer
 
 # Pages, over all domains.
-MOST_IN_MEMORY = 200_000
+MOST_IN_MEMORY = 100_000
 READ_AT_ONCE = 20_000
 
 

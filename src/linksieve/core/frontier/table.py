@@ -15,7 +15,8 @@ from linksieve.core.store import tasks, totals
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.tasks import TaskRow, VerdictSink
 
-MOST_CACHED = 300_000  # records, of about 400 bytes each
+MOST_CACHED = 150_000  # records, of about 400 bytes each
+_SAVED_AT_ONCE = 5000
 
 _log = logging.getLogger("linksieve.verdicts")
 
@@ -122,7 +123,9 @@ class UrlTable:
             for url in {record.url for record in changed} & self._families.keys():
                 changed |= dict.fromkeys(self._choose_head(url))
         gains: Counter[Verdict | None] = Counter()
-        for record in changed:
+        for number, record in enumerate(changed, 1):
+            if not number % _SAVED_AT_ONCE:
+                self._sink.flush()
             if record.id in self.shown:
                 continue
             verdict, node = record.verdict, self._heads.get(record.url, record)
