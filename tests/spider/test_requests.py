@@ -250,3 +250,19 @@ def test_an_extractor_works_on_a_response_made_by_hand():
         assert [link.url.removeprefix("http://a.test") for link in links] == expected
     with pytest.raises(ValueError, match="XPath error"):
         LinkExtractor(restrict_xpaths="//[")
+
+
+def test_requests_on_one_connection_each_send_their_headers_in_their_own_order(serve):
+    site = serve({"*": page()})
+
+    class Ordered(Spider):
+        start_urls = [site.url()]
+
+        def parse(self, response):
+            for order in ("AB", "BA"):
+                headers = {f"X-{name}": "1" for name in order}
+                yield response.follow(f"/{order}", lambda _: None, headers=headers)
+
+    run_spider(Ordered, concurrency=1)
+    sent = {hit.path: [name for name in hit.headers if name.startswith("X-")] for hit in site.log}
+    assert (sent["/AB"], sent["/BA"]) == (["X-A", "X-B"], ["X-B", "X-A"])

@@ -214,7 +214,7 @@ class _Handle:
         self.curl.setopt(pycurl.URL, request.url)
         is_implied = request.method == "HEAD" or (request.method == "GET" and not request.body)
         method = None if is_implied else request.method
-        if (options := (headers, method, route, fresh, http2)) != self._options:
+        if (options := (list(headers.values()), method, route, fresh, http2)) != self._options:
             self._options = options
             self._set_options(*options)
         self.curl.setopt(pycurl.HTTPGET, 1)
@@ -249,10 +249,10 @@ class _Handle:
         return is_close and is_http1 and not is_framed
 
     def _set_options(
-        self, headers: dict[str, str], method: str | None, route: _Route, fresh: bool, http2: bool
+        self, headers: list[str], method: str | None, route: _Route, fresh: bool, http2: bool
     ) -> None:
         curl = self.curl
-        curl.setopt(pycurl.HTTPHEADER, [_raw(line) for line in headers.values()])
+        curl.setopt(pycurl.HTTPHEADER, [_raw(line) for line in headers])
         curl.setopt(pycurl.CUSTOMREQUEST, method)
         curl.setopt(pycurl.PROXY, route.proxy)
         curl.setopt(pycurl.FRESH_CONNECT, fresh)
