@@ -153,10 +153,11 @@ def _content_type(values: str) -> tuple[str | None, str | None]:
     media_type = charset = None
     for value in _LIST_ITEM.findall(values):
         named = _MEDIA_TYPE.match(value)
-        if named and named[1].lower() not in _UNKNOWN_TYPES:
+        if named and (new_type := named[1].lower()) not in _UNKNOWN_TYPES:
             found = _CHARSET.search(value)
-            charset = found[1] if found else charset if named[1].lower() == media_type else None
-            media_type = named[1].lower()
+            if found or new_type != media_type:
+                charset = found[1] if found else None
+            media_type = new_type
     return media_type, charset
 
 

@@ -95,9 +95,8 @@ class HostHealth:
 
     def failed(self, url: str, status: int | None, started: float, now: float) -> Streak:
         self.streak = streak = self.streak or Streak(now)
-        if (
-            started < self._last_failure
-        ):  # they failed together, though an answer came before this one
+        # They failed together, though an answer came before this one.
+        if started < self._last_failure:
             streak.urls.add(self._last_failed_url)
         self._last_failure, self._last_failed_url = now, url
         streak.urls.add(url)

@@ -4,9 +4,10 @@ import codecs
 import html
 import re
 import time
-from functools import lru_cache
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
 import turbohtml
 import turbohtml.detect
@@ -37,9 +38,17 @@ class TooComplex(Exception):
     """The page's tree would cost far more than its size warrants."""
 
 
-class PageText(NamedTuple):
+@dataclass
+class PageText:
     text: str
-    pieces: list[bytes]  # the same in UTF-8, cut before each link and table cell
+    spans: Sequence[tuple[int, int, str]]  # of its links and table cells
+
+    @cached_property
+    def pieces(self) -> list[bytes]:
+        """The text in UTF-8, cut before each span."""
+        cuts = pairwise([0, *sorted([span[0] for span in self.spans]), None])
+        # Most pieces are ASCII, so encoding each is faster than encoding the whole.
+        return [self.text[start:end].encode("utf-8", "replace") for start, end in cuts]
 
 
 def decode(body: bytes, charset: str | None) -> tuple[str, str]:
@@ -125,9 +134,7 @@ def text_of(node: Node, size: int) -> PageText:
     text, spans = node.to_annotated_text(_BLOCK_STARTS, _PLAIN_TEXT)
     for element, tag in renamed:
         element.tag = tag
-    cuts = pairwise([0, *sorted([span[0] for span in spans]), None])
-    # Most pieces are ASCII, so encoding each is faster than encoding the whole.
-    return PageText(text, [text[start:end].encode("utf-8", "replace") for start, end in cuts])
+    return PageText(text, spans)
 
 
 def _memory_in_use() -> int:

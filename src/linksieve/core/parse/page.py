@@ -103,10 +103,9 @@ class Page:
         title = (self.title or "").encode(errors="replace")
         lines = b"\n".join([title, *self._text.pieces, *self._captions])
         # An item of a numbered list is the same block at any place in it.
-        is_numbered = self.tree.select_one("ol")
-        return blocks.fingerprint(
-            _LIST_NUMBER.sub(b"\n", lines) if is_numbered else lines, self.url
-        )
+        if self.tree.select_one("ol"):
+            lines = _LIST_NUMBER.sub(b"\n", lines)
+        return blocks.fingerprint(lines, self.url)
 
     @cached_property
     def main_text(self) -> str:
@@ -252,7 +251,7 @@ class Page:
                 raise markup.TooComplex
             if (address := href.partition("#")[0]) in settled:
                 continue
-            if address is not href and address[-1:].isspace():
+            if address[-1:].isspace():
                 address = href  # before a fragment, a space is part of the path
             if (url := resolve(address)) is None or url.endswith(MASKED_EMAIL):
                 settled.add(address)

@@ -46,10 +46,8 @@ class Ruling(NamedTuple):
         """Whether a rule wants the URL, so that no learned or suggested rule may refuse it."""
         if (rule := self.rule) is None:
             return False
-        has_budget, is_raised = (
-            rule.max_pages is not None,
-            rule.priority > verdicts.DEFAULT_PRIORITY,
-        )
+        has_budget = rule.max_pages is not None
+        is_raised = rule.priority > verdicts.DEFAULT_PRIORITY
         return bool(rule.should_scan or self.follows or rule.extract or has_budget or is_raised)
 
     @property

@@ -40,9 +40,18 @@ class Traits:
         return self.on_change not in (OnChange.UNSTORED, OnChange.SECRET, OnChange.COPIED)
 
 
-def setting(default: Any, description: str, *traits: Any, **named: Any) -> Any:
-    """The other arguments are those of `Traits`, and pydantic's bounds `ge` and `gt`."""
-    bounds = {name: named.pop(name) for name in ("ge", "gt") if name in named}
+def setting(
+    default: Any,
+    description: str,
+    on_change: OnChange = OnChange.JUDGE_AGAIN,
+    metavar: str | None = None,
+    *,
+    has_flag: bool = True,
+    aliases: tuple[str, ...] = (),
+    group: HelpGroup | None = None,
+    is_common: bool = False,
+    **bounds: Any,
+) -> Any:
     field: Any = Field(default=default, description=description, **bounds)
-    field.metadata.append(Traits(*traits, **named))
+    field.metadata.append(Traits(on_change, metavar, has_flag, aliases, group, is_common))
     return field

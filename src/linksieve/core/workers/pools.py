@@ -118,9 +118,11 @@ class GrowingPool(LocalPool):
             return
         if (seconds := time.monotonic() - self._sample_began) > _IDLE_SPARES:
             spares.dismiss()
-        if self._sample_size < (_SAMPLE // 4 if spares.waiting else _SAMPLE):
+        # A spare costs nothing to start, so it is worth using sooner, and for any work.
+        sample, worth = (_SAMPLE // 4, 0.0) if spares.waiting else (_SAMPLE, _WORTH_WORKERS)
+        if self._sample_size < sample:
             return
-        cpu, worth = time.process_time() - self._sample_cpu, 0 if spares.waiting else _WORTH_WORKERS
+        cpu = time.process_time() - self._sample_cpu
         if cpu >= _BUSY * seconds and waiting_pages * cpu > worth * self._sample_size:
             self._workers = ProcessPool(self._workers_config, self._size)
             self._workers.on_failure = lambda error: self.on_failure(error)
