@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from linksieve.core.engine.denials import Denial, Denials
 from linksieve.core.engine.recorder import Recorder
 from linksieve.core.fetch.task import FetchResult
-from linksieve.core.frontier.health import got_no_answer, is_denial, is_unanswered
+from linksieve.core.frontier.health import got_no_answer, is_broken, is_denial, is_unanswered
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.parse.facts import PageFacts
 from linksieve.core.rules.challenges import CHALLENGE
@@ -61,7 +61,8 @@ class Results:
             )
             self._follow_copy(record, copy)
         elif copy and why_stale:
-            self._writer.keep_stale_copy(record.id, why_stale)
+            status = facts.status or 0 if is_broken(facts) and not is_unreached else None
+            self._writer.keep_stale_copy(record.id, why_stale, status)
             if result.callback_failed:
                 self._writer.replace_problems(record.id, record.url, facts.problems)
             self._follow_copy(record, copy)

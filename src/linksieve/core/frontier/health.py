@@ -39,6 +39,11 @@ def may_be_outage(facts: PageFacts) -> bool:
     return got_no_answer(facts) and facts.reason not in ("error", CHALLENGE)
 
 
+def is_broken(facts: PageFacts) -> bool:
+    """On a host that is up: any visitor would get this failure, and not only a crawler."""
+    return may_be_outage(facts) and facts.status not in (407, 429)
+
+
 def is_denial(reason: str | None, status: int | None) -> bool:
     return reason == CHALLENGE or (reason == "status" and status in (401, 403))
 

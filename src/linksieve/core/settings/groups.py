@@ -12,6 +12,7 @@ class HelpGroup(StrEnum):
     STOPPING = "When to stop"
     POLITENESS = "Politeness"
     NETWORK = "Logins and the network"
+    HISTORY = "Updates"
     RUN = "This run"
     GUARDS = "Guards"
     MARKDOWN = "For markdown and gone"

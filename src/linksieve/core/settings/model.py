@@ -313,6 +313,14 @@ class Settings(StrictModel, allow_inf_nan=False):
         300.0, "The longest Crawl-delay or Retry-After, in seconds.", OnChange.NOTHING, ge=0
     )
 
+    ignore_changes: Annotated[tuple[str, ...], _Many] = setting(
+        (),
+        "CSS or XPath selectors of the parts of a page whose text may change unreported.",
+        OnChange.READ_AGAIN,
+        "SELECTOR",
+        group=HelpGroup.HISTORY,
+    )
+
     store: Path | None = setting(
         None,
         "The crawl file. If it already has a crawl, that is resumed.",

@@ -34,6 +34,7 @@ class Options(TypedDict, total=False):
     extract_each: str | None
     accept_status: Sequence[int | str]
     ignore_findings: Sequence[str]
+    ignore_changes: Sequence[str]
     max_pages: int | None
     max_depth: int | None
     time_limit: float | None

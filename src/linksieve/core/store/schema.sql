@@ -31,7 +31,8 @@ CREATE TABLE visits (
     change TEXT,
     stale TEXT,  -- the failure because of which this older copy is kept
     stale_since REAL,
-    ask_again INTEGER NOT NULL DEFAULT 0  -- it may have failed in an outage
+    ask_again INTEGER NOT NULL DEFAULT 0,  -- it may have failed in an outage
+    failing INTEGER  -- the status of that failure if its host was up, and 0 for no response
 );
 -- Few rows are in these, and they spare each run a scan of every page.
 CREATE INDEX outdated_visits ON visits (task) WHERE outdated;
@@ -242,7 +243,7 @@ SELECT t.id, t.url, j.state,
        j.depth, j.priority, j.parent, j.claim,
        v.status, v.content_type, v.size, v.elapsed, v.fetched_at, v.content_hash, v.headers,
        {facts},
-       v.change, v.stale, v.stale_since,
+       v.change, v.stale, v.stale_since, v.failing,
        coalesce(v.user_data, n.user_data) AS user_data,
        coalesce(v.metadata, n.metadata) AS metadata
 FROM verdicts j

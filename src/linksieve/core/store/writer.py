@@ -110,16 +110,17 @@ class Writer(Reader):
     def confirm_copy(self, task: int, facts: PageFacts, change: str | None) -> None:
         """The server said 304. Its headers replace the stored ones (RFC 9111, section 4.3.4)."""
         sql = """
-            UPDATE visits SET outdated = 0, stale = NULL, stale_since = NULL, change = ?,
-                etag = coalesce(?, etag), last_modified = coalesce(?, last_modified),
+            UPDATE visits SET outdated = 0, stale = NULL, stale_since = NULL, failing = NULL,
+                change = ?, etag = coalesce(?, etag), last_modified = coalesce(?, last_modified),
                 headers = coalesce(json_patch(headers, ?), headers, ?)
             WHERE task = ?"""
         self.run(sql, change, facts.etag, facts.last_modified, facts.headers, facts.headers, task)
 
-    def keep_stale_copy(self, task: int, failure: str) -> None:
-        sql = """UPDATE visits SET outdated = 0, stale = ?, stale_since = coalesce(stale_since, ?)
-                 WHERE task = ?"""
-        self.run(sql, failure, time.time(), task)
+    def keep_stale_copy(self, task: int, failure: str, status: int | None) -> None:
+        """A `status` says that the page is broken, and is 0 if there was no response."""
+        sql = """UPDATE visits SET outdated = 0, stale = ?, stale_since = coalesce(stale_since, ?),
+                 failing = coalesce(?, failing) WHERE task = ?"""
+        self.run(sql, failure, time.time(), status, task)
 
     def ask_again(self, task: int) -> None:
         self.flush()

@@ -1,0 +1,1 @@
+"""What changed between runs, whether an update may be published, and which pages are due."""
