@@ -35,6 +35,9 @@ class Clock:
         """The seconds that the test has not had to wait."""
         return self._offset[0]
 
+    def skip(self, seconds):
+        self._offset[0] += seconds
+
     def install(self, patch=setattr):
         for name in ("monotonic", "time"):
             patch(time, name, self._ahead(getattr(time, name)))

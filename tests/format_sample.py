@@ -81,7 +81,7 @@ def contents(path):
         nodes = [*graph, *graph.skipped]
         found = {
             "nodes": [{**vars(node), "_source": None, "html": node.html} for node in nodes],
-            "explanations": [asdict(graph.explain(node.url)) for node in nodes],
+            "explanations": [_explained(graph, node.url) for node in nodes],
             "findings": [asdict(finding) for finding in linksieve.audit_graph(graph).findings],
             "lost": linksieve.what_if(graph, exclude=["/a$"]).lost,
             **{
@@ -91,14 +91,20 @@ def contents(path):
     return json.loads(json.dumps(found))
 
 
+def _explained(graph, url):
+    """When a page is due is said in local time."""
+    return {name: value for name, value in asdict(graph.explain(url)).items() if name != "due"}
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "config.toml").write_text(CONFIG)
         (folder / "regex-urlfilter.txt").write_text(NUTCH)
         flags = ["--config", "config.toml", "--nutch-conf", "regex-urlfilter.txt"]
-        proxy = Site(PROXIED)
+        proxy = Site(PROXIED | {"http://sample.test/c": page("/too-deep", title="Earlier")})
         run(proxy, folder, *flags)
+        proxy.routes |= PROXIED
         run(proxy, folder, *flags, "--update")
         with closing(sqlite3.connect(folder / "sample.crawl", isolation_level=None)) as db:
             db.execute("""UPDATE meta SET value = '"/gone/conf"' WHERE key = 'nutch_path'""")

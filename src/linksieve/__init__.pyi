@@ -1,8 +1,10 @@
 # The public names. lazy_loader reads this list at run time, and type checkers read it too.
 
 from .api import async_crawl as async_crawl
+from .api import changes as changes
 from .api import check as check
 from .api import crawl as crawl
+from .api import item_changes as item_changes
 from .api import lint as lint
 from .api import open_graph as open_graph
 from .api import review_rules as review_rules
@@ -20,6 +22,8 @@ from .core.rules.models import URLRule as URLRule
 from .core.settings.options import Options as Options
 from .core.store.nodes import Node as Node
 from .core.store.nodes import Problem as Problem
+from .core.store.runs import PageEvent as PageEvent
+from .core.store.runs import Run as Run
 from .core.version import __version__ as __version__
 from .extensions.plugins.base import BaseNodePlugin as BaseNodePlugin
 from .extensions.plugins.base import NodePluginContext as NodePluginContext

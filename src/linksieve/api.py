@@ -5,11 +5,11 @@ import os
 import shutil
 import tempfile
 import warnings
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack
 
 from linksieve.assembly import crawl_into
 from linksieve.core import system
@@ -17,10 +17,11 @@ from linksieve.core.engine.context import Listener
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import AlreadyFinished
 from linksieve.core.engine.starts import Start
-from linksieve.core.errors import LinksieveWarning
+from linksieve.core.errors import InputError, LinksieveWarning
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.options import Options
 from linksieve.core.settings.sieve import build_sieve
+from linksieve.core.store import drafts
 from linksieve.core.store.reader import Reader
 from linksieve.core.text import inert
 from linksieve.core.urls import typed_url
@@ -30,6 +31,7 @@ from linksieve.reports.diagnose import review, whatif
 from linksieve.reports.diagnose import summary as summaries
 from linksieve.reports.diagnose.check import Checker, CheckResult
 from linksieve.reports.export.crawled_page import CrawledPage, read_page
+from linksieve.reports.export.options import ContentOptions
 from linksieve.reports.graph.graph import Graph
 
 if TYPE_CHECKING:
@@ -85,6 +87,33 @@ def summary(graph: Graph) -> str:
     return "\n".join(map(inert, summaries.summary_lines(graph, store=None)))
 
 
+def changes(
+    graph: Graph,
+    since: int = 0,
+    *,
+    content: Literal["main", "all"] = "main",
+    keep: Iterable[str] = (),
+    drop: Iterable[str] = (),
+    indexable: bool = False,
+    chunks: bool = False,
+) -> Iterator[Mapping[str, Any]]:
+    """The rows of `export changes`: the pages that differ from what they were after a run."""
+    from linksieve.reports.export.changes import page_feed
+
+    if content not in ("main", "all"):
+        raise InputError(f"content should be 'main' or 'all', and not {content!r}")
+    selectors = tuple(_listed(keep)), tuple(_listed(drop))
+    options = ContentOptions(content == "all", *selectors, indexable=indexable, chunks=chunks)
+    return iter(page_feed(graph, since, options).rows())
+
+
+def item_changes(graph: Graph, since: int = 0) -> Iterator[Mapping[str, Any]]:
+    """The rows of `export items --since`: the pages whose items differ, with all their items."""
+    from linksieve.reports.export.changes import item_feed
+
+    return iter(item_feed(graph, since).rows())
+
+
 def check(url: Urls, start_urls: Urls = (), **settings: Unpack[Options]) -> list[CheckResult]:
     """What the rules would do with each URL, with no network. `start_urls` give the scope."""
     chosen, starts = Settings.checked(settings), list(map(typed_url, _listed(start_urls)))
@@ -134,9 +163,9 @@ async def _crawl(starts: Iterable[Start], settings: Settings, *own: Extension) -
         elif folder:
             shutil.rmtree(folder)
         raise
-    graph = Graph(Reader.open(path), temporary_folder=folder)
-    _warn_of_outcome(graph)
-    return graph
+    _warn_of_outcome(path)
+    # A fresh crawl that got no page must not pass for a success.
+    return Graph(Reader.open(drafts.of_last_run(path) if settings.fresh else path), folder)
 
 
 async def _stream(starts: Iterable[Start], settings: Settings, delivery: Extension) -> None:
@@ -149,13 +178,13 @@ async def _stream(starts: Iterable[Start], settings: Settings, delivery: Extensi
                 f"{path} is a finished crawl, so it yields nothing; use update=True or fresh=True"
             )
         else:
-            with open_graph(path) as graph:
-                _warn_of_outcome(graph)
+            _warn_of_outcome(path)
 
 
-def _warn_of_outcome(graph: Graph) -> None:
-    nowhere = summaries.why_nowhere(graph.stored)
-    for message in filter(None, [nowhere, *summaries.warning_lines(graph, ["login"])]):
+def _warn_of_outcome(path: Path) -> None:
+    with Graph.open(drafts.of_last_run(path), "after writing") as graph:
+        found = [summaries.why_nowhere(graph.stored), *summaries.warning_lines(graph, ["login"])]
+    for message in filter(None, found):
         _warn(message)
 
 

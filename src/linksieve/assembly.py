@@ -70,6 +70,12 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
         yield Learning()
     else:
         yield TrapWatch()
+    if stored.start_urls:
+        from linksieve.extensions.history.due import DuePages
+        from linksieve.extensions.history.extension import History
+
+        yield DuePages()
+        yield History(settings)
     yield _Checks()
 
 

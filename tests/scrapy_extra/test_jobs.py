@@ -53,7 +53,7 @@ def test_a_failed_run_does_not_push_out_the_last_good_crawl(chain):
     chain.folder.write("chain.py", CHAIN.replace("yield {", "yield 1 / 0 or {"))
     for _ in range(2):
         chain(addon=True)
-    with linksieve.open_graph(chain.folder / "c.previous.crawl") as graph:
+    with linksieve.open_graph(chain.folder / "c.crawl") as graph:
         assert list(graph.items) == PAGES
 
 

@@ -24,7 +24,8 @@ COMMANDS = {
     "suggest": "Write rules that skip a crawl's useless pages.",
     "audit": "Find what is wrong with a crawled site.",
     "export": "Write a crawl's pages, links, items or content for other tools.",
-    "diff": "List what changed between two crawls.",
+    "diff": "List what changed between two runs or two crawls.",
+    "history": "List a crawl's runs, or one page's changes.",
     "nutch": "Nutch's filterchecker and normalizerchecker.",
 }
 

@@ -12,7 +12,14 @@ import typer
 
 from linksieve.cli import running
 from linksieve.cli.default_store import store_of_folder, store_of_site
-from linksieve.cli.flags import ConfigFile, Quiet, Verbose, chosen_settings, with_settings
+from linksieve.cli.flags import (
+    ConfigFile,
+    Quiet,
+    SummaryAsJson,
+    Verbose,
+    chosen_settings,
+    with_settings,
+)
 from linksieve.cli.inputs import files_of_settings, files_of_url_list
 from linksieve.core import urls
 from linksieve.core.engine.extension import Extension
@@ -85,6 +92,7 @@ def command(
             rich_help_panel=HelpGroup.CONTENT,
         ),
     ] = False,
+    as_json: SummaryAsJson = False,
     quiet: Quiet = False,
     verbose: Verbose = 0,
     **flags: Any,
@@ -123,7 +131,7 @@ def command(
         kinds = failing_kinds(fail_on)
     if settings.workers is None and not settings.cluster:
         spares.fork(pools.automatic_workers())
-    crawl = partial(running.run, starts, settings, path, quiet=quiet, own=own)
+    crawl = partial(running.run, starts, settings, path, quiet=quiet, own=own, as_json=as_json)
     if overwritten or appended:
         from linksieve.cli.feeds import FieldsRequired, check_feeds, parse_feeds, with_feeds
 
@@ -135,7 +143,7 @@ def command(
     if not status and (fail_on is not None or settings.audit):
         from linksieve.cli.audit import after_crawl
 
-        status = after_crawl(path, kinds, quiet=quiet)
+        status = after_crawl(path, kinds, quiet=quiet or as_json)
     raise typer.Exit(status)
 
 

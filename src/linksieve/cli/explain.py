@@ -41,6 +41,7 @@ def _lines(explanation: Explanation) -> Iterator[str]:
     for heading, lines in {
         "state": [f"{explanation.state} ({details})" if details else explanation.state],
         "why": [explanation.detail] if explanation.detail else [],
+        "due": [explanation.due] if explanation.due else [],
         "problems": explanation.problems,
         "linked from": referrers,
         "path": [f"> {url}" if step else url for step, url in enumerate(explanation.path)],

@@ -45,6 +45,15 @@ def command(
             help=f"One of {', '.join(each.names[0] for each in FORMATS)}.",
         ),
     ] = None,
+    since: Annotated[
+        int | None,
+        typer.Option(
+            metavar="RUN",
+            min=0,
+            help="For changes and items: the pages that differ from what they were after this run. "
+            "0 gives all.",
+        ),
+    ] = None,
     content: Annotated[
         Amount, _flag("--content", "Each page's main content, or all that it shows.")
     ] = Amount.MAIN,
@@ -72,12 +81,14 @@ def command(
         indexable=indexable,
         chunks=chunks,
     )
-    if options != ContentOptions() and what not in ("markdown", "gone"):
+    if options != ContentOptions() and what not in ("markdown", "changes", "gone"):
         raise InputError(f"the options for Markdown do not apply to {what}")
+    if since is not None and what not in ("changes", "items"):
+        raise InputError(f"--since is for changes and items, and not for {what}")
     with Graph.open(file) as graph:
         if what in OF_AUDIT and chosen_format.write_table:
             chosen_format.write_table(audit_table(graph, what), out)
         else:
-            export(graph, what, chosen_format, out, options)
+            export(graph, what, chosen_format, out, options, since)
     if out:
         say(f"Wrote {what} to {out}")

@@ -11,6 +11,7 @@ from linksieve.cli.running import has_failed
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import AlreadyFinished, Plan
 from linksieve.core.errors import InputError
+from linksieve.core.store import drafts
 from linksieve.core.system import is_closed_pipe
 from linksieve.core.text import counted
 from linksieve.reports.export.feeds import Feed
@@ -75,7 +76,7 @@ def _write_feeds(
     feeds: Sequence[Feed], store: Path, fields: Sequence[str], *, quiet: bool
 ) -> list[Path]:
     """A run that failed replaces no file. Returns the files that were left alone."""
-    with Graph.open(store, "after writing") as graph:
+    with Graph.open(drafts.of_last_run(store), "after writing") as graph:
         failed = has_failed(graph.stored)
     spared = [feed.path for feed in feeds if failed and feed.path and feed.replaces_file]
     items = Rows(partial(_items_in, store))

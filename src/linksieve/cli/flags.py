@@ -31,6 +31,12 @@ CrawlFile = Annotated[
     Path, typer.Argument(metavar="FILE", help="A crawl file.", callback=_not_a_url)
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+SummaryAsJson = Annotated[
+    bool,
+    typer.Option(
+        "--json", help="Print the summary as one line of JSON.", rich_help_panel=HelpGroup.RUN
+    ),
+]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
 Verbose = Annotated[
     int,

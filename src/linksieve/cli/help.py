@@ -27,7 +27,11 @@ EXAMPLES = {
         "Findings for a spreadsheet": "shop.example.crawl findings -o findings.csv",
         "Text for a search index": "shop.crawl markdown --chunks -o corpus.jsonl",
     },
-    "diff": {"Before and after a deploy": "old.crawl new.crawl"},
+    "diff": {
+        "What did the last run change?": "watch.crawl",
+        "Before and after a deploy": "old.crawl new.crawl",
+    },
+    "history": {"The runs": "watch.crawl", "One page's changes": "watch.crawl /about"},
 }
 
 

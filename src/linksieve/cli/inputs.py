@@ -19,7 +19,8 @@ def refuse_replacing(output: Path | None, inputs: Iterable[Path | None]) -> None
 
 
 def files_of_crawl(store: Path) -> list[Path]:
-    return [store, *(beside(store, suffix) for suffix in ("-wal", "-shm", "-lock", "-session"))]
+    suffixes = ("-wal", "-shm", "-lock", "-session", "-draft")
+    return [store, *(beside(store, suffix) for suffix in suffixes)]
 
 
 def files_of_settings(settings: Settings) -> Iterator[Path]:

@@ -10,13 +10,14 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 from linksieve.assembly import crawl_into
-from linksieve.cli.output import say
+from linksieve.cli.output import say, show_json
 from linksieve.core.engine.context import Listener, Progress
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.starts import Start
 from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.rules.verdicts import REQUESTED
 from linksieve.core.settings.model import Settings
+from linksieve.core.store import drafts, runs
 from linksieve.core.system import STOP_SIGNALS
 from linksieve.core.text import counted
 from linksieve.core.workers.tuning import tune_process
@@ -119,6 +120,7 @@ def run(
     quiet: bool,
     own: Sequence[Extension] = (),
     is_temporary: bool = False,
+    as_json: bool = False,
 ) -> int:
     """Crawl into `path`, say what came of it, and give the exit status."""
     tune_process()
@@ -142,9 +144,10 @@ def run(
         if not display.latest.seconds:  # nothing had begun
             raise KeyboardInterrupt from None
     _on_signals(signal.default_int_handler)
-    with Graph.open(path, "after writing") as graph:
+    with Graph.open(drafts.of_last_run(path), "after writing") as graph:
         store = None if is_temporary else str(path)
-        return report(graph, display.latest, store, why_failed(graph.stored), quiet=quiet)
+        failure = why_failed(graph.stored)
+        return report(graph, display.latest, store, failure, quiet=quiet, as_json=as_json)
 
 
 def _on_signals(handler: Callable[[int, FrameType | None], object]) -> None:
@@ -153,12 +156,20 @@ def _on_signals(handler: Callable[[int, FrameType | None], object]) -> None:
 
 
 def report(
-    graph: Graph, progress: Progress, store: str | None, failure: str | None, *, quiet: bool
+    graph: Graph,
+    progress: Progress,
+    store: str | None,
+    failure: str | None,
+    *,
+    quiet: bool,
+    as_json: bool,
 ) -> int:
     """Print the summary and return the exit status. `failure` is why a spider's run failed."""
     crawl = graph.stored
     nowhere = summary.why_nowhere(crawl)
-    if quiet:
+    if as_json:
+        show_json(summary.summary_data(graph) | {"failed": bool(failure) or has_failed(crawl)})
+    if quiet or as_json:
         stops = ("blocked", "interrupted", "login")
         warnings = summary.warning_lines(graph, stops, is_kept=store is not None)
         say(*([nowhere] if nowhere else []), *(f"warning: {warning}" for warning in warnings))
@@ -174,4 +185,7 @@ def report(
 
 def has_failed(crawl: StoredCrawl) -> bool:
     """Whether the last run failed, which sets the exit status and stops -O replacing a file."""
-    return bool(summary.why_nowhere(crawl) or crawl.meta.has_failed or why_failed(crawl))
+    is_held_back = (run := runs.last(crawl.reader)) and run.outcome == runs.HELD_BACK
+    return bool(
+        is_held_back or summary.why_nowhere(crawl) or crawl.meta.has_failed or why_failed(crawl)
+    )

@@ -11,11 +11,19 @@ import typer
 
 from linksieve.cli import running
 from linksieve.cli.feeds import Outcome, check_feeds, parse_feeds, say_spared, with_feeds
-from linksieve.cli.flags import ConfigFile, Quiet, Verbose, chosen_settings, with_settings
+from linksieve.cli.flags import (
+    ConfigFile,
+    Quiet,
+    SummaryAsJson,
+    Verbose,
+    chosen_settings,
+    with_settings,
+)
 from linksieve.cli.inputs import files_of_settings, refuse_replacing
 from linksieve.cli.output import SaidLines, say
 from linksieve.core.errors import InputError
 from linksieve.core.settings.model import Settings
+from linksieve.core.store import drafts
 from linksieve.core.store.database import holds_crawl
 from linksieve.core.system import is_closed_pipe, shell_word
 from linksieve.reports.export.feeds import Feed
@@ -65,6 +73,7 @@ def command(
     ] = None,
     no_log: Annotated[bool, typer.Option("--nolog", help="Turn the spider's log off.")] = False,
     config: ConfigFile = None,
+    as_json: SummaryAsJson = False,
     quiet: Quiet = False,
     verbose: Verbose = 0,
     **flags: Any,
@@ -96,7 +105,8 @@ def command(
             appended=appended or (),
             check_output=check_output,
         )
-        raise typer.Exit(_with_temporary_store(partial(_run_with_scrapy, scrapy, quiet=quiet)))
+        run = partial(_run_with_scrapy, scrapy, quiet=quiet, as_json=as_json)
+        raise typer.Exit(_with_temporary_store(run))
     feeds = parse_feeds(overwritten, appended)
     runner = SpiderRunner(spider, given)
     settings = Settings.checked(runner.settings(layers, _warn, READ_BY_COMMAND))
@@ -107,7 +117,8 @@ def command(
             check_output(feed.path, not feed.appends)
     check_feeds(feeds, settings.store)
     _show_logs(runner, quiet=quiet)
-    raise typer.Exit(_with_temporary_store(partial(_run, runner, settings, feeds, quiet=quiet)))
+    run = partial(_run, runner, settings, feeds, quiet=quiet, as_json=as_json)
+    raise typer.Exit(_with_temporary_store(run))
 
 
 def _refuse_input(
@@ -146,21 +157,36 @@ def _with_temporary_store(run: Callable[[Path], Outcome]) -> int:
             shutil.rmtree(path.parent)
 
 
-def _run_with_scrapy(scrapy: "ScrapyCommand", temporary: Path, *, quiet: bool) -> Outcome:
+def _run_with_scrapy(
+    scrapy: "ScrapyCommand", temporary: Path, *, quiet: bool, as_json: bool
+) -> Outcome:
     run, progress = scrapy.run(temporary)
-    with Graph.open(run.file.path, "after writing") as graph:
-        store = None if graph.path == temporary else str(graph.path)
-        status = running.report(graph, progress, store, run.failure, quiet=quiet)
+    with Graph.open(drafts.of_last_run(path := run.file.path), "after writing") as graph:
+        store = None if path == temporary else str(path)
+        status = running.report(graph, progress, store, run.failure, quiet=quiet, as_json=as_json)
     say_spared(run.spared_feeds)
     return Outcome(status, run.spared_feeds)
 
 
 def _run(
-    runner: SpiderRunner, settings: Settings, feeds: list[Feed], temporary: Path, *, quiet: bool
+    runner: SpiderRunner,
+    settings: Settings,
+    feeds: list[Feed],
+    temporary: Path,
+    *,
+    quiet: bool,
+    as_json: bool,
 ) -> Outcome:
     path, own = settings.store or temporary, [SpiderExtension(runner)]
     crawl = partial(
-        running.run, [], settings, path, quiet=quiet, own=own, is_temporary=not settings.store
+        running.run,
+        [],
+        settings,
+        path,
+        quiet=quiet,
+        as_json=as_json,
+        own=own,
+        is_temporary=not settings.store,
     )
     fields = runner.spider.settings.getlist("FEED_EXPORT_FIELDS")
     return with_feeds(crawl, feeds, path, fields, quiet=quiet)

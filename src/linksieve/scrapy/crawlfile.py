@@ -4,9 +4,12 @@ import json
 import logging
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 from linksieve.core import urls
+from linksieve.core.engine.publishing import Review, RunFiles
 from linksieve.core.engine.recorder import Recorder, Stop
 from linksieve.core.errors import CrawlFileError
 from linksieve.core.frontier.record import UrlRecord
@@ -17,14 +20,17 @@ from linksieve.core.rules.redactor import Redactor
 from linksieve.core.rules.verdicts import Step, Verdict, refusal
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.sieve import sieve_of_crawl
-from linksieve.core.store import database, refresh
+from linksieve.core.store import database, refresh, totals
 from linksieve.core.store.records import Meta, Seed
 from linksieve.core.store.scrapy import NO_TASK, ScrapyItems, ScrapyRequestRow, ScrapyRequests
 from linksieve.core.system import make_private
+from linksieve.extensions.history import loss
+from linksieve.extensions.history.extension import History
 from linksieve.extensions.stored_spider import StoredSpider
 from linksieve.nutch.loading import NUTCH_PATH, NUTCH_RULES, chosen_nutch
+from linksieve.scrapy import updates
 from linksieve.scrapy.exchange import Offer, PackedRequest, ScrapyExchange, Starts
-from linksieve.scrapy.jobs import EXTENSION, SpiderJob, crawl_to_resume, lock_store
+from linksieve.scrapy.jobs import EXTENSION, SpiderJob, StoredJob, lock_store, stored_job
 from linksieve.scrapy.options import of_the_graph
 from linksieve.scrapy.pages import annotation_of
 from linksieve.scrapy.rules import graph_url
@@ -54,14 +60,12 @@ class CrawlFile:
         )
         with ExitStack() as stack, database.explained(job.store):
             self.path = path = lock_store(job, stack)
-            stored = crawl_to_resume(job, path, given, labels)
-            self.is_resumed = stored is not None
-            if stored:
-                self._carry_over(stored)
-            self._recorder = recorder = Recorder(path, meta, self.settings, self.sieve)
-            stack.callback(recorder.close)
+            stored = stored_job(job, path, given, labels)
+            self.is_resumed = stored is not None and not stored.begins_update
+            self._files = RunFiles(path, stored and stored.path, None)
+            stack.callback(self._files.close)
+            self._recorder = recorder = self._begin_run(stored, labels)
             self._writer = writer = recorder.writer
-            refresh.index_verdicts(writer)
             self._state = writer.extension_state(EXTENSION)
             self._session = recorder.session
             self._check_session()
@@ -75,15 +79,30 @@ class CrawlFile:
             self.close = stack.pop_all().close
         self._start_origins = set(map(urls.origin_of, self._meta.start_urls))
 
-    def _carry_over(self, stored: Meta) -> None:
-        meta = self._meta
-        if (stored.settings, stored[NUTCH_RULES]) != (meta.settings, meta[NUTCH_RULES]):
+    def _begin_run(self, stored: StoredJob | None, labels: list[str]) -> Recorder:
+        meta, files, begins_update = self._meta, self._files, stored and stored.begins_update
+        if begins_update:
+            database.beside(self.path, "-session").unlink(missing_ok=True)
+        recorder = Recorder(files, meta, self.settings, self.sieve)
+        files.begin("update" if begins_update else "resume" if stored else "crawl")
+        refresh.index_verdicts(files.writer)
+        if stored is None:
+            return recorder
+        old = stored.meta
+        rules_changed = (old.settings, old[NUTCH_RULES]) != (meta.settings, meta[NUTCH_RULES])
+        if begins_update:
+            meta.updating, meta.accepts_loss = True, StoredSpider.of(old).rules != tuple(labels)
+            updates.begin(recorder, rules_changed=rules_changed)
+            return recorder
+        if rules_changed:
             logger.warning(
                 "The rules are not those of the last run. They apply to what is still queued "
                 "and to new links; what was refused before stays refused."
             )
-        meta.start_urls = stored.start_urls
-        meta.facts = [name for name in meta.facts if name in stored.facts]
+        meta.start_urls, meta.updating = old.start_urls, old.updating
+        meta.accepts_loss = old.accepts_loss
+        meta.facts = [name for name in meta.facts if name in old.facts]
+        return recorder
 
     def _check_session(self) -> None:
         if self.state("has secrets", False) and not self._session.secrets:
@@ -103,8 +122,8 @@ class CrawlFile:
         self._session.add_secrets({name: secret})
 
     def make_private(self) -> None:
-        for path in (self.path, *(database.beside(self.path, end) for end in ("-wal", "-shm"))):
-            if path.exists():
+        for file, end in product((self.path, self.written_path), ("", "-wal", "-shm")):
+            if (path := database.beside(file, end)).exists():
                 make_private(path)
 
     def state(self, key: str, default: Any) -> Any:
@@ -151,7 +170,10 @@ class CrawlFile:
             if redactor := self._redactor():
                 redact_facts(facts, redactor)
             self._item_table.forget_request(exchange.id)  # if it is being retried
-            self._recorder.add_visit(record, facts, self._writer.copy_of(record.id))
+            copy = self._writer.copy_of(record.id)
+            is_kept = copy and updates.keeps_copy(self._recorder, record, exchange, copy)
+            if not is_kept:
+                self._recorder.add_visit(record, facts, copy)
             for item in exchange.items:
                 self.items.add(item, exchange.id, record.id)
         children = exchange.children
@@ -201,9 +223,31 @@ class CrawlFile:
             self.set_state("has secrets", bool(self.secrets))
             self._recorder.commit()
 
-    def end_run(self, stop: Stop, over_budget: Callable[[str], Verdict | None]) -> None:
+    @property
+    def written_path(self) -> Path:
+        """The crawl file, or its draft."""
+        return self._writer.path
+
+    def end_update(self, over_budget: Callable[[str], Verdict | None]) -> str | None:
+        """The spider will make no more requests. Says why the draft is not to be published."""
+        if not self._files.published:
+            return None
+        with database.explained(self.path):
+            self._meta.updating = False
+            updates.keep_unrequested(self._recorder, over_budget)
+            unanswered = not self.settings.accept_loss and updates.why_unanswered(self._writer)
+            return unanswered or loss.objection(self._writer, self.settings, self._meta)
+
+    def end_run(
+        self,
+        stop: Stop,
+        over_budget: Callable[[str], Verdict | None],
+        requests: int,
+        failure: str | None,
+    ) -> None:
         table = self._judge.table
-        is_session_over = stop.reason == "done" and not table.counts["failed"]
+        has_failures = table.counts["failed"] or totals.stale_pages(self._writer)
+        is_session_over = stop.reason == "done" and not has_failures
         if stop.reason == "done":
             # Our frontier has queued one more hop of a redirect loop than Scrapy requests.
             for url, variant in self.requests.still_queued():
@@ -214,6 +258,11 @@ class CrawlFile:
             self._session.secrets.clear()
             self._item_table.forget_all()
         self.commit()
+        reviews: list[Review] = [History(self.settings).review, updates.keep_previous]
+        if failure and not self.settings.accept_loss:
+            reviews = [lambda draft: failure]
+        with database.explained(self.path):
+            self._recorder.end_run(requests, None if self._meta.updating else reviews)
         if is_session_over:
             self._session.end()
 

@@ -4,26 +4,22 @@ A job is a spider with its arguments. Plain Scrapy runs any number of them, toge
 """
 
 import itertools
-import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
 from linksieve.core.engine.plan import AlreadyFinished
+from linksieve.core.engine.publishing import file_to_resume
 from linksieve.core.errors import CrawlFileError
 from linksieve.core.settings.model import Settings
-from linksieve.core.store import database, totals
+from linksieve.core.store import database
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Meta
-from linksieve.core.store.writer import Writer
 from linksieve.extensions.stored_spider import StoredSpider
 
-logger = logging.getLogger(__name__)
-
 EXTENSION = "scrapy"
-# Keys of its state, which say how the last run ended.
-CLOSED_ITSELF, FAILED = "closed itself", "failed"
+CLOSED_ITSELF = "closed itself"  # a key of its state
 _START_OVER = "use another store, or discard it with --fresh or -s LINKSIEVE_FRESH=1"
 
 
@@ -70,43 +66,30 @@ def _has_another_job(job: SpiderJob, path: Path) -> bool:
     return bool(stored.name and stored.difference(job.spider, job.arguments))
 
 
-def crawl_to_resume(job: SpiderJob, path: Path, given: Settings, rules: list[str]) -> Meta | None:
-    """The stored crawl, if the job resumes it. Any other is discarded, or is an error."""
-    if given.fresh or not database.holds_crawl(path):
-        database.discard(path)
+class StoredJob(NamedTuple):
+    path: Path  # the crawl file, or its draft
+    meta: Meta
+    begins_update: bool
+
+
+def stored_job(job: SpiderJob, path: Path, given: Settings, rules: list[str]) -> StoredJob | None:
+    """The stored crawl, if the job resumes or updates it. Any other is replaced, or is an error."""
+    if not (resumed := file_to_resume(path, given)):
         return None
-    with closing(Reader.open(path, "before writing")) as reader:
+    with closing(Reader.open(resumed, "before writing")) as reader:
         stored, state = reader.meta(), reader.extension_state(EXTENSION)
-        got_anywhere = totals.has_start_in(reader, ("fetched", "not_html"))
     spider = StoredSpider.of(stored)
     if difference := spider.difference(job.spider, job.arguments):
         raise CrawlFileError(f"{path} was made {difference}; {_START_OVER}")
     is_closed = stored.stop_reason in ("stopped", "time-limit")
     closed_itself = is_closed and state.get(CLOSED_ITSELF) != "false"
     is_finished = stored.finished or (closed_itself and job.ends_when_closed and given.update)
-    if is_finished and not given.retry_failed:
-        if not given.update:
-            raise AlreadyFinished(
-                f"{path} is a finished crawl; use --update to crawl again and keep it as "
-                f"{_previous(path).name}, or --fresh to discard it"
-            )
-        # A crawl that failed must not push out the last good one.
-        if got_anywhere and not (state.get(FAILED) == "true" and _previous(path).exists()):
-            _keep_as_previous(path)
-        database.discard(path)
-        return None
+    if is_finished and given.update and not given.retry_failed:
+        return StoredJob(resumed, stored, begins_update=True)
+    if is_finished and resumed == path and not given.retry_failed:
+        raise AlreadyFinished(
+            f"{path} is a finished crawl; use --update to crawl again, or --fresh to discard it"
+        )
     if spider.rules != tuple(rules):
         raise CrawlFileError(f"the spider's rules are not those of {path}; {_START_OVER}")
-    return stored
-
-
-def _previous(path: Path) -> Path:
-    return path.with_suffix(f".previous{path.suffix}")
-
-
-def _keep_as_previous(path: Path) -> None:
-    previous = _previous(path)
-    database.discard(previous)
-    Writer(path).close()  # merges any WAL that a killed run left
-    path.replace(previous)
-    logger.info("The last crawl is kept as %s", previous)
+    return StoredJob(resumed, stored, begins_update=False)

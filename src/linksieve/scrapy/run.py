@@ -16,6 +16,7 @@ from scrapy.utils.defer import deferred_from_coro
 from linksieve.core.engine.recorder import Stop
 from linksieve.core.errors import LinksieveError
 from linksieve.core.settings.model import Settings
+from linksieve.core.store import drafts
 from linksieve.core.store.database import beside, explained
 from linksieve.core.text import counted
 from linksieve.reports.diagnose.summary import why_failed
@@ -24,7 +25,7 @@ from linksieve.scrapy import internals
 from linksieve.scrapy.admission import Admission, Duplicates
 from linksieve.scrapy.crawlfile import CrawlFile
 from linksieve.scrapy.exchange import Starts
-from linksieve.scrapy.jobs import CLOSED_ITSELF, FAILED, SpiderJob
+from linksieve.scrapy.jobs import CLOSED_ITSELF, SpiderJob
 from linksieve.scrapy.limits import Limits
 from linksieve.scrapy.packing import Packer, Unstorable
 from linksieve.scrapy.pages import PageReader
@@ -52,6 +53,7 @@ class ScrapyRun:
     def __init__(self, crawler: Crawler, settings: Settings, job: SpiderJob) -> None:
         assert crawler.spider
         self._crawler = crawler
+        self._job = job
         self._spider = spider = crawler.spider
         labels = [rule.label for rule in link_rules(spider)]
         self.file = CrawlFile(job, settings, labels, lambda: self.secrets.redactor)
@@ -124,7 +126,10 @@ class ScrapyRun:
                 self.tracker.give_up(lost)
         self.replay.end()
         self._commit()
-        self.failure = self._why_failed()
+        is_over = reason == "finished" or (self._job.ends_when_closed and reason != "shutdown")
+        is_over &= not (self.error or (reason == "finished" and self.tracker.unfinished))
+        objection = self.file.end_update(self.rules.over_budget) if is_over else None
+        self.failure = self._why_failed() or objection
 
     def _why_failed(self) -> str | None:
         if self.error:
@@ -132,7 +137,7 @@ class ScrapyRun:
         if self.tracker.start_error:
             return f"the spider's start raised {self.tracker.start_error}"
         error = self._pipelines.first_error
-        with Graph.open(self.file.path, "after writing") as graph:
+        with Graph.open(self.file.written_path, "after writing") as graph:
             return why_failed(graph.stored, error and f"{error.source}: {error.message}")
 
     def _salt(self) -> bytes:
@@ -213,14 +218,16 @@ class ScrapyRun:
             shutil.rmtree(self.drafts, ignore_errors=True)
             if not self.error:
                 self.file.set_state(CLOSED_ITSELF, fault is None)
-                self.file.set_state(FAILED, self.failure is not None)
                 stop_reason = _STOP_REASONS.get(reason, "stopped")
                 stop = Stop(stop_reason, reason if stop_reason == "stopped" else None)
-                self.file.end_run(stop, self.rules.over_budget)
+                requests = stats.get("downloader/request_count", 0)
+                self.file.end_run(stop, self.rules.over_budget, requests, self.failure)
         finally:
             self.file.close()
         for pipeline, count in self._pipelines.dropped.most_common():
             logger.info("%s dropped %s", pipeline, counted(count, "item"))
+        if self.failure and drafts.of_last_run(self.file.path) != self.file.path:
+            logger.error("%s keeps its last good run, since %s", self.file.path, self.failure)
         logger.info("The crawl is in %s", self.file.path)
         for handler in logging.root.handlers:
             handler.removeFilter(self.secrets)

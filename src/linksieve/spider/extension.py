@@ -34,7 +34,7 @@ class SpiderExtension(Extension):
         if any(each.logs_in for each in given):
             plan.credentials.append("the cookies or headers of the start requests")
         if stored.name == runner.name and stored.rules != tuple(labels):
-            plan.restarts_update = True
+            plan.restarts_update = plan.accepts_loss = True
             if not plan.settings.update:
                 raise CrawlFileError(
                     f"the spider's rules are not those of {plan.path}; use --update or --fresh"

@@ -13,6 +13,7 @@ import pytest
 from loopback import Reply, page
 
 import linksieve
+from linksieve.core.store import drafts
 
 FEATURES = ("update", "learn", "extract", "render", "cookies", "workers", "cluster")
 COMBINATIONS = [("update", "learn", "extract", "cookies", "workers")]
@@ -55,7 +56,7 @@ class Blog:
         return f"{path}, {self.edition} edition"
 
     def is_stored(self, store, path):
-        with linksieve.open_graph(store) as graph:
+        with linksieve.open_graph(drafts.of_last_run(store)) as graph:
             node = graph.get_node_by_url(path)
         return node is not None and node.title == self.title(path)
 

@@ -59,7 +59,7 @@ def test_pages_that_turn_403_on_a_healthy_site_are_gone(site, crawl, fetched, cl
     crawl()
     whole = fetched()
     site.routes |= dict.fromkeys(closed, DENIED)
-    assert f"{len(closed)} gone" in crawl("--update")
+    assert f"{2 * len(closed)} gone" in crawl("--update")
     assert whole - fetched() == {*closed, *(f"{path}/more" for path in closed)}
     assert "finished crawl" in crawl(status=2)
 

@@ -16,6 +16,7 @@ from needs import repeats
 from systems import INTERRUPTIBLE, posix_only, send
 
 import linksieve
+from linksieve.core.store import drafts
 
 SIZE = 600
 
@@ -73,7 +74,7 @@ def crawling(maze, store, *flags, **options):
 
 
 def stored_paths(maze, store):
-    with linksieve.open_graph(store) as graph:
+    with linksieve.open_graph(drafts.of_last_run(store)) as graph:
         current = "SELECT url FROM visits JOIN tasks ON id = task WHERE NOT outdated"
         return {maze.site.path(url) for (url,) in graph.stored.reader.rows(current)}
 

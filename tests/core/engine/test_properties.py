@@ -59,7 +59,8 @@ def test_a_replay_equals_the_live_crawl(rng, hosts):
     published(rng, hosts, loops=True)
     graph = linksieve.crawl(hosts[0].url(), **random_settings(rng))
 
-    entries = dry_run(graph.stored, graph.stored.sieve, graph.stored.settings).table
+    with dry_run(graph.stored, graph.stored.sieve, graph.stored.settings) as judge:
+        entries = judge.table
     nodes = {entries.node(entry) for entry in entries.cached() if entry.verdict is not UNJUDGED}
     replayed = {node.url: (*node.verdict[1:], node.click_depth) for node in nodes}
     assert replayed == outline(graph)["urls"]

@@ -27,7 +27,7 @@ def url(name):
 class Crawl:
     def __init__(self, writer, settings):
         settings = Settings(allowed_domains=["a.test", "b.test"], respect_robots=False, **settings)
-        self.state = Judge(writer, writer, build_sieve(settings, [], None), settings, Meta())
+        self.state = Judge(writer, build_sieve(settings, [], None), settings, Meta())
         self.frontier, self.writer, self.now = Frontier(settings), writer, 0.0
         self.jobs = {}
 

@@ -27,7 +27,9 @@ def test_the_sample_fills_every_table(sample):
             name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
         ]
         # Scrapy's have a sample of their own, and only a very long queue fills `holds`.
-        tables = [name for name in tables if not name.startswith(("scrapy_", "holds"))]
+        # `pages_before` is for an unfinished update, and `previous_pages` is filled by format 2.
+        unfilled = ("scrapy_", "holds", "pages_before", "previous_pages")
+        tables = [name for name in tables if not name.startswith(unfilled)]
         assert (
             tables and [t for t in tables if not db.execute(f"SELECT 1 FROM {t}").fetchone()] == []
         )

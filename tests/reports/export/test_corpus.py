@@ -7,7 +7,8 @@ import pytest
 from loopback import Reply, redirect
 
 import linksieve
-from linksieve.reports.export.corpus import gone_table, markdown_table
+from linksieve.reports.export.changes import changed_table, gone_table
+from linksieve.reports.export.corpus import markdown_table
 from linksieve.reports.export.options import ContentOptions
 
 TEXT = "The tide tables are worked out each spring from the readings of the gauge. " * 3
@@ -38,6 +39,7 @@ class Blog:
         linksieve.crawl(starts, store=self.store, **{"keep_html": True} | settings).close()
 
     def rows(self, table=markdown_table, **options):
+        table = changed_table if options.get("changed") else table
         with linksieve.open_graph(self.store) as graph:
             rows = table(graph, ContentOptions(**options)).rows()
             return {self.site.path(row["url"]): row for row in rows}

@@ -10,8 +10,12 @@ from systems import makes_symlinks, posix_only
 
 from linksieve.core.errors import InputError
 from linksieve.core.urls import resolve
-from linksieve.reports.export.folder import file_name
-from linksieve.reports.export.folder import write as write_folder
+from linksieve.reports.export.folder import file_name, write
+from linksieve.reports.graph.tables import Table
+
+
+def write_folder(rows, folder):
+    write(Table(lambda: rows, dict, lambda: rows), folder)
 
 
 def page(url="https://a.com/docs/x", title="X"):

@@ -1,7 +1,7 @@
 """What an extension may do to the crawl that it has joined."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -43,6 +43,7 @@ class CrawlContext:
     ) -> None:
         self.plan = plan  # to read
         self.store = recorder.writer  # for the extension's own state, tables and problems
+        self.published = recorder.files.published  # the crawl file, if `store` is its draft
         self.warn = listener.on_warning
         self.host = hosts.status
         self.robots_of = hosts.robots_of
@@ -71,9 +72,10 @@ class CrawlContext:
         """Of the tasks for this record's URL, the one that the graph shows."""
         return self._recorder.judge.table.node(record)
 
-    def add_seed(self, url: str, source: str) -> None:
+    def add_seed(self, url: str, source: str, lastmod: str | None = None) -> None:
         """A URL that is listed, as by a sitemap, and need not be linked."""
-        self._recorder.add_seed(Seed(self._recorder.judge.table.find(url).id, source))
+        task = self._recorder.judge.table.find(url).id
+        self._recorder.add_seed(Seed(task, source, lastmod=lastmod))
 
     def drop_old_seeds(self, sources: Iterable[str] | None) -> None:
         """Those that earlier runs had from these sources, or from any. The others count again."""
@@ -86,6 +88,14 @@ class CrawlContext:
     def reopen(self, record: UrlRecord) -> None:
         """Queue a URL again that the extension's `refusal` kept back."""
         self._recorder.judge.reopen(record)
+
+    def request_again(self, tasks: Sequence[int]) -> None:
+        """In a draft, queue pages whose stored copy had been taken as up to date."""
+        judge = self._recorder.judge
+        refresh.outdate_tasks(self.store, tasks)
+        for task in tasks:
+            judge.requeue(judge.table.get(task))
+            judge.trim()
 
     def record(self, record: UrlRecord, result: FetchResult) -> None:
         """Give a URL its result, in place of a request."""

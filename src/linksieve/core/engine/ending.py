@@ -4,7 +4,7 @@ from linksieve.core import urls
 from linksieve.core.engine import resume
 from linksieve.core.engine.coordinator import Coordinator
 from linksieve.core.engine.recorder import Stop
-from linksieve.core.store import refresh
+from linksieve.core.store import refresh, tasks
 
 _MOST_PUT_OFF = 3  # runs; a sitemap that always fails must not keep unlinked pages for good
 
@@ -17,13 +17,14 @@ async def run_to_end(crawl: Coordinator) -> Stop:
 
     is_cut_off = not context.stopping and meta.refreshing and _met_outage(crawl)
     is_complete = not (context.stopping or is_cut_off)
-    if is_complete and meta.refreshing:
+    if meta.refreshing:
         # What gave no answer may by now be the only way to a stored page.
-        is_put_off = meta.unanswered and plan.stored.endings_put_off < _MOST_PUT_OFF
-        meta.endings_put_off = plan.stored.endings_put_off + 1 if is_put_off else 0
-        if not is_put_off:
-            resume.end_refresh(crawl.recorder)
-            crawl.use_new_judge()
+        is_put_off = bool(meta.unanswered) and plan.stored.endings_put_off < _MOST_PUT_OFF
+        if is_complete:
+            meta.endings_put_off = plan.stored.endings_put_off + 1 if is_put_off else 0
+        resume.end_refresh(crawl.recorder, keeps_unreached=is_put_off or not is_complete)
+        crawl.use_new_judge()
+        if is_complete:
             await _request_all_pages(crawl)
     if meta.updating and not crawl.results.answers:  # an earlier run may have had them all
         meta.reached_nothing = is_cut_off or not refresh.update_has_answer(crawl.recorder.writer)
@@ -46,11 +47,11 @@ async def _request_all_pages(crawl: Coordinator) -> None:
 def _met_outage(crawl: Coordinator) -> bool:
     """Mark the copies of the hosts that are down as stale. True if the refresh must resume."""
     judge, meta = crawl.recorder.judge, crawl.plan.meta
-    queued = (each for each in judge.table.cached() if each.verdict.state == "queued")
-    waiting = {urls.origin_of(each.url) for each in queued}
+    writer = crawl.recorder.writer
+    waiting = {*tasks.waiting_origins(writer), *tasks.held_origins(writer)}
     down = {origin: closure for origin in waiting if (closure := judge.policy.closure(origin))}
     for origin, closure in down.items():
-        refresh.mark_stale(crawl.recorder.writer, origin, closure.detail or "")
+        refresh.mark_stale(writer, origin, closure.detail or "")
     # A lesser host that is gone for good must not keep the others from their next update.
     went_down = any(map(crawl.hosts.answered_in_this_run, down))
     homes = meta.joined_origins or map(urls.origin_of, meta.start_urls)

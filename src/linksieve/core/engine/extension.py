@@ -7,6 +7,7 @@ perhaps in a worker, is the extension's `page_hook`.
 
 from linksieve.core.engine.context import CrawlContext
 from linksieve.core.engine.plan import Plan
+from linksieve.core.engine.publishing import Draft
 from linksieve.core.engine.recorder import Stop
 from linksieve.core.fetch.hooks import PageHook
 from linksieve.core.fetch.task import FetchResult, FetchTask
@@ -67,3 +68,7 @@ class Extension:
 
     async def closed(self, stop: Stop) -> None:
         """The run has ended, after Ctrl-C too. `crawl.stop` can still mark it as interrupted."""
+
+    def review(self, draft: Draft) -> str | None:
+        """The run's draft is about to be published. A sentence says why it must not be."""
+        return None

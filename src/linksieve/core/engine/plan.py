@@ -44,12 +44,14 @@ class Plan:
     rules_changed: bool = False  # so the stored links are judged again
     restarts_update: bool = False  # if one is asked for, and another is unfinished
     replaces_starts: bool = False  # those that the file has
+    accepts_loss: bool = False  # the user's own doing may explain it
 
     given: set[str] = field(default_factory=set)  # the names of this run's own settings
     changed: set[str] = field(default_factory=set)  # the names of settings
     start_list: StartList = field(default_factory=StartList)  # `starts`, once they are read
     passwords: dict[str, str] = field(default_factory=dict)  # by origin, a URL that has one
     begins_update: bool = False
+    resumes_draft: bool = False  # so `stored` is the draft's
 
     @property
     def is_new(self) -> bool:

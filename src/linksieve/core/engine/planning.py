@@ -18,7 +18,7 @@ from linksieve.core.rules.verdicts import START
 from linksieve.core.settings.declaring import OnChange
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.sieve import build_sieve
-from linksieve.core.store import url_sets
+from linksieve.core.store import drafts, url_sets
 from linksieve.core.store.reader import Reader
 from linksieve.core.text import counted
 
@@ -30,6 +30,8 @@ async def complete_plan(plan: Plan, extensions: Sequence[Extension]) -> None:
     for extension in extensions:
         await extension.plan(plan)
     settings, meta = plan.settings, plan.meta
+    if settings.due and not settings.update:
+        raise InputError("due chooses what an update requests: give update as well")
     meta.settings = settings.stored()
     meta.secrets = sorted(n for n in Settings.named(OnChange.SECRET) if getattr(settings, n))
     meta.credentials = [*settings.credentials, *plan.credentials]
@@ -40,7 +42,7 @@ async def complete_plan(plan: Plan, extensions: Sequence[Extension]) -> None:
         raise InputError("no start URL was given")
     if not plan.is_new:
         if plan.start_list and not plan.replaces_starts:
-            _refuse_other_starts(plan)
+            _compare_starts(plan)
         _compare(plan)
         _carry_over(plan)
     for extension in extensions:
@@ -90,8 +92,10 @@ def _starts_for_meta(plan: Plan) -> list[str]:
     return list(kept)
 
 
-def _refuse_other_starts(plan: Plan) -> None:
-    with closing(Reader.open(plan.path, "before writing")) as reader:
+def _compare_starts(plan: Plan) -> None:
+    """An update may have others, unless they are all of other sites, which looks like a slip."""
+    path = drafts.path_of(plan.path) if plan.resumes_draft else plan.path
+    with closing(Reader.open(path, "before writing")) as reader:
 
         def match(as_given: Callable[[str], str], as_stored: Callable[[str], str]) -> bool:
             given = map(as_given, map(urls.identity, plan.start_list.urls()))
@@ -106,10 +110,14 @@ def _refuse_other_starts(plan: Plan) -> None:
             or match(_without_route, redact)
             or match(str, lambda url: _without_route(redact(url)))
         ):
-            others = sum(1 for _ in reader.start_urls()) - 1
-            more = f" and {counted(others, 'other URL')}" if others > 0 else ""
-            old = f"{plan.stored.home}{more}"
-            raise CrawlFileError(f"{plan.path} has other start URLs ({old}); {START_OVER}")
+            sites, old_sites = (map(urls.host_of, m.start_urls) for m in (plan.meta, plan.stored))
+            is_related = not set(sites).isdisjoint(old_sites)
+            if not (is_related and plan.settings.update):
+                others = sum(1 for _ in reader.start_urls()) - 1
+                more = f" and {counted(others, 'other URL')}" if others > 0 else ""
+                advice = "change them with --update, " * is_related + START_OVER
+                old = f"{plan.stored.home}{more}"
+                raise CrawlFileError(f"{plan.path} has other start URLs ({old}); {advice}")
     plan.rules_changed = plan.replaces_starts = True
 
 
@@ -134,7 +142,7 @@ def _compare(plan: Plan) -> None:
         or (stored.updating and not stored.refreshing)  # format 1 hid the pages of an update
     )
     has_work = plan.changed or plan.rules_changed or settings.update or settings.retry_failed
-    if stored.finished and not has_work:
+    if stored.finished and not (has_work or plan.resumes_draft):
         instead = "--update to crawl it again for changes, or --fresh to start over"
         raise AlreadyFinished(f"{plan.path} is a finished crawl with these settings; use {instead}")
     if stored.credentials and not meta.credentials:
@@ -151,6 +159,7 @@ def _carry_over(plan: Plan) -> None:
     plan.begins_update = plan.settings.update and (not stored.updating or plan.restarts_update)
     meta.updating = stored.updating or plan.begins_update
     meta.refreshing = stored.refreshing or meta.updating
+    meta.accepts_loss = plan.accepts_loss or (stored.accepts_loss and not plan.begins_update)
     meta.endings_put_off = stored.endings_put_off
     meta.joined_origins, meta.unsettled = stored.joined_origins, stored.unsettled
     meta.retry_after = {h: until for h, until in stored.retry_after.items() if until > time.time()}

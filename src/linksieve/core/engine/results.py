@@ -7,11 +7,11 @@ from linksieve.core.engine.recorder import Recorder
 from linksieve.core.fetch.task import FetchResult
 from linksieve.core.frontier.health import got_no_answer, is_broken, is_denial, is_unanswered
 from linksieve.core.frontier.record import UrlRecord
-from linksieve.core.parse.facts import PageFacts
 from linksieve.core.rules.challenges import CHALLENGE
-from linksieve.core.rules.verdicts import Step, Verdict
 from linksieve.core.store import refresh
 from linksieve.core.store.records import StoredCopy
+
+CALLBACK_RAISED = "its callback raised an exception"
 
 
 class Results:
@@ -24,14 +24,14 @@ class Results:
         self._meta = recorder.meta
         self._listeners = listeners
         self._denials = Denials(self._writer)
-        self._has_copies = refresh.has_outdated(self._writer)
+        self._has_copies = self._meta.refreshing or refresh.has_outdated(self._writer)
 
     def copy_of(self, record: UrlRecord) -> StoredCopy | None:
         return self._writer.copy_of(record.id) if self._has_copies else None
 
     def failed_before(self, record: UrlRecord) -> bool:
         copy = self.copy_of(record)
-        return bool(copy and (copy.stale or not _is_good(copy)))
+        return bool(copy and (copy.stale or not is_good(copy)))
 
     def record(
         self,
@@ -59,13 +59,13 @@ class Results:
             self._writer.confirm_copy(
                 record.id, facts, "unchanged" if self._meta.updating else None
             )
-            self._follow_copy(record, copy)
+            self._recorder.follow_copy(record, copy)
         elif copy and why_stale:
             status = facts.status or 0 if is_broken(facts) and not is_unreached else None
             self._writer.keep_stale_copy(record.id, why_stale, status)
             if result.callback_failed:
                 self._writer.replace_problems(record.id, record.url, facts.problems)
-            self._follow_copy(record, copy)
+            self._recorder.follow_copy(record, copy)
         else:
             self._store(record, result, copy)
         if asks_again:
@@ -91,18 +91,13 @@ class Results:
                     self.answers += 1
         return bool(settled)
 
-    def _follow_copy(self, record: UrlRecord, copy: StoredCopy) -> None:
-        outcome = Verdict(Step.FETCH, copy.state, copy.reason, copy.detail)
-        self._recorder.judge.complete(record, outcome, None)
-
     def _store(self, record: UrlRecord, result: FetchResult, copy: StoredCopy | None) -> None:
-        change = _change(copy, result.facts) if self._meta.updating else None
-        self._recorder.add_visit(record, result.facts, copy, change)
+        self._recorder.add_visit(record, result.facts, copy)
         for listener in self._listeners:
             listener(record, result)
 
 
-def _is_good(copy: StoredCopy) -> bool:
+def is_good(copy: StoredCopy) -> bool:
     return copy.state != "skipped" and not is_unanswered(copy.state, copy.reason, copy.status)
 
 
@@ -110,17 +105,9 @@ def _why_stale(copy: StoredCopy, result: FetchResult, *, is_walled: bool) -> str
     """Why the stored copy is kept in place of this result, if it is."""
     facts, was_page = result.facts, copy.state == "fetched"
     if is_denial(facts.reason, facts.status):
-        return facts.detail if _is_good(copy) and copy.state != "failed" else None
+        return facts.detail if is_good(copy) and copy.state != "failed" else None
     if got_no_answer(facts):
-        return (facts.detail or "no answer") if _is_good(copy) else None
+        return (facts.detail or "no answer") if is_good(copy) else None
     if is_walled and was_page:
         return "a redirect to a login page"
-    return "its callback raised an exception" if result.callback_failed and was_page else None
-
-
-def _change(old: StoredCopy | None, new: PageFacts) -> str:
-    if old is None:
-        return "new"
-    if (old.state, old.status, old.content_hash) == (new.state, new.status, new.content_hash):
-        return "unchanged"
-    return "gone" if new.state == "failed" and old.state != "failed" else "changed"
+    return CALLBACK_RAISED if result.callback_failed and was_page else None

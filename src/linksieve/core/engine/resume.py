@@ -1,7 +1,6 @@
 """Bringing a stored crawl up to date with a run's settings, and ending its refresh.
 
-While pages are fetched again the crawl runs as a fresh one would, and readers go on seeing the old
-copies. What is no longer linked leaves the graph only at the end.
+Stored pages are fetched again in a draft, where the crawl runs as a fresh one would.
 """
 
 from collections.abc import Sequence
@@ -9,11 +8,12 @@ from collections.abc import Sequence
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
 from linksieve.core.engine.recorder import Recorder
+from linksieve.core.frontier.judge import Judge
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.parse.facts import Extras
 from linksieve.core.rules.verdicts import START
 from linksieve.core.settings.declaring import OnChange
-from linksieve.core.store import refresh, tasks
+from linksieve.core.store import drafts, refresh
 from linksieve.core.store.records import Notes, Seed
 from linksieve.core.store.writer import Writer
 from linksieve.core.text import to_json
@@ -21,42 +21,57 @@ from linksieve.core.text import to_json
 
 def take_up(plan: Plan, extensions: Sequence[Extension], recorder: Recorder) -> None:
     """Leaves the recorder with a judge that is ready for the run."""
-    meta, writer = plan.meta, recorder.writer
-    refresh.begin_run(writer, keeps_depth="max_depth" not in plan.changed)
-    if not plan.is_new:
-        _outdate(plan, writer)
-    for extension in extensions:
-        extension.outdate(plan, writer)
-    failures = [] if meta.refreshing else refresh.bare_failures(writer)
-    meta.refreshing = meta.refreshing or refresh.shown_outdated(writer) > len(failures)
+    meta, files = plan.meta, recorder.files
+    files.begin(_kind_of(plan), continues_update=meta.updating and not plan.begins_update)
+    failures = [] if meta.refreshing else _outdate(plan, extensions, files.writer)
+    if meta.refreshing:
+        files.turn_to_draft()
+        _outdate(plan, extensions, files.writer)
     if plan.start_list and (plan.is_new or plan.begins_update or plan.replaces_starts):
         _add_starts(plan, recorder)
-    judge = recorder.judge if plan.is_new else recorder.new_judge()
-    if plan.is_new or plan.rules_changed:
-        judge.replay(with_copies=meta.refreshing)
-        if meta.refreshing:
-            judge.settle()
-            judge.table.save()
-    elif not meta.refreshing:
+    if meta.refreshing:
+        begin_refresh(recorder, rules_changed=plan.rules_changed)
+        recorder.new_judge().replay(with_copies=False)
+    elif plan.is_new or plan.rules_changed:
+        (recorder.judge if plan.is_new else recorder.new_judge()).replay(with_copies=False)
+    else:
+        judge = recorder.new_judge()
         judge.resume()
         for task in failures:
             judge.requeue(judge.table.get(task))
-    if meta.refreshing:
-        judge = recorder.new_judge(in_memory=True)
-        refresh.forget_totals(writer)
-        judge.table.shown = tasks.shown_states(writer)
-        judge.replay(with_copies=False)
 
 
-def end_refresh(recorder: Recorder) -> None:
-    """Judge the file anew, so that the pages which are no longer linked leave the graph."""
+def begin_refresh(recorder: Recorder, *, rules_changed: bool) -> None:
+    """Note which of the stored pages the run's rules keep, so that a loss can be measured."""
+    if rules_changed:
+        _judge_with_copies(recorder)
+    drafts.note_pages(recorder.writer, rules_changed=rules_changed)
+
+
+def end_refresh(recorder: Recorder, *, keeps_unreached: bool) -> None:
+    """Give the draft the graph that readers are to see. Copies stand in for what is outdated."""
     recorder.commit()
-    judge = recorder.new_judge()
-    judge.replay(with_copies=True)
+    judge = _judge_with_copies(recorder)
+    for page in drafts.unreached_pages(recorder.writer) if keeps_unreached else ():
+        judge.keep(page)
     judge.take_admitted()  # the extensions have heard of them
     judge.settle()
     judge.table.save()
-    recorder.meta.refreshing = refresh.shown_outdated(recorder.writer) > 0
+    recorder.meta.refreshing = keeps_unreached or refresh.shown_outdated(recorder.writer) > 0
+
+
+def _judge_with_copies(recorder: Recorder) -> Judge:
+    judge = recorder.new_judge()
+    judge.replay(with_copies=True)
+    judge.settle()
+    judge.table.save()
+    return judge
+
+
+def _kind_of(plan: Plan) -> str:
+    if plan.begins_update:
+        return "due" if plan.settings.due else "update"
+    return "crawl" if plan.is_new else "rules" if plan.rules_changed else "resume"
 
 
 def _add_starts(plan: Plan, recorder: Recorder) -> None:
@@ -73,12 +88,23 @@ def _add_starts(plan: Plan, recorder: Recorder) -> None:
         judge.trim()
 
 
-def _outdate(plan: Plan, writer: Writer) -> None:
-    """Mark the facts that this run has to learn again."""
+def _outdate(plan: Plan, extensions: Sequence[Extension], writer: Writer) -> list[int]:
+    """Mark the facts that this run has to learn again. Returns the failures that need no draft."""
+    refresh.begin_run(writer, keeps_depth="max_depth" not in plan.changed)
+    if not plan.is_new:
+        _outdate_visits(plan, writer)
+    for extension in extensions:
+        extension.outdate(plan, writer)
+    failures = [] if plan.meta.refreshing else refresh.bare_failures(writer)
+    plan.meta.refreshing = plan.meta.refreshing or refresh.shown_outdated(writer) > len(failures)
+    return failures
+
+
+def _outdate_visits(plan: Plan, writer: Writer) -> None:
     meta, stored = plan.meta, plan.stored
     refresh.outdate_unanswered(writer)
     if plan.begins_update:
-        refresh.outdate_all(writer)
+        refresh.begin_update(writer, outdates_all=not plan.settings.due)
         refresh.forget_notes(writer, of_start_urls=bool(plan.start_list))
     if plan.changes(OnChange.ASK_AGAIN):
         refresh.outdate_refusals(writer)

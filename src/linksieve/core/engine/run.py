@@ -12,6 +12,7 @@ from linksieve.core.engine.ending import run_to_end
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
 from linksieve.core.engine.planning import complete_plan
+from linksieve.core.engine.publishing import RunFiles, file_to_resume
 from linksieve.core.engine.recorder import Recorder, Stop
 from linksieve.core.engine.starts import Start
 from linksieve.core.errors import LinksieveError
@@ -34,12 +35,13 @@ async def run_crawl(
     async with AsyncExitStack() as stack:
         stack.enter_context(database.write_lock(path))
         stored = Meta()
-        if not given.fresh and database.holds_crawl(path):
-            with closing(Reader.open(path, "before writing")) as reader:
+        if resumed := file_to_resume(path, given):
+            with closing(Reader.open(resumed, "before writing")) as reader:
                 stored = reader.meta()
         settings = given.over(stored.settings) if stored.start_urls else given
         extensions = list(extensions_for(settings, stored))
         plan = Plan(path, settings, stored, starts, given=given.model_fields_set)
+        plan.resumes_draft = resumed not in (None, path)
         stack.callback(plan.start_list.close)
         await complete_plan(plan, extensions)
         cookies = access.given_cookies(plan)
@@ -55,12 +57,11 @@ async def run_crawl(
         pool = await open_pool(config, plan.settings)
         stack.push_async_callback(pool.close)
 
-        if plan.is_new:
-            database.discard(path)
         stack.enter_context(database.explained(path))
+        files = RunFiles(path, None if plan.is_new else resumed, plan.redactor)
+        stack.callback(files.close)
         meta, typed = plan.meta, access.typed_cookies(plan)
-        recorder = Recorder(path, meta, plan.settings, plan.sieve, plan.redactor, cookies, typed)
-        stack.callback(recorder.close)
+        recorder = Recorder(files, meta, plan.settings, plan.sieve, cookies, typed)
         resume.take_up(plan, extensions, recorder)
         recorder.keep_secrets(plan.secrets)
         crawl = Coordinator(plan, extensions, recorder, pool, listener)
@@ -92,3 +93,6 @@ async def _close(crawl: Coordinator, stop: Stop) -> None:
         if meta.finished and crawl.context.stopping == Stop("interrupted"):
             meta.stop_reason = "interrupted"
         crawl.commit()
+    reviews = [extension.review for extension in crawl.extensions]
+    is_interrupted = meta.stop_reason == "interrupted"
+    crawl.recorder.end_run(crawl.dispatcher.requests, None if is_interrupted else reviews)

@@ -83,6 +83,11 @@ class SessionStore:
             self._rewrite()
         self._unsaved.clear()
 
+    def move_to(self, path: Path) -> None:
+        if self._path.exists():
+            self._path.replace(path)
+        self._path, self._draft = path, path.with_name(f"{path.name}.part")
+
     def end(self) -> None:
         self._unsaved.clear()
         self._path.unlink(missing_ok=True)

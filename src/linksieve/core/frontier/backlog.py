@@ -34,8 +34,6 @@ class Backlog:
     def tend(self) -> None:
         """Between rounds of the loop: keep memory within bounds, and refill the empty queues."""
         frontier = self._frontier
-        if self._judge.table.in_memory:
-            return
         if frontier.pages > self._limit:
             self._share_out(sum(bool(queue.sort_keys) for queue in frontier.queues()))
             frontier.shorten(self._share)
@@ -48,8 +46,6 @@ class Backlog:
 
     def put_off(self) -> bool:
         """With nothing left in memory: say why each origin's pages wait. False if some need not."""
-        if self._judge.table.in_memory:
-            return True
         self._save()
         policy = self._judge.policy
         holds = {

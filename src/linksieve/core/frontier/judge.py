@@ -33,9 +33,9 @@ from linksieve.core.rules.verdicts import (
 )
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import tasks, totals
-from linksieve.core.store.reader import Reader
+from linksieve.core.store.drafts import KeptPage
 from linksieve.core.store.records import Meta, Seed, StoredLinks
-from linksieve.core.store.tasks import VerdictSink
+from linksieve.core.store.writer import Writer
 
 # A run that ends at max_pages with more URLs queued than this gives them one reason together.
 MOST_SETTLED = 20_000
@@ -43,23 +43,13 @@ _SEEDS_AT_ONCE = 1000
 
 
 class Judge:
-    def __init__(
-        self,
-        facts: Reader,
-        sink: VerdictSink,
-        sieve: Sieve,
-        settings: Settings,
-        meta: Meta,
-        *,
-        in_memory: bool = False,
-    ) -> None:
-        self.table = UrlTable(facts, sink, in_memory=in_memory)
+    def __init__(self, writer: Writer, sieve: Sieve, settings: Settings, meta: Meta) -> None:
+        self.table = UrlTable(writer)
         self.policy = FetchPolicy(settings)
         self.leases = Leases(self.table, self.policy, sieve)
         self.sieve = sieve
-        self._cycles = RedirectCycles(self.table, facts, self.target)
-        self._facts = facts
-        self._sink = sink
+        self._cycles = RedirectCycles(self.table, writer, self.target)
+        self._writer = writer
         self._meta = meta
         self._admitted: list[UrlRecord] = []
         self._ready: list[UrlRecord] = []
@@ -70,7 +60,7 @@ class Judge:
         self._scope_has_refused = False
         self._too_deep_before_robots: set[str] = set()  # origins
         self._counts_outdated_seeds = True
-        for origin, known in facts.origins().items():
+        for origin, known in writer.origins().items():
             self.policy.learn(origin, known)
         for host, until in meta.retry_after.items():
             self.policy.pause(host, until, time.time())
@@ -79,7 +69,7 @@ class Judge:
 
     def resume(self) -> None:
         """Go on from the stored verdicts, which stand while the rules are the same."""
-        facts = self._facts
+        facts = self._writer
         self.table.counts = totals.states(facts) + tasks.further_states(facts)
         self.leases.count_earlier_runs(facts)
         self.sieve.widen_scope(*self._meta.joined_origins)
@@ -102,6 +92,13 @@ class Judge:
     def add_seed(self, seed: Seed) -> None:
         self._judge_seed(seed)
         self._read_on()
+
+    def keep(self, page: KeptPage) -> None:
+        """Admit a page where it was, although no link may lead to it now."""
+        parent = self.table.get(page.parent) if page.parent else None
+        depth = FAR if page.depth is None else page.depth
+        self._admit(self.table.get(page.task), parent, depth, page.level, 0, UNANNOTATED)
+        self._read_on(may_trim=True)
 
     # Handing tasks over
 
@@ -156,6 +153,7 @@ class Judge:
         """Queue a task again that was requested."""
         self._set(record, WAITING)
         self.leases.spend(record, -1)
+        record.outcome, record.is_copy = None, False
 
     def targets(self, links: Links) -> list[int]:
         said = links.annotations
@@ -178,12 +176,11 @@ class Judge:
             if self._meta.unsettled:
                 self._judge_again()
             self._ready.clear()
-            is_many = self.table.counts["queued"] > MOST_SETTLED and not self.table.in_memory
-            if is_many and self.policy.exhausted:
+            if self.table.counts["queued"] > MOST_SETTLED and self.policy.exhausted:
                 return
             for origin in filter(self.policy.knows, list(self._too_deep_before_robots)):
                 self._too_deep_before_robots.remove(origin)
-                self.table.load(tasks.too_deep(self._facts, origin))
+                self.table.load(tasks.too_deep(self._writer, origin))
             for record in self.table.cached():
                 if record.verdict.state == "queued":
                     verdict = self.leases.blocker(record) or record.outcome or WAITING
@@ -197,7 +194,7 @@ class Judge:
 
     def _judge_seeds(self) -> None:
         for outdated in (False, True) if self._counts_outdated_seeds else (False,):
-            seeds = self._facts.seeds(outdated=outdated)
+            seeds = self._writer.seeds(outdated=outdated)
             while some := list(islice(seeds, _SEEDS_AT_ONCE)):
                 self.table.load(seed.task for seed in some)
                 for seed in some:
@@ -222,10 +219,9 @@ class Judge:
             record.ruling = None
             if _is_visited(record):
                 self._read_later(record)
-        if not self.table.in_memory:
-            for task in tasks.visited_ids(self._facts):
-                self._read_later(self.table.get(task))
-                self.trim()
+        for task in tasks.visited_ids(self._writer):
+            self._read_later(self.table.get(task))
+            self.trim()
         self._judge_seeds()
         self._read_on(may_trim=True)
 
@@ -238,7 +234,7 @@ class Judge:
         while self._unread:
             if (task := id_at(heapq.heappop(self._unread))) in self._is_unread:
                 self._is_unread.remove(task)
-                links = self._facts.links_of(task)
+                links = self._writer.links_of(task)
                 self.table.load(links.targets)
                 self._judge_links(self.table.get(task), links)
                 if may_trim:
@@ -286,7 +282,7 @@ class Judge:
             )
         if uncounted or target is not found:
             why = uncounted.reason if uncounted else None
-            self._sink.add_link_verdict(page.id, position, target.id, why)
+            self._writer.add_link_verdict(page.id, position, target.id, why)
 
         hops = page.hops + 1 if kind == REDIRECT else 0
         refused = uncounted or self.sieve.chain_refusal(hops)

@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from linksieve.core import urls
 from linksieve.core.frontier.record import FAR, UNJUDGED, UrlRecord
-from linksieve.core.rules.verdicts import REQUESTED, WAITING, State, Step, Verdict
+from linksieve.core.rules.verdicts import REQUESTED, WAITING, Verdict
 from linksieve.core.store import tasks, totals
-from linksieve.core.store.reader import Reader
-from linksieve.core.store.tasks import TaskRow, VerdictSink
+from linksieve.core.store.tasks import TaskRow
+from linksieve.core.store.writer import Writer
 
 MOST_CACHED = 150_000  # records, of about 400 bytes each
 _SAVED_AT_ONCE = 5000
@@ -25,20 +25,14 @@ _RANK = {"fetched": 0, "not_html": 1, "failed": 2, "redirect": 3, "queued": 4, "
 
 
 class UrlTable:
-    def __init__(self, reader: Reader, sink: VerdictSink, *, in_memory: bool) -> None:
-        """`in_memory`: the file's verdicts are not this table's, so it holds all of its own."""
-        self.in_memory = in_memory
+    def __init__(self, writer: Writer) -> None:
         self.by_id: dict[int, UrlRecord] = {}  # the cache
         self.counts: Counter[str] = Counter()  # of all tasks, by state
-        # While stored pages are fetched again: the state in which readers see each of them. That
-        # stays until the site says otherwise, however the task stands meanwhile.
-        self.shown: dict[int, State] = {}
         # For a replay: how each page was requested, and whether outdated facts count.
         self._claims: dict[int, str] = {}
         self._takes_copies = False
-        self._reader = reader
-        self._sink = sink
-        self._last_id = tasks.last_id(reader)
+        self._writer = writer
+        self._last_id = tasks.last_id(writer)
         self._holds_all = not self._last_id
         self._by_key: dict[str, UrlRecord] = {}
         self._families: dict[str, list[UrlRecord]] = {}  # only URLs that have a variant
@@ -59,7 +53,14 @@ class UrlTable:
 
     def load(self, ids: Iterable[int]) -> None:
         if not self._holds_all and (missing := [task for task in ids if task not in self.by_id]):
-            self._take(tasks.with_ids(self._reader, missing))
+            self._take(tasks.with_ids(self._writer, missing))
+
+    def load_all(self) -> None:
+        """However many there are. After this, finding a task needs no file."""
+        self.save()
+        self._writer.flush()
+        self.load(range(1, self._last_id + 1))
+        self._holds_all = True
 
     def lookup(self, url: str, variant: str = "") -> UrlRecord | None:
         """The task for a URL's identity, if there is one."""
@@ -96,10 +97,9 @@ class UrlTable:
     # Changing
 
     def forget_verdicts(self, *, takes_copies: bool) -> None:
-        """Before a replay. A table in memory leaves the file's verdicts for readers to see."""
-        self._claims, self._takes_copies = tasks.claims(self._reader), takes_copies
-        if not self.in_memory:
-            self._sink.clear_verdicts()
+        """Before a replay."""
+        self._claims, self._takes_copies = tasks.claims(self._writer), takes_copies
+        self._writer.clear_verdicts()
 
     def set_verdict(self, record: UrlRecord, verdict: Verdict) -> None:
         if record.verdict is not UNJUDGED:
@@ -107,8 +107,6 @@ class UrlTable:
         self.counts[verdict.state] += 1
         record.verdict = verdict
         self._changed[record] = None
-        if self.shown and verdict.step >= Step.FETCH and verdict.state != "queued":
-            self.shown.pop(record.id, None)
         if self._is_logged:
             why = f" ({verdict.reason}: {verdict.detail})" if verdict.reason else ""
             _log.debug("%s %s%s", verdict.state, record.url, why)
@@ -125,12 +123,10 @@ class UrlTable:
         gains: Counter[Verdict | None] = Counter()
         for number, record in enumerate(changed, 1):
             if not number % _SAVED_AT_ONCE:
-                self._sink.flush()
-            if record.id in self.shown:
-                continue
+                self._writer.flush()
             verdict, node = record.verdict, self._heads.get(record.url, record)
             is_queued = verdict.state == "queued"
-            self._sink.add_verdict(
+            self._writer.add_verdict(
                 *(
                     record.id,
                     node.id,
@@ -149,26 +145,23 @@ class UrlTable:
                 gains[record.counted] -= 1
                 gains[counted] += 1
                 record.counted = counted
-        if not self.in_memory:
-            self._sink.add_to_totals({v: more for v, more in gains.items() if v and more})
+        self._writer.add_to_totals({v: more for v, more in gains.items() if v and more})
 
     def reasons_to_wait(self) -> set[str | None]:
         """Of all that is still queued."""
-        if self.in_memory:
-            return {r.verdict.reason for r in self.cached() if r.verdict.state == "queued"}
         self.save()
-        self._sink.flush()
-        of_nodes = {each.reason for each in totals.reasons(self._reader, "queued")}
-        return of_nodes | tasks.further_holds(self._reader)
+        self._writer.flush()
+        of_nodes = {each.reason for each in totals.reasons(self._writer, "queued")}
+        return of_nodes | tasks.further_holds(self._writer)
 
     @property
     def is_full(self) -> bool:
-        return len(self.by_id) > MOST_CACHED and not self.in_memory
+        return len(self.by_id) > MOST_CACHED
 
     def evict(self, kept: Collection[UrlRecord]) -> None:
         """Empty the cache. Whoever holds any other record must not use it again."""
         self.save()
-        self._sink.flush()
+        self._writer.flush()
         urls_kept = {record.url for record in kept}
         self._families = {u: self._families[u] for u in urls_kept & self._families.keys()}
         self._heads = {url: self._heads[url] for url in urls_kept & self._heads.keys()}
@@ -180,19 +173,18 @@ class UrlTable:
     def _choose_head(self, url: str) -> list[UrlRecord]:
         """Give the tasks whose rows change with it."""
         family = self._families[url]
-        judged = [each for each in family if each.verdict is not UNJUDGED or each.id in self.shown]
+        judged = [each for each in family if each.verdict is not UNJUDGED]
         head = min(judged, key=self._order)
         if self._heads.get(url) is head:
             return []
         self._heads[url] = head
         for record in family:
-            if record.verdict is UNJUDGED or record.id in self.shown:
-                self._sink.set_node(record.id, head.id)
+            if record.verdict is UNJUDGED:
+                self._writer.set_node(record.id, head.id)
         return judged
 
     def _order(self, record: UrlRecord) -> tuple[int, int, int, int]:
-        state = self.shown.get(record.id, record.verdict.state)
-        return _RANK[state], record.depth, -record.verdict.step, record.id
+        return _RANK[record.verdict.state], record.depth, -record.verdict.step, record.id
 
     # The cache
 
@@ -205,7 +197,7 @@ class UrlTable:
         self._last_id += 1
         request_url = send_as or resolved
         record = UrlRecord(self._last_id, url, variant, url if request_url == url else request_url)
-        self._sink.add_task(record.id, url, variant, None if request_url == url else request_url)
+        self._writer.add_task(record.id, url, variant, None if request_url == url else request_url)
         self._cache(record)
         return record
 
@@ -222,7 +214,7 @@ class UrlTable:
             known, families = self._by_key, self._families
             unknown = (urls.identity(url) for url in resolved if url not in known)
             if missing := [url for url in unknown if url not in known and url not in families]:
-                self._take(tasks.with_urls(self._reader, missing))
+                self._take(tasks.with_urls(self._writer, missing))
 
     def _take(self, rows: Iterable[TaskRow]) -> None:
         heads = {}
@@ -237,7 +229,7 @@ class UrlTable:
                 )
                 if record.is_copy or not row.is_outdated:
                     record.outcome, record.claim = self.shared(outcome), self._claims.get(row.id)
-            if (verdict := row.verdict) and not self.in_memory:
+            if verdict := row.verdict:
                 record.restore(row, self.shared(verdict))
                 if row.node != row.id:
                     heads[row.url] = row.node

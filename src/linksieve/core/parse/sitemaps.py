@@ -17,6 +17,7 @@ _PIECE = 1 << 16
 _MAX_NESTING = 100
 _MAX_GZIP_LAYERS = 3
 _MAX_BASE = 2048  # the protocol's longest URL. A base is copied into every entry below it.
+_MAX_LASTMOD = 64  # characters; no date is longer
 # The element of an entry, and the child that holds its URL.
 _ENTRIES = {"url": "loc", "sitemap": "loc", "item": "link", "entry": "link"}
 _FEEDS = ("rss", "rdf", "feed")
@@ -48,6 +49,7 @@ class NoSitemap(SitemapError):
 class SitemapEntry(NamedTuple):
     url: str  # empty if the entry has none
     is_sitemap: bool
+    lastmod: str | None = None
 
 
 def read_sitemap(content: bytes, location: str | None = None) -> Iterator[SitemapEntry]:
@@ -126,7 +128,7 @@ def _from_xml(content: bytes, location: str | None) -> Iterator[SitemapEntry]:
     path: list[str] = []
     bases = [location]  # and that of each open element
     text: list[str] = []
-    url = permalink = ""
+    url = permalink = lastmod = ""
     is_permalink = has_ended = False
 
     def resolved(link: str) -> str:
@@ -150,18 +152,21 @@ def _from_xml(content: bytes, location: str | None) -> Iterator[SitemapEntry]:
         is_permalink = name == "guid" and attributes.get("isPermaLink", "").lower() != "false"
 
     def end(_: str) -> None:
-        nonlocal url, permalink, has_ended
+        nonlocal url, permalink, lastmod, has_ended
         name, own_text = path.pop(), "".join(text).strip()
         text.clear()
         if not path:
             has_ended = True
         elif _ENTRIES.get(path[-1]) == name:
             url = url or resolved(own_text)
+        elif path[-1] == "url" and name == "lastmod":
+            lastmod = own_text[:_MAX_LASTMOD]
         elif path[-1] == "item" and is_permalink:
             permalink = own_text
         elif len(path) == 1 if path[0] in ("urlset", "sitemapindex") else name in ("item", "entry"):
-            found.append(SitemapEntry(url or permalink or own_text, name == "sitemap"))
-            url = permalink = ""
+            listed = url or permalink or own_text
+            found.append(SitemapEntry(listed, name == "sitemap", lastmod or None))
+            url = permalink = lastmod = ""
         bases.pop()
 
     def refuse_entity(name: str, *_: object) -> None:

@@ -15,4 +15,4 @@ class HelpGroup(StrEnum):
     HISTORY = "Updates"
     RUN = "This run"
     GUARDS = "Guards"
-    MARKDOWN = "For markdown and gone"
+    MARKDOWN = "For markdown, changes and gone"

@@ -320,6 +320,28 @@ class Settings(StrictModel, allow_inf_nan=False):
         "SELECTOR",
         group=HelpGroup.HISTORY,
     )
+    max_loss: float = setting(
+        0.5,
+        "Hold back an update that would lose over this share of the pages, and at least ten.",
+        OnChange.NOTHING,
+        "SHARE",
+        ge=0,
+        le=1,
+    )
+    accept_loss: bool = setting(
+        False, "Publish the update however many pages it loses.", OnChange.UNSTORED
+    )
+    due: bool = setting(
+        False, "With update, request only the pages that are new or due.", OnChange.UNSTORED
+    )
+    max_age: float = setting(
+        30.0,
+        "With due, request each page at least once in this many days.",
+        OnChange.NOTHING,
+        "DAYS",
+        gt=0,
+    )
+    keep_runs: int = setting(30, "The most runs that the file keeps.", OnChange.NOTHING, ge=2)
 
     store: Path | None = setting(
         None,
@@ -330,7 +352,10 @@ class Settings(StrictModel, allow_inf_nan=False):
         is_common=True,
     )
     fresh: bool = setting(
-        False, "Discard the crawl file and start again.", OnChange.UNSTORED, is_common=True
+        False,
+        "Start again. The old crawl goes once the new one has a page.",
+        OnChange.UNSTORED,
+        is_common=True,
     )
     update: bool = setting(
         False,

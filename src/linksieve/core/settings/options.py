@@ -34,7 +34,6 @@ class Options(TypedDict, total=False):
     extract_each: str | None
     accept_status: Sequence[int | str]
     ignore_findings: Sequence[str]
-    ignore_changes: Sequence[str]
     max_pages: int | None
     max_depth: int | None
     time_limit: float | None
@@ -57,6 +56,12 @@ class Options(TypedDict, total=False):
     max_segment_repeats: int
     max_redirects: int
     max_wait: float
+    ignore_changes: Sequence[str]
+    max_loss: float
+    accept_loss: bool
+    due: bool
+    max_age: float
+    keep_runs: int
     store: str | PathLike[str] | None
     fresh: bool
     update: bool

@@ -1,6 +1,5 @@
-"""The stored pages as an export of their content needs them: now, and before the last update."""
+"""The stored pages and items, as an export of their content needs them."""
 
-import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,31 +16,23 @@ class StoredPage(NamedTuple):
     canonical_url: str | None
     fetched_at: float
     content_hash: str
+    has_html: bool
+
+    @property
+    def version(self) -> tuple[str, bool]:
+        return self.content_hash, self.has_html
 
 
-class GonePage(NamedTuple):
-    url: str
-    state: str | None  # None if nothing leads to it any more
-    status: int | None
-    reason: str | None
+_PAGES = f"""SELECT {", ".join(StoredPage._fields[:-1])},
+             EXISTS (SELECT 1 FROM bodies WHERE task = id) FROM urls WHERE state = 'fetched'"""
 
 
-_COLUMNS = ", ".join(StoredPage._fields)
+def pages(reader: Reader) -> Iterator[StoredPage]:
+    return map(StoredPage._make, reader.rows(_PAGES))
 
 
-def pages(reader: Reader, *, previous: bool) -> Iterator[StoredPage]:
-    source = "previous_pages" if previous else "urls WHERE state = 'fetched'"
-    return map(StoredPage._make, reader.rows(f"SELECT {_COLUMNS} FROM {source}"))
-
-
-def html_of(reader: Reader, page: StoredPage, *, previous: bool) -> str | None:
-    if not previous:
-        return reader.html_of(page.id)
-    sql = """SELECT coalesce(p.html, b.html) FROM previous_pages p
-             LEFT JOIN visits v ON v.task = p.id AND v.content_hash = p.content_hash
-             LEFT JOIN bodies b ON b.task = v.task WHERE p.id = ?"""
-    packed = reader.value(sql, page.id)
-    return zlib.decompress(packed).decode() if packed else None
+def page(reader: Reader, task: int) -> StoredPage:
+    return StoredPage._make(reader.row(f"{_PAGES} AND id = ?", task))
 
 
 def count_pages_with_html(reader: Reader) -> int:
@@ -49,27 +40,18 @@ def count_pages_with_html(reader: Reader) -> int:
     return int(reader.value(sql))
 
 
-def untouched(reader: Reader) -> set[int]:
-    """The pages that the last update found just as they were."""
-    sql = """SELECT id FROM previous_pages p JOIN urls u USING (id)
-             WHERE state = 'fetched' AND p.html IS NULL AND p.content_hash = u.content_hash"""
-    return {page for (page,) in reader.rows(sql)}
+def why_gone(reader: Reader, url: str) -> str | None:
+    """None if it is a page."""
+    sql = "SELECT state, status, reason FROM urls WHERE url = ?"
+    state, status, reason = reader.row(sql, url) or ("not linked", None, None)
+    if state == "fetched":
+        return None
+    return f"status {status}" if status and status >= 300 else reason or state
 
 
-def gone(reader: Reader) -> Iterator[GonePage]:
-    sql = """SELECT p.url, state, status, reason FROM previous_pages p LEFT JOIN urls USING (id)
-             WHERE state IS NOT 'fetched'"""
-    return map(GonePage._make, reader.rows(sql))
-
-
-def remember_pages(writer: Reader) -> None:
-    """An update begins. A page's HTML is copied only once it is about to be replaced."""
-    writer.row("DELETE FROM previous_pages")
-    sql = f"INSERT INTO previous_pages SELECT {_COLUMNS}, NULL FROM urls WHERE state = 'fetched'"
-    writer.row(sql)
-
-
-def remember_html(writer: Reader, page: int, replacement: bytes | None) -> None:
-    sql = """UPDATE previous_pages SET html = (SELECT html FROM bodies WHERE task = ?
-             AND html IS NOT ?) WHERE id = ? AND html IS NULL"""
-    writer.row(sql, page, replacement, page)
+def items_by_url(reader: Reader) -> Iterator[tuple[str, str]]:
+    """Each item's JSON after its page's URL, in that order. The URL is empty if it has none."""
+    sql = """SELECT coalesce(url, ''), item FROM items i LEFT JOIN tasks t ON t.id = task
+             WHERE NOT task OR EXISTS (SELECT 1 FROM visited v WHERE v.task = i.task)
+             ORDER BY 1, i.id"""
+    return reader.rows(sql)

@@ -111,8 +111,16 @@ def close_after_writing(db: sqlite3.Connection, path: Path) -> None:
 
 
 def discard(path: Path) -> None:
-    """Empty a crawl's file, even a damaged one, but never a file that is something else."""
-    mode = path.stat().st_mode & 0o777 | 0o600 if path.is_file() else None
+    """Empty a crawl's file, which keeps its mode."""
+    mode = _mode_of(path) if path.is_file() else None
+    remove(path)
+    if mode is not None:
+        make_private(path)
+        path.chmod(mode)
+
+
+def remove(path: Path) -> None:
+    """Even a damaged crawl, but never a file that is something else."""
     if path.is_file() and path.stat().st_size:
         with path.open("rb") as file:
             ours = file.read(72)[68:] == APPLICATION_ID.to_bytes(4)
@@ -128,9 +136,31 @@ def discard(path: Path) -> None:
         ) from None
     for suffix in ("-wal", "-shm", "-session"):
         beside(path, suffix).unlink(missing_ok=True)
-    if mode is not None:
-        make_private(path)
-        path.chmod(mode)
+
+
+def create_like(model: Path, path: Path) -> None:
+    make_private(path)
+    path.chmod(_mode_of(model))
+
+
+def _mode_of(path: Path) -> int:
+    return path.stat().st_mode & 0o777 | 0o600
+
+
+def copy(db: sqlite3.Connection, path: Path) -> None:
+    """Into an empty file."""
+    with explained(path), closing(sqlite3.connect(path)) as target:
+        db.backup(target)
+
+
+def private_copy(db: sqlite3.Connection) -> sqlite3.Connection:
+    """In the current format, in a temporary file that goes when it is closed."""
+    target = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+    db.backup(target)
+    target.execute("PRAGMA trusted_schema = OFF")
+    target.execute("BEGIN")
+    schema.migrate(target)
+    return target
 
 
 def beside(path: Path, suffix: str) -> Path:

@@ -23,6 +23,7 @@ def marked_by(reader: Reader, extension: str) -> Iterator[tuple[str, dict[str, A
 
 def replace(writer: Writer, task: int, items: Iterable[str], problem_source: str) -> None:
     """A page's items, which are JSON. The problems met in making the old ones go with them."""
+    writer.before_replacing(task, ["items"])
     writer.run("DELETE FROM items WHERE task = ?", task)
     writer.run("DELETE FROM problems WHERE task = ? AND source = ?", task, problem_source)
     sql = "INSERT INTO items (task, item) VALUES (?, ?)"

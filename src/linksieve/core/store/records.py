@@ -30,6 +30,7 @@ class Seed(NamedTuple):
     task: int
     sitemap: str | None  # None for a start URL
     annotation: LinkAnnotation | None = None
+    lastmod: str | None = None
 
 
 class StoredLinks(NamedTuple):
@@ -95,6 +96,7 @@ class Meta:
     updating: bool = False
     # Stored pages are being fetched again, and readers see the old copies meanwhile.
     refreshing: bool = False
+    accepts_loss: bool = False  # this update may lose any share of the pages
     endings_put_off: int = 0  # runs that have not ended it, since a URL gave no answer
     # The time before which each host asked not to be requested.
     retry_after: dict[str, float] = field(default_factory=dict)

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from linksieve.core.rules.verdicts import WAITING
-from linksieve.core.store import content
 from linksieve.core.store.totals import COUNTING
 from linksieve.core.store.writer import Writer
 
@@ -37,7 +36,7 @@ def begin_run(writer: Writer, *, keeps_depth: bool) -> None:
 
 
 def index_verdicts(writer: Writer) -> None:
-    """Needed after format 1, or a refresh. A place is that of `UrlRecord`, with no rank."""
+    """Needed after an older format. A place is that of `UrlRecord`, with no rank."""
     if writer.value("SELECT 1 FROM totals"):
         return
     writer.run(f"INSERT INTO totals {COUNTING}")
@@ -45,10 +44,6 @@ def index_verdicts(writer: Writer) -> None:
         UPDATE verdicts SET place = (10 - priority) << 48 | level, origin =
             (SELECT substr(url, 1, instr(substr(url, 9), '/') + 7) FROM tasks WHERE id = task)
         WHERE state = 'queued' AND origin IS NULL""")
-
-
-def forget_totals(writer: Writer) -> None:
-    writer.run("DELETE FROM totals")
 
 
 def bare_failures(writer: Writer) -> list[int]:
@@ -61,14 +56,20 @@ def bare_failures(writer: Writer) -> list[int]:
     return [task for (task,) in writer.rows(sql)]
 
 
-def outdate_all(writer: Writer) -> None:
-    content.remember_pages(writer)
-    writer.run("UPDATE visits SET outdated = 1, change = NULL, ask_again = 0")
+def begin_update(writer: Writer, *, outdates_all: bool) -> None:
+    sql = "UPDATE visits SET outdated = outdated OR ?, change = NULL, ask_again = 0"
+    writer.run(sql, outdates_all)
     writer.run(_EXPIRE_ORIGINS)
 
 
 def outdate(writer: Writer, tasks: Iterable[int]) -> None:
     writer.db.executemany(f"{_IN_FULL} WHERE task = ?", [(task,) for task in tasks])
+
+
+def outdate_tasks(writer: Writer, tasks: Iterable[int]) -> None:
+    """Unlike `outdate`, this leaves the requests conditional."""
+    sql = "UPDATE visits SET outdated = 1 WHERE task = ?"
+    writer.db.executemany(sql, ((task,) for task in tasks))
 
 
 def outdate_unanswered(writer: Writer) -> None:
@@ -133,6 +134,12 @@ def update_has_answer(writer: Writer) -> bool:
     """In any of its runs."""
     writer.flush()
     return bool(writer.value("SELECT 1 FROM visits WHERE change NOT NULL AND state != 'failed'"))
+
+
+def count_answers(writer: Writer) -> int:
+    """How many URLs the update has stored anew or confirmed."""
+    writer.flush()
+    return int(writer.value("SELECT count(*) FROM visits WHERE change NOT NULL"))
 
 
 def has_outdated(writer: Writer) -> bool:

@@ -13,12 +13,18 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from linksieve.core.parse.facts import FACTS, PageFacts
+from linksieve.core.store import old_formats
 
 FORMAT_VERSION = 3
 
 _FIELDS = list(takewhile(lambda field: field.name != "links", fields(PageFacts)))
 _SQL_TYPES: dict[object, str] = {int: "INTEGER", bool: "INTEGER", float: "REAL", bytes: "BLOB"}
 VISIT_COLUMNS = [field.name for field in _FIELDS]
+# The tables that hold a response, each with its column for the task.
+OF_A_PAGE = {
+    **dict.fromkeys(("visits", "bodies", "anchors", "items"), "task"),
+    **dict.fromkeys(("links", "assets", "fragment_links"), "source"),
+}
 
 
 class _Definition(NamedTuple):
@@ -56,6 +62,8 @@ def migrate(db: sqlite3.Connection) -> None:
         elif present[wanted.name] != wanted:
             db.execute(f"DROP {wanted.kind} {wanted.name}")
             db.execute(wanted.sql)
+    if "runs" not in present:
+        old_formats.add_runs(db)
     db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
@@ -73,6 +81,8 @@ def present_as_current(db: sqlite3.Connection) -> None:
             shown = (f"{c.default} AS {c.name}" if c in lacking else c.name for c in columns)
             select = f"SELECT {', '.join(shown)} FROM main.{wanted.name}"
             db.execute(f"CREATE TEMP VIEW {wanted.name} AS {select}")
+    if "runs" not in present:
+        old_formats.add_runs(db)
 
 
 # A file that lacks one of these is damaged, and is not to pass for an empty crawl.

@@ -21,7 +21,8 @@ CREATE TABLE seeds (
     task INTEGER NOT NULL,
     sitemap TEXT,  -- NULL for a start URL
     remark TEXT,
-    outdated INTEGER NOT NULL DEFAULT 0  -- its sitemap is being read again
+    outdated INTEGER NOT NULL DEFAULT 0,  -- its sitemap is being read again
+    lastmod TEXT  -- as the sitemap has it
 );
 
 CREATE TABLE visits (
@@ -32,6 +33,7 @@ CREATE TABLE visits (
     stale TEXT,  -- the failure because of which this older copy is kept
     stale_since REAL,
     ask_again INTEGER NOT NULL DEFAULT 0,  -- it may have failed in an outage
+    confirmed_at REAL,  -- by a 304
     failing INTEGER  -- the status of that failure if its host was up, and 0 for no response
 );
 -- Few rows are in these, and they spare each run a scan of every page.
@@ -44,20 +46,6 @@ CREATE INDEX script_shells ON visits (task) WHERE script_shell;
 CREATE TABLE bodies (
     task INTEGER PRIMARY KEY,
     html BLOB NOT NULL  -- UTF-8, compressed with zlib
-);
-
--- The fetched pages as they were when the last update began.
-CREATE TABLE previous_pages (
-    id INTEGER PRIMARY KEY,
-    url TEXT NOT NULL,
-    title TEXT,
-    description TEXT,
-    language TEXT,
-    robots TEXT,
-    canonical_url TEXT,
-    fetched_at REAL,
-    content_hash TEXT,
-    html BLOB  -- only where `bodies` no longer has it
 );
 
 CREATE TABLE links (
@@ -210,7 +198,7 @@ CREATE TABLE holds (
     detail TEXT
 ) WITHOUT ROWID;
 
--- The number of URLs with each verdict. It is empty while pages are being fetched again.
+-- The number of URLs with each verdict.
 CREATE TABLE totals (
     state TEXT NOT NULL,
     reason TEXT NOT NULL,  -- '' for none
@@ -227,6 +215,82 @@ CREATE TABLE link_verdicts (
     refusal TEXT,
     PRIMARY KEY (source, position)
 ) WITHOUT ROWID;
+
+-- History: the runs, what each one changed and replaced, and when each page is due.
+
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,
+    started_at REAL,
+    ended_at REAL,
+    outcome TEXT,
+    detail TEXT,
+    is_published INTEGER NOT NULL,
+    base INTEGER,  -- the last published run before it, or before the update that it continues
+    requests INTEGER,
+    pages INTEGER,
+    last_task INTEGER  -- when it began
+);
+
+-- The pages of a first crawl have no rows.
+CREATE TABLE changes (
+    run INTEGER NOT NULL,
+    task INTEGER NOT NULL,
+    change TEXT NOT NULL,
+    details TEXT,  -- JSON: the old and new value of each field, and the lines that changed
+    PRIMARY KEY (run, task)
+) WITHOUT ROWID;
+
+-- The rows of the small tables as each run found them, if it changed them.
+CREATE TABLE past_rows (
+    run INTEGER NOT NULL,
+    source TEXT NOT NULL,  -- the table
+    key TEXT NOT NULL,  -- a JSON list
+    row TEXT,  -- a JSON list; NULL if the run added the row
+    PRIMARY KEY (run, source, key)
+) WITHOUT ROWID;
+
+CREATE TABLE past_pages (
+    task INTEGER PRIMARY KEY,
+    first_run INTEGER NOT NULL,
+    last_run INTEGER NOT NULL,
+    versions BLOB NOT NULL  -- Zstandard: a line for each run, with its number and the rows as JSON
+);
+
+-- While pages are being fetched again: those that readers saw before, under the present rules.
+CREATE TABLE pages_before (
+    task INTEGER PRIMARY KEY,
+    parent INTEGER,
+    depth INTEGER,
+    level INTEGER NOT NULL,
+    is_page INTEGER NOT NULL,  -- and not a redirect, a failure or a repeated request
+    text_hash TEXT,
+    blocks INTEGER,  -- the size of its fingerprint
+    is_unreached INTEGER NOT NULL
+);
+
+-- What --due goes by. The first update fills it.
+CREATE TABLE schedule (
+    task INTEGER PRIMARY KEY,
+    checked_at REAL NOT NULL,
+    interval REAL NOT NULL,  -- seconds
+    lastmod TEXT,  -- what the sitemaps said then
+    doubted_until REAL NOT NULL DEFAULT 0  -- as its site's sitemap was found to be wrong
+);
+
+-- What format 2 kept of the pages from before its last update. No later run adds to it.
+CREATE TABLE previous_pages (
+    id INTEGER PRIMARY KEY,
+    url TEXT NOT NULL,
+    title TEXT,
+    description TEXT,
+    language TEXT,
+    robots TEXT,
+    canonical_url TEXT,
+    fetched_at REAL,
+    content_hash TEXT,
+    html BLOB  -- only where `bodies` no longer has it
+);
 
 -- Views: the graph as the rules now have it.
 

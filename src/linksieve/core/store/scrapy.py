@@ -16,6 +16,15 @@ _ROWS = """
 """
 
 
+def forget_last_crawl(writer: Writer) -> None:
+    """All of it but its pages, which stay until the spider has requested them again."""
+    for table in ("seeds", "scrapy_requests", "scrapy_items"):
+        writer.run(f"DELETE FROM {table}")
+    writer.run("DELETE FROM items WHERE NOT task")
+    writer.run("DELETE FROM problems WHERE task IS NULL")
+    writer.run("UPDATE items SET scrapy_item = NULL")
+
+
 class ScrapyRequestRow(NamedTuple):
     id: int
     task: int
@@ -50,7 +59,7 @@ class ScrapyRequests:
 
     def reopen_failed(self) -> None:
         """What their errbacks gave stays until they have been made again."""
-        failed = "SELECT task FROM visits WHERE state = 'failed'"
+        failed = "SELECT task FROM visits WHERE state = 'failed' OR stale NOT NULL"
         self._writer.run(f"UPDATE scrapy_requests SET is_done = 0 WHERE task IN ({failed})")
 
     def still_queued(self) -> list[tuple[str, str]]:
@@ -118,5 +127,6 @@ class ScrapyItems:
         return self._writer.rows("""
             SELECT item, typed FROM items WHERE scrapy_item IS NULL
             AND task NOT IN (SELECT task FROM scrapy_requests WHERE task AND NOT is_done)
+            AND task NOT IN (SELECT task FROM visits WHERE outdated OR stale NOT NULL)
             ORDER BY id
         """)

@@ -2,8 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from linksieve.core.rules.verdicts import State, Step, Verdict
 from linksieve.core.store.reader import Reader
@@ -59,20 +59,6 @@ class Waiting(NamedTuple):
     task: int
 
 
-class VerdictSink(Protocol):
-    """Where verdicts go: a crawl file, or nowhere in a dry run."""
-
-    def add_task(self, task: int, url: str, variant: str, request_url: str | None) -> None: ...
-    def add_verdict(self, *row: object) -> None: ...
-    def add_link_verdict(
-        self, source: int, position: int, target: int, why: str | None
-    ) -> None: ...
-    def add_to_totals(self, more: Mapping[Verdict, int]) -> None: ...
-    def set_node(self, task: int, node: int) -> None: ...
-    def clear_verdicts(self) -> None: ...
-    def flush(self) -> None: ...
-
-
 def last_id(reader: Reader) -> int:
     return reader.value("SELECT max(id) FROM tasks") or 0
 
@@ -89,13 +75,6 @@ def with_ids(reader: Reader, ids: Sequence[int]) -> Iterator[TaskRow]:
 def claims(reader: Reader) -> dict[int, str]:
     sql = "SELECT task, claim FROM visits CROSS JOIN verdicts USING (task) WHERE claim NOT NULL"
     return dict(reader.rows(sql))
-
-
-def shown_states(reader: Reader) -> dict[int, State]:
-    """The tasks whose response readers see."""
-    sql = "SELECT task, state FROM visited JOIN verdicts USING (task) WHERE state != 'skipped'"
-    states: dict[State, State] = {}
-    return {task: states.setdefault(state, state) for task, state in reader.rows(sql)}
 
 
 def visited_ids(reader: Reader) -> list[int]:
@@ -124,6 +103,12 @@ def waiting_origins(reader: Reader) -> Iterator[str]:
     origin = ""
     while origin := reader.value(f"SELECT min(origin) {_WAITING} AND origin > ?", origin):
         yield origin
+
+
+def held_origins(reader: Reader) -> list[str]:
+    """Those with a task that is queued for a reason of its own."""
+    sql = "SELECT DISTINCT origin FROM verdicts WHERE state = 'queued' AND reason NOT NULL"
+    return [origin for (origin,) in reader.rows(sql)]
 
 
 def waiting(reader: Reader, origin: str, first: Waiting, most: int) -> list[Waiting]:

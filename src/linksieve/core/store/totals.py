@@ -13,6 +13,7 @@ from linksieve.core.store.tasks import count_waiting
 COUNTING = """
     SELECT state, coalesce(reason, '') AS reason, coalesce(detail, '') AS detail, count(*) AS urls
     FROM verdicts WHERE node = task GROUP BY 1, 2, 3"""
+_IS_VISITED = "EXISTS (SELECT 1 FROM visited v WHERE v.task = i.task)"
 _RAISED = "(source GLOB 'callback*' OR source = 'spider rules')"
 
 
@@ -98,21 +99,11 @@ def first_dead_end(reader: Reader) -> tuple[str, str, str] | None:
     return row or None
 
 
-def stale_pages(reader: Reader) -> int:
-    sql = "SELECT count(*) FROM visits CROSS JOIN visited USING (task) WHERE stale NOT NULL"
-    return int(reader.value(sql))
-
-
-def changes(reader: Reader) -> dict[str, int]:
-    sql = """SELECT change, count(*) FROM visits CROSS JOIN visited USING (task)
-             WHERE change NOT NULL AND node = task GROUP BY 1"""
-    return dict(reader.rows(sql))
-
-
-def unlinked_pages(reader: Reader) -> int:
-    sql = """SELECT count(*) FROM visits v WHERE outdated AND state != 'skipped'
-             AND NOT EXISTS (SELECT 1 FROM verdicts j WHERE j.task = v.task)"""
-    return int(reader.value(sql))
+def stale_pages(reader: Reader, *, but: str = "") -> int:
+    """`but` is a failure that does not count."""
+    sql = """SELECT count(*) FROM visits CROSS JOIN visited USING (task)
+             WHERE stale NOT NULL AND stale != ?"""
+    return int(reader.value(sql, but))
 
 
 def links_by_rule(reader: Reader) -> dict[int, int]:
@@ -152,16 +143,24 @@ def a_url_to_explain(reader: Reader) -> str | None:
 
 
 def has_items(reader: Reader) -> bool:
-    return bool(reader.value("SELECT 1 FROM items"))
+    return bool(reader.value(f"SELECT 1 FROM items i WHERE NOT task OR {_IS_VISITED}"))
+
+
+def has_page(reader: Reader, *, counts_files: bool) -> bool:
+    """With `counts_files`, any other answer or an item will do, as for a spider."""
+    found = states(reader)
+    return bool(found["fetched"] or (counts_files and (found["not_html"] or has_items(reader))))
 
 
 def callback_error(reader: Reader) -> str | None:
     """The first, unless some callback gave an item and did not raise."""
-    error: str | None = reader.value(f"SELECT message FROM problems WHERE {_RAISED}")
+    sql = f"SELECT message FROM problems i WHERE {_RAISED} AND (task IS NULL OR {_IS_VISITED})"
+    error: str | None = reader.value(sql)
     # An item with no page is from `start`, unless the spider reads local files.
     sql = f"""
-        SELECT 1 FROM items LEFT JOIN visits USING (task)
-        WHERE iif(task, state != 'failed', NOT EXISTS (SELECT 1 FROM visits))
+        SELECT 1 FROM items i LEFT JOIN visits USING (task) WHERE iif(
+            task, state != 'failed' AND stale IS NULL AND {_IS_VISITED},
+            NOT EXISTS (SELECT 1 FROM visits))
         AND task NOT IN (SELECT task FROM problems WHERE task NOT NULL AND {_RAISED})"""
     return None if error and reader.value(sql) else error
 

@@ -3,27 +3,27 @@
 import copy
 import json
 import math
+import sqlite3
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from linksieve.core.parse.facts import PageFacts
 from linksieve.core.parse.records import PageProblem
 from linksieve.core.rules.redactor import Redactor
 from linksieve.core.rules.verdicts import Verdict
-from linksieve.core.store import content, database
+from linksieve.core.store import database, page_versions, past
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Meta, Notes, OriginFacts, Seed, StoredCopy, StoredLinks
-from linksieve.core.store.schema import VISIT_COLUMNS
+from linksieve.core.store.schema import OF_A_PAGE, VISIT_COLUMNS
+from linksieve.core.system import make_private
 
 _visit_values = attrgetter(*VISIT_COLUMNS)
-_OF_A_VISIT = {
-    **dict.fromkeys(("links", "link_verdicts", "assets", "fragment_links"), "source"),
-    **dict.fromkeys(("bodies", "anchors", "items", "problems"), "task"),
-}
+_OF_A_VISIT = OF_A_PAGE | {"link_verdicts": "source", "problems": "task"}
 
 
 class _Batch:
@@ -41,10 +41,13 @@ class _Batch:
 class Writer(Reader):
     """Always inside a transaction. Anything not committed is lost as a whole, never in part."""
 
-    def __init__(self, path: Path, redactor: Redactor | None = None) -> None:
+    def __init__(
+        self, path: Path, redactor: Redactor | None = None, db: sqlite3.Connection | None = None
+    ) -> None:
         """A page's facts come redacted. `redactor` is for all else that a site has a say in."""
         self._redactor = redactor or Redactor()
-        super().__init__(database.open_for_writing(path, private=self._redactor.logged_in), path)
+        is_private = self._redactor.logged_in
+        super().__init__(db or database.open_for_writing(path, private=is_private), path)
         link_columns = "source position target anchor_text"
         self._tasks = _Batch("tasks", "id url variant spelling")
         self._visits = _Batch("visits", f"task change {' '.join(VISIT_COLUMNS)}")
@@ -57,9 +60,27 @@ class Writer(Reader):
         self._verdicts = _Batch("verdicts", f"task node {standing} parent claim origin place")
         self._batches = [value for value in vars(self).values() if isinstance(value, _Batch)]
         self._meta: dict[str, Any] = {}
+        self._logged_run = 0
+
+    @classmethod
+    def on_private_copy(cls, reader: Reader) -> Self:
+        """Nothing that it writes reaches the file. Within `snapshot`, it copies that state."""
+        with database.explained(reader.path):
+            return cls(reader.path, db=database.private_copy(reader.db))
 
     def close(self) -> None:
         database.close_after_writing(self.db, self.path)
+
+    # History
+
+    def keep_past(self, run: int) -> None:
+        """From now on, log what this run replaces. A draft is instead compared at its end."""
+        self._logged_run = run
+        past.log_writes(self, run)
+
+    def before_replacing(self, task: int, tables: Iterable[str]) -> None:
+        if self._logged_run:
+            page_versions.add(self, self, self._logged_run, task, tables)
 
     # Facts
 
@@ -67,8 +88,9 @@ class Writer(Reader):
         self._tasks.values += (task, url, variant, request_url)
 
     def add_seed(self, seed: Seed) -> None:
-        sql = "INSERT INTO seeds (task, sitemap, remark) VALUES (?, ?, ?)"
-        self.run(sql, seed.task, seed.sitemap, seed.annotation and seed.annotation.dump())
+        sql = "INSERT INTO seeds (task, sitemap, remark, lastmod) VALUES (?, ?, ?, ?)"
+        remark = seed.annotation and seed.annotation.dump()
+        self.run(sql, seed.task, seed.sitemap, remark, seed.lastmod)
 
     def add_visit(
         self,
@@ -81,7 +103,7 @@ class Writer(Reader):
     ) -> None:
         """`targets` holds the task of each of the page's links."""
         if replaces:
-            content.remember_html(self, task, facts.html)
+            self.before_replacing(task, OF_A_PAGE)
             for table, column in _OF_A_VISIT.items():
                 self.run(f"DELETE FROM {table} WHERE {column} = ?", task)
         self._visits.values += (task, change, *_visit_values(facts))
@@ -111,10 +133,12 @@ class Writer(Reader):
         """The server said 304. Its headers replace the stored ones (RFC 9111, section 4.3.4)."""
         sql = """
             UPDATE visits SET outdated = 0, stale = NULL, stale_since = NULL, failing = NULL,
-                change = ?, etag = coalesce(?, etag), last_modified = coalesce(?, last_modified),
+                change = ?, confirmed_at = ?,
+                etag = coalesce(?, etag), last_modified = coalesce(?, last_modified),
                 headers = coalesce(json_patch(headers, ?), headers, ?)
             WHERE task = ?"""
-        self.run(sql, change, facts.etag, facts.last_modified, facts.headers, facts.headers, task)
+        validators = facts.etag, facts.last_modified
+        self.run(sql, change, time.time(), *validators, facts.headers, facts.headers, task)
 
     def keep_stale_copy(self, task: int, failure: str, status: int | None) -> None:
         """A `status` says that the page is broken, and is 0 if there was no response."""
@@ -214,9 +238,48 @@ class Writer(Reader):
         self.flush()
         for key, value in meta.rows().items():
             if key not in self._meta or self._meta[key] != value:
-                self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
-                self._meta[key] = copy.deepcopy(value)
+                self.set_meta(key, value)
         self.run("COMMIT")
+        self.run("BEGIN IMMEDIATE")
+
+    def set_meta(self, key: str, value: object) -> None:
+        self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
+        self._meta[key] = copy.deepcopy(value)
+
+    def checkpoint(self) -> None:
+        """Commit, and leave nothing in the WAL unless a reader needs it."""
+        with self._between_transactions("COMMIT"):
+            self.row("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def roll_back(self) -> None:
+        with self._between_transactions():
+            self._logged_run = 0
+            for batch in self._batches:
+                batch.values.clear()
+
+    # Copying what has been committed
+
+    def copy_to(self, path: Path) -> None:
+        with self._between_transactions():
+            database.copy(self.db, path)
+
+    def move_to(self, path: Path) -> None:
+        """Go on in a copy."""
+        if self._redactor.logged_in:
+            make_private(path)
+        self.copy_to(path)
+        self.close()
+        self.db, self.path = database.open_for_writing(path), path
+
+    def replace_with(self, other: "Writer") -> None:
+        """In one transaction, so a reader sees either file whole."""
+        with self._between_transactions(), other._between_transactions():
+            other.db.backup(self.db)
+
+    @contextmanager
+    def _between_transactions(self, ending: str = "ROLLBACK") -> Iterator[None]:
+        self.run(ending)
+        yield
         self.run("BEGIN IMMEDIATE")
 
     def run(self, sql: str, *parameters: object) -> None:

@@ -57,7 +57,7 @@ class BuiltFolder(Extension):
         # A build may begin at another page than the last one did.
         plan.replaces_starts = plan.stored.settings.get("site_url") == url
         # Every run reads the whole folder, since it has probably been built anew.
-        plan.restarts_update = not plan.is_new
+        plan.restarts_update = plan.accepts_loss = not plan.is_new
         implied = {"site_url": url, "update": not plan.is_new}
         plan.settings = plan.settings.model_copy(update=implied)
         plan.local_servers[urls.origin_of(url)] = FolderServer(self._folder, plan.settings.max_body)

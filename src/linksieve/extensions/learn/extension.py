@@ -31,9 +31,10 @@ class Learning(Extension):
         writer = self.crawl.store
         self._saved = writer.extension_state(_NAME)
         stored = (LearnedRule(**json.loads(value)) for value in self._saved.values())
-        self._learner = learner = Learner(read_evidence(writer), stored)
+        graph = self.crawl.published or writer  # a draft's graph begins anew
+        self._learner = learner = Learner(read_evidence(graph), stored)
         by_detail = {rule.detail: rule for rule in learner.rules.values()}
-        for url, detail in answers.learned_refusals(writer):
+        for url, detail in answers.learned_refusals(graph):
             if rule := by_detail.get(detail):  # an unfinished update may have withdrawn it
                 learner.refused[learner.evidence.pages[url]] = rule
 

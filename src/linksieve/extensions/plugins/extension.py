@@ -87,7 +87,7 @@ class Plugins(Extension):
             return
         self.crawl.commit()
         meta = self.crawl.plan.meta
-        with closing(self._graph_of(Reader.open(self.crawl.plan.path, "after writing"))) as graph:
+        with closing(self._graph_of(Reader.open(self.crawl.store.path, "after writing"))) as graph:
             stats = graph.get_stats()
             shown: dict[str, Any] = {"graph": graph, "config": meta.settings, "stats": stats}
             shown["pages_crawled"] = stats["scanned_nodes"]

@@ -191,7 +191,7 @@ class Sitemaps(Extension):
             if url is None or "\ufffd" in href:  # its bytes were not in the declared encoding
                 unusable += 1
             elif not listed.is_sitemap:
-                self.crawl.add_seed(self.crawl.redacted(url), sitemap)
+                self.crawl.add_seed(self.crawl.redacted(url), sitemap, listed.lastmod)
                 self._entries += 1
             elif self._may_list(sitemap, url):
                 nested.append(self.crawl.redacted(url))

@@ -3,12 +3,13 @@
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
 from linksieve.core import urls
 from linksieve.core.rules.actions import MAY_HAVE_ACTED, NOT_SENT
 from linksieve.core.rules.readable import readable_escapes
 from linksieve.core.rules.verdicts import LEARNED
-from linksieve.core.store import items, nodes, totals
+from linksieve.core.store import items, nodes, runs, totals
 from linksieve.core.system import shell_word
 from linksieve.core.text import counted, moment
 from linksieve.nutch.loading import NUTCH_RULES
@@ -28,6 +29,7 @@ _STATE_WORDS = {
     "queued": "still queued",
     "skipped": "skipped",
 }
+_CHANGES = ("new", "changed", "gone", "failing", "unchanged")
 _STOPS = {
     None: "It is still running, or was killed. Run the same command to resume.",
     "done": "Nothing is left to crawl.",
@@ -89,9 +91,26 @@ def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
     return words.format(detail=meta.stop_detail, credentials=" and ".join(meta.credentials))
 
 
+def why_unpublished(crawl: StoredCrawl) -> str | None:
+    """If readers do not see what the last run did, the reason."""
+    run = runs.last(crawl.reader)
+    if run is None or run.is_published:
+        return None
+    if run.kind == "crawl":
+        return "The new crawl has no page, so the old one is kept."
+    if run.outcome != runs.HELD_BACK:
+        return f"Run {run.number} has not finished, so readers still see the run before it."
+    return (
+        f"Run {run.number} is held back, and readers still see the last good run, because "
+        f"{run.detail}. If that is right, run it again with --accept-loss."
+    )
+
+
 def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
     """The temporary failures, so that nobody mistakes them for the state of the site."""
     meta = crawl.meta
+    if unpublished := why_unpublished(crawl):
+        yield unpublished
     if meta.reached_nothing:
         yield "The update reached no page, so the stored pages are as they were."
     for origin in meta.shut_out_by[:_SHOWN]:
@@ -147,7 +166,21 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
         yield from _section("Next", _commands(crawl, shell_word(store), counts))
 
 
-def warning_lines(graph: Graph, stops: Collection[str], *, is_kept: bool = True) -> Iterator[str]:
+def summary_data(graph: Graph) -> dict[str, Any]:
+    """The last run, with the number of URLs in each state and the warnings."""
+    crawl = graph.stored
+    run, counts = runs.last(crawl.reader), crawl.counts()
+    warnings = [why_nowhere(crawl), *warning_lines(graph, _STOPS.keys() - {"done"})]
+    return {
+        **(run._asdict() if run else {}),
+        "states": {state: counts[state] for state in _STATE_WORDS},
+        "warnings": list(filter(None, warnings)),
+    }
+
+
+def warning_lines(
+    graph: Graph, stops: Collection[str | None], *, is_kept: bool = True
+) -> Iterator[str]:
     """What is said even where no summary is printed. `stops` are the reasons worth a warning."""
     crawl = graph.stored
     yield from (*action_lines(graph), *problem_lines(graph), *starved_spider_rules(crawl))
@@ -259,11 +292,14 @@ def _reasons(crawl: StoredCrawl, state: str) -> Iterator[str]:
 
 
 def _changes(crawl: StoredCrawl) -> Iterator[str]:
-    changes = totals.changes(crawl.reader)
-    if changes and not crawl.meta.updating:
-        changes["no longer linked"] = totals.unlinked_pages(crawl.reader)
-    if changes:
-        yield ", ".join(f"{count:,} {change}" for change, count in changes.items() if count)
+    run = runs.last(crawl.reader)
+    if not (run and run.is_published and run.kind in runs.UPDATES):
+        return
+    changes = runs.changes_since(crawl.reader, run.base or 0)
+    if counts := [f"{changes[kind]:,} {kind}" for kind in _CHANGES if changes.get(kind)]:
+        yield ", ".join(counts)
+    if changes.get("template"):
+        yield "The template was edited."
 
 
 def _is_large(crawl: StoredCrawl) -> bool:
@@ -297,6 +333,8 @@ def _learned_rules(crawl: StoredCrawl) -> Iterator[str]:
 def _commands(crawl: StoredCrawl, store: str, counts: Counter[str]) -> Iterator[str]:
     example = totals.a_url_to_explain(crawl.reader) or crawl.meta.start_urls[0]
     yield f"linksieve explain {store} {shell_word(example) if len(example) < 200 else 'URL'}"
+    if (run := runs.last(crawl.reader)) and run.is_published and run.kind in runs.UPDATES:
+        yield f"linksieve diff {store}"
     if counts["fetched"]:
         yield f"linksieve audit {store} --html report.html"
     if counts["failed"]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
@@ -14,6 +15,7 @@ from linksieve.core.rules.sieve import Sieve
 from linksieve.core.rules.verdicts import LEARNED, WAITING
 from linksieve.core.settings.model import Settings
 from linksieve.core.store.totals import StoredVerdict, verdicts
+from linksieve.core.store.writer import Writer
 from linksieve.core.text import counted
 from linksieve.extensions.plugins import PLUGIN_NAMES
 from linksieve.nutch.loading import NUTCH_RULES, chosen_nutch
@@ -35,24 +37,16 @@ class WhatIf:
     caveats: list[str]
 
 
-class _Nowhere:
-    """A sink that keeps nothing."""
-
-    def add_task(self, *row: object) -> None: ...
-    def set_node(self, *row: object) -> None: ...
-    def add_to_totals(self, *row: object) -> None: ...
-    def clear_verdicts(self) -> None: ...
-    def flush(self) -> None: ...
-    def add_verdict(self, *row: object) -> None: ...
-    def add_link_verdict(self, *row: object) -> None: ...
-
-
-def dry_run(crawl: StoredCrawl, sieve: Sieve, settings: Settings) -> Judge:
-    judge = Judge(crawl.reader, _Nowhere(), sieve, settings, replace(crawl.meta), in_memory=True)
-    judge.replay(with_copies=crawl.meta.refreshing)
-    judge.settle()
-    judge.table.save()
-    return judge
+@contextmanager
+def dry_run(crawl: StoredCrawl, sieve: Sieve, settings: Settings) -> Iterator[Judge]:
+    """A judge that has replayed a private copy of the file."""
+    with closing(Writer.on_private_copy(crawl.reader)) as copy:
+        judge = Judge(copy, sieve, settings, replace(crawl.meta))
+        judge.replay(with_copies=crawl.meta.refreshing)
+        judge.table.load_all()  # so that every queued task gets its reason
+        judge.settle()
+        judge.table.load_all()
+        yield judge
 
 
 def rules_over(crawl: StoredCrawl, given: Settings) -> tuple[Settings, Sieve, list[str]]:
@@ -67,8 +61,7 @@ def rules_over(crawl: StoredCrawl, given: Settings) -> tuple[Settings, Sieve, li
 
 def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:
     settings, sieve, left_out = rules_over(crawl, given)
-    with crawl.reader.snapshot():
-        judge = dry_run(crawl, sieve, settings)
+    with crawl.reader.snapshot(), dry_run(crawl, sieve, settings) as judge:
         before = verdicts(crawl.reader)
         edges_gained, edges_lost = _edge_changes(crawl, judge, settings)
 
@@ -82,7 +75,7 @@ def what_if(crawl: StoredCrawl, given: Settings) -> WhatIf:
     lost: dict[str, dict[str, None]] = {}
     for url, record in is_in.items():
         if url not in was_in:
-            gained.setdefault(_why_gained(record, before), []).append(url)
+            gained.setdefault(_why_gained(record, before, sieve), []).append(url)
     for task, old in before.items():
         record = table.get(task)
         if _counts(old.state, old.reason) and record.url not in is_in:
@@ -125,9 +118,9 @@ def _held_back(
             judge.leases.take(record)
 
 
-def _why_gained(record: UrlRecord, before: dict[int, StoredVerdict]) -> str:
-    ruling = record.ruling
-    if ruling and ruling.rule and ruling.rule.should_scan:
+def _why_gained(record: UrlRecord, before: dict[int, StoredVerdict], sieve: Sieve) -> str:
+    ruling = record.ruling_by(sieve)
+    if ruling.rule and ruling.rule.should_scan:
         return f"now admitted by {ruling.label}"
     if old := before.get(record.id):
         return f"no longer stopped by {old.reason}: {old.detail}"

@@ -1,4 +1,4 @@
-"""A crawl's pages as Markdown: the rows of `export markdown`, and of `export gone`."""
+"""A crawl's pages as Markdown: the rows of `export markdown`."""
 
 import heapq
 import re
@@ -6,15 +6,15 @@ import time
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple
 
 import xxhash
 
 from linksieve.core import urls
 from linksieve.core.errors import InputError, LinksieveWarning
 from linksieve.core.parse import directives
-from linksieve.core.store import content
+from linksieve.core.store import content, fates
 from linksieve.core.store.content import StoredPage
 from linksieve.core.store.reader import Reader
 from linksieve.core.text import counted
@@ -33,7 +33,6 @@ _SURVEYED = 100  # pages sampled from a site, and from each top folder, to find 
 _LINK_TARGET = re.compile(r"(?<=\])\(<?(?:https?|ftp|mailto|tel):[^\s\]]*\)")
 _FACTS = ("url", "title", "description", "language", "fetched_at", "hash", "text_hash")
 _CHUNK_COLUMNS: Columns = {"chunk": int, "headings": str, "link": str}
-_GONE_COLUMNS: Columns = {"url": str, "why": str}
 
 
 class Converted(NamedTuple):
@@ -41,40 +40,48 @@ class Converted(NamedTuple):
     chunks: list[Chunk]  # one, unless the page is split
 
     @property
+    def markdown(self) -> str:
+        return "\n".join(chunk.markdown for chunk in self.chunks)
+
+    @property
+    def labels(self) -> tuple[str | None, ...]:
+        """All that an index would store beside the text."""
+        page = self.page
+        return page.title, page.description, page.language, *(each.link for each in self.chunks)
+
+    @property
     def fingerprint(self) -> str:
         """A hash of everything that a search index would store."""
-        return _hash(ascii((self.page.title, self.page.description, self.chunks)))
+        return _hash(ascii((self.labels, self.chunks)))
 
 
 class Corpus:
-    """The pages of a crawl as they are, or as they were before its last update."""
-
-    def __init__(self, reader: Reader, options: ContentOptions, *, previous: bool = False) -> None:
-        self._reader, self._options, self._previous = reader, options, previous
+    def __init__(self, reader: Reader, options: ContentOptions) -> None:
+        self.reader, self._options = reader, options
         keep, drop = _parsed("--keep", options.keep), _parsed("--drop", options.drop)
         self._rules = ContentRules(options.everything, keep, drop)
         self._template_of_group = cache(self._survey)
         self.left_out: dict[str, str] = {}  # why a URL is not indexable
-        self.matched: set[str] = set()  # the selectors that have found something
+        self._matched: set[str] = set()  # the selectors that have found something
 
     def pages(self) -> Iterator[StoredPage]:
-        return content.pages(self._reader, previous=self._previous)
+        return content.pages(self.reader)
 
     def converted(self, skipped: Container[int] = ()) -> Iterator[Converted]:
         texts: set[str] = set()
         for page in self.pages():
-            if page.id in skipped or (html := self._html(page)) is None:
+            if page.id in skipped or not page.has_html:
                 continue
             if self._options.indexable and (why := self._why_not_indexed(page)):
                 self.left_out[page.url] = why
                 continue
-            parts = self._convert(page, html)
+            converted = self.convert(page)
             if self._options.indexable:
-                if (text := text_hash(" ".join(part.markdown for part in parts))) in texts:
+                if (text := text_hash(converted.markdown)) in texts:
                     self.left_out[page.url] = "copy"
                     continue
                 texts.add(text)
-            yield Converted(page, parts)
+            yield converted
 
     def template_for(self, page: StoredPage) -> Template:
         if self._options.everything:
@@ -84,12 +91,22 @@ class Corpus:
         is_part = len(self._groups[folder]) < len(self._groups[site])
         return template | self._template_of_group(folder) if is_part else template
 
-    def _convert(self, page: StoredPage, html: str) -> list[Chunk]:
-        found = main_content(html, page.url, self._rules, self.template_for(page))
-        self.matched.update(selector.source for selector in found.matched)
+    def convert(self, page: StoredPage) -> Converted:
+        found = main_content(self._html(page), page.url, self._rules, self.template_for(page))
+        self._matched.update(selector.source for selector in found.matched)
         if self._options.chunks:
-            return chunks.split(found.body, page.url, found.base_url)
-        return [Chunk([], page.url, render(found.body, page.url, found.base_url))]
+            return Converted(page, chunks.split(found.body, page.url, found.base_url))
+        return Converted(page, [Chunk([], page.url, render(found.body, page.url, found.base_url))])
+
+    def report(self, *, has_seen_all: bool) -> None:
+        """Warn of the pages that were left out, and of the selectors that found nothing."""
+        if reasons := Counter(self.left_out.values()):
+            counts = ", ".join(f"{count:,} {why}" for why, count in reasons.items())
+            _warn(f"left out as not indexable: {counts}")
+        for flag, selectors in (("--keep", self._options.keep), ("--drop", self._options.drop)):
+            for selector in selectors if has_seen_all else ():
+                if selector.strip() not in self._matched:
+                    _warn(f"{flag} '{selector}' matched nothing on any page")
 
     def _why_not_indexed(self, page: StoredPage) -> str | None:
         if _is_noindex(page):
@@ -119,8 +136,8 @@ class Corpus:
             return Template()
         return Template.of(filter(None, map(self._html, sample)))
 
-    def _html(self, page: StoredPage) -> str | None:
-        return content.html_of(self._reader, page, previous=self._previous)
+    def _html(self, page: StoredPage) -> str:
+        return self.reader.html_of(page.id) or ""
 
 
 def markdown_of(html: str, url: str) -> str:
@@ -130,40 +147,41 @@ def markdown_of(html: str, url: str) -> str:
 
 
 def markdown_table(graph: Graph, options: ContentOptions) -> Table:
-    _check_html_was_kept(graph.stored)
-    corpus = Corpus(reader := graph.stored.reader, options)
+    check_html_was_kept(graph.stored)
+    corpus = Corpus(graph.stored.reader, options)
 
     def rows() -> Iterator[Row]:
-        found = _changed(reader, corpus, options) if options.changed else corpus.converted()
-        for page, parts in found:
-            for number, part in enumerate(parts):
-                place = {"chunk": number, "headings": part.headings, "link": part.link}
-                facts = _facts(page, part.markdown)
-                yield facts | (place if options.chunks else {}) | {"markdown": part.markdown}
-        _report(corpus, options)
+        for page in corpus.converted():
+            yield from rows_of(page, options)
+        corpus.report(has_seen_all=True)
 
-    columns: Columns = dict.fromkeys(_FACTS, str)
-    columns |= (_CHUNK_COLUMNS if options.chunks else {}) | {"markdown": str}
-    return Table(rows, lambda: columns, rows)
+    return Table(
+        rows, partial(columns, options), rows, partial(is_gone, graph.stored, corpus.left_out)
+    )
 
 
-def gone_table(graph: Graph, options: ContentOptions) -> Table:
-    """What an index built before the last update should now remove."""
-    reader = graph.stored.reader
-    if options.indexable:
-        _check_html_was_kept(graph.stored)
+def rows_of(page: Converted, options: ContentOptions) -> Iterator[dict[str, Any]]:
+    for number, part in enumerate(page.chunks):
+        place = {"chunk": number, "headings": part.headings, "link": part.link}
+        facts = _facts(page.page, part.markdown)
+        yield facts | (place if options.chunks else {}) | {"markdown": part.markdown}
 
-    def rows() -> Iterator[Row]:
-        gone = {page.url: _why_gone(page) for page in content.gone(reader)}
-        if options.indexable:
-            before, now = (Corpus(reader, options, previous=p) for p in (True, False))
-            indexed = [each.page.url for each in before.converted()]
-            kept = {each.page.url for each in now.converted()}
-            why = gone | now.left_out
-            gone = {url: why[url] for url in indexed if url not in kept and url in why}
-        return ({"url": url, "why": why} for url, why in gone.items())
 
-    return Table(rows, lambda: _GONE_COLUMNS, rows)
+def columns(options: ContentOptions) -> Columns:
+    facts: Columns = dict.fromkeys(_FACTS, str)
+    return facts | (_CHUNK_COLUMNS if options.chunks else {}) | {"markdown": str}
+
+
+def is_gone(crawl: StoredCrawl, left_out: Container[str], url: str) -> bool:
+    """Whether an earlier export of this URL is outdated, and is not that of another crawl."""
+    fate = fates.fate_of(crawl.reader, url)
+    if fate and fate.state in ("fetched", "queued"):
+        return url in left_out
+    if fates.was_requested(crawl.reader, url):
+        return True
+    # After --fresh the file has no trace of it.
+    is_whole = crawl.meta.stop_reason == "done" and crawl.settings.follow_links
+    return is_whole and not crawl.spider.name and not crawl.sieve.ruling(url).first_refusal()
 
 
 def text_hash(markdown: str) -> str:
@@ -173,26 +191,6 @@ def text_hash(markdown: str) -> str:
 
 def _hash(text: str) -> str:
     return xxhash.xxh3_64_hexdigest(text.encode())
-
-
-def _changed(reader: Reader, now: Corpus, options: ContentOptions) -> Iterator[Converted]:
-    """Both versions are converted, so that a change in the boilerplate does not count."""
-    before = Corpus(reader, options, previous=True)
-    # Whether a page is a copy depends on all the others, so then all are converted.
-    untouched = set() if options.indexable else content.untouched(reader)
-    same = {
-        page.id
-        for page in now.pages()
-        if page.id in untouched and now.template_for(page) == before.template_for(page)
-    }
-    earlier = {each.page.id: each.fingerprint for each in before.converted(same)}
-    return (each for each in now.converted(same) if each.fingerprint != earlier.get(each.page.id))
-
-
-def _why_gone(page: content.GonePage) -> str:
-    if page.status and page.status >= 300:
-        return f"status {page.status}"
-    return page.reason or page.state or "not linked"
 
 
 def _parsed(flag: str, selectors: tuple[str, ...]) -> list[Selector]:
@@ -218,22 +216,12 @@ def _groups_of(url: str) -> tuple[str, str]:
     return site, f"{site}/{top if below else ''}"
 
 
-def _check_html_was_kept(crawl: StoredCrawl) -> None:
+def check_html_was_kept(crawl: StoredCrawl) -> None:
     pages, kept = crawl.counts()["fetched"], content.count_pages_with_html(crawl.reader)
     if pages and not kept:
         raise InputError(f"{crawl.reader.path} has no HTML; run its crawl again with --keep-html")
     if kept < pages:
         _warn(f"left out: {counted(pages - kept, 'page')} crawled without --keep-html")
-
-
-def _report(corpus: Corpus, options: ContentOptions) -> None:
-    if reasons := Counter(corpus.left_out.values()):
-        counts = ", ".join(f"{count:,} {why}" for why, count in reasons.items())
-        _warn(f"left out as not indexable: {counts}")
-    for flag, selectors in (("--keep", options.keep), ("--drop", options.drop)):
-        for selector in () if options.changed else selectors:
-            if selector.strip() not in corpus.matched:
-                _warn(f"{flag} '{selector}' matched nothing on any page")
 
 
 def _warn(message: str) -> None:

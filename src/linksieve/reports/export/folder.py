@@ -7,7 +7,7 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import cache
 from operator import itemgetter
@@ -19,18 +19,19 @@ from linksieve.core.errors import InputError
 from linksieve.core.system import DEVICE_NAME, without_length_limit
 from linksieve.core.text import counted
 from linksieve.reports.export.drafts import draft_of, remove_abandoned_drafts
-from linksieve.reports.graph.tables import Row
+from linksieve.reports.graph.tables import Row, Table
 
 # In bytes. With the tag, a name stays near 200, which leaves room in Windows' 260 for the folder.
 _LONGEST_PART = 60
 _LONGEST_FOLDERS = 120
 _TAG_LENGTH = 20  # 100 bits of SHA-256: too many to collide, even on purpose
+_HEAD = re.compile(r'---\nurl: ("https?://(?:[^\0-\x1f"\\]|\\["\\])+")\n')
 # What JSON leaves bare, and YAML refuses or reads as a line break.
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-def write(rows: Iterable[Row], folder: Path | None) -> None:
-    """Write a file for each page, replacing that of an earlier export and no other."""
+def write(table: Table, folder: Path | None) -> None:
+    """Write a file for each page. Replace or remove those of an earlier export, and no other."""
     if folder is None:
         raise InputError("md cannot be printed; say where it goes with -o")
     in_the_way: list[Path] = []
@@ -38,11 +39,12 @@ def write(rows: Iterable[Row], folder: Path | None) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         root = without_length_limit(folder)
-        for url, chunks in itertools.groupby(rows, itemgetter("url")):
+        for url, chunks in itertools.groupby(table.rows(), itemgetter("url")):
             name = file_name(url)
             prepare(root, name.parent)
             others = _write_page(root / name, url, chunks)
             in_the_way += [folder / name.parent / other.name for other in others]
+        _remove_gone(root, table.is_gone)
     except OSError as error:
         raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
     if in_the_way:
@@ -102,7 +104,7 @@ def _prepare_folder(root: Path, folder: PurePosixPath) -> None:
 def _write_page(path: Path, url: str, chunks: Iterable[Row]) -> list[Path]:
     """Write all of a page's chunks or none. Returns any unrelated files that are in the way."""
     texts = {_chunk_path(path, row.get("chunk", 0)): _text(row) for row in chunks}
-    if others := [file for file in texts if os.path.lexists(file) and not _is_export(file, url)]:
+    if others := [file for file in texts if os.path.lexists(file) and _url_in(file) != url]:
         return others
     with ExitStack() as drafts:
         for file, text in texts.items():
@@ -110,7 +112,7 @@ def _write_page(path: Path, url: str, chunks: Iterable[Row]) -> list[Path]:
     # An earlier export may have split the page into more.
     later = (_chunk_path(path, number) for number in itertools.count(len(texts)))
     for file in itertools.takewhile(os.path.lexists, later):
-        if _is_export(file, url):
+        if _url_in(file) == url:
             file.unlink()
     return []
 
@@ -119,15 +121,33 @@ def _chunk_path(page: Path, number: int) -> Path:
     return page.with_stem(f"{page.stem}~{number}") if number else page
 
 
-def _is_export(file: Path, url: str) -> bool:
-    """Whether an export of this page wrote the file, going by its front matter."""
+def _remove_gone(root: Path, is_gone: Callable[[str], bool]) -> None:
+    """A copy that the user gave another name or place stays."""
+    for folder, _, names in os.walk(root, topdown=False):
+        for file in (Path(folder, name) for name in names if name.endswith(".md")):
+            if (url := _url_in(file)) and is_gone(url):
+                page = root / file_name(url)
+                is_chunk = re.fullmatch(rf"{re.escape(page.stem)}~[0-9]+", file.stem)
+                if file == page or (is_chunk and file.parent == page.parent):
+                    file.unlink()
+                    _remove_if_empty(file.parent, root)
+
+
+def _remove_if_empty(folder: Path, root: Path) -> None:
+    while folder != root and not any(folder.iterdir()):
+        folder.rmdir()
+        folder = folder.parent
+
+
+def _url_in(file: Path) -> str | None:
+    """The page of which this file is an export, going by its front matter."""
     if file.is_symlink() or not file.is_file():
-        return False
+        return None
     with file.open(encoding="utf-8", errors="replace") as lines:
-        if [lines.readline(), lines.readline()] != ["---\n", f"url: {_yaml(url)}\n"]:
-            return False
+        found = _HEAD.fullmatch(lines.readline(4) + lines.readline())
         fields = itertools.takewhile(lambda line: line != "---\n", lines)
-        return any(line.startswith("hash: ") for line in fields)
+        is_export = found and any(line.startswith("hash: ") for line in fields)
+        return json.loads(found[1]) if found and is_export else None
 
 
 def _text(row: Row) -> str:

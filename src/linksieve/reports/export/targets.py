@@ -15,7 +15,7 @@ from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.tables import TABLES, Table
 
 OF_AUDIT = ("findings", "redirects")  # their tables are in audit/tables.py
-_ROWS = (*TABLES, *OF_AUDIT, "markdown", "gone")
+_ROWS = (*TABLES, *OF_AUDIT, "markdown", "changes", "gone")
 EXPORTS = (*_ROWS, "graph")
 _DEFAULTS = ContentOptions()
 
@@ -58,7 +58,7 @@ FORMATS = (
     Format(("xml",), ("items",), _text(formats.write_xml)),
     Format(("graphml",), ("graph",), write_graph=networks.write_graphml),
     Format(("dot", "gv"), ("graph",), write_graph=networks.write_dot),
-    Format(("md",), ("markdown",), lambda table, out: folder.write(table.rows(), out)),
+    Format(("md",), ("markdown",), folder.write),
 )
 _BY_NAME = {name: each for each in FORMATS for name in each.names}
 
@@ -86,7 +86,12 @@ def choose_format(what: str, out: Path | None, asked: str | None) -> Format:
 
 
 def export(
-    graph: Graph, what: str, chosen: Format, out: Path | None, options: ContentOptions = _DEFAULTS
+    graph: Graph,
+    what: str,
+    chosen: Format,
+    out: Path | None,
+    options: ContentOptions = _DEFAULTS,
+    since: int | None = None,
 ) -> None:
     """Write to `out`, or to standard output for None."""
     with graph.stored.reader.snapshot():
@@ -94,12 +99,18 @@ def export(
             with formats.text_output(out) as text:
                 chosen.write_graph(graph, text)
         elif chosen.write_table:
-            chosen.write_table(_table(graph, what, options), out)
+            chosen.write_table(_table(graph, what, options, since), out)
 
 
-def _table(graph: Graph, what: str, options: ContentOptions) -> Table:
-    if what in TABLES:
+def _table(graph: Graph, what: str, options: ContentOptions, since: int | None) -> Table:
+    if what in TABLES and since is None:
         return graph.table(what)
-    from linksieve.reports.export import corpus  # the HTML parser is slow to import
+    from linksieve.reports.export import changes, corpus  # the HTML parser is slow to import
 
-    return (corpus.markdown_table if what == "markdown" else corpus.gone_table)(graph, options)
+    if what == "items":
+        return changes.item_feed(graph, since or 0)
+    if what == "changes":
+        return changes.page_feed(graph, since or 0, options)
+    if what == "gone":
+        return changes.gone_table(graph, options)
+    return (changes.changed_table if options.changed else corpus.markdown_table)(graph, options)

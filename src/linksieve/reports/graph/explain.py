@@ -6,8 +6,8 @@ from linksieve.core import urls
 from linksieve.core.errors import InputError
 from linksieve.core.rules.robots import Robots
 from linksieve.core.rules.tokens import without_tokens
-from linksieve.core.rules.verdicts import REDIRECT
-from linksieve.core.store import history
+from linksieve.core.rules.verdicts import REDIRECT, REQUESTED
+from linksieve.core.store import fates, schedule
 from linksieve.core.text import moment
 from linksieve.reports.graph.stored import StoredCrawl
 
@@ -30,6 +30,8 @@ class Explanation:
     # For an unseen URL, similar known URLs that the user may have meant.
     nearest: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    # When an update with `due` will next request it. None before the crawl's first update.
+    due: str | None = None
 
 
 def explain(crawl: StoredCrawl, typed: str) -> Explanation:
@@ -37,18 +39,18 @@ def explain(crawl: StoredCrawl, typed: str) -> Explanation:
     if url is None:
         raise InputError(f"'{typed}' is not an http or https URL")
     reader = crawl.reader
-    fate = history.fate_of(reader, url)
+    fate = fates.fate_of(reader, url)
     if fate is None and crawl.meta.credentials:
-        fate = history.fate_of(reader, url := without_tokens(url))
+        fate = fates.fate_of(reader, url := without_tokens(url))
     if fate is None and isinstance(rewritten := crawl.sieve.rewrite(url, "a"), str):
-        fate = history.fate_of(reader, url := urls.identity(rewritten))
+        fate = fates.fate_of(reader, url := urls.identity(rewritten))
     if fate is None:
         return _unseen(crawl, url)
     links = list(crawl.links_to(url))
-    path = history.path_to(reader, url)
+    path = fates.path_to(reader, url)
     if not path and (reached := [link for link in links if link.source_depth is not None]):
         nearest = min(reached, key=lambda link: link.source_depth or 0)
-        path = [*history.path_to(reader, nearest.source), url]
+        path = [*fates.path_to(reader, nearest.source), url]
     referrers = (link.source for link in links if link.source != url or link.kind == REDIRECT)
     return Explanation(
         url,
@@ -59,11 +61,22 @@ def explain(crawl: StoredCrawl, typed: str) -> Explanation:
         path,
         fate.depth,
         fate.status,
-        problems=[f"{each.source}: {each.message}" for each in history.problems_of(reader, url)],
+        problems=[f"{each.source}: {each.message}" for each in fates.problems_of(reader, url)],
+        due=_due(crawl, fate),
     )
 
 
-def _story(crawl: StoredCrawl, url: str, fate: history.Fate) -> str:
+def _due(crawl: StoredCrawl, fate: fates.Fate) -> str | None:
+    visit = schedule.next_visit(crawl.reader, fate.id, crawl.settings.max_age * schedule.DAY)
+    if visit is None or fate.state not in REQUESTED:
+        return None
+    if fate.depth == 0 or fate.stale:
+        return "in every update" if fate.depth == 0 else "in the next update"
+    sooner = ", or when its lastmod in the sitemap moves" if visit.follows_sitemap else ""
+    return f"from {moment(visit.due_at)}{sooner}"
+
+
+def _story(crawl: StoredCrawl, url: str, fate: fates.Fate) -> str:
     """For a URL that was not skipped: what happened to it, and which rules admitted it."""
     parts = [fate.detail] if fate.detail else []
     if fate.stale:
@@ -73,10 +86,10 @@ def _story(crawl: StoredCrawl, url: str, fate: history.Fate) -> str:
         parts += [f"redirects to {hop.target}" for hop in crawl.links(url) if hop.kind == REDIRECT]
     elif fate.state == "queued" and not fate.detail:
         parts.append("waiting in the queue")
-    sitemaps = history.sitemaps_of(crawl.reader, url)
+    sitemaps = fates.sitemaps_of(crawl.reader, url)
     parts += [f"listed in {sitemap}" if sitemap else "a start URL" for sitemap in sitemaps]
     # A link from an earlier run may name a rule that the spider no longer has.
-    labels, rules = crawl.spider.rules, history.link_rules_of(crawl.reader, url)
+    labels, rules = crawl.spider.rules, fates.link_rules_of(crawl.reader, url)
     parts += [f"matched by {labels[rule]}" for rule in rules if rule < len(labels)]
     ruling = crawl.sieve.ruling(url)
     if ruling.rule:
@@ -97,7 +110,7 @@ def _unseen(crawl: StoredCrawl, url: str) -> Explanation:
     else:
         would = f"admit it, by {ruling.label}" if ruling.rule else "admit it"
     reason, story = None, "no crawled page links to it"
-    if history.was_requested(crawl.reader, url):
+    if fates.was_requested(crawl.reader, url):
         reason = "unlinked"
         story = "an earlier run requested it, but no crawled page now links to it"
     detail = f"{story}; the rules would {would}"
@@ -105,7 +118,7 @@ def _unseen(crawl: StoredCrawl, url: str) -> Explanation:
 
 
 def _robots_line(crawl: StoredCrawl, url: str) -> str | None:
-    content, settings = history.robots_of(crawl.reader, urls.origin_of(url)), crawl.settings
+    content, settings = fates.robots_of(crawl.reader, urls.origin_of(url)), crawl.settings
     return Robots(content, settings.user_agent).refuses(url) if settings.respect_robots else None
 
 
@@ -113,7 +126,7 @@ def _nearest(crawl: StoredCrawl, url: str) -> list[str]:
     """Known URLs that differ only in scheme, www., case, a final slash, index.html or the query."""
     wanted = _loosely(url)
     ending = wanted.rpartition("/")[2].removeprefix("www.")
-    alike = [each for each in history.urls_with(crawl.reader, ending) if _loosely(each) == wanted]
+    alike = [each for each in fates.urls_with(crawl.reader, ending) if _loosely(each) == wanted]
     query = url.partition("?")[2].lower()
     alike.sort(key=lambda known: known.partition("?")[2].lower() != query)
     return alike[:_MOST_NEAREST]

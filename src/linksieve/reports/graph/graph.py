@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 
 from linksieve.core.errors import InputError
 from linksieve.core.rules.verdicts import REQUESTED, State
-from linksieve.core.store import nodes
+from linksieve.core.store import nodes, runs
 from linksieve.core.store.database import Occasion
 from linksieve.core.store.nodes import Node, Problem
 from linksieve.core.store.reader import Reader
+from linksieve.core.store.runs import PageEvent, Run
 from linksieve.core.text import suggestion
 from linksieve.reports.graph import frames, tables
 from linksieve.reports.graph.diff import Change, differences
 from linksieve.reports.graph.explain import Explanation, explain
+from linksieve.reports.graph.history import after_run
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.graph.values import Edge, Rows
 
@@ -138,6 +140,24 @@ class Graph:
     def diff(self, other: "Graph") -> list[Change]:
         """What changed from this crawl, the older, to `other`."""
         return list(differences(self.stored, other.stored))
+
+    @property
+    def runs(self) -> Sequence[Run]:
+        """Those that the file keeps, the oldest first."""
+        return runs.kept(self.stored.reader)
+
+    def history(self, url: str) -> list[PageEvent]:
+        """What each kept run changed at this URL."""
+        explained = self.explain(url)
+        events = list(runs.events_of(self.stored.reader, explained.url))
+        if not events and explained.state == "unseen" and not explained.reason:
+            hint = f"; did you mean {explained.nearest[0]}?" if explained.nearest else ""
+            raise InputError(f"the crawl has never met {explained.url}{hint}")
+        return events
+
+    def as_of(self, run: int) -> "Graph":
+        """The crawl as it was after one of its kept runs. It is read from a temporary copy."""
+        return Graph(after_run(self.stored.reader, run))
 
     def to_networkx(self) -> "networkx.DiGraph[str]":
         with self.stored.reader.snapshot():

@@ -60,6 +60,8 @@ class Table:
     rows: Callable[[], Iterable[Row]]
     columns: Callable[[], Columns]
     flat_rows: Callable[[], Iterable[Row]]
+    # For a folder, once the rows have been read: whether the file of an earlier export is to go.
+    is_gone: Callable[[str], bool] = lambda url: False
 
 
 def page_table(crawl: StoredCrawl) -> Table:

@@ -1,0 +1,99 @@
+"""A draft: the copy of a crawl file in which a run fetches stored pages again.
+
+Readers see nothing of it until it is published, which is one transaction.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from linksieve.core.rules.verdicts import Step
+from linksieve.core.store import database, runs
+from linksieve.core.store.reader import Reader
+from linksieve.core.store.writer import Writer
+
+
+class KeptPage(NamedTuple):
+    task: int
+    parent: int | None
+    depth: int | None
+    level: int
+
+
+def path_of(store: Path) -> Path:
+    return database.beside(store, "-draft")
+
+
+def of_last_run(store: Path) -> Path:
+    """Once a run has ended, the file that has what it did."""
+    return draft if (draft := path_of(store)).exists() else store
+
+
+def can_resume(store: Path, *, if_held_back: bool) -> bool:
+    """Not if the crawl file has since been restored from a backup, or the draft was published."""
+    if not database.holds_crawl(draft := path_of(store)):
+        return False
+    with closing(Reader.open(store)) as published, closing(Reader.open(draft)) as reader:
+        origin, last = runs.last(reader, published=True), runs.last(reader)
+        is_held_back = last is not None and last.outcome == runs.HELD_BACK
+        return origin == runs.last(published, published=True) and is_held_back <= if_held_back
+
+
+def create(store: Path) -> Path:
+    """An empty file that nobody can read who cannot read the crawl file."""
+    database.remove(draft := path_of(store))
+    database.create_like(store, draft)
+    return draft
+
+
+@contextmanager
+def beside_published(draft: Writer, store: Path) -> Iterator[None]:
+    """Let the draft's queries name the crawl file's tables, as in `published.visits`.
+
+    What is written within is committed, unless there is an exception.
+    """
+    draft.run("ATTACH ? AS published", os.fsencode(store.resolve()))
+    try:
+        yield
+        draft.run("COMMIT")
+    finally:
+        draft.db.rollback()
+        draft.run("DETACH published")
+        draft.run("BEGIN IMMEDIATE")
+
+
+def take_over_appended(draft: Writer) -> None:
+    """Items may have been appended to a feed while the draft waited to be resumed."""
+    draft.run("DELETE FROM main.appended")
+    draft.run("INSERT INTO main.appended SELECT * FROM published.appended")
+
+
+# The pages that readers saw when the refresh began, under the present rules
+
+
+def note_pages(draft: Writer, *, rules_changed: bool) -> None:
+    """If it is under way, only those go that a new rule refuses."""
+    draft.flush()
+    if not draft.value("SELECT 1 FROM pages_before"):
+        draft.run("""
+            INSERT INTO pages_before SELECT task, parent, depth, level,
+                state = 'fetched' AND node = task, text_hash, length(text_blocks), 0
+            FROM verdicts JOIN visits USING (task, state) WHERE state != 'skipped'""")
+    elif rules_changed:
+        refused = f"SELECT task FROM verdicts WHERE state = 'skipped' AND step < {Step.FETCH}"
+        draft.run(f"DELETE FROM pages_before WHERE task IN ({refused})")
+
+
+def unreached_pages(draft: Writer) -> Iterator[KeptPage]:
+    """Mark and give those that the graph now lacks, the shallowest first."""
+    draft.flush()
+    draft.run("""UPDATE pages_before SET is_unreached =
+                 NOT EXISTS (SELECT 1 FROM visited v WHERE v.task = pages_before.task)""")
+    sql = "SELECT task, parent, depth, level FROM pages_before WHERE is_unreached ORDER BY level"
+    return map(KeptPage._make, draft.rows(sql))
+
+
+def forget_pages(draft: Writer) -> None:
+    draft.run("DELETE FROM pages_before")

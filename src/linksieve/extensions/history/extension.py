@@ -1,0 +1,52 @@
+"""Reviewing a draft: holding it back, or recording what it changes and replaces."""
+
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.publishing import Draft
+from linksieve.core.settings.model import Settings
+from linksieve.core.store import past, runs, schedule
+from linksieve.extensions.history import loss
+from linksieve.extensions.history.comparison import NOISE, Comparison, PageChange
+
+_MOST_NOISE = 1000  # kinds of block; the latest are kept
+
+
+class History(Extension):
+    """It is the last to review a draft, since it takes for granted that no other objects."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def review(self, draft: Draft) -> str | None:
+        if objection := loss.objection(draft.writer, self._settings, draft.meta):
+            return objection
+        self._record(draft)
+        return None
+
+    def _record(self, draft: Draft) -> None:
+        writer, published, _, run = draft
+        comparison = Comparison(published, writer, self._settings.ignore_changes)
+        for page in comparison.pages():
+            version = page.new or page.old
+            assert version
+            details = {"changes": page.changes, "lines": page.lines}
+            runs.add_change(writer, run.number, version.task, _kind_of(page), details)
+        if edits := comparison.template_edits:
+            lines = [line for edit in edits for line in edit.lines]
+            runs.add_change(writer, run.number, runs.WHOLE_SITE, "template", {"lines": lines})
+        runs.mark_unchanged(writer, run.base or 0)
+        past.log_differences(writer, published, run.number, comparison.is_only_noise)
+        schedule.note_answers(writer, run.number)
+        noise = dict.fromkeys([*sorted(comparison.noise), *published.meta()[NOISE]])
+        writer.set_meta(NOISE.name, list(noise)[:_MOST_NOISE])
+
+
+def _kind_of(page: PageChange) -> str:
+    """For a page, `new` and `gone` mean what they do in the change feed."""
+    old, new = page.old, page.new
+    if old is None or new is None:
+        return "new" if old is None else "gone"
+    if (old.state == "fetched") != (new.state == "fetched"):
+        return "new" if new.state == "fetched" else "gone"
+    if new.state == "skipped":
+        return "gone"
+    return "failing" if new.failing is not None else "changed"

@@ -1,0 +1,202 @@
+"""What an index has to load and remove: the change feeds, `markdown --changed` and `gone`."""
+
+import heapq
+import json
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache, partial
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+from linksieve.core.errors import InputError, LinksieveWarning
+from linksieve.core.store import content, past, runs
+from linksieve.core.store.reader import Reader
+from linksieve.core.text import json_text
+from linksieve.extensions.history.comparison import Comparison, without_signatures
+from linksieve.reports.export import corpus
+from linksieve.reports.export.corpus import Converted, Corpus
+from linksieve.reports.export.options import ContentOptions
+from linksieve.reports.graph import history
+from linksieve.reports.graph.graph import Graph
+from linksieve.reports.graph.stored import StoredCrawl
+from linksieve.reports.graph.tables import Columns, Row, Table
+
+_FEED_COLUMNS: Columns = {"run": int, "url": str, "change": str}
+_GONE_COLUMNS: Columns = {"url": str, "why": str}
+
+
+class _Span(NamedTuple):
+    before: Reader | None  # None for the time before any run
+    now: Reader
+    run: int
+
+
+def page_feed(graph: Graph, since: int, options: ContentOptions) -> Table:
+    if options.changed:
+        raise InputError("--changed is for markdown; for changes, use --since")
+    corpus.check_html_was_kept(graph.stored)
+
+    def rows() -> Iterator[Row]:
+        with _feed_span(graph.stored.reader, since) as span:
+            if span is None:
+                return
+            changes = _PageChanges(graph.stored, span.before, span.now, options)
+            for change, page in changes.to_load():
+                head = {"run": span.run, "url": page.page.url, "change": change}
+                yield from (head | row for row in corpus.rows_of(page, options))
+            for url, why in changes.to_remove():
+                yield {"run": span.run, "url": url, "change": "gone", "why": why}
+            changes.now.report(has_seen_all=not span.before)
+
+    return Table(rows, lambda: _FEED_COLUMNS | corpus.columns(options) | _GONE_COLUMNS, rows)
+
+
+def item_feed(graph: Graph, since: int) -> Table:
+    """A row has all the items of a page, since an item has no key by which to replace it."""
+
+    def rows() -> Iterator[Row]:
+        with _feed_span(graph.stored.reader, since) as span:
+            if span is None:
+                return
+            for url, change, items in _item_changes(span.before, span.now):
+                head = {"run": span.run, "url": url or None, "change": change}
+                yield head | {"items": list(map(json.loads, items))}
+
+    def flat_rows() -> Iterator[Row]:
+        return ({**row, "items": json_text(row["items"])} for row in rows())
+
+    return Table(rows, lambda: _FEED_COLUMNS | {"items": str}, flat_rows)
+
+
+def changed_table(graph: Graph, options: ContentOptions) -> Table:
+    """The Markdown of the pages that are new or changed since before the last update."""
+    corpus.check_html_was_kept(graph.stored)
+    left_out: set[str] = set()
+
+    def rows() -> Iterator[Row]:
+        with _last_update(graph.stored, options) as changes:
+            for _, page in changes.to_load():
+                yield from corpus.rows_of(page, options)
+            left_out.update(changes.now.left_out)
+            changes.now.report(has_seen_all=False)
+
+    is_gone = partial(corpus.is_gone, graph.stored, left_out)
+    return Table(rows, partial(corpus.columns, options), rows, is_gone)
+
+
+def gone_table(graph: Graph, options: ContentOptions) -> Table:
+    """What an index built before the last update should now remove."""
+    if options.indexable:
+        corpus.check_html_was_kept(graph.stored)
+
+    def rows() -> Iterator[Row]:
+        with _last_update(graph.stored, options) as changes:
+            for _ in changes.to_load() if options.indexable else ():
+                pass  # it finds the pages that are no longer indexable
+            yield from ({"url": url, "why": why} for url, why in changes.to_remove())
+
+    return Table(rows, lambda: _GONE_COLUMNS, rows)
+
+
+class _PageChanges:
+    """Both versions of a page are converted, so that a change in the boilerplate does not count."""
+
+    def __init__(
+        self, crawl: StoredCrawl, before: Reader | None, now: Reader, options: ContentOptions
+    ) -> None:
+        self.now = Corpus(now, options)
+        self._before = Corpus(before, options) if before else None
+        self._options = options
+        self._earlier: dict[int, str] = {}  # the fingerprint of each page that was converted
+        self._comparison = cache(lambda old: Comparison(old, now, crawl.settings.ignore_changes))
+
+    def to_load(self) -> Iterator[tuple[str, Converted]]:
+        before, now = self._before, self.now
+        if before is None:
+            yield from (("new", page) for page in now.converted())
+            return
+        # Whether a page is a copy depends on all the others, so then all are converted.
+        same = set() if self._options.indexable else self._untouched(before)
+        self._earlier = {each.page.id: each.fingerprint for each in before.converted(same)}
+        for each in now.converted(same):
+            earlier = self._earlier.get(each.page.id)
+            if earlier is None:
+                yield "new", each
+            elif earlier != each.fingerprint and not self._is_only_noise(before, each):
+                yield "changed", each
+
+    def to_remove(self) -> Iterator[tuple[str, str]]:
+        """Each URL, and why. With `indexable`, `to_load` has to come first."""
+        for page in self._before.pages() if self._before else ():
+            if self._options.indexable and page.id not in self._earlier:
+                continue
+            why = self.now.left_out.get(page.url) or content.why_gone(self.now.reader, page.url)
+            if why:
+                yield page.url, why
+
+    def _untouched(self, before: Corpus) -> set[int]:
+        now = self.now
+        earlier = {page.id: page.version for page in before.pages()}
+        return {
+            page.id
+            for page in now.pages()
+            if earlier.get(page.id) == page.version
+            and now.template_for(page) == before.template_for(page)
+        }
+
+    def _is_only_noise(self, before: Corpus, new: Converted) -> bool:
+        old = before.convert(content.page(before.reader, new.page.id))
+        is_same = self._comparison(before.reader).is_same_but_for_noise
+        return old.labels == new.labels and is_same(new.page.url, old.markdown, new.markdown)
+
+
+def _item_changes(before: Reader | None, now: Reader) -> Iterator[tuple[str, str, list[str]]]:
+    sides = _sided(before, 0), _sided(now, 1)
+    for url, rows in groupby(heapq.merge(*sides, key=itemgetter(0)), itemgetter(0)):
+        items: tuple[list[str], list[str]] = [], []
+        for _, side, item in rows:
+            items[side].append(item)
+        old, new = (sorted(map(without_signatures, each)) for each in items)
+        if old != new:
+            yield url, "gone" if not new else "changed" if old else "new", items[1]
+
+
+def _sided(reader: Reader | None, side: int) -> Iterator[tuple[str, int, str]]:
+    return ((url, side, item) for url, item in (content.items_by_url(reader) if reader else ()))
+
+
+@contextmanager
+def _feed_span(reader: Reader, since: int) -> Iterator[_Span | None]:
+    """A run that is still writing has no rows yet, or its later pages would never be loaded."""
+    with reader.snapshot(), ExitStack() as copies:
+        published = [run for run in runs.kept(reader) if run.is_published]
+        if is_open := bool(published) and published[-1].pages is None:
+            message = f"run {published.pop().number} has not ended, so its changes are left out"
+            warnings.warn(message, LinksieveWarning, stacklevel=1)
+        last = published[-1].number if published else 0
+        if since and not past.unchanged_since(reader) <= since <= last:
+            raise InputError(
+                f"the changes since run {since} are not known, as {history.kept_runs(reader)}: "
+                "empty the index and load everything, with --since 0"
+            )
+        if since == last:
+            yield None
+            return
+
+        def after(run: int) -> Reader:
+            return copies.enter_context(closing(history.after_run(reader, run)))
+
+        before = after(max(since, published[0].number)) if since else None
+        yield _Span(before, after(last) if is_open else reader, last)
+
+
+@contextmanager
+def _last_update(crawl: StoredCrawl, options: ContentOptions) -> Iterator[_PageChanges]:
+    reader = crawl.reader
+    with reader.snapshot(), ExitStack() as copies:
+        updates = [r for r in runs.kept(reader) if r.is_published and r.kind in runs.UPDATES]
+        base = updates[-1].base if updates else None
+        before = copies.enter_context(closing(history.after_run(reader, base))) if base else None
+        yield _PageChanges(crawl, before, reader, options)

@@ -1,0 +1,36 @@
+"""A crawl as it was after one of its runs."""
+
+from linksieve.core.errors import InputError
+from linksieve.core.store import past, runs
+from linksieve.core.store.reader import Reader
+from linksieve.core.store.writer import Writer
+
+
+def after_run(reader: Reader, run: int) -> Reader:
+    """A private copy of the file, which the caller closes."""
+    with reader.snapshot():
+        numbers = [each.number for each in runs.kept(reader)]
+        if run not in numbers:
+            raise InputError(f"{reader.path} has no run {run}: {kept_runs(reader)}")
+        copy = Writer.on_private_copy(reader)
+    with copy.snapshot():
+        past.undo_after(copy, run)
+    copy.run("COMMIT")
+    return Reader(copy.db, copy.path)
+
+
+def run_before_last(reader: Reader) -> int:
+    """For an update that took several runs, the one before them all."""
+    last = runs.last(reader, published=True)
+    if not (last and last.base):
+        raise InputError(
+            f"{reader.path} has only one run so far: update it, or name another crawl file"
+        )
+    return last.base
+
+
+def kept_runs(reader: Reader) -> str:
+    numbers = [each.number for each in runs.kept(reader)] or [0]
+    if len(numbers) == 1:
+        return f"it has only run {numbers[0]}"
+    return f"it has runs {numbers[0]} to {numbers[-1]}"
