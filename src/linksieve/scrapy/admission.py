@@ -78,6 +78,7 @@ class Admission:
     _reasons: Reasons
     _packer: Packer
     _secrets: ProjectSecrets
+    _is_up_to_date: Callable[[str], bool]
 
     def __post_init__(self) -> None:
         assert self._crawler.engine and self._crawler.spider
@@ -102,10 +103,12 @@ class Admission:
         if url and url not in self._plainly_scheduled and (over := self._rules.over_budget(url)):
             offer.refusal = over
             return offer
+        is_plain = request.method == "GET" and not (request.body or request.dont_filter)
+        if url and is_plain and kind != START and self._is_up_to_date(url):
+            return offer  # it is a link to that page
         if kind != REDIRECT:  # which has the priority of the request that it follows
             request.priority += self._rules.added_priority(request)
         offer.refusal = self._submit(request)
-        is_plain = request.method == "GET" and not (request.body or request.dont_filter)
         if offer.refusal is None:
             offer.scheduled = self._new_exchange(request, key, parent, is_plain=is_plain)
         elif offer.refusal.reason == "duplicate" and is_plain and url in self._plainly_scheduled:

@@ -20,9 +20,15 @@ from linksieve.core.rules.redactor import Redactor
 from linksieve.core.rules.verdicts import Step, Verdict, refusal
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.sieve import sieve_of_crawl
-from linksieve.core.store import database, refresh, totals
+from linksieve.core.store import database, refresh, runs, totals
 from linksieve.core.store.records import Meta, Seed
-from linksieve.core.store.scrapy import NO_TASK, ScrapyItems, ScrapyRequestRow, ScrapyRequests
+from linksieve.core.store.scrapy import (
+    NO_TASK,
+    ScrapyItems,
+    ScrapyRequestRow,
+    ScrapyRequests,
+    is_up_to_date,
+)
 from linksieve.core.system import make_private
 from linksieve.extensions.history import loss
 from linksieve.extensions.history.extension import History
@@ -66,6 +72,8 @@ class CrawlFile:
             stack.callback(self._files.close)
             self._recorder = recorder = self._begin_run(stored, labels)
             self._writer = writer = recorder.writer
+            update = runs.last_update(writer)
+            self.is_due = update is not None and update.kind == "due"
             self._state = writer.extension_state(EXTENSION)
             self._session = recorder.session
             self._check_session()
@@ -84,15 +92,19 @@ class CrawlFile:
         if begins_update:
             database.beside(self.path, "-session").unlink(missing_ok=True)
         recorder = Recorder(files, meta, self.settings, self.sieve)
-        files.begin("update" if begins_update else "resume" if stored else "crawl")
+        has_new_rules = stored is not None and StoredSpider.of(stored.meta).rules != tuple(labels)
+        is_due = self.settings.due and not has_new_rules
+        update = "due" if is_due else "update"
+        files.begin(update if begins_update else "resume" if stored else "crawl")
         refresh.index_verdicts(files.writer)
         if stored is None:
             return recorder
         old = stored.meta
         rules_changed = (old.settings, old[NUTCH_RULES]) != (meta.settings, meta[NUTCH_RULES])
         if begins_update:
-            meta.updating, meta.accepts_loss = True, StoredSpider.of(old).rules != tuple(labels)
-            updates.begin(recorder, rules_changed=rules_changed)
+            meta.updating, meta.accepts_loss = True, has_new_rules
+            max_age = self.settings.max_age if is_due else None
+            updates.begin(recorder, max_age, rules_changed=rules_changed)
             return recorder
         if rules_changed:
             logger.warning(
@@ -141,6 +153,10 @@ class CrawlFile:
         return PackedRequest(row.request, secret)
 
     # The graph
+
+    def skips(self, url: str) -> bool:
+        """Whether an update of what is due takes the stored copy in place of a request."""
+        return self.is_due and self._meta.updating and is_up_to_date(self._writer, url)
 
     def add_start(self, offer: Offer) -> None:
         self._add_seed(offer)

@@ -23,7 +23,7 @@ _TABLES = ("url_rules", "edge_rules")
 _APPLIED_HERE = (
     *("include", "exclude", "nutch_conf", *_COMMA_SEPARATED, *_TABLES),
     *("store", "fresh", "update", "retry_failed", "keep_html", "max_links"),
-    *("max_loss", "accept_loss", "keep_runs"),
+    *("max_loss", "accept_loss", "keep_runs", "due", "max_age"),
 )
 # What Scrapy does itself, under a name of its own. Headers would go to every host, so are left out.
 _HANDED_OVER = {ours: theirs for theirs, ours in SCRAPY_NAMES.items() if ours != "headers"}

@@ -95,6 +95,10 @@ class Replay:
                 counted(self._refused, "item"),
             )
 
+    def export_kept(self) -> None:
+        """Give the feeds the items of the pages that an update did not get anew."""
+        self._export(self._stored.of_kept_pages())
+
     def _on_engine_started(self) -> None:
         self._may_begin = True
 

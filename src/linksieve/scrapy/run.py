@@ -85,7 +85,7 @@ class ScrapyRun:
         self._cookies = SavedCookies(crawler, file, packer)
         duplicates = Duplicates(crawler, project_filter, self._salt)
         self.admission = Admission(
-            crawler, push, self.rules, duplicates, reasons, packer, self.secrets
+            crawler, push, self.rules, duplicates, reasons, packer, self.secrets, file.skips
         )
         pages = PageReader(file.settings, crawler.settings["USER_AGENT"] or "")
         starts, last_position = self._starts, file.items.last_position
@@ -130,6 +130,9 @@ class ScrapyRun:
         is_over &= not (self.error or (reason == "finished" and self.tracker.unfinished))
         objection = self.file.end_update(self.rules.over_budget) if is_over else None
         self.failure = self._why_failed() or objection
+        # Under `scrapy crawl`, a plain update's feeds are those of Scrapy alone.
+        if is_over and (self.file.is_due or not self._job.ends_when_closed):
+            self.replay.export_kept()
 
     def _why_failed(self) -> str | None:
         if self.error:

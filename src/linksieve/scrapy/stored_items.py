@@ -58,6 +58,9 @@ class StoredItems:
         """The items with no record of their first form, as in the files of release 1.1."""
         return map(PackedItem._make, self._table.results_without_source())
 
+    def of_kept_pages(self) -> Iterator[PackedItem]:
+        return map(PackedItem._make, self._table.results_of_kept_pages())
+
     def _redacted(self, results: list[PackedItem]) -> list[PackedItem]:
         if not (redactor := self._redactor()):
             return results

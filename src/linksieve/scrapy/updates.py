@@ -1,6 +1,7 @@
 """An update of a Scrapy crawl. The spider runs from its start in a draft, as ours do."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import closing
 
@@ -13,7 +14,7 @@ from linksieve.core.rules.verdicts import Verdict
 from linksieve.core.store import database, refresh, schedule, totals
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import StoredCopy
-from linksieve.core.store.scrapy import ScrapyRequests, forget_last_crawl
+from linksieve.core.store.scrapy import ScrapyRequests, forget_last_crawl, outdate_ways
 from linksieve.core.store.writer import Writer
 from linksieve.scrapy.exchange import ScrapyExchange
 from linksieve.scrapy.jobs import EXTENSION
@@ -23,13 +24,17 @@ logger = logging.getLogger(__name__)
 _NOT_REQUESTED = "a run that did not get as far as this page"
 
 
-def begin(recorder: Recorder, *, rules_changed: bool) -> None:
+def begin(recorder: Recorder, max_age: float | None, *, rules_changed: bool) -> None:
+    """With `max_age`, only the pages that are due are outdated."""
     recorder.files.turn_to_draft()
     writer = recorder.writer
     refresh.index_verdicts(writer)
     schedule.add_pages(writer)
-    refresh.begin_update(writer, outdates_all=True)
+    refresh.begin_update(writer, outdates_all=max_age is None)
     resume.begin_refresh(recorder, rules_changed=rules_changed)
+    if max_age is not None:
+        schedule.outdate_due(writer, time.time(), max_age * schedule.DAY)
+        outdate_ways(writer)
     writer.clear_verdicts()
     writer.forget_extension_state(EXTENSION)
     forget_last_crawl(writer)
@@ -80,8 +85,11 @@ def keep_unrequested(recorder: Recorder, over_budget: Callable[[str], Verdict | 
 
 def why_unanswered(writer: Writer) -> str | None:
     """Stale copies must not make a run that reached next to nothing look like a good one."""
-    failed, answered = totals.stale_pages(writer, but=_NOT_REQUESTED), refresh.count_answers(writer)
-    return f"{failed:,} of {failed + answered:,} pages failed" if failed > answered else None
+    failed = totals.stale_pages(writer, but=_NOT_REQUESTED)
+    pages = totals.states(writer)["fetched"] - totals.stale_pages(writer) + failed
+    if failed and not refresh.update_has_answer(writer):
+        return "no page answered"
+    return f"{failed:,} of {pages:,} pages failed" if 2 * failed > pages else None
 
 
 def keep_previous(draft: Draft) -> None:

@@ -46,11 +46,7 @@ class Shop:
                 {"section": rng.randrange(5)},  # there is no fifth
                 {"see": rng.sample(paths, 2)},
                 {"head": rng.choice(["", "<meta name=robots content=noindex>"])},
-                {
-                    "reply": rng.choice(
-                        [None, Reply(status=404), redirect(rng.choice(paths[:1]), 301)]
-                    )
-                },
+                {"reply": rng.choice([None, Reply(status=404), redirect("/p0", 301)])},
             ]
         )
         self.pages["/p0"]["reply"] = None

@@ -104,7 +104,7 @@ def _outdate_visits(plan: Plan, writer: Writer) -> None:
     meta, stored = plan.meta, plan.stored
     refresh.outdate_unanswered(writer)
     if plan.begins_update:
-        refresh.begin_update(writer, outdates_all=not plan.settings.due)
+        refresh.begin_update(writer, outdates_all=not plan.settings.due or plan.restarts_update)
         refresh.forget_notes(writer, of_start_urls=bool(plan.start_list))
     if plan.changes(OnChange.ASK_AGAIN):
         refresh.outdate_refusals(writer)

@@ -136,12 +136,6 @@ def update_has_answer(writer: Writer) -> bool:
     return bool(writer.value("SELECT 1 FROM visits WHERE change NOT NULL AND state != 'failed'"))
 
 
-def count_answers(writer: Writer) -> int:
-    """How many URLs the update has stored anew or confirmed."""
-    writer.flush()
-    return int(writer.value("SELECT count(*) FROM visits WHERE change NOT NULL"))
-
-
 def has_outdated(writer: Writer) -> bool:
     return bool(writer.value("SELECT 1 FROM visits WHERE outdated"))
 

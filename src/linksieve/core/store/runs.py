@@ -51,8 +51,13 @@ def kept(reader: Reader) -> list[Run]:
 
 
 def last(reader: Reader, *, published: bool = False) -> Run | None:
-    found = _runs(reader, "WHERE is_published >= ? ORDER BY number DESC LIMIT 1", published)
-    return found[0] if found else None
+    clauses = "WHERE is_published >= ? ORDER BY number DESC LIMIT 1"
+    return next(iter(_runs(reader, clauses, published)), None)
+
+
+def last_update(reader: Reader, *, published: bool = False) -> Run | None:
+    clauses = f"WHERE is_published >= ? AND kind IN {UPDATES} ORDER BY number DESC LIMIT 1"
+    return next(iter(_runs(reader, clauses, published)), None)
 
 
 def _runs(reader: Reader, clauses: str, *parameters: object) -> list[Run]:

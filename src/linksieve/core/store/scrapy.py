@@ -8,6 +8,7 @@ from linksieve.core.store.writer import Writer
 Result = tuple[str, str | None]  # an item in its plain and its typed form
 
 NO_TASK = 0  # for an item with no page, and a request whose URL is not http or https
+_OF_AN_EARLIER_CRAWL = 0  # in place of an item's position
 
 _ROWS = """
     SELECT r.id, task, coalesce(url, ''), coalesce(variant, ''), parent, key, fingerprint, request,
@@ -22,7 +23,25 @@ def forget_last_crawl(writer: Writer) -> None:
         writer.run(f"DELETE FROM {table}")
     writer.run("DELETE FROM items WHERE NOT task")
     writer.run("DELETE FROM problems WHERE task IS NULL")
-    writer.run("UPDATE items SET scrapy_item = NULL")
+    writer.run(f"UPDATE items SET scrapy_item = {_OF_AN_EARLIER_CRAWL}")
+
+
+def outdate_ways(writer: Writer) -> None:
+    """Scrapy gets to an outdated page only through the callbacks of the pages before it.
+
+    A POST or a repeated request is known only by its turn, so those are all made again.
+    """
+    writer.run("""
+        WITH RECURSIVE way(task) AS (
+            SELECT task FROM visits JOIN tasks ON id = task WHERE outdated OR variant != ''
+            UNION SELECT parent FROM way JOIN verdicts USING (task) WHERE parent NOT NULL
+        ) UPDATE visits SET outdated = 1 WHERE task IN way""")
+
+
+def is_up_to_date(writer: Writer, url: str) -> bool:
+    sql = """SELECT 1 FROM tasks JOIN visits ON task = id
+             WHERE url = ? AND variant = '' AND NOT outdated AND change IS NULL"""
+    return bool(writer.value(sql, url))
 
 
 class ScrapyRequestRow(NamedTuple):
@@ -123,10 +142,14 @@ class ScrapyItems:
     def forget_results(self, position: int) -> None:
         self._writer.run("DELETE FROM items WHERE scrapy_item = ?", position)
 
+    def results_of_kept_pages(self) -> Iterator[Result]:
+        """Of the pages whose copy an update has kept."""
+        sql = "SELECT item, typed FROM items JOIN visited USING (task) WHERE scrapy_item = ?"
+        return self._writer.rows(f"{sql} ORDER BY id", _OF_AN_EARLIER_CRAWL)
+
     def results_without_source(self) -> Iterator[Result]:
         return self._writer.rows("""
             SELECT item, typed FROM items WHERE scrapy_item IS NULL
             AND task NOT IN (SELECT task FROM scrapy_requests WHERE task AND NOT is_done)
-            AND task NOT IN (SELECT task FROM visits WHERE outdated OR stale NOT NULL)
             ORDER BY id
         """)

@@ -196,7 +196,6 @@ def _feed_span(reader: Reader, since: int) -> Iterator[_Span | None]:
 def _last_update(crawl: StoredCrawl, options: ContentOptions) -> Iterator[_PageChanges]:
     reader = crawl.reader
     with reader.snapshot(), ExitStack() as copies:
-        updates = [r for r in runs.kept(reader) if r.is_published and r.kind in runs.UPDATES]
-        base = updates[-1].base if updates else None
+        base = update.base if (update := runs.last_update(reader, published=True)) else None
         before = copies.enter_context(closing(history.after_run(reader, base))) if base else None
         yield _PageChanges(crawl, before, reader, options)
