@@ -64,6 +64,8 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
         from linksieve.extensions.extract.extension import FieldExtraction
 
         yield FieldExtraction()
+    if settings.ignore_changes:
+        yield _IgnoredChanges()
     if settings.learn_rules:
         from linksieve.extensions.learn.extension import Learning
 
@@ -71,6 +73,13 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
     else:
         yield TrapWatch()
     yield _Checks()
+
+
+class _IgnoredChanges(Extension):
+    async def plan(self, plan: Plan) -> None:
+        from linksieve.extensions.history.ignoring import IgnoredParts
+
+        self.page_hook = IgnoredParts(plan.settings.ignore_changes)
 
 
 class _Checks(Extension):

@@ -8,7 +8,7 @@ import typer
 from linksieve.cli.flags import AsJson
 from linksieve.cli.output import say, show, show_json
 from linksieve.core.rules.readable import with_readable_urls
-from linksieve.reports.graph.diff import Change, differences, moved_origins
+from linksieve.reports.graph.diff import Change, comparison_of, differences
 from linksieve.reports.graph.graph import Graph
 
 
@@ -20,9 +20,10 @@ def command(
     """List the pages added, removed and changed between two crawls, and the newly broken links."""
     counts: Counter[str] = Counter()
     with Graph.open(old) as before, Graph.open(new) as after:
-        for source, target in moved_origins(before.stored, after.stored).items():
+        comparison = comparison_of(before.stored, after.stored)
+        for source, target in comparison.pairing.moves.items():
             say(f"note: pages of {source} are paired with those of {target}, by path")
-        for change in differences(before.stored, after.stored):
+        for change in differences(before.stored, after.stored, comparison):
             counts[change.kind] += 1
             if as_json:
                 show_json(asdict(change))
@@ -45,6 +46,7 @@ def _lines(change: Change) -> list[str]:
         "content: the text differs" if name == "content" else f"{name}: {_shown(a)} -> {_shown(b)}"
         for name, (a, b) in change.changes.items()
     ]
+    details += change.lines
     details += [f"linked from {url}" for url in change.referrers]
     lines = [f"{change.kind:<8} {change.url}", *(f"{'':<10} {detail}" for detail in details)]
     return list(map(with_readable_urls, lines))

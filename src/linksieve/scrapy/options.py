@@ -12,6 +12,7 @@ from linksieve.core.errors import InputError
 from linksieve.core.settings.config import Config
 from linksieve.core.settings.model import Settings
 from linksieve.core.text import suggestion
+from linksieve.extensions.history.ignoring import IgnoredParts
 from linksieve.nutch.loading import chosen_nutch
 from linksieve.spider.options import SCRAPY_NAMES
 
@@ -22,7 +23,7 @@ _COMMA_SEPARATED = ("allowed_domains", "drop_params")
 _TABLES = ("url_rules", "edge_rules")
 _APPLIED_HERE = (
     *("include", "exclude", "nutch_conf", *_COMMA_SEPARATED, *_TABLES),
-    *("store", "fresh", "update", "retry_failed", "keep_html", "max_links"),
+    *("store", "fresh", "update", "retry_failed", "keep_html", "max_links", "ignore_changes"),
 )
 # What Scrapy does itself, under a name of its own. Headers would go to every host, so are left out.
 _HANDED_OVER = {ours: theirs for theirs, ours in SCRAPY_NAMES.items() if ours != "headers"}
@@ -53,6 +54,7 @@ def read(settings: BaseSettings) -> Settings:
     parsed = {name: _parsed(name, value) for name, value in given.items()}
     ours = Settings.checked(_DEFAULTS | from_file | parsed)
     _refuse_unsupported(ours)
+    IgnoredParts(ours.ignore_changes)  # report a mistake before crawling
     return ours
 
 

@@ -21,6 +21,7 @@ from linksieve.core.parse.records import FoundLink, Links
 from linksieve.core.rules.robots import product_token
 from linksieve.core.rules.verdicts import LinkAnnotation, Step, Verdict
 from linksieve.core.settings.model import Settings
+from linksieve.extensions.history.ignoring import IgnoredParts
 from linksieve.scrapy.exchange import Offer, ScrapyExchange
 from linksieve.scrapy.rules import graph_url
 
@@ -32,6 +33,7 @@ class PageReader:
     def __init__(self, settings: Settings, user_agent: str) -> None:
         self._settings = settings
         self._robot = product_token(user_agent)
+        self._ignored = IgnoredParts(settings.ignore_changes)
 
     def no_response(self, verdict: Verdict, exchange: ScrapyExchange) -> PageFacts:
         facts = PageFacts(verdict.state, verdict.reason, verdict.detail, fetched_at=time.time())
@@ -67,6 +69,7 @@ class PageReader:
             text, encoding = response.text, response.encoding
             page = Page(text, url, encoding, ours.headers, max_links=limit, robot=self._robot)
             facts.read(page)
+            self._ignored.note(page, facts)
             if page.url.startswith("https:"):
                 facts.assets = references.insecure_assets_of(page)
             if self._settings.keep_html:

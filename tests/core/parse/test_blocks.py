@@ -11,7 +11,7 @@ def read(html, target="/"):
 
 
 def blocks(html, target="/"):
-    return Blocks.unpack(read(html, target).fingerprint())
+    return Blocks.unpack(read(html, target).wording.fingerprint())
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from linksieve.core import urls
@@ -9,8 +11,11 @@ from linksieve.core.parse import json_ld, soft_404
 from linksieve.core.parse.records import PageProblem
 
 if TYPE_CHECKING:
+    from turbohtml import Element
+
     from linksieve.core.parse.page import Page
 
+_LONGEST_TYPE = 100
 # An image needs no alt where it has another name, or where no reader is given it.
 _NO_ALT = """:is(img, input[type=image i]):not([alt], [aria-label], [aria-labelledby],
     [role=presentation], [role=none], [width="1"][height="1"], [width="0"], [hidden],
@@ -38,6 +43,15 @@ def json_ld_errors(page: "Page") -> str | None:
     return _listing(_json_ld_errors(blocks))
 
 
+def structured_data(page: "Page") -> str | None:
+    """What is wrong with a block, or too long, is reported by `json_ld_errors`."""
+    types = [name for item in page.select("[itemscope]") for name in _microdata_types(item)]
+    for block in json_ld.blocks(page.select(json_ld.SCRIPTS), lambda _: None):
+        with suppress(ValueError, RecursionError):
+            json.loads(block, object_hook=partial(_note_types, types), parse_int=float)
+    return _listing(sorted(name.rstrip("/").rpartition("/")[2][:_LONGEST_TYPE] for name in types))
+
+
 def not_found_text(page: "Page") -> str | None:
     title, h1 = page.text_of("title"), page.text_of("h1")
     return soft_404.evidence(title, h1, page.main_text, len(page.main_words)) or None
@@ -51,6 +65,14 @@ def link_texts(page: "Page") -> str | None:
 def _listing(values: Iterable[object]) -> str | None:
     distinct = list(dict.fromkeys(values))
     return json.dumps(distinct) if distinct else None
+
+
+def _microdata_types(item: "Element") -> list[str]:
+    return (item.attr("itemtype") or "").split()
+
+
+def _note_types(types: list[str], node: dict[str, Any]) -> None:
+    types += (name for name in _listed(node.get("@type")) if name and isinstance(name, str))
 
 
 def _json_ld_errors(blocks: Iterable[str]) -> Iterator[str]:

@@ -3,58 +3,138 @@
 A block starts at each line, table cell and link, so a label is recognized in any list. One hash is
 of the block as it stands. The other is of its shape, which for a short block leaves out numbers.
 Across a site, a block that repeats is template, and a shape that repeats is a field or a counter.
+The fingerprint also has each block's place, and a mark for each block with a sign of noise.
 """
 
 import re
 import struct
-from collections.abc import Sequence
+import time
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 from urllib.parse import unquote_plus
 
 from xxhash import xxh32_digest, xxh32_intdigest
 
 from linksieve.core import urls
+from linksieve.core.parse.places import Place
+from linksieve.core.parse.signs import LONG, Sign, Signs
 
 # Of a longer page, all that lies between these first and last blocks counts as one block.
 _FIRST_BLOCKS, _LAST_BLOCKS = 1800, 200
-_LONG = 160  # bytes; a heading, a timer or a list of chosen filters is shorter
 _OWN_SHAPE = b"\0"  # stands for the shape of a long block, which is the block itself
 _NOT_IN_SHAPE = b" 0123456789abcdef"  # ids and hashes are numbers too
 _URL_WORD = re.compile(r"[^\W_]{3,}")
 _MOST_URL_WORDS = 16  # the last ones
 _ECHO = b"\1"
 _ALL_BUT_ECHOES = bytes(set(range(256)) - {*_ECHO, *b"\n"})
+_COUNTS, _RUN, _MARK = struct.Struct(">3H"), struct.Struct(">HB"), struct.Struct(">HBH3I")
+
+
+class Run(NamedTuple):
+    """The blocks from `start` on lie in this place."""
+
+    start: int
+    place: int
+
+
+class Mark(NamedTuple):
+    """The `Signs` of a block, with hashes for its texts."""
+
+    kinds: int
+    clock: int
+    steady: int
+    masked: int
+    masked_shape: int
 
 
 class Blocks(NamedTuple):
     texts: Sequence[int]
     shapes: Sequence[int]
     echoes: Sequence[int]  # the positions of the short blocks that repeat a word of the page's URL
+    runs: Sequence[Run]
+    marks: Mapping[int, Mark]  # by position
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        count, own = int.from_bytes(packed[:2]), xxh32_intdigest(_OWN_SHAPE)
-        hashes = struct.unpack_from(f">{2 * count}I", packed, 2)
-        pairs = zip(hashes, hashes[count:], strict=False)
+        count, run_count, mark_count = _COUNTS.unpack_from(packed)
+        hashes = struct.unpack_from(f">{2 * count}I", packed, _COUNTS.size)
+        pairs, own = zip(hashes, hashes[count:], strict=False), xxh32_intdigest(_OWN_SHAPE)
         shapes = [text if shape == own else shape for text, shape in pairs]
-        marks = packed[2 + 8 * count :].split(b"\n")
-        return cls(hashes[:count], shapes, [at for at, mark in enumerate(marks) if mark])
+        runs_at = _COUNTS.size + 8 * count
+        marks_at = runs_at + _RUN.size * run_count
+        echoes_at = marks_at + _MARK.size * mark_count
+        runs = list(map(Run._make, _RUN.iter_unpack(packed[runs_at:marks_at])))
+        marks = {at: Mark(*rest) for at, *rest in _MARK.iter_unpack(packed[marks_at:echoes_at])}
+        echoes = [at for at, echo in enumerate(packed[echoes_at:].split(b"\n")) if echo]
+        return cls(hashes[:count], shapes, echoes, runs, marks)
+
+    def place_of(self, at: int) -> Place:
+        return Place(self.runs[bisect_right(self.runs, (at, len(Place))) - 1].place)
+
+    def mark_of(self, at: int) -> Mark:
+        text = self.texts[at]
+        return self.marks.get(at) or Mark(Sign.NONE, 0, text, text, self.shapes[at])
 
 
-def fingerprint(text: bytes, url: str) -> bytes:
-    """As `Blocks.unpack` reads it. `text` has a line for each block.
+class BlockTexts(NamedTuple):
+    """A page's text, cut into blocks."""
 
-    This runs for every page, so it leaves the loops to the methods of `bytes`.
-    """
-    blocks = [*filter(None, map(bytes.strip, text.split(b"\n")))] or [b""]
-    if middle := blocks[_FIRST_BLOCKS:-_LAST_BLOCKS]:
-        blocks[_FIRST_BLOCKS:-_LAST_BLOCKS] = [b" ".join(middle)]
-    short = b"\n".join([block if len(block) < _LONG else _OWN_SHAPE for block in blocks]).lower()
-    shapes = short.translate(None, _NOT_IN_SHAPE).split(b"\n")
-    for word in _words_of(url):
-        short = short.replace(word, _ECHO)
-    marks = short.translate(None, _ALL_BUT_ECHOES).rstrip(b"\n")
-    return b"".join([len(blocks).to_bytes(2), *map(xxh32_digest, blocks + shapes), marks])
+    texts: list[bytes]
+    runs: list[Run]
+
+    @classmethod
+    def of(cls, parts: Iterable[tuple[Place, bytes]]) -> Self:
+        """Each part has a line for each block.
+
+        This runs for every page, so it leaves the loops to the methods of `bytes`.
+        """
+        texts: list[bytes] = []
+        starts: dict[int, Place] = {}
+        for place, part in parts:
+            starts[len(texts)] = place
+            texts += filter(None, map(bytes.strip, part.split(b"\n")))
+        if middle := texts[_FIRST_BLOCKS:-_LAST_BLOCKS]:
+            texts[_FIRST_BLOCKS:-_LAST_BLOCKS] = [b" ".join(middle)]
+            first = {at: place for at, place in starts.items() if at < _FIRST_BLOCKS}
+            last = {max(_FIRST_BLOCKS, at - len(middle)) + 1: place for at, place in starts.items()}
+            starts = first | {_FIRST_BLOCKS: Place.CONTENT} | last
+        return cls(texts or [b""], list(map(Run._make, sorted(starts.items()))))
+
+    def outside_with_year(self, now: float) -> Iterator[int]:
+        """The short blocks outside the content that may have today's date."""
+        year = b"%d" % time.gmtime(now).tm_year
+        ends = [*(run.start for run in self.runs[1:]), len(self.texts)]
+        for (start, place), end in zip(self.runs, ends, strict=True):
+            if place in _OUTSIDE and year in b"\n".join(texts := self.texts[start:end]):
+                found = enumerate(texts, start)
+                yield from (at for at, text in found if year in text and len(text) < LONG)
+
+    def fingerprint(self, url: str, signs: Mapping[int, Signs]) -> bytes:
+        """As `Blocks.unpack` reads it."""
+        texts = self.texts
+        short = b"\n".join([text if len(text) < LONG else _OWN_SHAPE for text in texts]).lower()
+        shapes = short.translate(None, _NOT_IN_SHAPE).split(b"\n")
+        for word in _words_of(url):
+            short = short.replace(word, _ECHO)
+        return b"".join(
+            [
+                _COUNTS.pack(len(texts), len(self.runs), len(signs)),
+                *map(xxh32_digest, texts + shapes),
+                *[_RUN.pack(*run) for run in self.runs],
+                *[_MARK.pack(at, *mark_of(each)) for at, each in signs.items()],
+                short.translate(None, _ALL_BUT_ECHOES).rstrip(b"\n"),
+            ]
+        )
+
+
+_OUTSIDE = {place for place in Place if place.is_outside}
+
+
+def mark_of(signs: Signs) -> Mark:
+    shape = signs.masked.lower().translate(None, _NOT_IN_SHAPE)
+    hashes = map(xxh32_intdigest, (signs.steady, signs.masked, shape))
+    return Mark(signs.kinds, signs.clock, *hashes)
 
 
 def _words_of(url: str) -> list[bytes]:

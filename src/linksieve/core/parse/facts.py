@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from linksieve.core import urls
-from linksieve.core.parse import audit_facts, clocks, main_text
+from linksieve.core.parse import audit_facts, main_text
 from linksieve.core.parse.records import FoundLink, FragmentLink, Links, PageProblem
 from linksieve.core.parse.shells import is_script_shell
 from linksieve.core.portable import Portable
@@ -73,6 +73,7 @@ class PageFacts(Portable):
     extras: int = 0
     user_data: str | None = None  # JSON
     metadata: str | None = None  # JSON
+    watched_blocks: bytes | None = None  # `text_blocks` without what `ignore_changes` selects
 
     title: str | None = _fact("The page's title.", lambda page: page.title)
     description: str | None = _fact("Its meta description.", lambda page: page.meta("description"))
@@ -81,13 +82,13 @@ class PageFacts(Portable):
     language: str | None = _fact("The lang of its root element.", lambda page: page.language)
     robots: str | None = _fact("Its robots meta and X-Robots-Tag.", lambda page: page.robots)
     text_hash: str | None = _fact(
-        "A hash of its text, without scripts or markup.", lambda page: page.text_hash()
+        "A hash of its text, without scripts or markup.", lambda page: page.wording.hash()
     )
     text_blocks: bytes | None = _fact(
-        "A fingerprint of each block of its text.", lambda page: page.fingerprint()
+        "A fingerprint of each block of its text.", lambda page: page.wording.fingerprint()
     )
     timed_lines: str | None = _fact(
-        "Hashes of its lines that show a time of day.", lambda page: clocks.timed_lines(page.text)
+        "Hashes of its lines that show a time of day.", lambda page: page.wording.timed_lines()
     )
     script_shell: bool = _fact("1 if only a script would fill it.", is_script_shell, default=False)
 
@@ -113,6 +114,9 @@ class PageFacts(Portable):
     )
     images_without_alt: str | None = _audit_fact(
         "The URL of each image that lacks alt.", audit_facts.images_without_alt
+    )
+    structured_data: str | None = _audit_fact(
+        "The types of its JSON-LD and microdata.", audit_facts.structured_data
     )
     json_ld_errors: str | None = _audit_fact(
         "What is wrong with its JSON-LD.", audit_facts.json_ld_errors

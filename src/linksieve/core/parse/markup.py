@@ -4,6 +4,7 @@ import codecs
 import html
 import re
 import time
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -12,6 +13,8 @@ from itertools import pairwise
 import turbohtml
 import turbohtml.detect
 from turbohtml import Document, Node, PlainText, TokenType
+
+from linksieve.core.parse.places import REGIONS, Place, places_in_text
 
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _EMPTY_XML_ELEMENT = re.compile(
@@ -31,7 +34,10 @@ _FLAT_TAGS = frozenset(
 _FLAT_TAG_LIMIT = 500_000
 _MOST_CELLS = 50_000  # laying a table out as text takes a kilobyte for each cell
 _PLAIN_TEXT = PlainText(layout="strict", bullet="")  # stored hashes of the text depend on this
-_BLOCK_STARTS = {tag: [tag] for tag in ("a", "td", "th")}
+_BLOCK = "block"
+_ANNOTATIONS = {
+    rule: [label] for rule, label in (dict.fromkeys(("a", "td", "th"), _BLOCK) | REGIONS).items()
+}
 
 
 class TooComplex(Exception):
@@ -41,14 +47,18 @@ class TooComplex(Exception):
 @dataclass
 class PageText:
     text: str
-    spans: Sequence[tuple[int, int, str]]  # of its links and table cells
+    spans: Sequence[tuple[int, int, str]]  # of its links, table cells and regions
 
     @cached_property
-    def pieces(self) -> list[bytes]:
-        """The text in UTF-8, cut before each span."""
-        cuts = pairwise([0, *sorted([span[0] for span in self.spans]), None])
+    def parts(self) -> list[tuple[Place, list[bytes]]]:
+        """The text in UTF-8, cut where its place changes, and within that before each span."""
+        text, spans = self.text, self.spans
+        places = places_in_text([span for span in spans if span[2] != _BLOCK])
+        cuts = [0, *sorted([span[0] for span in spans] + list(places)), len(text)]
         # Most pieces are ASCII, so encoding each is faster than encoding the whole.
-        return [self.text[start:end].encode("utf-8", "replace") for start, end in cuts]
+        pieces = [text[start:end].encode("utf-8", "replace") for start, end in pairwise(cuts)]
+        bounds = pairwise([*(bisect_left(cuts, offset) for offset in places), None])
+        return [(p, pieces[a:b]) for p, (a, b) in zip(places.values(), bounds, strict=True)]
 
 
 def decode(body: bytes, charset: str | None) -> tuple[str, str]:
@@ -131,7 +141,7 @@ def text_of(node: Node, size: int) -> PageText:
     renamed = tags if len(tags) > _MOST_CELLS else []
     for element, _ in renamed:
         element.tag = "div"
-    text, spans = node.to_annotated_text(_BLOCK_STARTS, _PLAIN_TEXT)
+    text, spans = node.to_annotated_text(_ANNOTATIONS, _PLAIN_TEXT)
     for element, tag in renamed:
         element.tag = tag
     return PageText(text, spans)

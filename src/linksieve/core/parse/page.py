@@ -1,30 +1,29 @@
 """A parsed page: its links, and the ways to ask it for a fact."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from turbohtml import Document, Element, Namespace
-from xxhash import xxh3_64_hexdigest
 
 from linksieve.core import urls
-from linksieve.core.parse import blocks, directives, main_text, markup, relations
+from linksieve.core.parse import directives, main_text, markup, relations
 from linksieve.core.parse.records import FoundLink, Links, PageProblem, links_were_left
 from linksieve.core.parse.resolver import Resolver
+from linksieve.core.parse.wording import Wording
 from linksieve.core.rules.verdicts import LinkAnnotation
 
 MAX_ANCHOR_TEXT = 500
 _MAX_JOINED = 120  # of several texts; a page may have hundreds for one URL
-_MOST_CAPTIONS = 1000
 MAX_FIELD = 4000  # a title, a description, a heading
 
 # A CDN puts this in place of a mailto link, and its script puts the address back.
 MASKED_EMAIL = "/cdn-cgi/l/email-protection"
 _SLOWEST_REDIRECT = 10  # seconds; a later refresh is a timeout or a slide show
 
-_LIST_NUMBER = re.compile(rb"\n *[0-9]+\. ")
 # The HTML standard's "shared declarative refresh steps".
 _REFRESH = re.compile(
     r"\s*(?P<delay>[0-9.]+)(?=[;,\s])\s*[;,]?\s*(?:url\s*=\s*)?"
@@ -32,7 +31,7 @@ _REFRESH = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _NOFOLLOW_PAGE = LinkAnnotation(nofollow=True)
-_PORTABLE = ("utf8", "url", "encoding", "base", "refresh", "_is_flat")
+_PORTABLE = ("utf8", "url", "encoding", "base", "refresh", "fetched_at", "_is_flat")
 
 _LinkRows = dict[tuple[str, str], tuple[str, str, str, str, LinkAnnotation | None]]
 
@@ -61,6 +60,7 @@ class Page:
         self.encoding = encoding
         self.headers = headers
         self.max_links = max_links
+        self.fetched_at = time.time()
         self.problems: list[PageProblem] = []
         self._is_flat = False
         try:
@@ -87,25 +87,12 @@ class Page:
         return markup.parse_flat(self.html) if self._is_flat else markup.parse(self.html)
 
     @cached_property
-    def _text(self) -> markup.PageText:
-        return markup.text_of(self.tree, len(self.html))
+    def wording(self) -> Wording:
+        return Wording(self.tree, len(self.html), self.url, self.fetched_at, self.title or "")
 
     @property
     def text(self) -> str:
-        return self._text.text
-
-    def text_hash(self) -> str:
-        """The hash of the captions is a second part, since release 1.1 stored only the first."""
-        parts = [self._text.pieces, self._captions] if self._captions else [self._text.pieces]
-        return "-".join([xxh3_64_hexdigest(b"".join(part)) for part in parts])
-
-    def fingerprint(self) -> bytes:
-        title = (self.title or "").encode(errors="replace")
-        lines = b"\n".join([title, *self._text.pieces, *self._captions])
-        # An item of a numbered list is the same block at any place in it.
-        if self.tree.select_one("ol"):
-            lines = _LIST_NUMBER.sub(b"\n", lines)
-        return blocks.fingerprint(lines, self.url)
+        return self.wording.text
 
     @cached_property
     def main_text(self) -> str:
@@ -182,10 +169,6 @@ class Page:
     def _read(self, robot: str) -> None:
         self._read_templates_and_metas()
         self.title = self.text_of("title")
-        self._captions = [  # of tables, which `text` lacks
-            tidy(caption.text, MAX_FIELD).encode(errors="replace")
-            for caption in self.select("caption")[:_MOST_CAPTIONS]
-        ]
         href = next((element.attr("href") for element in self.select("base[href]")), None)
         base = None if href is None else urls.join(href, self.url, self.encoding)
         is_usable = base and not base.startswith(("data:", "javascript:"))

@@ -9,13 +9,13 @@ from functools import cache, cached_property
 from typing import Any
 
 from linksieve.core import urls
+from linksieve.core.parse.indexability import Indexability, indexability
 from linksieve.core.rules.verdicts import FOLDER, REQUESTED, SITEMAP, START, Step
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import totals
 from linksieve.core.store.audit import Answer, AuditQueries, Reference, SiteUrl
 from linksieve.reports.audit.adjacency import Adjacency
 from linksieve.reports.audit.chains import RedirectChain, follow
-from linksieve.reports.graph.indexability import Indexability, indexability
 from linksieve.reports.graph.stored import StoredCrawl
 
 Referrers = dict[str, str]  # the anchor text on each page

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from linksieve.core.parse.indexability import indexability
 from linksieve.core.store.nodes import AuditedNode, Node, audited_nodes
 from linksieve.core.text import json_text
-from linksieve.reports.graph.indexability import indexability
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.graph.values import Edge
 
