@@ -59,6 +59,25 @@ def known(options: Namespace, build: Build) -> None:
     table((f"{options.millions} million known URLs", "Value"), rows)
 
 
+def update(options: Namespace, build: Build) -> None:
+    """The memory of an update with millions of known URLs, which are queued or are refused."""
+    pages = options.millions * 10**6 // LINKS
+
+    def row(name: str, limit: str) -> tuple[object, ...]:
+        with endless_site(LINKS) as (server, start), scratch() as folder:
+            command = build.linksieve("crawl", start, "--store", "site.crawl", limit)
+            first = measured([*command, f"--max-pages={pages}"], folder)
+            server.forget()
+            again = measured([*command, "--update"], folder)
+            if (requests := sum(1 for _ in server.hits())) < pages:
+                raise RuntimeError(f"the update made {requests:,} requests for {pages:,} pages")
+        return name, first.seconds, round(first.megabytes), again.seconds, round(again.megabytes)
+
+    cases = {"Queued": "--max-depth=none", "Refused": r"--exclude=shelves/(\d+/){3}"}
+    heads = ("Crawl, s", "Crawl, peak MB", "Update, s", "Update, peak MB")
+    table((f"{options.millions} million known URLs", *heads), (row(*c) for c in cases.items()))
+
+
 def from_file(
     build: Build, count: int, *flags: str, pages: int | None = None, own_hosts: bool = False
 ) -> tuple[Usage, int]:

@@ -17,6 +17,7 @@ import known_urls
 import large_inputs
 import learning
 import many_hosts
+import nights
 import pacing
 import real_sites
 import targets
@@ -82,6 +83,7 @@ JOBS = {
         *(real_sites.tools, real_sites.fields, real_sites.project),
         *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.cluster, large_inputs.inputs)),
         *map(in_turn, (known_urls.known, known_urls.starts, memory, pacing.paced, pacing.auto)),
+        *map(in_turn, (nights.nights, known_urls.update)),
         *map(in_turn, (audits.audit, learning.applications, learning.learning, nutch, content)),
     )
 }
@@ -108,7 +110,9 @@ def main() -> None:
         default=10**6,
         help="the pages of audit; cluster takes a tenth of them",
     )
-    parser.add_argument("--millions", type=int, default=3, help="the URLs that known comes to know")
+    parser.add_argument(
+        "--millions", type=int, default=3, help="the URLs that known and update come to know"
+    )
     parser.add_argument(
         "--concurrent-items",
         type=int,

@@ -12,6 +12,7 @@ from linksieve.core.errors import InputError
 from linksieve.core.settings.config import Config
 from linksieve.core.settings.model import Settings
 from linksieve.core.text import suggestion
+from linksieve.extensions.history.ignoring import IgnoredParts
 from linksieve.nutch.loading import chosen_nutch
 from linksieve.spider.options import SCRAPY_NAMES
 
@@ -23,7 +24,7 @@ _TABLES = ("url_rules", "edge_rules")
 _APPLIED_HERE = (
     *("include", "exclude", "nutch_conf", *_COMMA_SEPARATED, *_TABLES),
     *("store", "fresh", "update", "retry_failed", "keep_html", "max_links"),
-    *("max_loss", "accept_loss", "keep_runs", "due", "max_age"),
+    *("ignore_changes", "max_loss", "accept_loss", "keep_runs", "due", "max_age"),
 )
 # What Scrapy does itself, under a name of its own. Headers would go to every host, so are left out.
 _HANDED_OVER = {ours: theirs for theirs, ours in SCRAPY_NAMES.items() if ours != "headers"}
@@ -54,6 +55,7 @@ def read(settings: BaseSettings) -> Settings:
     parsed = {name: _parsed(name, value) for name, value in given.items()}
     ours = Settings.checked(_DEFAULTS | from_file | parsed)
     _refuse_unsupported(ours)
+    IgnoredParts(ours.ignore_changes)  # report a mistake before crawling
     return ours
 
 

@@ -62,8 +62,10 @@ class DuePages(Extension):
         """The origins that have more changes than their sitemap or their schedule foretold."""
         crawl, settings = self.crawl, self.crawl.plan.settings
         assert crawl.published
-        pages = Comparison(crawl.published, crawl.store, settings.ignore_changes).pages()
-        changed = {p.new.task: p.url for p in pages if p.old and p.new and "content" in p.changes}
+        pages = Comparison(
+            crawl.published, crawl.store, settings.ignore_changes, pairs_origins=False
+        ).pages()
+        changed = {p.new.id: p.url for p in pages if p.old and p.new and "content" in p.changes}
         wrong = set(schedule.unannounced(crawl.store, changed))
         for origin in {origin for origin, _ in wrong}:
             schedule.doubt(crawl.store, origin, time.time() + settings.max_age * DAY)

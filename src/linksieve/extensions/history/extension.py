@@ -7,8 +7,6 @@ from linksieve.core.store import past, runs, schedule
 from linksieve.extensions.history import loss
 from linksieve.extensions.history.comparison import NOISE, Comparison, PageChange
 
-_MOST_NOISE = 1000  # kinds of block; the latest are kept
-
 
 class History(Extension):
     """It is the last to review a draft, since it takes for granted that no other objects."""
@@ -24,20 +22,21 @@ class History(Extension):
 
     def _record(self, draft: Draft) -> None:
         writer, published, _, run = draft
-        comparison = Comparison(published, writer, self._settings.ignore_changes)
+        comparison = Comparison(
+            published, writer, self._settings.ignore_changes, pairs_origins=False
+        )
         for page in comparison.pages():
             version = page.new or page.old
             assert version
             details = {"changes": page.changes, "lines": page.lines}
-            runs.add_change(writer, run.number, version.task, _kind_of(page), details)
+            runs.add_change(writer, run.number, version.id, _kind_of(page), details)
         if edits := comparison.template_edits:
             lines = [line for edit in edits for line in edit.lines]
             runs.add_change(writer, run.number, runs.WHOLE_SITE, "template", {"lines": lines})
         runs.mark_unchanged(writer, run.base or 0)
         past.log_differences(writer, published, run.number, comparison.is_only_noise)
         schedule.note_answers(writer, run.number)
-        noise = dict.fromkeys([*sorted(comparison.noise), *published.meta()[NOISE]])
-        writer.set_meta(NOISE.name, list(noise)[:_MOST_NOISE])
+        writer.set_meta(NOISE.name, sorted(comparison.noise))
 
 
 def _kind_of(page: PageChange) -> str:

@@ -110,7 +110,8 @@ class _PageChanges:
         self._before = Corpus(before, options) if before else None
         self._options = options
         self._earlier: dict[int, str] = {}  # the fingerprint of each page that was converted
-        self._comparison = cache(lambda old: Comparison(old, now, crawl.settings.ignore_changes))
+        ignored = crawl.settings.ignore_changes
+        self._comparison = cache(lambda old: Comparison(old, now, ignored, pairs_origins=False))
 
     def to_load(self) -> Iterator[tuple[str, Converted]]:
         before, now = self._before, self.now
