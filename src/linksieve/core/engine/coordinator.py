@@ -71,7 +71,7 @@ class Coordinator:
         """Or until the run is told to stop, or its time is up."""
         dispatcher, judge = self.dispatcher, self._judge
         while True:
-            if judge.take_stored_queue():
+            if judge.take_stored_queue() and not judge.policy.exhausted:
                 self._backlog.take_up()
             for job, result in dispatcher.finished_pages():
                 self._take_result(job, result)

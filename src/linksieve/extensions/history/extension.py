@@ -2,6 +2,7 @@
 
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.publishing import Draft
+from linksieve.core.rules.verdicts import REQUESTED
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import past, runs, schedule
 from linksieve.extensions.history import loss
@@ -26,10 +27,9 @@ class History(Extension):
             published, writer, self._settings.ignore_changes, pairs_origins=False
         )
         for page in comparison.pages():
-            version = page.new or page.old
-            assert version
-            details = {"changes": page.changes, "lines": page.lines}
-            runs.add_change(writer, run.number, version.id, _kind_of(page), details)
+            if answered := [v for v in (page.new, page.old) if v and v.state in REQUESTED]:
+                details = {"changes": page.changes, "lines": page.lines}
+                runs.add_change(writer, run.number, answered[0].id, _kind_of(page), details)
         if edits := comparison.template_edits:
             lines = [line for edit in edits for line in edit.lines]
             runs.add_change(writer, run.number, runs.WHOLE_SITE, "template", {"lines": lines})
