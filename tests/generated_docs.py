@@ -102,8 +102,8 @@ the version.
 | 130 | The command was interrupted, by Ctrl-C or SIGTERM |
 """
 EXITS_1_WHEN = {
-    "crawl": "no start URL could be fetched, an update reached no page, a site denied most "
-    "requests,\nthe login expired, or there is a finding that `--fail-on` names",
+    "crawl": "no start URL could be fetched, an update reached no page or was held back, a site "
+    "denied most requests,\nthe login expired, or there is a finding that `--fail-on` names",
     "runspider": "[the run failed](../guides/spiders.md#a-run-that-failed)",
     "check": "a URL in the config's `must_crawl` would be skipped, or one in `must_skip` would\n"
     "be crawled",

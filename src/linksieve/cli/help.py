@@ -31,7 +31,7 @@ EXAMPLES = {
         "What did the last run change?": "watch.crawl",
         "Before and after a deploy": "old.crawl new.crawl",
     },
-    "history": {"The runs": "watch.crawl", "One page's changes": "watch.crawl /about"},
+    "history": {"The runs": "watch.crawl", "One page's changes": "watch.crawl /blog/"},
 }
 
 
