@@ -90,6 +90,14 @@ def test_a_due_page_that_does_not_answer_stays_due(notes, night):
     assert notes.feed(2) == {"/n7": "changed"}
 
 
+@pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
+def test_pages_that_were_not_requested_are_no_sign_that_the_site_is_open(notes, night):
+    notes.crawl(sitemap=True)
+    notes.site.routes["*"] = Reply(status=403)
+    night()
+    assert notes.feed(1) == {}
+
+
 def test_due_needs_update(notes):
     with pytest.raises(InputError, match="give update as well"):
         notes.crawl(due=True)

@@ -243,6 +243,14 @@ def test_the_start_urls_of_an_update_may_grow_and_shrink(notes, serve):
     assert crawl(other, update=True) == {other}
 
 
+def test_a_damaged_draft_is_given_up(notes):
+    notes.crawl()
+    interrupt_update(notes, "/n10")
+    draft = notes.store.with_name("notes.crawl-draft")
+    draft.write_bytes(draft.read_bytes()[:9000])
+    assert notes.update().runs[-1].is_published and not draft.exists()
+
+
 def test_a_draft_is_as_private_as_its_crawl(notes):
     notes.crawl()
     notes.store.chmod(0o600)

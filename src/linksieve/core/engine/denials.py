@@ -38,11 +38,11 @@ class Denials:
         if denial.may_be_gone:  # should the run end before the rest has answered
             self._writer.ask_again(denial.task)
 
-    def settle(self) -> Iterator[tuple[str, list[Denial], bool]]:
+    def settle(self, *, in_update: bool) -> Iterator[tuple[str, list[Denial], bool]]:
         """Each origin, its denials, and whether they are most of its pages."""
         while self._by_origin:
             origin, denials = self._by_origin.popitem()
             copies = sum(each.has_copy for each in denials)
             are_many = copies >= _FEWEST_WITH_COPIES or len(denials) >= _FEWEST
-            answered = refresh.pages_answered(self._writer, origin)
+            answered = refresh.pages_answered(self._writer, origin, in_update=in_update)
             yield origin, denials, are_many and len(denials) > answered

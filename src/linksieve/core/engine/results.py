@@ -77,7 +77,7 @@ class Results:
 
     def settle_denials(self) -> bool:
         """With no page left to request. False if there were none."""
-        settled = list(self._denials.settle())
+        settled = list(self._denials.settle(in_update=self._meta.updating))
         for origin, denials, is_shut_out in settled:
             self._meta.shut_out_by += [origin] * is_shut_out
             for denial in denials:

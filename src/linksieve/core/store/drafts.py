@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from linksieve.core.errors import CrawlFileError
 from linksieve.core.rules.verdicts import Step
 from linksieve.core.store import database, runs
 from linksieve.core.store.reader import Reader
@@ -32,12 +33,14 @@ def of_last_run(store: Path) -> Path:
 
 
 def can_resume(store: Path, *, if_held_back: bool) -> bool:
-    """Not if the crawl file has since been restored from a backup, or the draft was published."""
-    if not database.holds_crawl(draft := path_of(store)):
+    """Not one that is damaged or was published, nor one of a file that has since been restored."""
+    try:
+        with closing(Reader.open(path_of(store), "before writing")) as draft:
+            origin, last = runs.last(draft, published=True), runs.last(draft)
+    except CrawlFileError:  # or there is none
         return False
-    with closing(Reader.open(store)) as published, closing(Reader.open(draft)) as reader:
-        origin, last = runs.last(reader, published=True), runs.last(reader)
-        is_held_back = last is not None and last.outcome == runs.HELD_BACK
+    is_held_back = last is not None and last.outcome == runs.HELD_BACK
+    with closing(Reader.open(store, "after writing")) as published:
         return origin == runs.last(published, published=True) and is_held_back <= if_held_back
 
 

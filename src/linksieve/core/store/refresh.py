@@ -122,12 +122,13 @@ def shown_outdated(writer: Writer) -> int:
     return int(writer.value(sql))
 
 
-def pages_answered(writer: Writer, origin: str) -> int:
-    """How many of an origin's pages are up to date."""
+def pages_answered(writer: Writer, origin: str, *, in_update: bool) -> int:
+    """How many of an origin's pages are up to date. In an update, only those that it requested."""
     writer.flush()
     sql = """SELECT count(*) FROM tasks CROSS JOIN visits ON task = id
-             WHERE url >= ? AND url < ? AND state = 'fetched' AND NOT outdated AND stale IS NULL"""
-    return int(writer.value(sql, f"{origin}/", f"{origin}0"))
+             WHERE url >= ? AND url < ? AND state = 'fetched' AND NOT outdated AND stale IS NULL
+             AND (change NOT NULL OR NOT ?)"""
+    return int(writer.value(sql, f"{origin}/", f"{origin}0", in_update))
 
 
 def update_has_answer(writer: Writer) -> bool:

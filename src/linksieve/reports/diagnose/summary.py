@@ -16,6 +16,7 @@ from linksieve.nutch.loading import NUTCH_RULES
 from linksieve.reports.diagnose.review import RuleReview, hit_lines, review_rules
 from linksieve.reports.diagnose.survey import count_params, count_paths
 from linksieve.reports.graph.graph import Graph
+from linksieve.reports.graph.history import why_unpublished
 from linksieve.reports.graph.stored import StoredCrawl
 
 LARGE = 200_000  # URLs; the summary of a larger crawl does not go through them all
@@ -91,25 +92,10 @@ def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
     return words.format(detail=meta.stop_detail, credentials=" and ".join(meta.credentials))
 
 
-def why_unpublished(crawl: StoredCrawl) -> str | None:
-    """If readers do not see what the last run did, the reason."""
-    run = runs.last(crawl.reader)
-    if run is None or run.is_published:
-        return None
-    if run.kind == "crawl":
-        return "The new crawl has no page, so the old one is kept."
-    if run.outcome != runs.HELD_BACK:
-        return f"Run {run.number} has not finished, so readers still see the run before it."
-    return (
-        f"Run {run.number} is held back, and readers still see the last good run, because "
-        f"{run.detail}. If that is right, run it again with --accept-loss."
-    )
-
-
 def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
     """The temporary failures, so that nobody mistakes them for the state of the site."""
     meta = crawl.meta
-    if unpublished := why_unpublished(crawl):
+    if unpublished := why_unpublished(crawl.reader):
         yield unpublished
     if meta.reached_nothing:
         yield "The update reached no page, so the stored pages are as they were."

@@ -2,7 +2,6 @@
 
 import heapq
 import json
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache, partial
@@ -10,13 +9,13 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from linksieve.core.errors import InputError, LinksieveWarning
+from linksieve.core.errors import InputError
 from linksieve.core.store import content, past, runs
 from linksieve.core.store.reader import Reader
 from linksieve.core.text import json_text
 from linksieve.extensions.history.comparison import Comparison, without_signatures
 from linksieve.reports.export import corpus
-from linksieve.reports.export.corpus import Converted, Corpus
+from linksieve.reports.export.corpus import Converted, Corpus, warn
 from linksieve.reports.export.options import ContentOptions
 from linksieve.reports.graph import history
 from linksieve.reports.graph.graph import Graph
@@ -173,9 +172,11 @@ def _feed_span(reader: Reader, since: int) -> Iterator[_Span | None]:
     """A run that is still writing has no rows yet, or its later pages would never be loaded."""
     with reader.snapshot(), ExitStack() as copies:
         published = [run for run in runs.kept(reader) if run.is_published]
-        if is_open := bool(published) and published[-1].pages is None:
-            message = f"run {published.pop().number} has not ended, so its changes are left out"
-            warnings.warn(message, LinksieveWarning, stacklevel=1)
+        is_open = bool(published) and published[-1].pages is None and not reader.meta().stop_reason
+        if is_open:
+            warn(f"run {published.pop().number} has not ended, so its changes are left out")
+        elif unpublished := history.why_unpublished(reader):
+            warn(unpublished)
         last = published[-1].number if published else 0
         if since and not past.unchanged_since(reader) <= since <= last:
             raise InputError(

@@ -102,11 +102,11 @@ class Corpus:
         """Warn of the pages that were left out, and of the selectors that found nothing."""
         if reasons := Counter(self.left_out.values()):
             counts = ", ".join(f"{count:,} {why}" for why, count in reasons.items())
-            _warn(f"left out as not indexable: {counts}")
+            warn(f"left out as not indexable: {counts}")
         for flag, selectors in (("--keep", self._options.keep), ("--drop", self._options.drop)):
             for selector in selectors if has_seen_all else ():
                 if selector.strip() not in self._matched:
-                    _warn(f"{flag} '{selector}' matched nothing on any page")
+                    warn(f"{flag} '{selector}' matched nothing on any page")
 
     def _why_not_indexed(self, page: StoredPage) -> str | None:
         if _is_noindex(page):
@@ -179,9 +179,12 @@ def is_gone(crawl: StoredCrawl, left_out: Container[str], url: str) -> bool:
         return url in left_out
     if fates.was_requested(crawl.reader, url):
         return True
-    # After --fresh the file has no trace of it.
-    is_whole = crawl.meta.stop_reason == "done" and crawl.settings.follow_links
-    return is_whole and not crawl.spider.name and not crawl.sieve.ruling(url).first_refusal()
+    # After --fresh the file has no trace of it, but a whole crawl of its section would have met it.
+    meta = crawl.meta
+    is_whole = meta.stop_reason == "done" and crawl.settings.follow_links and not crawl.spider.name
+    sections = [start.partition("?")[0].rpartition("/")[0] for start in meta.start_urls]
+    is_within = url.startswith(tuple(f"{each}/" for each in (*sections, *meta.joined_origins)))
+    return is_whole and is_within and not crawl.sieve.ruling(url).first_refusal()
 
 
 def text_hash(markdown: str) -> str:
@@ -221,8 +224,8 @@ def check_html_was_kept(crawl: StoredCrawl) -> None:
     if pages and not kept:
         raise InputError(f"{crawl.reader.path} has no HTML; run its crawl again with --keep-html")
     if kept < pages:
-        _warn(f"left out: {counted(pages - kept, 'page')} crawled without --keep-html")
+        warn(f"left out: {counted(pages - kept, 'page')} crawled without --keep-html")
 
 
-def _warn(message: str) -> None:
+def warn(message: str) -> None:
     warnings.warn(message, LinksieveWarning, stacklevel=1)

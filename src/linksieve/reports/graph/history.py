@@ -1,4 +1,4 @@
-"""A crawl as it was after one of its runs."""
+"""The runs of a crawl: reading it as after one of them, and saying which readers see."""
 
 from linksieve.core.errors import InputError
 from linksieve.core.store import past, runs
@@ -27,6 +27,21 @@ def run_before_last(reader: Reader) -> int:
             f"{reader.path} has only one run so far: update it, or name another crawl file"
         )
     return last.base
+
+
+def why_unpublished(reader: Reader) -> str | None:
+    """If readers do not see what the last run did, the reason."""
+    run = runs.last(reader)
+    if run is None or run.is_published:
+        return None
+    if run.kind == "crawl":
+        return "The new crawl has no page, so the old one is kept."
+    if run.outcome != runs.HELD_BACK:
+        return f"Run {run.number} has not finished, so readers still see the run before it."
+    return (
+        f"Run {run.number} is held back, and readers still see the last good run, because "
+        f"{run.detail}. If that is right, run it again with --accept-loss."
+    )
 
 
 def kept_runs(reader: Reader) -> str:
