@@ -168,7 +168,7 @@ class CrawlFile:
             annotation = annotation_of(offer)
             found = self._judge.table.find(url, annotation.variant if annotation else "")
             if offer.scheduled or not found.verdict.reason:  # every run refuses it again
-                self._recorder.add_seed(Seed(found.id, None, annotation))
+                self._recorder.add_seeds([Seed(found.id, None, annotation)])
             # One for each site, since `start` may yield millions.
             if (origin := urls.origin_of(url)) not in self._start_origins:
                 self._start_origins.add(origin)

@@ -38,7 +38,7 @@ class Crawl:
 
     def start(self, *names):
         for name in names:
-            self.state.add_seed(Seed(self.state.table.find(url(name)).id, None))
+            self.state.add_seeds([Seed(self.state.table.find(url(name)).id, None)])
 
     def at(self, seconds):
         self.now = float(seconds)

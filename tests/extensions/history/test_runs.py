@@ -55,6 +55,15 @@ def test_each_run_is_listed_with_what_it_changed(notes, cli):
     assert "never met" in cli("history", notes.store, "/nowhere", status=2).stderr
 
 
+def test_a_pages_history_shows_where_a_long_line_changed(notes):
+    before, after = "The tide turns twice. " * 30, " The berth is free." * 30
+    notes.texts["/n1"] = f"{before}It costs 12 euros.{after}"
+    notes.crawl()
+    notes.texts["/n1"] = f"{before}It costs 15 euros.{after}"
+    ((*_, (old, new)),) = notes.update().history("/n1")
+    assert old.startswith("- …") and "12 euros" in old and "15 euros" in new and len(new) < 130
+
+
 def test_each_kept_run_reads_as_it_did(notes):
     def contents(graph):
         pages = {node.url: (node.title, node.html) for node in graph if node.state == "fetched"}

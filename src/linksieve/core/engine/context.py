@@ -72,18 +72,17 @@ class CrawlContext:
         """Of the tasks for this record's URL, the one that the graph shows."""
         return self._recorder.judge.table.node(record)
 
-    def add_seed(self, url: str, source: str, lastmod: str | None = None) -> None:
-        """A URL that is listed, as by a sitemap, and need not be linked."""
-        task = self._recorder.judge.table.find(url).id
-        self._recorder.add_seed(Seed(task, source, lastmod=lastmod))
+    def add_seeds(self, source: str, listed: Mapping[str, str | None]) -> None:
+        """URLs that are listed, as by a sitemap, and need not be linked. Each has its lastmod."""
+        found = zip(self._recorder.judge.table.find_all(list(listed)), listed.values(), strict=True)
+        self._recorder.add_seeds([Seed(task, source, lastmod=lastmod) for task, lastmod in found])
 
     def drop_old_seeds(self, sources: Iterable[str] | None) -> None:
         """Those that earlier runs had from these sources, or from any. The others count again."""
         self.plan.meta.refreshing |= refresh.forget_outdated_entries(self.store, sources)
         if not self.plan.is_new:
             refresh.forget_repeated_entries(self.store)
-        for seed in self.store.seeds(outdated=True):
-            self._recorder.judge.add_seed(seed)
+        self._recorder.judge.add_seeds(self.store.seeds(outdated=True))
 
     def reopen(self, record: UrlRecord) -> None:
         """Queue a URL again that the extension's `refusal` kept back."""
@@ -91,11 +90,7 @@ class CrawlContext:
 
     def request_again(self, tasks: Sequence[int]) -> None:
         """In a draft, queue pages whose stored copy had been taken as up to date."""
-        judge = self._recorder.judge
-        refresh.outdate_tasks(self.store, tasks)
-        for task in tasks:
-            judge.requeue(judge.table.get(task))
-            judge.trim()
+        self._recorder.request_again(tasks)
 
     def record(self, record: UrlRecord, result: FetchResult) -> None:
         """Give a URL its result, in place of a request."""

@@ -12,7 +12,7 @@ from linksieve.core.parse.facts import PageFacts
 from linksieve.core.rules.sieve import Sieve
 from linksieve.core.rules.verdicts import Step, Verdict
 from linksieve.core.settings.model import Settings
-from linksieve.core.store import database, totals
+from linksieve.core.store import database, refresh, totals
 from linksieve.core.store.records import Meta, Seed, StoredCopy, StoredLinks
 from linksieve.core.store.writer import Writer
 
@@ -53,9 +53,16 @@ class Recorder:
         self.judge = Judge(self.writer, self._sieve, self._settings, self.meta)
         return self.judge
 
-    def add_seed(self, seed: Seed) -> None:
-        self.writer.add_seed(seed)
-        self.judge.add_seed(seed)
+    def add_seeds(self, seeds: Sequence[Seed]) -> None:
+        for seed in seeds:
+            self.writer.add_seed(seed)
+        self.judge.add_seeds(seeds)
+
+    def request_again(self, tasks: Sequence[int]) -> None:
+        refresh.outdate_tasks(self.writer, tasks)
+        for task in tasks:
+            self.judge.requeue(self.judge.table.get(task))
+            self.judge.trim()
 
     def add_visit(
         self,

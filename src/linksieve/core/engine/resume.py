@@ -13,7 +13,7 @@ from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.parse.facts import Extras
 from linksieve.core.rules.verdicts import START
 from linksieve.core.settings.declaring import OnChange
-from linksieve.core.store import drafts, refresh
+from linksieve.core.store import drafts, refresh, runs
 from linksieve.core.store.records import Notes, Seed
 from linksieve.core.store.writer import Writer
 from linksieve.core.text import to_json
@@ -31,7 +31,11 @@ def take_up(plan: Plan, extensions: Sequence[Extension], recorder: Recorder) -> 
         _add_starts(plan, recorder)
     if meta.refreshing:
         begin_refresh(recorder, rules_changed=plan.rules_changed)
-        recorder.new_judge().replay(with_copies=False)
+        if meta.updating and (run := runs.last(files.writer)) and run.kind == "due":
+            recorder.new_judge().resume()  # most of the graph stands, so it is not built anew
+            recorder.request_again(refresh.outdated_tasks(files.writer))
+        else:
+            recorder.new_judge().replay(with_copies=False)
     elif plan.is_new or plan.rules_changed:
         (recorder.judge if plan.is_new else recorder.new_judge()).replay(with_copies=False)
     else:

@@ -7,7 +7,7 @@ links of a page whose distance fell are judged again.
 
 import heapq
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from linksieve.core import urls
@@ -89,8 +89,10 @@ class Judge:
         self._judge_seeds()
         self._read_on(may_trim=True)
 
-    def add_seed(self, seed: Seed) -> None:
-        self._judge_seed(seed)
+    def add_seeds(self, seeds: Iterable[Seed]) -> None:
+        """One at a time, each might bring a long chain of stored pages one step nearer."""
+        for seed in seeds:
+            self._judge_seed(seed)
         self._read_on()
 
     def keep(self, page: KeptPage) -> None:

@@ -122,6 +122,11 @@ def shown_outdated(writer: Writer) -> int:
     return int(writer.value(sql))
 
 
+def outdated_tasks(writer: Writer) -> list[int]:
+    sql = "SELECT task FROM visits CROSS JOIN visited USING (task) WHERE outdated"
+    return [task for (task,) in writer.rows(sql)]
+
+
 def pages_answered(writer: Writer, origin: str, *, in_update: bool) -> int:
     """How many of an origin's pages are up to date. In an update, only those that it requested."""
     writer.flush()

@@ -237,9 +237,9 @@ CREATE TABLE changes (
     run INTEGER NOT NULL,
     task INTEGER NOT NULL,
     change TEXT NOT NULL,
-    details TEXT,  -- JSON: the old and new value of each field, and the lines that changed
+    details TEXT,  -- JSON: the old and new value of each field, and the first lines that changed
     PRIMARY KEY (run, task)
-) WITHOUT ROWID;
+);
 
 -- The rows of the small tables as each run found them, if it changed them.
 CREATE TABLE past_rows (

@@ -75,5 +75,4 @@ class BuiltFolder(Extension):
     async def drained(self) -> None:
         """Unlinked pages are added last, so that a linked page gets the URL that its links use."""
         unlinked, self._unread = self._unread.values(), {}
-        for url in unlinked:
-            self.crawl.add_seed(url, FOLDER)
+        self.crawl.add_seeds(FOLDER, dict.fromkeys(unlinked))

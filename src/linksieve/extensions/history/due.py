@@ -1,7 +1,7 @@
 """An update that requests only what is due.
 
 The crawl begins with the start pages and those that their own history makes due, and takes every
-other stored page as up to date. Each time it runs dry, it queues the next group.
+other stored page as up to date. Each time the queue is empty, it queues the next group.
 """
 
 import math

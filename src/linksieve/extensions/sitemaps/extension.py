@@ -185,20 +185,26 @@ class Sitemaps(Extension):
 
     async def _take_entries(self, sitemap: str, content: bytes, nested: list[str]) -> None:
         unusable = 0
-        for count, listed in enumerate(sitemaps.read_sitemap(content, sitemap), 1):
-            href = listed.url.strip()
-            url = urls.resolve(href, sitemap if href.startswith("/") else None)
-            if url is None or "\ufffd" in href:  # its bytes were not in the declared encoding
-                unusable += 1
-            elif not listed.is_sitemap:
-                self.crawl.add_seed(self.crawl.redacted(url), sitemap, listed.lastmod)
-                self._entries += 1
-            elif self._may_list(sitemap, url):
-                nested.append(self.crawl.redacted(url))
-            else:
-                self._report(url, "not requested: it is out of scope")
-            if count % 5000 == 0:
-                await asyncio.sleep(0)
+        pages: dict[str, str | None] = {}
+        try:
+            for count, listed in enumerate(sitemaps.read_sitemap(content, sitemap), 1):
+                href = listed.url.strip()
+                url = urls.resolve(href, sitemap if href.startswith("/") else None)
+                if url is None or "\ufffd" in href:  # its bytes were not in the declared encoding
+                    unusable += 1
+                elif not listed.is_sitemap:
+                    pages[self.crawl.redacted(url)] = listed.lastmod
+                    self._entries += 1
+                elif self._may_list(sitemap, url):
+                    nested.append(self.crawl.redacted(url))
+                else:
+                    self._report(url, "not requested: it is out of scope")
+                if count % 5000 == 0:
+                    self.crawl.add_seeds(sitemap, pages)
+                    pages.clear()
+                    await asyncio.sleep(0)
+        finally:  # the entries before a fault stand
+            self.crawl.add_seeds(sitemap, pages)
         if unusable:
             raise SitemapError(f"{counted(unusable, 'entry has', 'entries have')} no http(s) URL")
 
