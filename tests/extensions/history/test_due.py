@@ -32,7 +32,7 @@ def test_an_honest_sitemap_says_what_to_request(notes, night):
     notes.crawl(sitemap=True)
     notes.edit("/n7", "/n50", "/new")
     del notes.texts["/n9"]
-    assert len(night()) == 3 + SAMPLE
+    assert len(night()) == 4 + SAMPLE
     changes = {"/n7": "changed", "/n50": "changed", "/new": "new", "/n9": "gone"}
     assert notes.feed(1).items() >= changes.items()
     assert len(night()) == SAMPLE and notes.feed(2) == {}
