@@ -35,8 +35,11 @@ from .reports.diagnose.review import RuleReview as RuleReview
 from .reports.diagnose.suggested_config import Suggestion as Suggestion
 from .reports.diagnose.suggested_config import Suggestions as Suggestions
 from .reports.diagnose.whatif import WhatIf as WhatIf
+from .reports.diff.result import Diff as Diff
+from .reports.diff.result import diff_graphs as diff_graphs
 from .reports.export.crawled_page import CrawledPage as CrawledPage
 from .reports.graph.diff import Change as Change
+from .reports.graph.diff import ChangedFinding as ChangedFinding
 from .reports.graph.explain import Explanation as Explanation
 from .reports.graph.graph import Graph as Graph
 from .reports.graph.values import Edge as Edge

@@ -1,6 +1,5 @@
 import heapq
 import itertools
-import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields
@@ -11,9 +10,8 @@ import typer
 
 from linksieve.cli.flags import AsJson, ConfigFile, CrawlFile, chosen_settings, with_settings
 from linksieve.cli.inputs import files_of_crawl, refuse_replacing
-from linksieve.cli.output import discard_output, say, show, show_json
+from linksieve.cli.output import despite_closed_pipe, say, show, show_json
 from linksieve.core.rules.readable import with_readable_urls
-from linksieve.core.system import is_closed_pipe
 from linksieve.core.text import counted
 from linksieve.reports.audit.checks import CHECKS
 from linksieve.reports.audit.finding import Finding
@@ -75,17 +73,12 @@ def _audit(path: Path, overrides: Mapping[str, object]) -> Audit:
 
 
 def _print(audit: Audit, *, as_json: bool) -> None:
-    try:
+    with despite_closed_pipe():
         if as_json:
             for finding in audit.stream(audit.counts):
                 show_json({name: getattr(finding, name) for name in _JSON_FIELDS})
         else:
             show(_totals(audit), *_finding_lines(audit, CHECKS), *_ranking(audit))
-        sys.stdout.flush()
-    except OSError as error:
-        if not is_closed_pipe(error):
-            raise
-        discard_output()  # as after `| head`, which must not change the check's verdict
     say(*_caveats(audit), *(f"note: {note}" for note in audit.notes))
 
 

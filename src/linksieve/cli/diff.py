@@ -1,52 +1,129 @@
-from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from linksieve.cli.flags import AsJson
-from linksieve.cli.output import say, show, show_json
+from linksieve.cli.flags import AsJson, ConfigFile, chosen_settings, with_settings
+from linksieve.cli.inputs import files_of_crawl, refuse_replacing
+from linksieve.cli.output import despite_closed_pipe, say, show, show_json
 from linksieve.core.rules.readable import with_readable_urls
-from linksieve.reports.graph.diff import Change, comparison_of, differences
+from linksieve.core.settings.model import Settings
+from linksieve.extensions.history.alignment import common_start
+from linksieve.reports.diff.details import Detail, details_of, shown
+from linksieve.reports.diff.failing import FailOn
+from linksieve.reports.diff.result import diff_graphs, writer_for
+from linksieve.reports.graph.diff import Change
 from linksieve.reports.graph.graph import Graph
 
+_LINES_SHOWN = 10  # of those that went, and of those that came; --json has them all
+_WIDTH, _LEAD = 160, 40  # of a long line: how much is shown, and how much before its difference
+_NOUNS = {"template": "in the template", "findings": "with other findings"}
 
+
+class Wanted(NamedTuple):
+    """What the command was asked for, apart from its two crawls."""
+
+    as_json: bool
+    output: Path | None
+    html: Path | None
+    fail_on: str | None
+    findings: bool
+    ignore_changes: Sequence[str]
+
+
+@with_settings(only=["ignore_changes"])
 def command(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="The earlier crawl file.")],
     new: Annotated[Path, typer.Argument(metavar="NEW", help="The later crawl file.")],
     as_json: AsJson = False,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            *("--output", "-o"),
+            metavar="OUT",
+            help="Write to a .csv, .html, .json or .jsonl file, instead of printing.",
+        ),
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Also write a report, as one HTML file.")
+    ] = None,
+    fail_on: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KINDS",
+            help="Exit 1 on these kinds of change, changed fields or new findings, such as "
+            "'broken,blocked,noindex'; or 'error', 'warning' or 'any'.",
+        ),
+    ] = None,
+    findings: Annotated[
+        bool, typer.Option(help="Audit both crawls, for new and mended findings.")
+    ] = True,
+    config: ConfigFile = None,
+    **flags: Any,
 ) -> None:
-    """List the pages added, removed and changed between two crawls, and the newly broken links."""
-    counts: Counter[str] = Counter()
+    """List the pages added, removed and changed between two crawls, and what is newly broken."""
+    if fail_on is not None:
+        FailOn.parse(fail_on)
+    if output:
+        writer_for(output)
+    for written in (output, html):
+        refuse_replacing(written, [config, *files_of_crawl(old), *files_of_crawl(new)])
+    chosen, _ = chosen_settings(config, flags)
+    ignored = Settings.checked({"ignore_changes": chosen.get("ignore_changes", ())}).ignore_changes
+    wanted = Wanted(as_json, output, html, fail_on, findings, ignored)
     with Graph.open(old) as before, Graph.open(new) as after:
-        comparison = comparison_of(before.stored, after.stored)
-        for source, target in comparison.pairing.moves.items():
-            say(f"note: pages of {source} are paired with those of {target}, by path")
-        for change in differences(before.stored, after.stored, comparison):
-            counts[change.kind] += 1
-            if as_json:
+        raise typer.Exit(report(before, after, wanted))
+
+
+def report(old: Graph, new: Graph, wanted: Wanted) -> int:
+    """Returns the exit status."""
+    diff = diff_graphs(old, new, ignore_changes=wanted.ignore_changes, findings=wanted.findings)
+    say(*(f"note: {note}" for note in diff.notes))
+    if wanted.output:
+        diff.write(wanted.output)
+    if wanted.html:
+        diff.write_html(wanted.html)
+    with despite_closed_pipe():
+        for change in diff.changes:
+            if wanted.as_json:
                 show_json(asdict(change))
-            else:
+            elif not wanted.output:
                 show(*_lines(change))
-        for graph in (before, after):
-            if graph.stored.meta.stop_reason != "done":
-                say(f"warning: {graph.path} is a partial crawl, so pages may only seem to differ")
-            if "text_hash" not in graph.stored.meta.facts:
-                say(f"warning: {graph.path} is from an older release, so its bytes are compared")
-    say(", ".join(f"{count:,} {kind}" for kind, count in counts.items()) or "No differences.")
-
-
-def _shown(value: object) -> object:
-    return "(none)" if value is None else value or "(empty)"
+    say(*(f"warning: {warning}" for warning in diff.warnings))
+    totals = (f"{count:,} {_NOUNS.get(kind, kind)}" for kind, count in diff.counts.items())
+    say(", ".join(totals) or "No differences.")
+    say(*(f"Wrote the diff to {path}" for path in (wanted.output, wanted.html) if path))
+    failures = diff.failures(wanted.fail_on) if wanted.fail_on else {}
+    if failures:
+        say(f"The check failed: {', '.join(f'{n:,} {kind}' for kind, n in failures.items())}.")
+    return 1 if failures else 0
 
 
 def _lines(change: Change) -> list[str]:
-    details = [
-        "content: the text differs" if name == "content" else f"{name}: {_shown(a)} -> {_shown(b)}"
-        for name, (a, b) in change.changes.items()
-    ]
-    details += change.lines
-    details += [f"linked from {url}" for url in change.referrers]
-    lines = [f"{change.kind:<8} {change.url}", *(f"{'':<10} {detail}" for detail in details)]
+    details = (line for detail in details_of(change) for line in _detail_lines(detail))
+    lines = [f"{change.kind:<8} {change.url}", *(f"{'':<10} {line}" for line in details)]
     return list(map(with_readable_urls, lines))
+
+
+def _detail_lines(detail: Detail) -> Iterator[str]:
+    if detail.is_news:
+        yield f"{detail.field} {detail.new}"
+    elif not detail.is_listing:
+        yield f"{detail.field}: {shown(detail.old)} -> {shown(detail.new)}"
+    else:
+        yield f"{detail.field}:"
+        for sign, lines, others in (("-", detail.old, detail.new), ("+", detail.new, detail.old)):
+            yield from (f"  {sign} {_excerpt(line, others)}" for line in lines[:_LINES_SHOWN])
+            if more := len(lines[_LINES_SHOWN:]):
+                yield f"  {sign} and {more:,} more (--json lists them)"
+
+
+def _excerpt(line: str, others: Sequence[str]) -> str:
+    """Of a long line, the part where it departs from the most similar of the other side."""
+    if len(line) <= _WIDTH:
+        return line
+    shared = (common_start(line, other) for other in others[:_LINES_SHOWN])
+    start = max(0, max(shared, default=0) - _LEAD)
+    return "…" * bool(start) + line[start : start + _WIDTH] + "…" * (start + _WIDTH < len(line))

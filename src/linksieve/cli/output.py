@@ -4,6 +4,8 @@ import json
 import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 from linksieve.core.system import is_closed_pipe
@@ -43,6 +45,18 @@ def show(*lines: str) -> None:
 
 def show_json(value: object) -> None:
     print(json.dumps(value))
+
+
+@contextmanager
+def despite_closed_pipe() -> Iterator[None]:
+    """For a check, whose verdict `| head` must not change."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
+        discard_output()
 
 
 def discard_output(stream: TextIO | None = None) -> None:

@@ -130,6 +130,13 @@ class AuditQueries:
         sql = f"SELECT url, {', '.join(Answer._fields)} FROM probes"
         return {url: Answer(*rest) for url, *rest in self._rows(sql)}
 
+    def failing_pages(self) -> dict[str, Answer]:
+        """The failure of each page whose last good copy is kept, though its host is up."""
+        sql = """SELECT url, nullif(failing, 0), stale FROM visits CROSS JOIN visited USING (task)
+                 CROSS JOIN tasks ON id = task
+                 WHERE stale NOT NULL AND failing NOT NULL AND node = task"""
+        return {url: Answer("failed", status, detail=why) for url, status, why in self._rows(sql)}
+
     def unreachable_origins(self) -> dict[str, str]:
         sql = "SELECT origin, detail FROM origins WHERE NOT answered AND reason != 'address'"
         return dict(self._rows(sql))

@@ -13,6 +13,7 @@ class PageVersion(NamedTuple):
     url: str
     id: int  # of its task
     state: str
+    detail: str | None
     depth: int | None
     status: int | None
     failing: int | None  # the status that it now fails with, and 0 for no response
@@ -50,7 +51,8 @@ class FailedRequest(NamedTuple):
 
 
 _VERSIONS = """
-    SELECT t.url, t.id, j.state, j.depth, status, failing, CASE j.state WHEN 'redirect' THEN (
+    SELECT t.url, t.id, j.state, j.detail, j.depth, status, failing,
+    CASE j.state WHEN 'redirect' THEN (
         SELECT url FROM links JOIN tasks ON id = target WHERE source = t.id AND kind = 'redirect'
     ) END, title, description, h1, canonical_url, robots, hreflang, structured_data, extras,
     text_hash, content_hash, fetched_at

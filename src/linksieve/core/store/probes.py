@@ -49,6 +49,11 @@ def outdate_probes(writer: Writer, state: str | None = None) -> None:
     writer.run("UPDATE probes SET outdated = 1 WHERE state = coalesce(?, state)", state)
 
 
+def forget_all_probes(writer: Writer) -> None:
+    writer.run("DELETE FROM probes")
+    writer.run("DELETE FROM sheet_assets")
+
+
 def forget_probes(writer: Writer, urls: Iterable[str]) -> None:
     writer.db.executemany("DELETE FROM probes WHERE url = ?", [(url,) for url in urls])
     sheets = "SELECT url FROM probes WHERE state = 'not_html'"

@@ -44,15 +44,18 @@ def edits(old: Blocks, new: Blocks) -> Iterator[list[Edit]]:
     return _edits(old, _after_title(old), new, _after_title(new), (_masked, _texts, _outer_shapes))
 
 
+def common_start(a: Sequence[Hashable], b: Sequence[Hashable]) -> int:
+    pairs = enumerate(zip(a, b, strict=False))
+    return next((n for n, (x, y) in pairs if x != y), min(len(a), len(b)))
+
+
 def opcodes(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[tuple[bool, slice, slice]]:
     """The stretches of two sequences, and whether they are equal.
 
     `SequenceMatcher` is slow, so it gets only what lies between a common start and a common end.
     """
-    most = min(len(a), len(b))
-    head = next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), most)
-    backwards = zip(range(most - head), reversed(a), reversed(b), strict=False)
-    tail = next((n for n, x, y in backwards if x != y), most - head)
+    head = common_start(a, b)
+    tail = common_start(a[head:][::-1], b[head:][::-1])
     yield True, slice(head), slice(head)
     middles = a[head : len(a) - tail], b[head : len(b) - tail]
     for tag, i, j, k, m in SequenceMatcher(None, *middles).get_opcodes() if any(middles) else ():

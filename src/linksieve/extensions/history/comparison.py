@@ -196,4 +196,4 @@ class Comparison:
 
 
 def _outcome(page: PageVersion) -> object:
-    return page.state, page.status, page.failing, page.extras
+    return page.state, page.detail, page.status, page.failing, page.extras

@@ -76,6 +76,13 @@ class PageCopy:
         """By their hashes."""
         return {xxh32_intdigest(text): text.decode() for text in self.wording.blocks.texts}
 
+    @property
+    def text_hash(self) -> str | None:
+        """Release 1.0 stored none, and 1.1 left out its second part, which is of the captions."""
+        if self.stored.text_blocks or not self.html:
+            return self.version.text_hash
+        return self._wording_of(self.whole_tree).hash()
+
     @cached_property
     def all_blocks(self) -> Blocks | None:
         """None for a page that release 1.0 or 1.1 stored without its HTML."""

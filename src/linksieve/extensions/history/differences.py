@@ -81,17 +81,13 @@ class Differences:
 
     def _has_same_text(self) -> bool:
         old, new = self.old.version, self.new.version
-        if old.content_hash == new.content_hash:
+        if old.content_hash == new.content_hash or (old.text_hash or "") == new.text_hash:
             return True
-        if not (old.text_hash and new.text_hash):  # release 1.0 stored none
-            if not (self.old.html and self.new.html):
-                return False
-            return self.old.wording.hash() == self.new.wording.hash()
-        if old.text_hash == new.text_hash:
-            return True
-        # Release 1.1 left out captions, whose hash is a second part.
-        has_same_start = old.text_hash.split("-")[0] == new.text_hash.split("-")[0]
-        return has_same_start and not (self.old.stored.text_blocks and self.new.stored.text_blocks)
+        before, after = self.old.text_hash, self.new.text_hash
+        if not (before and after):
+            return False
+        has_captions = self.old.all_blocks and self.new.all_blocks
+        return before == after if has_captions else before.split("-")[0] == after.split("-")[0]
 
     def _unless_ignored(self, groups: list[list[Edit]]) -> Iterator[Edit]:
         """Where only one version was read with the selectors, as on the night they are first given.

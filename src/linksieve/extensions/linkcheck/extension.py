@@ -43,6 +43,8 @@ class LinkChecks(Extension):
         self._actions = actions
 
     def outdate(self, plan: Plan, writer: Writer) -> None:
+        if not plan.settings.check_links:  # nothing would ever bring them up to date
+            probes.forget_all_probes(writer)
         probes.outdate_probes(writer, None if plan.begins_update else "skipped")
         if plan.settings.retry_failed or (plan.meta.credentials and not plan.stored.credentials):
             probes.outdate_probes(writer, "failed")

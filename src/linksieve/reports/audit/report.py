@@ -44,14 +44,14 @@ def html_report(
     style = _asset("report.css")
     script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     return Template(_asset("report.html")).substitute(
-        site=_text(data["origin"].partition("://")[2]),
+        site=html_text(data["origin"].partition("://")[2]),
         version=__version__,
         plain="\n".join(_without_scripts(findings, [*partial, *notes])),
         data=base64.encodebytes(packed).decode(),
         style=style,
-        style_hash=_hash(style),
+        style_hash=policy_hash(style),
         script=script,
-        script_hash=_hash(script),
+        script_hash=policy_hash(script),
     )
 
 
@@ -176,18 +176,18 @@ def _admission(site: Site, page: SiteUrl) -> str:
 
 def _without_scripts(findings: Sequence[Finding], caveats: Sequence[str]) -> Iterator[str]:
     """What a mail program's preview shows."""
-    yield from (f"<p>{_text(caveat)}</p>" for caveat in caveats)
+    yield from (f"<p>{html_text(caveat)}</p>" for caveat in caveats)
     counts = Counter(finding.kind for finding in findings)
     for name, group in itertools.groupby(findings, attrgetter("kind")):
         yield f"<h2>{CHECKS[name].heading}: {counts[name]:,}</h2><ul>"
         for finding in itertools.islice(group, _LISTED_WITHOUT_SCRIPTS):
-            yield f"<li>{_text(finding.url)}: {_text(finding.detail)}</li>"
+            yield f"<li>{html_text(finding.url)}: {html_text(finding.detail)}</li>"
         if (more := counts[name] - _LISTED_WITHOUT_SCRIPTS) > 0:
             yield f"<li>and {more:,} more</li>"
         yield "</ul>"
 
 
-def _text(text: str) -> str:
+def html_text(text: str) -> str:
     return html.escape(inert(with_readable_urls(text)))
 
 
@@ -195,5 +195,5 @@ def _asset(name: str) -> str:
     return (files("linksieve.reports.audit") / "assets" / name).read_text(encoding="utf-8")
 
 
-def _hash(source: str) -> str:
+def policy_hash(source: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

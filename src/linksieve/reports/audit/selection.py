@@ -8,18 +8,19 @@ from linksieve.core.errors import InputError
 from linksieve.core.text import suggestion
 from linksieve.reports.audit.checks import CHECKS
 
+GROUPS = {
+    **{kind: {kind} for kind in CHECKS},
+    "broken": {"broken", "redirect-loop"},  # a link into a loop does not work either
+    "error": {kind for kind, check in CHECKS.items() if check.severity == "error"},
+    "warning": {kind for kind, check in CHECKS.items() if check.severity != "notice"},
+    "any": set(CHECKS),
+}
+
 
 def failing_kinds(text: str) -> frozenset[str]:
     """From a comma-separated list of kinds and groups."""
-    groups = {
-        **{kind: {kind} for kind in CHECKS},
-        "broken": {"broken", "redirect-loop"},  # a link into a loop does not work either
-        "error": {kind for kind, check in CHECKS.items() if check.severity == "error"},
-        "warning": {kind for kind, check in CHECKS.items() if check.severity != "notice"},
-        "any": set(CHECKS),
-    }
-    names = (_known(part, groups, "--fail-on") for part in text.split(","))
-    return frozenset(kind for name in names for kind in groups[name])
+    names = (known_name(part, GROUPS, "--fail-on") for part in text.split(","))
+    return frozenset(kind for name in names for kind in GROUPS[name])
 
 
 def ignored_patterns(entries: Iterable[str]) -> dict[str, list[str]]:
@@ -27,7 +28,7 @@ def ignored_patterns(entries: Iterable[str]) -> dict[str, list[str]]:
     patterns = defaultdict(list)
     for entry in entries:
         kind, _, pattern = entry.partition(":")
-        patterns[_known(kind, CHECKS, "ignore_findings")].append(pattern.strip())
+        patterns[known_name(kind, CHECKS, "ignore_findings")].append(pattern.strip())
         try:
             re.compile(pattern.strip())
         except re.error as error:
@@ -36,9 +37,9 @@ def ignored_patterns(entries: Iterable[str]) -> dict[str, list[str]]:
     return dict(patterns)
 
 
-def _known(typed: str, names: Iterable[str], where: str) -> str:
+def known_name(typed: str, names: Iterable[str], where: str, noun: str = "finding") -> str:
     name = typed.strip().lower().replace("_", "-")
     if name not in names:
         hint = suggestion(name, names) or f"; choose from {', '.join(names)}"
-        raise InputError(f"{where}: there is no kind of finding '{name}'{hint}")
+        raise InputError(f"{where}: there is no kind of {noun} '{name}'{hint}")
     return name

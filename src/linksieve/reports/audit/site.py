@@ -35,6 +35,7 @@ class Site:
         self.fetched = [page for page in self.nodes if page.state == "fetched"]
         self.node_of = queries.nodes_of_variants()
         self.probes = queries.probes()
+        self.failing = queries.failing_pages()
         self.stale_pages = totals.stale_pages(crawl.reader)
         self._accepted = self.settings.accepted_statuses
         self._unreachable_origins = queries.unreachable_origins()
@@ -144,7 +145,7 @@ class Site:
     def faulty_links(self) -> list[tuple[str, RedirectChain, Referrers]]:
         """The start URLs, link targets and assets that do not lead straight to an answer."""
         named = {page.url for page in self.pages.values() if page.state != "fetched"}
-        named.update(asset.url for asset in self.assets())
+        named.update(self.failing, (asset.url for asset in self.assets()))
         # Only --audit reports a single redirect, and finding its referrers can be slow.
         most_hops = 0 if self.settings.audit else 1
         chains = {
@@ -219,6 +220,8 @@ class Site:
         return spare
 
     def _recorded_answer(self, url: str) -> Answer:
+        if url in self.failing:
+            return self.failing[url]
         page = self.by_url.get(url)
         if page and page.state in REQUESTED:
             target = self._redirects.get(page.id)
