@@ -8,9 +8,9 @@ The fingerprint also has each block's place, and a mark for each block with a si
 
 import re
 import struct
-import time
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Self
 from urllib.parse import unquote_plus
 
@@ -18,7 +18,7 @@ from xxhash import xxh32_digest, xxh32_intdigest
 
 from linksieve.core import urls
 from linksieve.core.parse.places import Place
-from linksieve.core.parse.signs import LONG, Sign, Signs
+from linksieve.core.parse.signs import LONG, Moment, Sign, signs_of
 
 # Of a longer page, all that lies between these first and last blocks counts as one block.
 _FIRST_BLOCKS, _LAST_BLOCKS = 1800, 200
@@ -81,7 +81,9 @@ class BlockTexts(NamedTuple):
     """A page's text, cut into blocks."""
 
     texts: list[bytes]
-    runs: list[Run]
+    places: dict[int, Place]  # from each position on
+    long: list[int]  # the positions of the long ones
+    short: bytes  # a line for each block, with a stand-in for the long ones
 
     @classmethod
     def of(cls, parts: Iterable[tuple[Place, bytes]]) -> Self:
@@ -99,42 +101,37 @@ class BlockTexts(NamedTuple):
             first = {at: place for at, place in starts.items() if at < _FIRST_BLOCKS}
             last = {max(_FIRST_BLOCKS, at - len(middle)) + 1: place for at, place in starts.items()}
             starts = first | {_FIRST_BLOCKS: Place.CONTENT} | last
-        return cls(texts or [b""], list(map(Run._make, sorted(starts.items()))))
+        lines = (texts := texts or [b""]).copy()
+        for at in (long := [at for at, text in enumerate(texts) if len(text) >= LONG]):
+            lines[at] = _OWN_SHAPE
+        return cls(texts, starts, long, b"\n".join(lines))
 
-    def outside_with_year(self, now: float) -> Iterator[int]:
-        """The short blocks outside the content that may have today's date."""
-        year = b"%d" % time.gmtime(now).tm_year
-        ends = [*(run.start for run in self.runs[1:]), len(self.texts)]
-        for (start, place), end in zip(self.runs, ends, strict=True):
-            if place in _OUTSIDE and year in b"\n".join(texts := self.texts[start:end]):
-                found = enumerate(texts, start)
-                yield from (at for at, text in found if year in text and len(text) < LONG)
-
-    def fingerprint(self, url: str, signs: Mapping[int, Signs]) -> bytes:
+    def fingerprint(self, url: str, marks: Mapping[int, Mark]) -> bytes:
         """As `Blocks.unpack` reads it."""
-        texts = self.texts
-        short = b"\n".join([text if len(text) < LONG else _OWN_SHAPE for text in texts]).lower()
+        texts, short = self.texts, self.short.lower()
         shapes = short.translate(None, _NOT_IN_SHAPE).split(b"\n")
         for word in _words_of(url):
             short = short.replace(word, _ECHO)
         return b"".join(
             [
-                _COUNTS.pack(len(texts), len(self.runs), len(signs)),
+                _COUNTS.pack(len(texts), len(self.places), len(marks)),
                 *map(xxh32_digest, texts + shapes),
-                *[_RUN.pack(*run) for run in self.runs],
-                *[_MARK.pack(at, *mark_of(each)) for at, each in signs.items()],
+                *map(_RUN.pack, self.places, self.places.values()),
+                *[_MARK.pack(at, *mark) for at, mark in marks.items()],
                 short.translate(None, _ALL_BUT_ECHOES).rstrip(b"\n"),
             ]
         )
 
 
-_OUTSIDE = {place for place in Place if place.is_outside}
-
-
-def mark_of(signs: Signs) -> Mark:
-    shape = signs.masked.lower().translate(None, _NOT_IN_SHAPE)
-    hashes = map(xxh32_intdigest, (signs.steady, signs.masked, shape))
-    return Mark(signs.kinds, signs.clock, *hashes)
+@lru_cache(maxsize=4096)  # most such blocks are on many pages
+def mark_of(
+    block: bytes, triggers: tuple[int, ...], moments: tuple[Moment, ...], now: int
+) -> Mark | None:
+    if not (signs := signs_of(block, triggers, moments, now)):
+        return None
+    steady, masked = signs.steady.encode(), signs.masked.encode()
+    shape = masked.lower().translate(None, _NOT_IN_SHAPE)
+    return Mark(signs.kinds, signs.clock, *map(xxh32_intdigest, (steady, masked, shape)))
 
 
 def _words_of(url: str) -> list[bytes]:

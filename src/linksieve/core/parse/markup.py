@@ -7,8 +7,9 @@ import time
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import pairwise
+from operator import itemgetter
 
 import turbohtml
 import turbohtml.detect
@@ -34,7 +35,7 @@ _FLAT_TAGS = frozenset(
 _FLAT_TAG_LIMIT = 500_000
 _MOST_CELLS = 50_000  # laying a table out as text takes a kilobyte for each cell
 _PLAIN_TEXT = PlainText(layout="strict", bullet="")  # stored hashes of the text depend on this
-_BLOCK = "block"
+_BLOCK, _START = "block", itemgetter(0)
 _ANNOTATIONS = {
     rule: [label] for rule, label in (dict.fromkeys(("a", "td", "th"), _BLOCK) | REGIONS).items()
 }
@@ -49,16 +50,19 @@ class PageText:
     text: str
     spans: Sequence[tuple[int, int, str]]  # of its links, table cells and regions
 
-    @cached_property
     def parts(self) -> list[tuple[Place, list[bytes]]]:
         """The text in UTF-8, cut where its place changes, and within that before each span."""
         text, spans = self.text, self.spans
         places = places_in_text([span for span in spans if span[2] != _BLOCK])
-        cuts = [0, *sorted([span[0] for span in spans] + list(places)), len(text)]
+        cuts = sorted([*map(_START, spans), *places, len(text)])
         # Most pieces are ASCII, so encoding each is faster than encoding the whole.
         pieces = [text[start:end].encode("utf-8", "replace") for start, end in pairwise(cuts)]
-        bounds = pairwise([*(bisect_left(cuts, offset) for offset in places), None])
-        return [(p, pieces[a:b]) for p, (a, b) in zip(places.values(), bounds, strict=True)]
+        parts = []
+        for offset, place in reversed(places.items()):
+            first = bisect_left(cuts, offset)
+            parts.append((place, pieces[first:]))
+            del pieces[first:]
+        return parts[::-1]
 
 
 def decode(body: bytes, charset: str | None) -> tuple[str, str]:

@@ -39,27 +39,31 @@ def _as_css(*regions: str) -> str:
     return ", ".join(r.replace("#", "[").replace("=", "~=") + "]" * ("#" in r) for r in rules)
 
 
-MAIN, _CONTENT, _FRAME = _as_css("main"), _as_css("main", "article"), _as_css("frame")
+MAIN, _CONTENT_CSS, _FRAME_CSS = _as_css("main"), _as_css("main", "article"), _as_css("frame")
+_CONTENT, _FRAME, _BESIDE, _UNKNOWN, _ = Place  # looking up an enum's member is slow
+_IN_CONTENT = 1 << 32  # outweighs any number of frames
 
 
 def places_in_text(spans: Sequence[tuple[int, int, str]]) -> dict[int, Place]:
     """From the spans of a text's regions: each offset at which another place begins."""
-    rest = Place.BESIDE if any(region == "main" for _, _, region in spans) else Place.UNKNOWN
-    steps = [(start, 1, region) for start, _, region in spans]
-    steps += [(end, -1, region) for _, end, region in spans]
-    places, content, frames = {0: rest}, 0, 0
-    for offset, step, region in sorted(steps):
-        if region == "frame":
-            frames += step
-        else:
-            content += step
-        places[offset] = Place.CONTENT if content else Place.FRAME if frames else rest
+    rest = _UNKNOWN
+    steps: list[tuple[int, int]] = []
+    for start, end, region in spans:
+        rest = _BESIDE if region == "main" else rest
+        weight = 1 if region == "frame" else _IN_CONTENT
+        steps += (start, weight), (end, -weight)
+    places, depth, last = {0: rest}, 0, rest
+    for offset, step in sorted(steps):
+        depth += step
+        place = _CONTENT if depth >= _IN_CONTENT else _FRAME if depth else rest
+        if place is not last:
+            places[offset] = last = place
     return places
 
 
 def place_of(element: "Element", *, has_main: bool) -> Place:
-    if element.closest(_CONTENT):
+    if element.closest(_CONTENT_CSS):
         return Place.CONTENT
-    if element.closest(_FRAME):
+    if element.closest(_FRAME_CSS):
         return Place.FRAME
     return Place.BESIDE if has_main else Place.UNKNOWN

@@ -1,25 +1,22 @@
-"""Signs of noise in a page's text: wording that tends to change though nobody edits the page.
+"""Signs of noise in a block of text: wording that tends to change though nobody edits the page.
 
 A sign is only what one page can tell. `extensions/history/evidence.py` weighs it with the rest.
 """
 
 import re
 import time
-from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntFlag
 from functools import cache, lru_cache
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 from linksieve.core.rules.signatures import without_signatures
 
 LONG = 160  # bytes; a heading, a timer or a list of chosen filters is shorter
 HALF_DAY = 12 * 3600  # a clock may show 12 hours
-CLOCK_SLACK = 90  # seconds by which a page's clock may be off, or show only the minute
+_CLOCK_SLACK = 90  # seconds by which a page's clock may be off, or show only the minute
 _QUARTER_HOUR = 900  # time zones are whole quarters of an hour apart
-_MASK = b"\0"
+_MASK = "\0"
 
 
 class Sign(IntFlag):
@@ -35,234 +32,289 @@ class Signs(NamedTuple):
     """What was found in one block."""
 
     kinds: Sign
-    steady: bytes  # the block without what is certainly noise
-    masked: bytes  # and without what may be
+    steady: str  # the block without what is certainly noise
+    masked: str  # and without what may be
     clock: int  # the second of the half day that it shows
 
 
-_NUMBER = r"\d+(?:[.,' ]\d+)*"
-_AMOUNT = rf"(?:{_NUMBER} ?|(?:an?|one|a few|several|un[aeo]?|eine[mr]|uma?|een|en|ett) )"
-_UNIT = r"(?:se[ckg]|min|h(?:eure|ora|our|r)|stunde|tag|d(?:ay|ía|ia)|jour|w(?:eek|oche)|sema"
-_UNIT += r"|mo(?:n|is)|m[eê]s|year|jahr|an(?:s|née|o)?\b|año)[a-z]*"
-_ROUGHLY = r"(?:(?:about|over|almost|less than|environ|etwa|cerca de) )?"
-_PAST = (
-    rf"\b{_ROUGHLY}(?:{_AMOUNT}{_UNIT},? (?:and )?)*{_AMOUNT}[^\s\d]+ "
-    r"(?:ago\b|fa\b|geleden|temu|sedan|siden|sitten|önce|назад|тому)"
-    rf"|\b(?:vor|il y a|hace|há) {_ROUGHLY}{_AMOUNT}{_UNIT}"
-    r"|\d+ ?(?:秒|分钟?|分鐘|小时|小時|時間|天|日|周|週間?|个月|[かヶ]月|年"
-    r"|초|분|시간|일|주|개월|년) ?(?:前|전)"
-    r"|\b(?:just now|(?:moments|seconds) ago|gerade eben)|à l['’]instant|только что|刚刚|たった今"
-)
-_APART = r"(?:^|[|·•,;(–—-] ?)"  # what follows is a statement by itself
-_VIEWS = r"(?:views?|hits?|aufrufe?|vues?|visualizaciones|просмотр(?:а|ов)?)"
-_VISITS = rf"(?:{_VIEWS}|visit(?:or|eur|e|a)?s?|besucher|reads|quer(?:y|ies)|online)"
-_COUNT = rf"{_NUMBER}[km]?"
-_PEOPLE = r"(?:users?|guests?|members?|visitors?|people)"
-_DURATION = (
-    r"(?:\d+(?:[.,]\d+)? ?(?:[mµμ]s\b|milli[a-z]+|мс|毫秒)"
-    r"|\d+[.,]\d+ ?(?:s\b|se[ckg][a-z]*|сек|秒))"
-)
-_MONEY = r"(?:[$€£¥₹₽₩₺₴]|\b(?:usd|eur|gbp|chf|euros?|dollars?|pounds?|kr)\b|zł|kč|руб|円|元)"
+class Moment(NamedTuple):
+    """An element that paraphrases an exact time."""
+
+    shown: str
+    exact: str
 
 
 class _Pattern(NamedTuple):
-    """`source` is for RE2, in any letter case. Its group, if it has one, is the part to mask."""
+    """Both expressions match in any letter case.
+
+    Every page's short blocks are searched for the `trigger`, by RE2.
+    It must be little more than a list of words,
+    or its automaton grows and every crawl is slower. Only a block that has it is searched for
+    `source`, whose group, if it has one, is the part to mask.
+    """
 
     kind: Sign
+    trigger: str
     source: str
-    in_long_blocks: bool = False
-    # What stands for the match. None if it turns out to be no sign.
-    mask: Callable[[bytes], bytes | None] = lambda _: _MASK
+    mask: Callable[[str], str | None] = lambda _: _MASK  # None if it is no sign after all
 
 
-def _unsigned(url: bytes) -> bytes | None:
-    plain = without_signatures(url.decode(errors="replace")).encode()
-    return plain if plain != url else None
+def _unsigned(url: str) -> str | None:
+    return plain if (plain := without_signatures(url)) != url else None
 
 
-def _if_random(word: bytes) -> bytes | None:
-    return _MASK if len(word) >= 12 and not (word.isdigit() and len(word) < 20) else None
+def _if_random(word: str) -> str | None:
+    is_hex = re.fullmatch(r"(?=.*[a-f])(?=.*\d)[0-9a-f-]+", word, re.IGNORECASE)
+    return _MASK if is_hex or len(re.findall(_CHANGE_OF_CASE, word)) >= 4 else None
 
 
-_TIME = _Pattern(Sign.STAMP, r"\d?\d:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\b\.?)?")
-# Such as "3h" or "5 min.", which says nothing unless its element also has a fixed time.
-_AGE = _Pattern(Sign.NONE, rf"(?:^| )\d+ ?(?:[smhdwy]|mo|{_UNIT})\.?$")
+_CHANGE_OF_CASE = "[a-z][A-Z0-9]|[0-9][A-Za-z]"  # which is frequent in random text
+_NUMBER = r"\d+(?:[.,' ]\d+)*+"
+_AMOUNT = rf"(?:{_NUMBER} ?|(?:an?|one|a few|several|un[aeo]?|eine[mr]|uma?|een|en|ett) )"
+_UNIT = (
+    r"(?:se[ckg]|min|h(?:eure|ora|our|r)|stunde|tag|d(?:ay|ía|ia)|jour|w(?:eek|oche)|sema"
+    r"|mo(?:n|is)|m[eê]s|year|jahr|an(?:s|née|os?)?\b|año)[a-z]*+"
+)
+_CJK_UNIT = (
+    "秒|分|分钟|分鐘|小时|小時|時間|天|日|周|週|週間|个月|か月|ヶ月|年|초|분|시간|일|주|개월|년"
+)
+_ROUGHLY = r"(?:(?:about|over|almost|less than|environ|etwa|cerca de) )?"
+_AFTER = "ago|fa|geleden|temu|sedan|siden|sitten|önce|назад|тому"
+_BEFORE = "vor|il y a|hace|há"
+_NOW = "just now|gerade eben|à l'instant|à l’instant|только что|刚刚|たった今"
+_PAST = (
+    rf"\b{_ROUGHLY}(?:{_AMOUNT}{_UNIT},? (?:and )?){{0,3}}{_AMOUNT}[^\W\d]+\.? (?:{_AFTER})\b"
+    rf"|\b(?:{_BEFORE}) {_ROUGHLY}{_AMOUNT}{_UNIT}|\d+ ?(?:{_CJK_UNIT}) ?[前전](?!まで)"
+    rf"|\b(?:moments|seconds) ago\b|{_NOW}"
+)
+_PAST_TRIGGER = rf" (?:{_AFTER})(?:[^a-z\n]|$)|(?:{_BEFORE}) |前|전|{_NOW}"
+_APART = r"[|·•,;()–—-]"  # what lies between two of these is a statement by itself
+_VIEWS = "views?|hits?|aufrufe?|vues?|visualizaciones|просмотр(?:а|ов)?"
+_VISITS = f"{_VIEWS}|visit(?:or|eur|e|a)?s?|besucher|reads|quer(?:y|ies)|online"
+_COUNT = rf"{_NUMBER}[km]?"
+_COUNTED = rf"\d[km]? (?:page ?|db |sql )?(?:{_VISITS})|(?:{_VISITS}):? ?\d"
+_PEOPLE = "(?:users?|guests?|members?|visitors?|people)"
+_SMALL_UNIT = "ms|µs|μs|milli|мс|毫秒"
+_DURATION = (
+    rf"\d+(?:[.,]\d+)? ?(?:{_SMALL_UNIT})(?:se\w+)?\b|\d+[.,]\d+ ?(?:s|se[ckg]\w*|сек\w*|秒)\b"
+)
+_DURATION_TRIGGER = rf"\d ?(?:{_SMALL_UNIT})|[.,]\d+ ?(?:s(?:[^a-z\n]|$)|se[ckg]|сек|秒)"
+_MONEY = r"\$|€|£|¥|₹|₽|₩|₺|₴|usd|eur|gbp|chf|dollar|pound|kr|zł|Kč|руб|円|元"
+_FIGURE = rf"(?:{_MONEY}) ?\d|\d ?(?:{_MONEY})|stock|sold out|\d (?:left|available)"
+_ID = "(?:request|trace|ray)[ -]id|csrf"
+
+_SIGNED_URL = _Pattern(Sign.CERTAIN, r"\?[\w-]+=", r"https?://\S+", _unsigned)
+# A long block is prose, but for a time that is put after it.
+_IN_LONG_BLOCKS = _Pattern(Sign.CERTAIN, "", rf"(?=.{{,50}}$)(?:{_PAST})$"), _SIGNED_URL
+_PAST_ENDINGS = tuple(f" {word}".encode() for word in _AFTER.split("|"))
+# In the order in which they take a part of a block.
 _PATTERNS = (
-    _Pattern(Sign.CERTAIN, _PAST),
-    _Pattern(Sign.CERTAIN, rf"^(?:{_PAST})|(?:{_PAST})$", in_long_blocks=True),
-    _Pattern(Sign.CERTAIN, r"\b(?:yesterday|last (?:week|month|year))$|^(?:now|today)$"),
-    _Pattern(Sign.CERTAIN, rf"{_APART}({_COUNT} {_VIEWS}) ?(?:$|[|·•,;.)–—-])"),
-    _Pattern(Sign.CERTAIN, rf"\b(?:(?:page ?)?{_VIEWS}|visit(?:or)?s|besucher): ?({_COUNT})"),
-    _Pattern(Sign.CERTAIN, rf"\b(?:viewed|visited|accessed|read) ({_COUNT} times?)\b"),
-    _Pattern(Sign.CERTAIN, rf"\bvisitor (?:number|no\.|#) ?({_COUNT})"),
-    _Pattern(Sign.CERTAIN, rf"\b(?:(?:is|are) )?\d+ {_PEOPLE} (?:currently )?online\b[^\n]*"),
-    _Pattern(Sign.CERTAIN, rf"\b{_PEOPLE} online:? ({_COUNT})"),
+    _Pattern(Sign.CERTAIN, _PAST_TRIGGER, _PAST),
     _Pattern(
         Sign.CERTAIN,
+        "(?:yesterday|today|last (?:week|month|year)|^now)$",
+        r"\b(?:yesterday|last (?:week|month|year))$|^(?:now|today)$",
+    ),
+    _Pattern(
+        Sign.CERTAIN,
+        _COUNTED,
+        rf"(?:^|{_APART} ?)({_COUNT} (?:{_VIEWS})) ?(?=$|\.|{_APART})"
+        rf"|\b(?:(?:page ?)?(?:{_VIEWS})|visit(?:or)?s|besucher|{_PEOPLE} online): ?({_COUNT})",
+    ),
+    _Pattern(Sign.CERTAIN, r"\d time", rf"\b(?:viewed|visited|accessed|read) ({_COUNT} times?)\b"),
+    _Pattern(Sign.CERTAIN, "visitor [n#]", rf"\bvisitor (?:number|no\.|#) ?({_COUNT})"),
+    _Pattern(
+        Sign.CERTAIN, " online", rf"\b(?:(?:is|are) )?\d+ {_PEOPLE} (?:currently )?online\b.*"
+    ),
+    _Pattern(
+        Sign.CERTAIN,
+        _DURATION_TRIGGER,
         r"\b(?:(?:generat|render|execut)(?:ed in|ing|ion)?|(?:page|quer(?:y|ies)) (?:took|\w+ in))"
         rf"(?: time)?:? ({_DURATION})",
     ),
-    _Pattern(Sign.CERTAIN, r"\b(?:(?:request|trace|ray)[ -]id|csrf(?: token)?):? ([\w-]*\d[\w-]*)"),
-    _Pattern(Sign.CERTAIN, r"https?://[^\s?]+\?\S+", in_long_blocks=True, mask=_unsigned),
-    _Pattern(Sign.LIKELY, _DURATION),
-    _Pattern(Sign.LIKELY, rf"{_COUNT} (?:page ?|db |sql )?{_VISITS}|{_VISITS}:? {_COUNT}"),
+    _Pattern(Sign.CERTAIN, _ID, rf"\b(?:{_ID})(?: token)?:? ((?=[\w-]*\d)[\w-]+)"),
+    _SIGNED_URL,
+    _Pattern(Sign.LIKELY, _DURATION_TRIGGER, _DURATION),
     _Pattern(
         Sign.LIKELY,
-        r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{12,}"
-        r"|(?-i:[\w-]*(?:(?:[a-z][A-Z0-9]|[0-9][A-Za-z])[\w-]*){5}))\b",
+        _COUNTED,
+        rf"{_COUNT} (?:page ?|db |sql )?(?:{_VISITS})\b|\b(?:{_VISITS}):? {_COUNT}",
+    ),
+    _Pattern(
+        Sign.LIKELY,
+        rf"(?-i:(?:{_CHANGE_OF_CASE})[\w-]*){{4}}|[0-9a-f]{{12}}",
+        r"(?a:[\w-]{12,})",
         mask=_if_random,
     ),
-    _TIME,
-    _Pattern(Sign.FIGURE, rf"{_MONEY} ?\d|\d ?{_MONEY}|\bstock\b|sold out|\d (?:left|available)"),
-    _AGE,
+    _Pattern(Sign.FIGURE, _FIGURE, _FIGURE),
+    _Pattern(Sign.STAMP, r"\d:[0-5]\d", r"\d?\d:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\b)?"),
 )
+_TIME = len(_PATTERNS) - 1
+# Two more triggers. One is "3h" or "5 min.", which says nothing unless its element has a time.
+_AGE, _THIS_YEAR = _TIME + 1, _TIME + 2
+_AGE_TRIGGER = r"\d ?(?:[smhdwy]|mo|(?:sec|min|h(?:ou)?r|day|week|month|year)[a-z]*)\.?$"
 
 
 class _Span(NamedTuple):
     start: int
     end: int
     kind: Sign
-    mask: bytes
+    mask: str
 
 
 class Scan:
-    """The signs in a page's blocks. Most pages have none, and cost one pass of RE2."""
+    """The triggers in a page's short blocks. Most pages have none, and cost one pass of RE2."""
 
-    def __init__(self, blocks: Sequence[bytes], now: float) -> None:
-        self._blocks, self._now = blocks, now
-        self._text = b"\n".join(blocks)
-        self._present = [_PATTERNS[at] for at in sorted(_all_patterns().Match(self._text) or ())]
-        self._starts: list[int] = []
-        self._spans: defaultdict[int, list[_Span]] = defaultdict(list)
-        self._clocks: dict[int, int] = {}
+    def __init__(self, lines: bytes, now: float) -> None:
+        self._text, self._year = lines, time.gmtime(now).tm_year
+        self._present = sorted(_all_triggers(self._year).Match(lines) or ())
+        self.has_ages, self.has_times = _AGE in self._present, _TIME in self._present
 
-    @property
-    def has_ages(self) -> bool:
-        return _AGE in self._present
+    def triggered(self) -> dict[int, tuple[int, ...]]:
+        """By line, the triggers to give to `signs_of`."""
+        found: dict[int, tuple[int, ...]] = {}
+        for trigger in self._present:
+            for at in self._blocks_with(trigger) if trigger != _AGE else ():
+                found[at] = (*found.get(at, ()), trigger)
+        return found
 
-    @property
-    def has_times(self) -> bool:
-        return _TIME in self._present
+    def _blocks_with(self, trigger: int) -> Iterator[int]:
+        at = position = 0
+        for match in _rest_of_line(_triggers(self._year)[trigger]).finditer(self._text):
+            at += self._text.count(b"\n", position, position := match.start())
+            yield at
 
-    def signs(
-        self, moments: Sequence[tuple[bytes, bytes]], dated: Sequence[int]
-    ) -> dict[int, Signs]:
-        """By block. `moments` has the text of each element that stands for a fixed time, and that
-        time. Today's date is looked for beside a clock, and in the blocks `dated`.
-        """
-        patterns = [pattern for pattern in self._present if pattern.kind]
-        if patterns or moments:
-            self._starts = [0, *accumulate([len(block) + 1 for block in self._blocks])]
-        for pattern in patterns:
-            self._find(pattern)
-        self._find_moments(moments)
-        for at in {*self._clocks, *dated}:
-            for date in _dates(self._blocks[at], self._now, needs_year=at not in self._clocks):
-                self._add(at, date)
-        return {at: self._signs_of(at) for at, spans in self._spans.items() if spans}
 
-    def _find(self, pattern: _Pattern) -> None:
-        search, position = _compiled(pattern.source).search, 0
-        while found := search(self._text, position):
-            start, position = found.span(found.lastindex or 0)
-            at = bisect_right(self._starts, start) - 1
-            offset = self._starts[at]
-            if len(self._blocks[at]) >= LONG and not pattern.in_long_blocks:
-                position = self._starts[at + 1] - 1
-            elif mask := pattern.mask(matched := self._text[start:position]):
-                kind = self._kind_of_time(at, matched) if pattern is _TIME else pattern.kind
-                self._add(at, _Span(start - offset, position - offset, kind, mask))
+def long_with_signs(blocks: Sequence[bytes], long: Iterable[int]) -> list[int]:
+    """Those of the long blocks that are worth giving to `signs_of`."""
+    return [
+        at
+        for at in long
+        if (block := blocks[at]).endswith(_PAST_ENDINGS) or (b"?" in block and b"://" in block)
+    ]
 
-    def _kind_of_time(self, at: int, shown: bytes) -> Sign:
-        hour, minute, *rest = map(int, re.findall(rb"\d+", shown)[:3])
+
+def signs_of(
+    block: bytes, triggers: Sequence[int], moments: Iterable[Moment], now: float
+) -> Signs | None:
+    text = " ".join(block.decode(errors="replace").split())
+    patterns = [_PATTERNS[at] for at in triggers if at < _TIME]
+    if len(block) >= LONG:
+        patterns, triggers = list(_IN_LONG_BLOCKS), ()
+    spans = [span for pattern in patterns for span in _matches(pattern, text)]
+    spans += _moments(text, moments)
+    clock = None
+    for span in _matches(_PATTERNS[_TIME], text) if _TIME in triggers else ():
+        hour, minute, *rest = map(int, re.findall(r"\d+", text[span.start : span.end])[:3])
         second = (hour * 3600 + minute * 60 + (rest[0] if rest else 30)) % HALF_DAY
-        if is_near(second - self._now, _QUARTER_HOUR) and at not in self._clocks:
-            self._clocks[at] = second
-            return Sign.STAMP | Sign.CLOCK
-        return Sign.STAMP if rest else Sign.NONE
-
-    def _find_moments(self, moments: Sequence[tuple[bytes, bytes]]) -> None:
-        """The elements come in the order of the text."""
-        position = 0
-        for shown, moment in moments:
-            start = self._text.find(shown, position)
-            while start > 0 and self._text[start - 1 : start].isdigit():
-                start = self._text.find(shown, start + 1)
-            if start >= 0:
-                at, position = bisect_right(self._starts, start) - 1, start + len(shown)
-                offset = self._starts[at]
-                self._add(at, _Span(start - offset, position - offset, Sign.CERTAIN, moment))
-
-    def _add(self, at: int, new: _Span) -> None:
-        """Of two masks that overlap, the first to be found stays."""
-        spans = self._spans[at]
-        if new.kind == Sign.FIGURE:
-            spans.append(new._replace(end=new.start, mask=b""))
-        elif new.kind and not any(new.start < old.end and old.start < new.end for old in spans):
-            spans.append(new)
-
-    def _signs_of(self, at: int) -> Signs:
-        steady = masked = self._blocks[at]
-        kinds = Sign.NONE
-        for start, end, kind, mask in sorted(self._spans[at], reverse=True):
-            kinds |= kind
-            masked = masked[:start] + mask + masked[end:]
-            if kind == Sign.CERTAIN:
-                steady = steady[:start] + mask + steady[end:]
-        steady, masked = (b" ".join(text.split()) for text in (steady, masked))
-        return Signs(kinds, steady, masked, self._clocks.get(at, 0))
+        if clock is None and is_near(second - now, _QUARTER_HOUR):
+            clock = second
+            spans.append(span._replace(kind=Sign.STAMP | Sign.CLOCK))
+        elif rest:
+            spans.append(span)
+    if clock is not None or _THIS_YEAR in triggers:
+        spans += _todays_dates(text, now, needs_year=clock is None)
+    return _with_masks(text, spans, clock or 0) if spans else None
 
 
-def steady_text(text: str) -> bytes:
+def steady_text(text: str) -> str:
     """A title or the like, without what is certainly noise."""
-    block = text.encode(errors="replace")
-    signs = Scan([block], 0).signs((), ())
-    return signs[0].steady if signs else block
+    signs = signs_of(text.encode(errors="replace"), range(_TIME), (), 0)
+    return signs.steady if signs else text
+
+
+def moment_in(shown: str, text: str) -> re.Match[str] | None:
+    return re.search(rf"(?<!\d){re.escape(shown)}", text)
 
 
 def is_near(seconds: float, period: int) -> bool:
     """To a multiple of the period."""
-    return (seconds + CLOCK_SLACK) % period <= 2 * CLOCK_SLACK
+    return (seconds + _CLOCK_SLACK) % period <= 2 * _CLOCK_SLACK
 
 
-def _dates(block: bytes, now: float, *, needs_year: bool) -> Iterator[_Span]:
-    """The dates in a block that have today's day of the month, somewhere in the world."""
+def _matches(pattern: _Pattern, text: str) -> Iterator[_Span]:
+    for found in _compiled(pattern.source).finditer(text):
+        part = found.lastindex or 0
+        if mask := pattern.mask(found[part]):
+            yield _Span(*found.span(part), pattern.kind, mask)
+
+
+def _moments(text: str, moments: Iterable[Moment]) -> Iterator[_Span]:
+    for shown, exact in moments:
+        if found := moment_in(shown, text):
+            yield _Span(*found.span(), Sign.CERTAIN, exact)
+
+
+def _with_masks(text: str, spans: Iterable[_Span], clock: int) -> Signs:
+    """Of two masks that overlap, the first stays."""
+    kinds, kept = Sign.NONE, list[_Span]()
+    for new in spans:
+        if new.kind is Sign.FIGURE:
+            kinds |= new.kind
+        elif not any(new.start < old.end and old.start < new.end for old in kept):
+            kept.append(new)
+    steady = masked = text
+    for start, end, kind, mask in sorted(kept, reverse=True):
+        kinds |= kind
+        masked = masked[:start] + mask + masked[end:]
+        if kind is Sign.CERTAIN:
+            steady = steady[:start] + mask + steady[end:]
+    return Signs(kinds, steady, masked, clock)
+
+
+def _todays_dates(text: str, now: float, *, needs_year: bool) -> Iterator[_Span]:
+    """The dates that have today's day of the month, somewhere in the world."""
     days = frozenset(time.gmtime(now + hours * 3600).tm_mday for hours in (-12, 0, 14))
-    for found in _date_pattern(days).finditer(block):
-        if not needs_year or re.search(rb"\d{4}", found[0]):
+    for found in _date_pattern(days).finditer(text):
+        if not needs_year or re.search(r"\d{4}", found[0]):
             yield _Span(*found.span(), Sign.STAMP, _MASK)
 
 
 @lru_cache(maxsize=4)
-def _date_pattern(days: frozenset[int]) -> re.Pattern[bytes]:
+def _date_pattern(days: frozenset[int]) -> re.Pattern[str]:
     """Any word beside the day may be its month, so that this works in every language."""
-    day, word = f"0?(?:{'|'.join(map(str, days))})", r"[^\s\d,:|]+"
-    in_figures = rf"\d{{4}}[-/.]\d\d?[-/.]{day}|(?:{day}[-/.]\d\d?|\d\d?/{day})[-/.]\d{{2,4}}"
-    weekday = rf"(?:{word}, |\b\w{{3}} )?"
+    day, word = f"0?(?:{'|'.join(map(str, days))})", r"\b[^\W\d]+\.?"
+    in_figures = rf"\d{{4}}[-/.年]\d\d?[-/.月]{day}|(?:{day}[-/.]\d\d?|\d\d?/{day})[-/.]\d{{2,4}}"
+    weekday = rf"(?:{word}, |\b[^\W\d]{{3}} )?"
     in_words = rf"{weekday}(?:{word} )?(?<![\d:]){day}(?:st|nd|rd|th|\.)?(?![\d:])"
     in_words += rf"(?: (?:de )?{word})?(?:,? (?:de )?\d{{4}})?"
-    source = rf"(?<!\d)(?:{in_figures}|\d{{4}}年\d\d?月{day})(?!\d)|{in_words}(?![-/.]?\d)"
-    return re.compile(source.encode())
-
-
-def _for_re2(source: str) -> bytes:
-    spaces = re.sub(r"\[[^]]*\]| ", lambda s: "[ \xa0\u202f]" if s[0] == " " else s[0], source)
-    return f"(?im){spaces}".encode()
+    return re.compile(rf"(?<!\d)(?:{in_figures})(?!\d)|{in_words}(?![-/.]?\d)")
 
 
 @cache
-def _compiled(source: str) -> Any:
-    import re2
-
-    return re2.compile(_for_re2(source))
+def _compiled(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE)
 
 
 @cache
-def _all_patterns() -> Any:
+def _triggers(year: int) -> list[bytes]:
+    """For RE2 reading bytes. A space outside a class may also be one that does not break."""
+    sources = (*(pattern.trigger for pattern in _PATTERNS), _AGE_TRIGGER, str(year))
+    spaced = (re.sub(r" (?!-\])", "(?: |\xa0|\u202f)", source) for source in sources)
+    return [f"(?im:{source})".encode() for source in spaced]
+
+
+def _options() -> Any:
     import re2
 
-    patterns = re2.Set.SearchSet()
-    for pattern in _PATTERNS:
-        patterns.Add(_for_re2(pattern.source))
-    patterns.Compile()
-    return patterns
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    return options
+
+
+@cache
+def _rest_of_line(trigger: bytes) -> Any:
+    import re2
+
+    return re2.compile(trigger + rb"[^\n]*", _options())
+
+
+@cache
+def _all_triggers(year: int) -> Any:
+    import re2
+
+    triggers = re2.Set.SearchSet(_options())
+    for trigger in _triggers(year):
+        triggers.Add(trigger)
+    triggers.Compile()
+    return triggers

@@ -35,7 +35,9 @@ class JudgedPage:
             changes["content"] = getattr(old, name), getattr(new, name)
         own = self._of_nature(self._found.in_markup, "content")
         texts = [self._markup_texts(filter(_is_in_content, own), side) for side in (0, 1)]
-        old_links, new_links = ([t for t in dict.fromkeys(side) if not _is_tag(t)] for side in texts)
+        old_links, new_links = (
+            [t for t in dict.fromkeys(side) if not _is_tag(t)] for side in texts
+        )
         if old_links or new_links:
             changes["links"] = old_links, new_links
         if any(texts) and not changes:  # new words bring their own markup

@@ -55,7 +55,8 @@ def _fields(changes: Mapping[str, tuple[Any, Any]], lines: list[str]) -> Iterato
 
 
 def _lines(field: str, lines: list[str]) -> Detail:
-    return Detail(field, *([line[2:] for line in lines if line[0] == sign] for sign in "-+"))
+    went, came = ([line[2:] for line in lines if line[0] == sign] for sign in "-+")
+    return Detail(field, went, came)
 
 
 def _news(field: str, text: str) -> Detail:

@@ -106,7 +106,7 @@ def _only_in(
 
 
 def _is_comparable(here: str | None, there: str | None, is_new: bool, is_about_text: bool) -> bool:
-    """A finding is neither new nor mended because its page fails, moves, goes or was not reached."""
+    """No finding is new or mended because its page fails, moves, goes or was not reached."""
     if there is None:
         return is_new or here is None
     if here == "failed" and is_about_text:
