@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from functools import partial
 
 import scrapy_sites
 from loopback import Reply, page, redirect
@@ -212,3 +213,12 @@ def test_exclude_keeps_a_pipeline_from_a_file(project, serve):
     assert sorted(path for path in site.requested() if path.endswith(".pdf")) == [
         f"/books/{number}.pdf" for number in range(3)
     ]
+
+
+def test_a_selector_keeps_a_part_of_the_page_out_of_the_diff(project, serve):
+    site, graphs = serve({}), []
+    for night in ("Mon", "Tue"):
+        tip = f"<p class=tip>{night}</p>"
+        site.routes = {"/": page("/a", body=tip), "/a": page(body=f"{tip}<p>Since {night}")}
+        graphs.append(follow(partial(project, night), site, "--ignore-changes", ".tip"))
+    assert [site.path(change.url) for change in graphs[0].diff(graphs[1])] == ["/a"]

@@ -21,16 +21,12 @@ class Place(IntEnum):
         return self in (Place.FRAME, Place.BESIDE)
 
 
-_FRAME_ROLES = ("banner", "navigation", "contentinfo")
-_FRAME_NAMES = ("header", "footer", "menu", "nav")
-# In the syntax of turbohtml's annotation rules. Naming a tag makes a rule nearly free.
+# In the syntax of turbohtml's annotation rules. Each with an attribute slows every crawl a little.
 REGIONS = {
-    **dict.fromkeys(("main", "div#role=main", "section#role=main"), "main"),
+    **dict.fromkeys(("main", "div#role=main"), "main"),
     "article": "article",
     **dict.fromkeys(("header", "footer", "nav"), "frame"),
-    **dict.fromkeys((f"div#role={role}" for role in _FRAME_ROLES), "frame"),
-    **dict.fromkeys((f"div#id={name}" for name in _FRAME_NAMES), "frame"),
-    "div#class=footer": "frame",
+    **dict.fromkeys(("div#role=contentinfo", "div#id=footer", "div#class=footer"), "frame"),
 }
 
 

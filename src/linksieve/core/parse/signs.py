@@ -10,8 +10,6 @@ from enum import IntFlag
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from linksieve.core.rules.signatures import without_signatures
-
 LONG = 160  # bytes; a heading, a timer or a list of chosen filters is shorter
 HALF_DAY = 12 * 3600  # a clock may show 12 hours
 _CLOCK_SLACK = 90  # seconds by which a page's clock may be off, or show only the minute
@@ -60,15 +58,18 @@ class _Pattern(NamedTuple):
 
 
 def _unsigned(url: str) -> str | None:
+    from linksieve.core.rules.signatures import without_signatures  # few crawls need it
+
     return plain if (plain := without_signatures(url)) != url else None
 
 
 def _if_random(word: str) -> str | None:
-    is_hex = re.fullmatch(r"(?=.*[a-f])(?=.*\d)[0-9a-f-]+", word, re.IGNORECASE)
-    return _MASK if is_hex or len(re.findall(_CHANGE_OF_CASE, word)) >= 4 else None
+    """Hexadecimal, or with digits and with as many changes of case as no name has."""
+    is_hex = re.fullmatch(r"(?=.*[a-f])[0-9a-f-]+", word, re.IGNORECASE)
+    is_mixed = len(re.findall("[a-z][A-Z0-9]|[0-9][A-Za-z]", word)) >= 4
+    return _MASK if (is_hex or is_mixed) and any(map(str.isdigit, word)) else None
 
 
-_CHANGE_OF_CASE = "[a-z][A-Z0-9]|[0-9][A-Za-z]"  # which is frequent in random text
 _NUMBER = r"\d+(?:[.,' ]\d+)*+"
 _AMOUNT = rf"(?:{_NUMBER} ?|(?:an?|one|a few|several|un[aeo]?|eine[mr]|uma?|een|en|ett) )"
 _UNIT = (
@@ -107,6 +108,7 @@ _SIGNED_URL = _Pattern(Sign.CERTAIN, r"\?[\w-]+=", r"https?://\S+", _unsigned)
 # A long block is prose, but for a time that is put after it.
 _IN_LONG_BLOCKS = _Pattern(Sign.CERTAIN, "", rf"(?=.{{,50}}$)(?:{_PAST})$"), _SIGNED_URL
 _PAST_ENDINGS = tuple(f" {word}".encode() for word in _AFTER.split("|"))
+_LAST_BYTES, _QUESTION_MARK = {ending[-1] for ending in _PAST_ENDINGS}, ord("?")  # fast to find
 # In the order in which they take a part of a block.
 _PATTERNS = (
     _Pattern(Sign.CERTAIN, _PAST_TRIGGER, _PAST),
@@ -142,7 +144,7 @@ _PATTERNS = (
     ),
     _Pattern(
         Sign.LIKELY,
-        rf"(?-i:(?:{_CHANGE_OF_CASE})[\w-]*){{4}}|[0-9a-f]{{12}}",
+        r"(?-i:[a-z][A-Z]\w*\d|\d\w*[a-z][A-Z])|\d[a-f]+\d+[a-f]|[a-f]\d+[a-f]+\d",
         r"(?a:[\w-]{12,})",
         mask=_if_random,
     ),
@@ -179,9 +181,14 @@ class Scan:
         return found
 
     def _blocks_with(self, trigger: int) -> Iterator[int]:
+        source, text = _triggers(self._year)[trigger], self._text
+        # `re` skips to a plain word much faster than RE2 reads up to it.
+        search = (
+            re.compile(b"%d.*" % self._year) if trigger == _THIS_YEAR else _rest_of_line(source)
+        )
         at = position = 0
-        for match in _rest_of_line(_triggers(self._year)[trigger]).finditer(self._text):
-            at += self._text.count(b"\n", position, position := match.start())
+        for match in search.finditer(text):
+            at += text.count(b"\n", position, position := match.start())
             yield at
 
 
@@ -190,7 +197,8 @@ def long_with_signs(blocks: Sequence[bytes], long: Iterable[int]) -> list[int]:
     return [
         at
         for at in long
-        if (block := blocks[at]).endswith(_PAST_ENDINGS) or (b"?" in block and b"://" in block)
+        if (_QUESTION_MARK in (block := blocks[at]) and b"://" in block)
+        or (block[-1] in _LAST_BYTES and block.endswith(_PAST_ENDINGS))
     ]
 
 
