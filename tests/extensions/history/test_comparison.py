@@ -255,7 +255,8 @@ def test_changed_markup_is_never_noise(serve, before, after, fields):
 def test_noise_in_the_markdown_is_no_change(serve, part):
     def make(path, _, n):
         hidden = f"<form><input type=hidden name=x value={n}></form><script nonce={n}>{n}</script>"
-        return layout(path, f"{part(n)}{hidden}<!-- {n} --><meta name=csrf-token content={n}>")
+        hidden += f"""<div hx-headers='{{"x-csrf-token": "a{n}"}}'></div><!-- {n} -->"""
+        return layout(path, f"{part(n)}{hidden}<meta name=created content={n}>")
 
     nights = Nights(serve, make, keep_html=True)
     assert nights.changed() == {}
@@ -289,6 +290,7 @@ def test_a_signed_url_is_paired_with_its_earlier_self(serve):
         ("/f?id=1&_wpnonce=ab12", "/f?id=2&_wpnonce=cd34", False),
         ("/t?sid=" + "3fa9" * 8, "/t?sid=" + "c0d3" * 8, True),
         ("/t?sid=12", "/t?sid=13", False),
+        ("/talk?session_id=4&sign=leo", "/talk?session_id=5&sign=leo", False),
         ("/p?design=oak", "/p?design=ash", False),
         ("/p?at=1700000000", "/p?at=1700000900", False),
         ("/t;jsessionid=A1", "/t;jsessionid=B2", True),

@@ -31,7 +31,7 @@ _REFRESH = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _NOFOLLOW_PAGE = LinkAnnotation(nofollow=True)
-_PORTABLE = ("utf8", "url", "encoding", "base", "refresh", "fetched_at", "_is_flat")
+_PORTABLE = ("utf8", "url", "encoding", "base", "refresh", "title", "fetched_at", "_is_flat")
 
 _LinkRows = dict[tuple[str, str], tuple[str, str, str, str, LinkAnnotation | None]]
 

@@ -104,9 +104,11 @@ _MONEY = r"\$|€|£|¥|₹|₽|₩|₺|₴|usd|eur|gbp|chf|dollar|pound|kr|zł|
 _FIGURE = rf"(?:{_MONEY}) ?\d|\d ?(?:{_MONEY})|stock|sold out|\d (?:left|available)"
 _ID = "(?:request|trace|ray)[ -]id|csrf"
 
-_SIGNED_URL = _Pattern(Sign.CERTAIN, r"\?[\w-]+=", r"https?://\S+", _unsigned)
-# A long block is prose, but for a time that is put after it.
-_IN_LONG_BLOCKS = _Pattern(Sign.CERTAIN, "", rf"(?=.{{,50}}$)(?:{_PAST})$"), _SIGNED_URL
+# A long block is prose, but for its signed URLs and a time that is put after it.
+_IN_LONG_BLOCKS = (
+    _Pattern(Sign.CERTAIN, "", rf"(?=.{{,50}}+$)(?:{_PAST})$"),
+    _Pattern(Sign.CERTAIN, "", r"\?.*", _unsigned),
+)
 _PAST_ENDINGS = tuple(f" {word}".encode() for word in _AFTER.split("|"))
 _LAST_BYTES, _QUESTION_MARK = {ending[-1] for ending in _PAST_ENDINGS}, ord("?")  # fast to find
 # In the order in which they take a part of a block.
@@ -135,7 +137,7 @@ _PATTERNS = (
         rf"(?: time)?:? ({_DURATION})",
     ),
     _Pattern(Sign.CERTAIN, _ID, rf"\b(?:{_ID})(?: token)?:? ((?=[\w-]*\d)[\w-]+)"),
-    _SIGNED_URL,
+    _Pattern(Sign.CERTAIN, r"\?[\w-]+=", r"https?://\S+", _unsigned),
     _Pattern(Sign.LIKELY, _DURATION_TRIGGER, _DURATION),
     _Pattern(
         Sign.LIKELY,
@@ -231,8 +233,12 @@ def steady_text(text: str) -> str:
     return signs.steady if signs else text
 
 
-def moment_in(shown: str, text: str) -> re.Match[str] | None:
-    return re.search(rf"(?<!\d){re.escape(shown)}", text)
+def moment_in(shown: str, text: str) -> int:
+    """Where it stands, other than as the end of a longer number. -1 if nowhere."""
+    at = text.find(shown)
+    while at > 0 and text[at - 1].isdigit():
+        at = text.find(shown, at + 1)
+    return at
 
 
 def is_near(seconds: float, period: int) -> bool:
@@ -249,8 +255,8 @@ def _matches(pattern: _Pattern, text: str) -> Iterator[_Span]:
 
 def _moments(text: str, moments: Iterable[Moment]) -> Iterator[_Span]:
     for shown, exact in moments:
-        if found := moment_in(shown, text):
-            yield _Span(*found.span(), Sign.CERTAIN, exact)
+        if (at := moment_in(shown, text)) >= 0:
+            yield _Span(at, at + len(shown), Sign.CERTAIN, exact)
 
 
 def _with_masks(text: str, spans: Iterable[_Span], clock: int) -> Signs:

@@ -85,7 +85,7 @@ class Wording:
 def _is_free(shown: str, block: bytes, taken: Sequence[Moment]) -> bool:
     """Whether the block has the text, and not for an earlier element."""
     is_taken = any(moment.shown == shown for moment in taken)
-    return not is_taken and bool(moment_in(shown, " ".join(block.decode().split())))
+    return not is_taken and moment_in(shown, " ".join(block.decode().split())) >= 0
 
 
 def _is_relative(shown: str, exact: str, tag: str) -> bool:

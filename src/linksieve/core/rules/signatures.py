@@ -12,12 +12,11 @@ _HIDDEN = "*"
 _QUERY = re.compile(r"\?[^\s\"'<>()\[\]\\#?]*=[^\s\"'<>()\[\]\\#]*")
 _PARAMETER = re.compile(r"(?<=[?&;])([^=&;?]+)=([^&;]*)")
 _SIGNATURE_NAME = re.compile(
-    r"signature|hmac|nonce|csrf|xsrf|sesskey|sectok|sess(?:ion)?_?id|authenticity|form_?key"
-    r"|(?<![a-z])(?:sig|sign|jwt)$",
+    r"signature|hmac|nonce|csrf|xsrf|sesskey|sectok|authenticity|form_?key|(?<![a-z])(?:sig|jwt)$",
     re.IGNORECASE,
 )
 # Other things have these names too, so their values must look random.
-_DOUBTFUL_NAME = re.compile(r"token$|^sid$", re.IGNORECASE)
+_DOUBTFUL_NAME = re.compile(r"token$|^s(?:id|ign)$|sess(?:ion)?_?id", re.IGNORECASE)
 # What the large storage services sign along with a URL.
 _TERMS_NAME = re.compile(
     r"x-(?:amz|goog|oss)-|policy$|key-pair-id$|\w*access(?:key)?id$", re.IGNORECASE

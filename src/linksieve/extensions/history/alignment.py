@@ -11,6 +11,7 @@ from linksieve.core.parse.places import Place
 
 # The shapes of bare numbers, which only the block before them gives a meaning.
 _BARE = frozenset(map(xxh32_intdigest, (b"", b".", b",", b"()")))
+_MOST_MATCHED = 10_000  # matching can take the square of this, so more counts as one difference
 
 
 class Block(NamedTuple):
@@ -58,8 +59,11 @@ def opcodes(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[tuple[bool
     tail = common_start(a[head:][::-1], b[head:][::-1])
     yield True, slice(head), slice(head)
     middles = a[head : len(a) - tail], b[head : len(b) - tail]
-    for tag, i, j, k, m in SequenceMatcher(None, *middles).get_opcodes() if any(middles) else ():
-        yield tag == "equal", slice(head + i, head + j), slice(head + k, head + m)
+    if max(map(len, middles)) > _MOST_MATCHED:
+        yield False, slice(head, len(a) - tail), slice(head, len(b) - tail)
+    elif any(middles):
+        for tag, i, j, k, m in SequenceMatcher(None, *middles).get_opcodes():
+            yield tag == "equal", slice(head + i, head + j), slice(head + k, head + m)
     yield True, slice(len(a) - tail, None), slice(len(b) - tail, None)
 
 

@@ -9,7 +9,7 @@ import turbohtml
 from turbohtml import Document
 
 from linksieve.core.rules.signatures import without_signatures
-from linksieve.core.rules.tokens import is_token_name
+from linksieve.core.rules.tokens import is_token_name, without_tokens
 from linksieve.extensions.history.alignment import opcodes
 from linksieve.extensions.history.copies import ADDRESSES
 
@@ -106,7 +106,7 @@ def _plain_tag(source: str) -> object:
         return source
     attributes = {name: value or "" for name, value in token.attrs}
     hidden = {*filter(is_token_name, attributes), *ADDRESSES.get(token.tag or "", ())}
-    if token.tag == "meta" and is_token_name(attributes.get("name", "")):
-        hidden.add("content")
+    if token.tag == "meta" and attributes.get("property") != "og:type":
+        hidden.add("content")  # what else is read of these is among the page's facts
     kept = (f'{name}="{value}"' for name, value in attributes.items() if name not in hidden)
-    return token.tag, list(map(without_signatures, kept))
+    return token.tag, [without_signatures(without_tokens(attribute)) for attribute in kept]

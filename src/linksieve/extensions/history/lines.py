@@ -1,6 +1,7 @@
 """The lines of a page's kept text that hold certain blocks."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 
 from xxhash import xxh32_intdigest
 
@@ -15,29 +16,30 @@ def changed_lines(old: PageCopy, new: PageCopy, edits: Sequence[Edit] | None) ->
     """Each begins with "- " or "+ ". With `edits`, only the lines that those are in."""
     if (before := old.lines) is None or (after := new.lines) is None:
         return []
-    sides = []
-    for index, copy in enumerate((old, new)):
-        known = {
-            text for blocks in (copy.blocks, copy.all_blocks) if blocks for text in blocks.texts
-        }
-        wanted = {block.text for edit in edits or () if (block := edit[index])}
-        sides.append((known - wanted if edits is not None else set(), wanted))
+    filters = _filter(old, edits, 0), _filter(new, edits, 1)
+    keys = [list(map(_key, text)) if edits else text for text in (before, after)]
     lines = []
-    # A table's columns are padded to its widest cell, so spaces count only if all else is equal.
-    keys = [
-        [" ".join(line.split()) if edits else line for line in text] for text in (before, after)
-    ]
     for is_equal, in_old, in_new in opcodes(*keys):
         if not is_equal:
-            for sign, part, side in (
-                ("-", before[in_old], sides[0]),
-                ("+", after[in_new], sides[1]),
-            ):
-                lines += [f"{sign} {line}" for line in part if _is_wanted(line, *side)]
+            lines += [f"- {line}" for line in filter(filters[0], before[in_old])]
+            lines += [f"+ {line}" for line in filter(filters[1], after[in_new])]
     return lines
 
 
-def _is_wanted(line: str, others: set[int], wanted: set[int]) -> bool:
+def _filter(copy: PageCopy, edits: Sequence[Edit] | None, side: int) -> Callable[[str], bool]:
+    if edits is None:
+        return bool
+    wanted = {block.text for edit in edits if (block := edit[side])}
+    known = {text for blocks in (copy.blocks, copy.all_blocks) if blocks for text in blocks.texts}
+    return partial(_is_wanted, known - wanted, wanted)
+
+
+def _key(line: str) -> bytes:
+    """A table's padding and a list's numbers change with other lines."""
+    return b" ".join(LIST_NUMBER.sub(b"", b"\n" + line.encode(errors="replace")).split())
+
+
+def _is_wanted(others: set[int], wanted: set[int], line: str) -> bool:
     """Unless it is made up of other blocks."""
     text = line.encode(errors="replace")
     if not others or len(text) > _LONGEST_TO_CUT:

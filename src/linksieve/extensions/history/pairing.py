@@ -52,10 +52,7 @@ class Pairing:
             else:
                 yield old, new
         for before, after in signed.values():
-            if before and after:  # a URL has as many signatures as pages that link to it
-                yield before[0], after[0]
-            else:
-                yield from itertools.zip_longest(before, after)
+            yield from itertools.zip_longest(before, after)
 
     def _by_url(self) -> Iterator[Pair]:
         for source, target in self.moves.items():
