@@ -11,6 +11,7 @@ from linksieve.core.parse.places import Place
 
 # The shapes of bare numbers, which only the block before them gives a meaning.
 _BARE = frozenset(map(xxh32_intdigest, (b"", b".", b",", b"()")))
+_MOST_MATCHED = 10_000  # matching can take the square of this, so more counts as one difference
 
 
 class Block(NamedTuple):
@@ -44,19 +45,25 @@ def edits(old: Blocks, new: Blocks) -> Iterator[list[Edit]]:
     return _edits(old, _after_title(old), new, _after_title(new), (_masked, _texts, _outer_shapes))
 
 
+def common_start(a: Sequence[Hashable], b: Sequence[Hashable]) -> int:
+    pairs = enumerate(zip(a, b, strict=False))
+    return next((n for n, (x, y) in pairs if x != y), min(len(a), len(b)))
+
+
 def opcodes(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[tuple[bool, slice, slice]]:
     """The stretches of two sequences, and whether they are equal.
 
     `SequenceMatcher` is slow, so it gets only what lies between a common start and a common end.
     """
-    most = min(len(a), len(b))
-    head = next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), most)
-    backwards = zip(range(most - head), reversed(a), reversed(b), strict=False)
-    tail = next((n for n, x, y in backwards if x != y), most - head)
+    head = common_start(a, b)
+    tail = common_start(a[head:][::-1], b[head:][::-1])
     yield True, slice(head), slice(head)
     middles = a[head : len(a) - tail], b[head : len(b) - tail]
-    for tag, i, j, k, m in SequenceMatcher(None, *middles).get_opcodes() if any(middles) else ():
-        yield tag == "equal", slice(head + i, head + j), slice(head + k, head + m)
+    if max(map(len, middles)) > _MOST_MATCHED:
+        yield False, slice(head, len(a) - tail), slice(head, len(b) - tail)
+    elif any(middles):
+        for tag, i, j, k, m in SequenceMatcher(None, *middles).get_opcodes():
+            yield tag == "equal", slice(head + i, head + j), slice(head + k, head + m)
     yield True, slice(len(a) - tail, None), slice(len(b) - tail, None)
 
 
