@@ -8,6 +8,7 @@ import typer
 from linksieve.cli.flags import AsJson, ConfigFile, chosen_settings, with_settings
 from linksieve.cli.inputs import files_of_crawl, refuse_replacing
 from linksieve.cli.output import despite_closed_pipe, say, show, show_json
+from linksieve.core.errors import InputError
 from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.settings.model import Settings
 from linksieve.extensions.history.alignment import common_start
@@ -16,6 +17,7 @@ from linksieve.reports.diff.failing import FailOn
 from linksieve.reports.diff.result import diff_graphs, writer_for
 from linksieve.reports.graph.diff import Change
 from linksieve.reports.graph.graph import Graph
+from linksieve.reports.graph.history import run_to_compare, why_unpublished
 
 _LINES_SHOWN = 10  # of those that went, and of those that came; --json has them all
 _WIDTH, _LEAD = 160, 40  # of a long line: how much is shown, and how much before its difference
@@ -35,8 +37,16 @@ class Wanted(NamedTuple):
 
 @with_settings(only=["ignore_changes"])
 def command(
-    old: Annotated[Path, typer.Argument(metavar="OLD", help="The earlier crawl file.")],
-    new: Annotated[Path, typer.Argument(metavar="NEW", help="The later crawl file.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A crawl file, whose last two runs to compare.")
+    ],
+    later: Annotated[
+        Path | None,
+        typer.Argument(metavar="LATER", help="Or a later crawl file, to compare FILE with."),
+    ] = None,
+    since: Annotated[
+        int | None, typer.Option(metavar="RUN", help="Compare the last run with this one.")
+    ] = None,
     as_json: AsJson = False,
     output: Annotated[
         Path | None,
@@ -63,18 +73,24 @@ def command(
     config: ConfigFile = None,
     **flags: Any,
 ) -> None:
-    """List the pages added, removed and changed between two crawls, and what is newly broken."""
+    """List the pages added, removed and changed between two runs or crawls, and what is broken."""
+    if later and since is not None:
+        raise InputError("--since is for the runs of one file, and not for two files")
     if fail_on is not None:
         FailOn.parse(fail_on)
     if output:
         writer_for(output)
     for written in (output, html):
-        refuse_replacing(written, [config, *files_of_crawl(old), *files_of_crawl(new)])
+        refuse_replacing(written, [config, *files_of_crawl(file), *files_of_crawl(later or file)])
     chosen, _ = chosen_settings(config, flags)
     ignored = Settings.checked({"ignore_changes": chosen.get("ignore_changes", ())}).ignore_changes
     wanted = Wanted(as_json, output, html, fail_on, findings, ignored)
-    with Graph.open(old) as before, Graph.open(new) as after:
-        raise typer.Exit(report(before, after, wanted))
+    with Graph.open(later or file) as new, new.stored.reader.snapshot():
+        if unpublished := not later and why_unpublished(new.stored.reader):
+            say(f"warning: {unpublished}")
+        old = Graph.open(file) if later else new.as_of(run_to_compare(new.stored.reader, since))
+        with old:
+            raise typer.Exit(report(old, new, wanted))
 
 
 def report(old: Graph, new: Graph, wanted: Wanted) -> int:

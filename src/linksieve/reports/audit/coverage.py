@@ -33,6 +33,8 @@ def gaps(site: Site) -> Iterator[str]:
         queued = sum(page.state == "queued" for page in site.nodes)
         left = f" Not requested: {counted(queued, 'URL')}." if queued else ""
         yield _UNFINISHED[site.meta.stop_reason] + left
+    if site.unpublished:
+        yield site.unpublished
     if site.meta.updating or site.meta.refreshing:
         yield "Stored pages are being fetched again, so some findings are from old copies."
     if site.stale_pages:

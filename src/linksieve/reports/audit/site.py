@@ -16,6 +16,7 @@ from linksieve.core.store import totals
 from linksieve.core.store.audit import Answer, AuditQueries, Reference, SiteUrl
 from linksieve.reports.audit.adjacency import Adjacency
 from linksieve.reports.audit.chains import RedirectChain, follow
+from linksieve.reports.graph.history import why_unpublished
 from linksieve.reports.graph.stored import StoredCrawl
 
 Referrers = dict[str, str]  # the anchor text on each page
@@ -36,6 +37,7 @@ class Site:
         self.node_of = queries.nodes_of_variants()
         self.probes = queries.probes()
         self.failing = queries.failing_pages()
+        self.unpublished = why_unpublished(crawl.reader)
         self.stale_pages = totals.stale_pages(crawl.reader)
         self._accepted = self.settings.accepted_statuses
         self._unreachable_origins = queries.unreachable_origins()

@@ -18,7 +18,7 @@ from linksieve.core.text import suggestion
 from linksieve.reports.graph import frames, tables
 from linksieve.reports.graph.diff import Change, differences
 from linksieve.reports.graph.explain import Explanation, explain
-from linksieve.reports.graph.history import after_run
+from linksieve.reports.graph.history import after_run, run_to_compare
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.graph.values import Edge, Rows
 
@@ -137,8 +137,14 @@ class Graph:
             path.append(previous)
         return path[::-1]
 
-    def diff(self, other: "Graph") -> list[Change]:
-        """What changed from this crawl, the older, to `other`."""
+    def diff(self, other: "Graph | None" = None, *, since: int | None = None) -> list[Change]:
+        """What changed from this crawl to a later one; or else in its last run, or since a run."""
+        if other is None:
+            reader = self.stored.reader
+            with reader.snapshot(), self.as_of(run_to_compare(reader, since)) as old:
+                return old.diff(self)
+        if since is not None:
+            raise InputError("since is for the runs of one crawl, and not for two crawls")
         return list(differences(self.stored, other.stored))
 
     @property

@@ -19,8 +19,10 @@ def after_run(reader: Reader, run: int) -> Reader:
     return Reader(copy.db, copy.path)
 
 
-def run_before_last(reader: Reader) -> int:
-    """For an update that took several runs, the one before them all."""
+def run_to_compare(reader: Reader, since: int | None) -> int:
+    """By default the one before the last. If an update took several, the one before them all."""
+    if since is not None:
+        return since
     last = runs.last(reader, published=True)
     if not (last and last.base):
         raise InputError(
