@@ -11,7 +11,7 @@ from linksieve.cli.output import despite_closed_pipe, say, show, show_json
 from linksieve.core.errors import InputError
 from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.settings.model import Settings
-from linksieve.extensions.history.alignment import common_start
+from linksieve.extensions.history.excerpts import excerpts
 from linksieve.reports.diff.details import Detail, details_of, shown
 from linksieve.reports.diff.failing import FailOn
 from linksieve.reports.diff.result import diff_graphs, writer_for
@@ -20,7 +20,6 @@ from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.history import run_to_compare, why_unpublished
 
 _LINES_SHOWN = 10  # of those that went, and of those that came; --json has them all
-_WIDTH, _LEAD = 160, 40  # of a long line: how much is shown, and how much before its difference
 _NOUNS = {"template": "in the template", "findings": "with other findings"}
 
 
@@ -131,15 +130,6 @@ def _detail_lines(detail: Detail) -> Iterator[str]:
     else:
         yield f"{detail.field}:"
         for sign, lines, others in (("-", detail.old, detail.new), ("+", detail.new, detail.old)):
-            yield from (f"  {sign} {_excerpt(line, others)}" for line in lines[:_LINES_SHOWN])
+            yield from (f"  {sign} {line}" for line in excerpts(lines, others, _LINES_SHOWN))
             if more := len(lines[_LINES_SHOWN:]):
                 yield f"  {sign} and {more:,} more (--json lists them)"
-
-
-def _excerpt(line: str, others: Sequence[str]) -> str:
-    """Of a long line, the part where it departs from the most similar of the other side."""
-    if len(line) <= _WIDTH:
-        return line
-    shared = (common_start(line, other) for other in others[:_LINES_SHOWN])
-    start = max(0, max(shared, default=0) - _LEAD)
-    return "…" * bool(start) + line[start : start + _WIDTH] + "…" * (start + _WIDTH < len(line))

@@ -61,7 +61,7 @@ def test_a_pages_history_shows_where_a_long_line_changed(notes):
     notes.crawl()
     notes.texts["/n1"] = f"{before}It costs 15 euros.{after}"
     ((*_, (old, new)),) = notes.update().history("/n1")
-    assert old.startswith("- …") and "12 euros" in old and "15 euros" in new and len(new) < 130
+    assert old.startswith("- …") and "12 euros" in old and "15 euros" in new and len(new) < 170
 
 
 def test_each_kept_run_reads_as_it_did(notes):

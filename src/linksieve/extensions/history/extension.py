@@ -1,7 +1,6 @@
 """Reviewing a draft: holding it back, or recording what it changes and replaces."""
 
 from collections.abc import Sequence
-from os.path import commonprefix
 
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.publishing import Draft
@@ -11,8 +10,9 @@ from linksieve.core.store import past, runs, schedule
 from linksieve.core.text import counted
 from linksieve.extensions.history import loss
 from linksieve.extensions.history.comparison import NOISE, Comparison, PageChange
+from linksieve.extensions.history.excerpts import excerpts
 
-_MOST_LINES, _LONGEST = 6, 120  # that are kept with a change; a diff of the runs has them whole
+_MOST_LINES = 3  # of each sign, that are kept with a change; a diff of the runs has them all
 
 
 class History(Extension):
@@ -48,17 +48,11 @@ class History(Extension):
 
 
 def _abridged(lines: Sequence[str]) -> list[str]:
-    """The first few, each from a little before where it parts from the most alike of the others."""
-    kept, first = [], lines[:_MOST_LINES]
-    for line in first:
-        sign, text = line[:2], line[2:]
-        alike = (len(commonprefix([text, each[2:]])) for each in first if each[:2] != sign)
-        start = max(0, min(max(alike, default=0) - _LONGEST // 3, len(text) - _LONGEST))
-        end = start + _LONGEST
-        kept.append(sign + "…" * bool(start) + text[start:end] + "…" * (end < len(text)))
-    if more := len(lines) - len(first):
-        kept.append(f"and {counted(more, 'more line')}")
-    return kept
+    went, came = ([line[2:] for line in lines if line[0] == sign] for sign in "-+")
+    kept = [f"- {line}" for line in excerpts(went, came, _MOST_LINES)]
+    kept += [f"+ {line}" for line in excerpts(came, went, _MOST_LINES)]
+    more = len(lines) - len(kept)
+    return [*kept, f"and {counted(more, 'more line')}"] if more else kept
 
 
 def _kind_of(page: PageChange) -> str:
