@@ -11,6 +11,7 @@ import pytest
 from format_sample import FORMATS, PROXIED, contents, run
 from loopback import page
 
+import linksieve
 from linksieve.core.store.database import FORMAT_VERSION
 from linksieve.core.store.writer import Writer
 
@@ -73,3 +74,27 @@ def test_its_crawl_resumes(sample, serve, tmp_path):
         "http://sample.test/too-deep"
     ]
     assert contents(path)["items"] == [*expected["items"], {"title": "Deep"}]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_changes_of_its_last_update_are_still_there(version, serve, tmp_path):
+    """Each release crawled four notes, and updated them after one of each kind of change."""
+
+    def feed(graph, since):
+        return {row["url"][18:]: row["change"] for row in linksieve.changes(graph, since)}
+
+    path = shutil.copy(FORMATS / f"{version}-updated.crawl", tmp_path / "s.crawl")
+    expected = {"/": "changed", "/edited": "changed", "/new": "new"}
+    expected |= dict.fromkeys(("/missing", "/unlinked"), "gone")
+    with linksieve.open_graph(path) as graph:
+        assert "1 new, 2 changed, 2 gone, 1 unchanged" in linksieve.summary(graph)
+        assert {url: graph.history(url)[0].change for url in expected} == expected
+        routes = {node.url: node.html for node in graph if node.html}
+        if version == 2:
+            assert feed(graph, 1) == expected
+            assert "+ A berth costs 15 euros." in graph.diff()[1].lines
+
+    proxy = serve(routes | {"http://sample.test/same": "<p>Not as ever."})
+    graph = linksieve.crawl([], store=path, proxy=proxy.origin, update=True)
+    assert feed(graph, version) == {"/same": "changed"}
+    assert version == 1 or feed(graph, 1) == expected | {"/same": "changed"}

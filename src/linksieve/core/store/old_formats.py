@@ -25,7 +25,9 @@ def add_runs(db: sqlite3.Connection) -> None:
             SELECT {last}, id, 'gone' FROM previous_pages LEFT JOIN verdicts ON task = id
             WHERE state IS NOT 'fetched'
             UNION ALL SELECT {last}, task, change FROM visits JOIN visited USING (task)
-            WHERE change NOT NULL AND change != 'unchanged' AND node = task""")
+            WHERE change NOT NULL AND change != 'unchanged' AND node = task
+            UNION ALL SELECT {last}, task, 'gone' FROM visits WHERE outdated AND state != 'skipped'
+            AND NOT {has_previous} AND task NOT IN (SELECT task FROM verdicts)""")
 
 
 def undo_update(db: sqlite3.Connection) -> None:
