@@ -18,7 +18,7 @@ from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.rules.verdicts import REQUESTED
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import drafts, runs
-from linksieve.core.system import STOP_SIGNALS
+from linksieve.core.system import STOP_SIGNALS, path_from
 from linksieve.core.text import counted
 from linksieve.core.workers.tuning import tune_process
 from linksieve.reports.diagnose import summary
@@ -145,9 +145,14 @@ def run(
             raise KeyboardInterrupt from None
     _on_signals(signal.default_int_handler)
     with Graph.open(drafts.of_last_run(path), "after writing") as graph:
-        store = None if is_temporary else str(path)
+        store = None if is_temporary else name_of(graph, path)
         failure = why_failed(graph.stored)
         return report(graph, display.latest, store, failure, quiet=quiet, as_json=as_json)
+
+
+def name_of(graph: Graph, store: Path) -> str:
+    """For the commands that a summary suggests. What an unpublished run found is in its draft."""
+    return str(store) if graph.path == store else path_from(Path.cwd(), graph.path)
 
 
 def _on_signals(handler: Callable[[int, FrameType | None], object]) -> None:

@@ -162,7 +162,7 @@ def _run_with_scrapy(
 ) -> Outcome:
     run, progress = scrapy.run(temporary)
     with Graph.open(drafts.of_last_run(path := run.file.path), "after writing") as graph:
-        store = None if path == temporary else str(path)
+        store = None if path == temporary else running.name_of(graph, path)
         status = running.report(graph, progress, store, run.failure, quiet=quiet, as_json=as_json)
     say_spared(run.spared_feeds)
     return Outcome(status, run.spared_feeds)

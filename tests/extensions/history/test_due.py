@@ -36,7 +36,9 @@ def test_an_honest_sitemap_says_what_to_request(notes, night):
     changes = {"/n7": "changed", "/n50": "changed", "/new": "new", "/n9": "gone"}
     assert notes.feed(1).items() >= changes.items()
     assert len(night()) == SAMPLE and notes.feed(2) == {}
-    assert "or when its lastmod" in linksieve.open_graph(notes.store).explain("/n7").due
+    graph = linksieve.open_graph(notes.store)
+    assert "or when its lastmod" in graph.explain("/n7").due
+    assert f"{SAMPLE + 1} unchanged, {100 - SAMPLE} not due" in linksieve.summary(graph)
 
 
 def test_a_second_edit_on_one_date_is_not_missed(notes, night):

@@ -252,6 +252,13 @@ def test_the_start_urls_of_an_update_may_grow_and_shrink(notes, serve):
     assert crawl(other, update=True) == {other}
 
 
+def test_a_draft_that_was_published_before_a_kill_is_not_resumed(notes):
+    notes.crawl()
+    notes.update().close()
+    shutil.copy(notes.store, notes.store.with_name("notes.crawl-draft"))
+    assert notes.update().runs[-1].base == 2
+
+
 def test_a_damaged_draft_is_given_up(notes):
     notes.crawl()
     interrupt_update(notes, "/n10")

@@ -39,9 +39,10 @@ def can_resume(store: Path, *, if_held_back: bool) -> bool:
             origin, last = runs.last(draft, published=True), runs.last(draft)
     except CrawlFileError:  # or there is none
         return False
-    is_held_back = last is not None and last.outcome == runs.HELD_BACK
+    if last is None or last.is_published or (last.outcome == runs.HELD_BACK and not if_held_back):
+        return False
     with closing(Reader.open(store, "after writing")) as published:
-        return origin == runs.last(published, published=True) and is_held_back <= if_held_back
+        return origin == runs.last(published, published=True)
 
 
 def create(store: Path) -> Path:

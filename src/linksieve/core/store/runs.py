@@ -112,10 +112,13 @@ def mark_unchanged(writer: Reader, base: int) -> None:
 
 
 def changes_since(reader: Reader, base: int) -> dict[str, int]:
-    """The number of URLs with each kind of change, and of those that an update found unchanged."""
+    """The number of URLs with each kind of change, and that were unchanged or not due."""
     sql = """SELECT change, count(DISTINCT task) FROM changes WHERE run > ? GROUP BY 1
-             UNION ALL SELECT 'unchanged', count(*) FROM visits CROSS JOIN visited USING (task)
-             WHERE change = 'unchanged' AND node = task"""
+             UNION ALL SELECT coalesce(change, 'not due'), count(*)
+             FROM visits CROSS JOIN visited USING (task) WHERE node = task AND (
+                 change = 'unchanged'
+                 OR (change IS NULL AND NOT outdated AND stale IS NULL AND state != 'skipped')
+             ) GROUP BY 1"""
     return dict(reader.rows(sql, base))
 
 

@@ -30,7 +30,7 @@ _STATE_WORDS = {
     "queued": "still queued",
     "skipped": "skipped",
 }
-_CHANGES = ("new", "changed", "gone", "failing", "unchanged")
+_CHANGES = ("new", "changed", "gone", "failing", "unchanged", "not due")
 _STOPS = {
     None: "It is still running, or was killed. Run the same command to resume.",
     "done": "Nothing is left to crawl.",
