@@ -75,6 +75,7 @@ NOISE_BY_ITSELF = [
         "<table><tr><td><span title='2020-01-09 10:00:00 +0000'>5 min.</span><td>Fix</table>",
         "<table><tr><td><span title='2020-01-09 10:00:00 +0000'>24 hours</span><td>Fix</table>",
     ),
+    ("<b data-time=1700000000>59m</b> · Ann", "<b data-time=1700000000>2h</b> · Ann"),
     ("By Ann · 999 views", "By Ann · 1,002 views"),
     ("Costs €12 | Views: 7", "Costs €12 | Views: 31"),
     (
@@ -188,6 +189,25 @@ def test_a_clock_is_noise(serve, monkeypatch, form, place):
     assert Nights(serve, make, workers=0).changed() == {}
 
 
+@pytest.mark.parametrize(
+    ("shown", "is_noise"),
+    [
+        (lambda own, night: f"{own + 3 * night} hours", True),
+        (lambda own, night: (f"{own} min.", "3.1 hours")[night], True),
+        (lambda own, night: f"{own + 9 * night} hours", False),
+        (lambda own, night: f"{2 + 3 * night} hours", False),
+    ],
+)
+def test_ages_that_all_grow_by_the_time_that_passed_are_noise(serve, monkeypatch, shown, is_noise):
+    real = time.time
+
+    def make(path, night, _):
+        monkeypatch.setattr(time, "time", lambda: real() + night * 3 * 3600)
+        return layout(path, f"<table><tr><td>Fix<td>{shown(PATHS.index(path) + 2, night)}</table>")
+
+    assert list(Nights(serve, make, workers=0).changed()) == ([] if is_noise else list(PATHS))
+
+
 @pytest.mark.parametrize("kept", [{}, {"keep_text": True}, {"keep_html": True}])
 def test_a_template_edit_is_reported_once_and_apart_from_a_pages_own(serve, kept):
     def make(path, night, n):
@@ -248,6 +268,8 @@ def test_changed_markup_is_never_noise(serve, before, after, fields):
         lambda n: mail_link("desk@x.example", n),
         lambda n: image(f"1.jpg?X-Amz-Date=20200101T0000{n}Z&amp;X-Amz-Signature={n}"),
         lambda n: image(f"1.jpg?md5=Zm9vYmFyYmF6cXV4{n}&amp;expires=17000000{n}"),
+        lambda n: image(f"1.jpg?token={n}&amp;expires={n}"),
+        lambda n: image(f"disk/eyJfcmFpbHMiOnsiZXhwIjoi{n}--3fa9{n}/1.jpg"),
         lambda n: image(f"1.jpg?r=3fa9c0de{n}"),
         lambda n: f"<p>Seen <b>{n} minutes</b> ago, for 12 euros",
     ],
@@ -337,7 +359,7 @@ def test_a_selector_ignores_a_part_of_a_line(serve):
     def make(path, night, n):
         return layout(path, f"<p>Liked by <span>{n}</span>, at €{night * (path == '/b')}")
 
-    assert Nights(serve, make, ignore_changes=["span"]).changed() == {"/b": ["content"]}
+    assert Nights(serve, make, ignore_changes=["span"], workers=1).changed() == {"/b": ["content"]}
 
 
 def test_a_bad_selector_is_refused_before_any_request(serve):

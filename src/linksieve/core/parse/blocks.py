@@ -28,7 +28,7 @@ _URL_WORD = re.compile(r"[^\W_]{3,}")
 _MOST_URL_WORDS = 16  # the last ones
 _ECHO = b"\1"
 _ALL_BUT_ECHOES = bytes(set(range(256)) - {*_ECHO, *b"\n"})
-_COUNTS, _RUN, _MARK = struct.Struct(">3H"), struct.Struct(">HB"), struct.Struct(">HBH3I")
+_COUNTS, _RUN, _MARK = struct.Struct(">3H"), struct.Struct(">HB"), struct.Struct(">HB5I")
 
 
 class Run(NamedTuple):
@@ -42,7 +42,8 @@ class Mark(NamedTuple):
     """The `Signs` of a block, with hashes for its texts."""
 
     kinds: int
-    clock: int
+    seconds: int
+    step: int
     steady: int
     masked: int
     masked_shape: int
@@ -74,7 +75,7 @@ class Blocks(NamedTuple):
 
     def mark_of(self, at: int) -> Mark:
         text = self.texts[at]
-        return self.marks.get(at) or Mark(Sign.NONE, 0, text, text, self.shapes[at])
+        return self.marks.get(at) or Mark(Sign.NONE, 0, 0, text, text, self.shapes[at])
 
 
 class BlockTexts(NamedTuple):
@@ -131,7 +132,8 @@ def mark_of(
         return None
     steady, masked = signs.steady.encode(), signs.masked.encode()
     shape = masked.lower().translate(None, _NOT_IN_SHAPE)
-    return Mark(signs.kinds, signs.clock, *map(xxh32_intdigest, (steady, masked, shape)))
+    hashes = map(xxh32_intdigest, (steady, masked, shape))
+    return Mark(signs.kinds, signs.seconds, signs.step, *hashes)
 
 
 def _words_of(url: str) -> list[bytes]:

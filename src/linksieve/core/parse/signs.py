@@ -24,6 +24,7 @@ class Sign(IntFlag):
     STAMP = 4  # today's date, or a time to the second
     CLOCK = 8  # the time at which the page was fetched, in some time zone
     FIGURE = 16  # a price or a stock level, which is never noise
+    AGE = 32  # nothing but a length of time, such as "3 hours"
 
 
 class Signs(NamedTuple):
@@ -32,7 +33,8 @@ class Signs(NamedTuple):
     kinds: Sign
     steady: str  # the block without what is certainly noise
     masked: str  # and without what may be
-    clock: int  # the second of the half day that it shows
+    seconds: int = 0  # of the half day that its clock shows, or of its age
+    step: int = 0  # the seconds to which its age is rounded
 
 
 class Moment(NamedTuple):
@@ -138,7 +140,8 @@ _PATTERNS = (
     ),
     _Pattern(Sign.CERTAIN, _ID, rf"\b(?:{_ID})(?: token)?:? ((?=[\w-]*\d)[\w-]+)"),
     _Pattern(Sign.CERTAIN, r"\?[\w-]+=", r"https?://\S+", _unsigned),
-    _Pattern(Sign.LIKELY, _DURATION_TRIGGER, _DURATION),
+    # A timer often has the memory that was used beside it.
+    _Pattern(Sign.LIKELY, _DURATION_TRIGGER, rf"{_DURATION}|\d+[.,]\d+ ?[km]i?b\b"),
     _Pattern(
         Sign.LIKELY,
         _COUNTED,
@@ -154,9 +157,20 @@ _PATTERNS = (
     _Pattern(Sign.STAMP, r"\d:[0-5]\d", r"\d?\d:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\b)?"),
 )
 _TIME = len(_PATTERNS) - 1
-# Two more triggers. One is "3h" or "5 min.", which says nothing unless its element has a time.
+# Two more triggers. One is for "3h" or "5 min.", which may be how long ago something was.
 _AGE, _THIS_YEAR = _TIME + 1, _TIME + 2
-_AGE_TRIGGER = r"\d ?(?:[smhdwy]|mo|(?:sec|min|h(?:ou)?r|day|week|month|year)[a-z]*)\.?$"
+_SECONDS_IN = {
+    **dict.fromkeys(("s", "sec", "second"), 1),
+    **dict.fromkeys(("m", "min", "minute"), 60),
+    **dict.fromkeys(("h", "hr", "hour"), 3600),
+    **dict.fromkeys(("d", "day"), 86400),
+    **dict.fromkeys(("w", "week"), 7 * 86400),
+    **dict.fromkeys(("mo", "month"), 30 * 86400),
+    **dict.fromkeys(("y", "year"), 365 * 86400),
+}
+_AGE_TRIGGER = rf"\d ?(?:{'|'.join(_SECONDS_IN)})s?(?:[^\w\n]|$)"
+_BARE_AGE = rf"(\d{{1,3}}(\.\d\d?)?) ?(?!ms)({'|'.join(_SECONDS_IN)})s?\.?"
+_MOST_SECONDS = (1 << 32) - 1
 
 
 class _Span(NamedTuple):
@@ -178,7 +192,7 @@ class Scan:
         """By line, the triggers to give to `signs_of`."""
         found: dict[int, tuple[int, ...]] = {}
         for trigger in self._present:
-            for at in self._blocks_with(trigger) if trigger != _AGE else ():
+            for at in self._blocks_with(trigger):
                 found[at] = (*found.get(at, ()), trigger)
         return found
 
@@ -224,7 +238,9 @@ def signs_of(
             spans.append(span)
     if clock is not None or _THIS_YEAR in triggers:
         spans += _todays_dates(text, now, needs_year=clock is None)
-    return _with_masks(text, spans, clock or 0) if spans else None
+    if spans:
+        return _with_masks(text, spans, clock or 0)
+    return _as_age(text) if _AGE in triggers else None
 
 
 def steady_text(text: str) -> str:
@@ -257,6 +273,14 @@ def _moments(text: str, moments: Iterable[Moment]) -> Iterator[_Span]:
     for shown, exact in moments:
         if (at := moment_in(shown, text)) >= 0:
             yield _Span(at, at + len(shown), Sign.CERTAIN, exact)
+
+
+def _as_age(text: str) -> Signs | None:
+    if not (found := _compiled(_BARE_AGE).fullmatch(text)):
+        return None
+    unit = _SECONDS_IN.get(found[3].lower(), 0)
+    seconds = min(round(float(found[1]) * unit), _MOST_SECONDS)
+    return Signs(Sign.AGE, text, f"{_MASK}old", seconds, unit // 10 if found[2] else unit)
 
 
 def _with_masks(text: str, spans: Iterable[_Span], clock: int) -> Signs:

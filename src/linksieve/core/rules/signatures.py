@@ -7,6 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import unquote
 
+from linksieve.core.rules.tokens import is_token_name
+
 _HIDDEN = "*"
 # A URL in prose, Markdown, JSON or an attribute, from its query on.
 _QUERY = re.compile(r"\?[^\s\"'<>()\[\]\\#?]*=[^\s\"'<>()\[\]\\#]*")
@@ -15,19 +17,20 @@ _SIGNATURE_NAME = re.compile(
     r"signature|hmac|nonce|csrf|xsrf|sesskey|sectok|authenticity|form_?key|(?<![a-z])(?:sig|jwt)$",
     re.IGNORECASE,
 )
-# Other things have these names too, so their values must look random.
-_DOUBTFUL_NAME = re.compile(r"token$|^s(?:id|ign)$|sess(?:ion)?_?id", re.IGNORECASE)
+# Other things have these names too, and `token`, so their values must look random.
+_DOUBTFUL_NAME = re.compile(r"^s(?:id|ign)$|sess(?:ion)?_?id", re.IGNORECASE)
 # What the large storage services sign along with a URL.
 _TERMS_NAME = re.compile(
     r"x-(?:amz|goog|oss)-|policy$|key-pair-id$|\w*access(?:key)?id$", re.IGNORECASE
 )
-_EXPIRY_NAME = re.compile(r"e$|exp|.*(?:expir|valid|until|deadline)", re.IGNORECASE)
+_EXPIRY_NAME = re.compile(r"^(?:e|exp)$|expir", re.IGNORECASE)
 _MOMENT = re.compile(r"[12]\d{9}(?:\d{3}|\.\d+)?|\d{4}-?\d\d-?\d\dT\d\d[\d:.]*Z?")
 _UNIX_TIME, _CLOCK = re.compile(r"\d{10}(?:\d{3})?"), re.compile(r"\d:\d\d")
 _SLACK, _MOST_AHEAD = 90, 15 * 3600  # seconds: of a server's clock, and of a time zone
 _RANDOM = re.compile(
     r"(?=.*\d)(?=.*[a-zA-Z])[0-9a-fA-F-]{8,}|(?=.*[A-Z])(?=.*[a-z])[\w+/=.~-]{16,}"
 )
+_SIGNED_SEGMENT = re.compile(r"(?<=/)eyJ[\w=.%-]{20,}(?=/)")  # JSON in Base64, and its signature
 _PATH_SESSION = re.compile(r"(;jsessionid=)[\w.!-]+", re.IGNORECASE)
 # Cloudflare's mask: a byte that is the key, and each byte of the address XOR that key.
 _MASKED = re.compile(r"(/email-protection#|data-cfemail=\\?[\"']?)((?:[0-9a-f]{2}){2,})")
@@ -47,6 +50,7 @@ def without_signatures(text: str) -> str:
 
 def without_random_values(url: str) -> str:
     """Also hides what may be a nonce under any name, but may as well be an id."""
+    url = _SIGNED_SEGMENT.sub(_HIDDEN, url)
     return _hiding(url, lambda value: _is_moment(value) or _is_random(value))
 
 
@@ -81,12 +85,14 @@ def _unsigned(query: re.Match[str]) -> str:
     values: dict[str, str] = dict(_PARAMETER.findall(query[0]))
     random = {name for name, value in values.items() if _is_random(value)}
     moments = {name for name, value in values.items() if _is_moment(value)}
+    expiries = set(filter(_EXPIRY_NAME.search, values))
     hidden = {*filter(_SIGNATURE_NAME.search, values), *filter(_DOUBTFUL_NAME.search, random)}
-    if not hidden and len(random) == 1 and any(map(_EXPIRY_NAME.match, moments)):
+    hidden.update(filter(is_token_name, values if expiries else random))
+    if not hidden and len(random) == 1 and expiries & moments:
         hidden = random  # a URL that expires has a signature, whatever its name
     if not hidden:
         return query[0]
-    hidden |= {*moments, *filter(_TERMS_NAME.match, values)}
+    hidden |= {*moments, *expiries, *filter(_TERMS_NAME.match, values)}
     return _PARAMETER.sub(lambda p: f"{p[1]}={_HIDDEN}" if p[1] in hidden else p[0], query[0])
 
 

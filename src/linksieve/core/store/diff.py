@@ -65,9 +65,13 @@ _FAILED = """SELECT url, status FROM urls WHERE state = 'failed'
     CROSS JOIN tasks ON id = task WHERE stale NOT NULL AND failing NOT NULL AND node = task"""
 
 
-def page_versions(reader: Reader, prefix: str = "") -> Iterator[PageVersion]:
-    """The nodes whose URLs begin so, in order. Walking the index of tasks needs no sort."""
-    sql = f"{_VERSIONS} AND t.url >= ? AND t.url < ? || char(1114111) ORDER BY t.url"
+def page_versions(reader: Reader, prefix: str, *, only_pages: bool) -> Iterator[PageVersion]:
+    """The nodes whose URLs begin so, in order. Walking the index of tasks needs no sort.
+
+    `only_pages` are those that were fetched, and do not fail now.
+    """
+    wanted = "AND j.state = 'fetched' AND failing IS NULL" if only_pages else ""
+    sql = f"{_VERSIONS} {wanted} AND t.url >= ? AND t.url < ? || char(1114111) ORDER BY t.url"
     return map(PageVersion._make, reader.rows(sql, prefix, prefix))
 
 

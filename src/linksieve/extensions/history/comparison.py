@@ -101,6 +101,8 @@ class Comparison:
         unsettled = self._survey.unsettled
         for old, new in self.pairing.pairs():
             if old and new:
+                if "queued" in (old.state, new.state):
+                    continue
                 is_settled = new.id >= len(unsettled) or not unsettled[new.id]
                 if (change := self.between(old, new, has_same_text=is_settled)).changes:
                     yield change
@@ -110,10 +112,8 @@ class Comparison:
     def between(
         self, old: PageVersion, new: PageVersion, *, has_same_text: bool = False
     ) -> PageChange:
-        """Any two versions, such as a page and the one that it now redirects to."""
+        """Any two requested versions, such as a page and the one that it now redirects to."""
         before, after = old.as_answered(), new.as_answered()
-        if "queued" in (before.state, after.state):
-            return PageChange(new.url, old, new)
         changes = changed_fields(before, after, self.pairing, self._shared_facts)
         if has_same_text or not before.state == after.state == "fetched":
             return PageChange(new.url, old, new, changes)
@@ -145,10 +145,8 @@ class Comparison:
         evidence, unsettled = Evidence(), bytearray()
         sample: list[tuple[int, PageVersion, PageVersion]] = []
         pages = unselected = 0
-        for old, new in self.pairing.pairs():
-            if not (
-                old and new and old.as_answered().state == new.as_answered().state == "fetched"
-            ):
+        for old, new in self.pairing.pairs(only_pages=True):
+            if not (old and new):
                 continue
             pages += 1
             push = heapq.heappush if len(sample) < _SAMPLED else heapq.heappushpop
@@ -160,7 +158,7 @@ class Comparison:
                 unsettled.extend(bytes(max(0, new.id + 1 - len(unsettled))))
                 unsettled[new.id] = True
                 unselected += not found.has_all_selectors
-                evidence.add(new.url, edits, is_home=self._is_home(new))
+                evidence.add(new.url, edits, found.elapsed, is_home=self._is_home(new))
 
         def count(keys: set[int]) -> Unchanged:
             requested: Counter[int] = Counter()

@@ -134,15 +134,16 @@ class PageCopy:
                 continue  # a button, or an icon
             key = steady = masked = text
             if not text.startswith(("<", "#")):
-                key = steady = masked = key_of_url(text := urls.join(text, self.base) or text)
-                if "?" in key:
-                    steady = without_time_of(self.version.fetched_at, key)
-                    masked = without_random_values(steady)
+                key = key_of_url(text := urls.join(text, self.base) or text)
+                steady = without_time_of(self.version.fetched_at, key)
+                masked = without_random_values(steady)
             hashes.append(_hash(key))
             if masked != key:
                 # The same parameter is a nonce on every page, whatever URL it is in.
                 names = " ".join(p for p in masked.partition("?")[2].split("&") if p.endswith("*"))
-                marks[len(texts)] = Mark(Sign.LIKELY, 0, *map(_hash, (steady, masked, f"?{names}")))
+                marks[len(texts)] = Mark(
+                    Sign.LIKELY, 0, 0, *map(_hash, (steady, masked, f"?{names}"))
+                )
             runs.append(Run(len(texts), places.place_of(element, has_main=has_main)))
             texts.append(text)
         return Markup(texts, Blocks(hashes, hashes, (), runs, marks))

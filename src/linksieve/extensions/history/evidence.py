@@ -20,6 +20,7 @@ Nature = Literal["noise", "template", "content"]
 _MANY_PAGES = 3  # two may agree by chance
 _SURELY_MANY = 10  # so many speak for the pages that were not requested again
 _VARIED = 8  # distinct changes that show a value to be each page's own
+_LAG = 5  # seconds between making a page and storing it
 _EXAMPLES = 3
 _MOST_TALLIES = 100_000  # then the rarest are forgotten, which can only report more
 
@@ -56,7 +57,7 @@ class Verdicts:
 
     def nature_of(self, edit: Edit, elapsed: float) -> Nature:
         """`elapsed` is the time between the two fetches of its page."""
-        if is_noise_on_its_page(edit, elapsed) or noise_key(edit) in self.noise:
+        if is_noise_on_its_page(edit, elapsed) or noise_key(edit, elapsed) in self.noise:
             return "noise"
         sides = sides_of(edit)
         is_template = all(s in self.template_sides and _may_be_template(b) for s, b in sides)
@@ -87,12 +88,12 @@ class Evidence:
         self._keys: defaultdict[int, _Tally] = defaultdict(_Tally)
         self._sides: defaultdict[Side, _Tally] = defaultdict(_Tally)
 
-    def add(self, url: str, edits: Sequence[Edit], *, is_home: bool) -> None:
+    def add(self, url: str, edits: Sequence[Edit], elapsed: float, *, is_home: bool) -> None:
         """The edits are those that are not noise on their page."""
         tallies: dict[int, _Tally] = {}
         is_edited = False
         for edit in edits:
-            key = noise_key(edit)
+            key = noise_key(edit, elapsed)
             if key is not None and id(tally := self._keys[key]) not in tallies:
                 tallies[id(tally)] = _note_value(tally, edit)
             for side, block in sides_of(edit):
@@ -155,19 +156,19 @@ def is_noise_on_its_page(edit: Edit, elapsed: float) -> bool:
         return False
     if old.mark.steady == new.mark.steady:
         return True
-    if old.mark.masked != new.mark.masked:
+    if old.mark.masked != new.mark.masked or not _ages_agree(old, new, elapsed):
         return False
     if old.place.is_outside and new.place.is_outside:
         return True
-    has_moved = old.mark.clock != new.mark.clock
-    keeps_time = is_near(new.mark.clock - old.mark.clock - elapsed, HALF_DAY)
+    has_moved = old.mark.seconds != new.mark.seconds
+    keeps_time = is_near(new.mark.seconds - old.mark.seconds - elapsed, HALF_DAY)
     return bool(old.mark.kinds & new.mark.kinds & Sign.CLOCK) and has_moved and keeps_time
 
 
-def noise_key(edit: Edit) -> int | None:
+def noise_key(edit: Edit, elapsed: float) -> int | None:
     """The key of a block that is noise if it changes like this throughout the site."""
     old, new = edit
-    if not (old and new) or old.key != new.key:
+    if not (old and new) or old.key != new.key or not _ages_agree(old, new, elapsed):
         return None
     kinds = old.mark.kinds | new.mark.kinds
     if old.mark.masked == new.mark.masked:
@@ -183,6 +184,14 @@ def sides_of(edit: Edit) -> Iterator[tuple[Side, Block]]:
     for is_added, block in ((False, old), (True, new)):
         if block:
             yield Side(is_added, block.mark.steady if is_masked_alike else block.mark.masked), block
+
+
+def _ages_agree(old: Block, new: Block, elapsed: float) -> bool:
+    """A bare length of time is a sign only if it has grown by the time that passed."""
+    if not new.mark.kinds & Sign.AGE:
+        return True
+    growth = new.mark.seconds - old.mark.seconds
+    return growth > 0 and abs(growth - elapsed) <= max(old.mark.step, new.mark.step) + _LAG
 
 
 def _may_be_template(block: Block) -> bool:

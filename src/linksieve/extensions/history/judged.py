@@ -1,7 +1,6 @@
 """Two versions of a page, with each difference judged by the site's evidence."""
 
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any
 
 from linksieve.core import urls
 from linksieve.core.parse.signs import steady_text
@@ -68,12 +67,10 @@ class JudgedPage:
 
     def is_only_noise(self) -> bool:
         found, (old, new) = self._found, self._copies
-        if found.in_text is None or _facts(old) != _facts(new):
+        if found.in_text is None or not _have_same_facts(old, new):
             return False
         edits = [*found.in_text, *found.in_markup]
-        if len(self._of_nature(edits, "noise")) < len(edits) or _references(old) != _references(
-            new
-        ):
+        if len(self._of_nature(edits, "noise")) < len(edits) or not _have_same_references(old, new):
             return False
         if old.html == new.html:
             return True
@@ -122,18 +119,19 @@ def _is_in_content(edit: Edit) -> bool:
     return not all(block.place.is_outside for block in edit if block)
 
 
-def _facts(copy: PageCopy) -> dict[str, Any]:
-    facts = queries.facts_of(copy.reader, copy.version.id)
-    return {
-        name: (steady_text if name in _WORDED else without_signatures)(str(value))
-        for name, value in facts.items()
-        if name not in _OF_THE_TEXT
-    }
+def _have_same_facts(*copies: PageCopy) -> bool:
+    old, new = (queries.facts_of(copy.reader, copy.version.id) for copy in copies)
+    differing = (name for name in new if old[name] != new[name] and name not in _OF_THE_TEXT)
+    ways = ((name, steady_text if name in _WORDED else without_signatures) for name in differing)
+    return all(plain(str(old[name])) == plain(str(new[name])) for name, plain in ways)
 
 
-def _references(copy: PageCopy) -> list[tuple[str, str]]:
-    references = queries.references_of(copy.reader, copy.version.id)
-    return sorted((without_signatures(url), kind) for url, kind in references)
+def _have_same_references(*copies: PageCopy) -> bool:
+    def plain(references: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        return sorted((without_signatures(url), kind) for url, kind in references)
+
+    old, new = (queries.references_of(copy.reader, copy.version.id) for copy in copies)
+    return old == new or plain(old) == plain(new)
 
 
 def _ignored_passages(copy: PageCopy) -> Iterator[Passage]:

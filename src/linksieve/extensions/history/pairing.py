@@ -1,9 +1,8 @@
 """Finding each page of one crawl in another."""
 
-import heapq
 import itertools
-from collections.abc import Iterable, Iterator
-from operator import itemgetter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from linksieve.core import urls
 from linksieve.core.rules.signatures import without_signatures
@@ -42,10 +41,10 @@ class Pairing:
     def is_same_url(self, a: str | None, b: str | None) -> bool:
         return a == b or bool(a and b and self.key(a) == self.key(b))
 
-    def pairs(self) -> Iterator[Pair]:
+    def pairs(self, *, only_pages: bool = False) -> Iterator[Pair]:
         """In the order of their URLs, but for the signed URLs that only one crawl has."""
         signed: dict[str, tuple[list[PageVersion], list[PageVersion]]] = {}
-        for old, new in self._by_url():
+        for old, new in self._by_url(partial(queries.page_versions, only_pages=only_pages)):
             page = None if old and new else old or new
             if page and (key := self.key(page.url)) != self.moved(page.url):
                 signed.setdefault(key, ([], []))[page is new].append(page)
@@ -54,24 +53,29 @@ class Pairing:
         for before, after in signed.values():
             yield from itertools.zip_longest(before, after)
 
-    def _by_url(self) -> Iterator[Pair]:
+    def _by_url(self, read: Callable[[Reader, str], Iterator[PageVersion]]) -> Iterator[Pair]:
         for source, target in self.moves.items():
-            before = queries.page_versions(self._old, f"{source}/")
-            yield from self._merged(before, queries.page_versions(self._new, f"{target}/"))
-        before = _pages_outside(self._old, self.moves)
-        yield from self._merged(before, _pages_outside(self._new, self.moves.values()))
+            yield from self._merged(read(self._old, f"{source}/"), read(self._new, f"{target}/"))
+        before = _outside(self.moves, read(self._old, ""))
+        yield from self._merged(before, _outside(self.moves.values(), read(self._new, "")))
 
     def _merged(
-        self, before: Iterable[PageVersion], after: Iterable[PageVersion]
+        self, before: Iterator[PageVersion], after: Iterator[PageVersion]
     ) -> Iterator[Pair]:
         """Both come in the order of their URLs, so memory stays flat."""
-        merged = heapq.merge(
-            ((self.moved(page.url), "old", page) for page in before),
-            ((page.url, "new", page) for page in after),
-        )
-        for _, versions in itertools.groupby(merged, itemgetter(0)):
-            pages = {side: page for _, side, page in versions}
-            yield pages.get("old"), pages.get("new")
+        new = next(after, None)
+        for old in before:
+            url = self.moved(old.url)
+            while new and new.url < url:
+                yield None, new
+                new = next(after, None)
+            if new and new.url == url:
+                yield old, new
+                new = next(after, None)
+            else:
+                yield old, None
+        if new:
+            yield from ((None, page) for page in itertools.chain([new], after))
 
 
 def _moved_origins(old: Reader, new: Reader) -> dict[str, str]:
@@ -96,6 +100,6 @@ def _home_origins(reader: Reader, meta: Meta) -> tuple[str, str]:
     return urls.origin_of(queries.first_page(reader) or start), urls.origin_of(start)
 
 
-def _pages_outside(reader: Reader, origins: Iterable[str]) -> Iterator[PageVersion]:
+def _outside(origins: Iterable[str], pages: Iterator[PageVersion]) -> Iterator[PageVersion]:
     prefixes = tuple(f"{origin}/" for origin in origins)
-    return (page for page in queries.page_versions(reader) if not page.url.startswith(prefixes))
+    return (page for page in pages if not page.url.startswith(prefixes)) if prefixes else pages
