@@ -96,7 +96,7 @@ the version.
 
 | Status | Meaning |
 |---|---|
-| 0 | The command finished, or a crawl stopped at a limit. Without `--fail-on`, `diff` exits 0 whatever it finds |
+| 0 | The command finished, or a crawl stopped at a limit. `diff` fails only by `--fail-on` |
 | 1 | A crawl failed, or a check that you asked for did. The commands below say when |
 | 2 | The usage or an input is wrong, or a file cannot be read or written |
 | 130 | The command was interrupted, by Ctrl-C or SIGTERM |

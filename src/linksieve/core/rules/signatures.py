@@ -42,6 +42,8 @@ def without_signatures(text: str) -> str:
 
     Another path, another file or another address still gives another text.
     """
+    if not ("=" in text or "%" in text or "#" in text):  # as in most URLs
+        return text
     text = _MASKED.sub(_unmasked, text)
     text = _MAILTO.sub(lambda address: unquote(address[0]), text)
     text = _PATH_SESSION.sub(rf"\1{_HIDDEN}", text)
