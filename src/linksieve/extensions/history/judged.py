@@ -37,9 +37,10 @@ class JudgedPage:
         old_links, new_links = (
             [t for t in dict.fromkeys(side) if not _is_tag(t)] for side in texts
         )
-        if old_links or new_links:
+        # Words that come or go bring their own links and markup.
+        if (old_links and new_links) if changes else (old_links or new_links):
             changes["links"] = old_links, new_links
-        if any(texts) and not changes:  # new words bring their own markup
+        if any(texts) and not changes:
             changes["markup"] = texts[0], texts[1]
         return changes
 
