@@ -83,7 +83,7 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
 
 class _IgnoredChanges(Extension):
     async def plan(self, plan: Plan) -> None:
-        from linksieve.extensions.history.ignoring import IgnoredParts
+        from linksieve.extensions.comparison.ignoring import IgnoredParts
 
         self.page_hook = IgnoredParts(plan.settings.ignore_changes)
 

@@ -11,7 +11,7 @@ from linksieve.cli.output import despite_closed_pipe, say, show, show_json
 from linksieve.core.errors import InputError
 from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.settings.model import Settings
-from linksieve.extensions.history.excerpts import excerpts
+from linksieve.extensions.comparison.excerpts import excerpts
 from linksieve.reports.diff.details import Detail, details_of, shown
 from linksieve.reports.diff.failing import FailOn
 from linksieve.reports.diff.result import diff_graphs, writer_for

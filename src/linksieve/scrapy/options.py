@@ -12,7 +12,7 @@ from linksieve.core.errors import InputError
 from linksieve.core.settings.config import Config
 from linksieve.core.settings.model import Settings
 from linksieve.core.text import suggestion
-from linksieve.extensions.history.ignoring import IgnoredParts
+from linksieve.extensions.comparison.ignoring import IgnoredParts
 from linksieve.nutch.loading import chosen_nutch
 from linksieve.spider.options import SCRAPY_NAMES
 

@@ -21,7 +21,7 @@ from linksieve.core.parse.records import FoundLink, Links
 from linksieve.core.rules.robots import product_token
 from linksieve.core.rules.verdicts import LinkAnnotation, Step, Verdict
 from linksieve.core.settings.model import Settings
-from linksieve.extensions.history.ignoring import IgnoredParts
+from linksieve.extensions.comparison.ignoring import IgnoredParts
 from linksieve.scrapy.exchange import Offer, ScrapyExchange
 from linksieve.scrapy.rules import graph_url
 

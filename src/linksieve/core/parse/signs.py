@@ -1,6 +1,6 @@
 """Signs of noise in a block of text: wording that tends to change though nobody edits the page.
 
-A sign is only what one page can tell. `extensions/history/evidence.py` weighs it with the rest.
+A sign is only what one page can tell. `extensions/comparison/evidence.py` weighs it with the rest.
 """
 
 import re

@@ -1,1 +1,1 @@
-"""What changed between runs, whether an update may be published, and which pages are due."""
+"""Reviewing an update before it is published, and choosing the pages that are due."""

@@ -17,7 +17,7 @@ from linksieve.core.engine.plan import Plan
 from linksieve.core.store import runs, schedule
 from linksieve.core.store.schedule import DAY
 from linksieve.core.store.writer import Writer
-from linksieve.extensions.history.comparison import Comparison
+from linksieve.extensions.comparison.comparison import Comparison
 
 _LARGEST_SAMPLE = 100  # for an origin; it finds a change of 3% of the pages 19 times in 20
 _MOST_CHANGED = 0.2  # of a sample; with more, the schedule cannot be trusted tonight

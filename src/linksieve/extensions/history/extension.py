@@ -8,9 +8,9 @@ from linksieve.core.rules.verdicts import REQUESTED
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import past, runs, schedule
 from linksieve.core.text import counted
+from linksieve.extensions.comparison.comparison import NOISE, Comparison, PageChange
+from linksieve.extensions.comparison.excerpts import excerpts
 from linksieve.extensions.history import loss
-from linksieve.extensions.history.comparison import NOISE, Comparison, PageChange
-from linksieve.extensions.history.excerpts import excerpts
 
 _MOST_LINES = 3  # of each sign, that are kept with a change; a diff of the runs has them all
 

@@ -7,7 +7,7 @@ from importlib.resources import files
 from string import Template
 
 from linksieve.core.version import __version__
-from linksieve.extensions.history.alignment import opcodes
+from linksieve.extensions.comparison.alignment import opcodes
 from linksieve.reports.audit.report import html_text, policy_hash
 from linksieve.reports.diff.details import Detail, details_of, shown
 from linksieve.reports.graph.diff import Change

@@ -13,7 +13,7 @@ from linksieve.core.errors import InputError
 from linksieve.core.store import content, past, runs
 from linksieve.core.store.reader import Reader
 from linksieve.core.text import json_text
-from linksieve.extensions.history.comparison import Comparison, without_signatures
+from linksieve.extensions.comparison.comparison import Comparison, without_signatures
 from linksieve.reports.export import corpus
 from linksieve.reports.export.corpus import Converted, Corpus, warn
 from linksieve.reports.export.options import ContentOptions

@@ -13,7 +13,7 @@ from linksieve.extensions.linkcheck.walls import wall_of_status
 from linksieve.reports.graph.stored import StoredCrawl
 
 if TYPE_CHECKING:  # it brings the HTML parser, which is slow to import
-    from linksieve.extensions.history.comparison import Comparison, PageChange
+    from linksieve.extensions.comparison.comparison import Comparison, PageChange
 
 ChangeKind = Literal[
     "template", "added", "removed", "blocked", "changed", "broken", "mended", "findings"
@@ -55,7 +55,7 @@ class Change:
 
 def comparison_of(old: StoredCrawl, new: StoredCrawl, ignored: Sequence[str] = ()) -> "Comparison":
     """`ignored` adds to the selectors that the new crawl was given."""
-    from linksieve.extensions.history.comparison import Comparison
+    from linksieve.extensions.comparison.comparison import Comparison
 
     return Comparison(old.reader, new.reader, [*new.settings.ignore_changes, *ignored])
 

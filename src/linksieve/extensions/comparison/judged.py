@@ -6,14 +6,14 @@ from linksieve.core import urls
 from linksieve.core.parse.signs import steady_text
 from linksieve.core.rules.signatures import without_signatures
 from linksieve.core.store import diff as queries
+from linksieve.extensions.comparison.alignment import Edit
+from linksieve.extensions.comparison.copies import ADDRESSES, PageCopy
+from linksieve.extensions.comparison.differences import Differences
+from linksieve.extensions.comparison.evidence import Nature, Side, Verdicts, sides_of
+from linksieve.extensions.comparison.fields import Changes
+from linksieve.extensions.comparison.likeness import Passage
+from linksieve.extensions.comparison.lines import changed_lines
 from linksieve.extensions.history import likeness
-from linksieve.extensions.history.alignment import Edit
-from linksieve.extensions.history.copies import ADDRESSES, PageCopy
-from linksieve.extensions.history.differences import Differences
-from linksieve.extensions.history.evidence import Nature, Side, Verdicts, sides_of
-from linksieve.extensions.history.fields import Changes
-from linksieve.extensions.history.likeness import Passage
-from linksieve.extensions.history.lines import changed_lines
 
 # These follow from a page's text, so they differ with its noise.
 _OF_THE_TEXT = ("text_hash", "text_blocks", "timed_lines", "word_count", "text_signature")

@@ -5,7 +5,7 @@ import pytest
 from loopback import Reply, page
 
 import linksieve
-from linksieve.extensions.history.comparison import NOISE, Comparison, without_signatures
+from linksieve.extensions.comparison.comparison import NOISE, Comparison, without_signatures
 from linksieve.reports.export.corpus import markdown_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")

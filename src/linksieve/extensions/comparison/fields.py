@@ -9,7 +9,7 @@ from linksieve.core.parse.facts import Extras
 from linksieve.core.parse.indexability import indexability
 from linksieve.core.parse.signs import steady_text
 from linksieve.core.store.diff import PageVersion
-from linksieve.extensions.history.pairing import Pairing
+from linksieve.extensions.comparison.pairing import Pairing
 
 Changes = dict[str, tuple[Any, Any]]
 

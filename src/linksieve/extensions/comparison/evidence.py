@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from linksieve.core.parse.places import Place
 from linksieve.core.parse.signs import HALF_DAY, Sign, is_near
-from linksieve.extensions.history.alignment import Block, Edit
+from linksieve.extensions.comparison.alignment import Block, Edit
 
 _K = TypeVar("_K")
 Nature = Literal["noise", "template", "content"]

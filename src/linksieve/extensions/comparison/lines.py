@@ -6,8 +6,8 @@ from functools import partial
 from xxhash import xxh32_intdigest
 
 from linksieve.core.parse.wording import LIST_NUMBER
-from linksieve.extensions.history.alignment import Edit, opcodes
-from linksieve.extensions.history.copies import PageCopy
+from linksieve.extensions.comparison.alignment import Edit, opcodes
+from linksieve.extensions.comparison.copies import PageCopy
 
 _LONGEST_TO_CUT = 2000  # bytes; finding a line's blocks takes the square of its length
 

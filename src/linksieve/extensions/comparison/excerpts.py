@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from linksieve.extensions.history.alignment import common_start
+from linksieve.extensions.comparison.alignment import common_start
 
 _WIDTH, _LEAD = 160, 40  # how much is shown, and how much of that is before its difference
 

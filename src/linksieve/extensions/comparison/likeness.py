@@ -10,8 +10,8 @@ from turbohtml import Document
 
 from linksieve.core.rules.signatures import without_signatures
 from linksieve.core.rules.tokens import is_token_name, without_tokens
-from linksieve.extensions.history.alignment import opcodes
-from linksieve.extensions.history.copies import ADDRESSES
+from linksieve.extensions.comparison.alignment import opcodes
+from linksieve.extensions.comparison.copies import ADDRESSES
 
 _UNREAD = "script:not([type*='ld+json' i]), style, input[type=hidden i]"
 _COMMENT = re.compile(r"<!--(?!/?\$).*?-->", re.DOTALL)  # but for those that React streams by

@@ -15,13 +15,13 @@ from linksieve.core.store import diff as queries
 from linksieve.core.store.diff import PageVersion
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import MetaKey
-from linksieve.extensions.history.copies import PageCopy
-from linksieve.extensions.history.differences import Differences
-from linksieve.extensions.history.evidence import Evidence, TemplateBlocks, Unchanged, Verdicts
-from linksieve.extensions.history.fields import Changes, changed_fields
-from linksieve.extensions.history.ignoring import IgnoredParts
-from linksieve.extensions.history.judged import JudgedPage
-from linksieve.extensions.history.pairing import Pairing
+from linksieve.extensions.comparison.copies import PageCopy
+from linksieve.extensions.comparison.differences import Differences
+from linksieve.extensions.comparison.evidence import Evidence, TemplateBlocks, Unchanged, Verdicts
+from linksieve.extensions.comparison.fields import Changes, changed_fields
+from linksieve.extensions.comparison.ignoring import IgnoredParts
+from linksieve.extensions.comparison.judged import JudgedPage
+from linksieve.extensions.comparison.pairing import Pairing
 
 __all__ = ["NOISE", "Comparison", "PageChange", "TemplateEdit", "without_signatures"]
 

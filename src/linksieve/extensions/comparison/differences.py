@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from linksieve.core.parse.clocks import only_clocks_differ
-from linksieve.extensions.history.alignment import Edit, edits, key_at
-from linksieve.extensions.history.copies import Markup, PageCopy
-from linksieve.extensions.history.evidence import is_noise_on_its_page
-from linksieve.extensions.history.pairing import Pairing
+from linksieve.extensions.comparison.alignment import Edit, edits, key_at
+from linksieve.extensions.comparison.copies import Markup, PageCopy
+from linksieve.extensions.comparison.evidence import is_noise_on_its_page
+from linksieve.extensions.comparison.pairing import Pairing
 
 
 class Differences:

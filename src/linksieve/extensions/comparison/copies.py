@@ -16,7 +16,7 @@ from linksieve.core.rules.signatures import without_random_values, without_time_
 from linksieve.core.store import diff as queries
 from linksieve.core.store.diff import Fingerprints, PageVersion
 from linksieve.core.store.reader import Reader
-from linksieve.extensions.history.ignoring import IgnoredParts, Watched
+from linksieve.extensions.comparison.ignoring import IgnoredParts, Watched
 
 # The attributes that say where an element leads, or what it shows.
 ADDRESSES = {

@@ -1,0 +1,1 @@
+"""What differs between two crawls: which blocks are noise, template or content."""
