@@ -6,6 +6,7 @@ from linksieve.core import urls
 from linksieve.core.parse.signs import steady_text
 from linksieve.core.rules.signatures import without_signatures
 from linksieve.core.store import diff as queries
+from linksieve.extensions.comparison import likeness
 from linksieve.extensions.comparison.alignment import Edit
 from linksieve.extensions.comparison.copies import ADDRESSES, PageCopy
 from linksieve.extensions.comparison.differences import Differences
@@ -13,7 +14,6 @@ from linksieve.extensions.comparison.evidence import Nature, Side, Verdicts, sid
 from linksieve.extensions.comparison.fields import Changes
 from linksieve.extensions.comparison.likeness import Passage
 from linksieve.extensions.comparison.lines import changed_lines
-from linksieve.extensions.history import likeness
 
 # These follow from a page's text, so they differ with its noise.
 _OF_THE_TEXT = ("text_hash", "text_blocks", "timed_lines", "word_count", "text_signature")
