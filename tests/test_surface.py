@@ -77,11 +77,14 @@ def test_the_surface_file_is_current():
 
 
 def has_grown_from(old, new):
-    """Whether `new` is `old` with more spellings, or with more optional parameters at its end."""
+    """Whether `new` is `old` with more spellings, or with more optional parameters at its end.
+
+    The last parameter of `old` may have become optional too.
+    """
     if not old.endswith(")"):
         return new == old or new.startswith(f"{old} -")
     added = new.removeprefix(old[:-1])
-    return added != new and bool(re.fullmatch(r"((, )?(\*+\w*|\w+=[^,]+))*\)", added))
+    return added != new and bool(re.fullmatch(r"(=[^,]+)?((, )?(\*+\w*|\w+=[^,]+))*\)", added))
 
 
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.parent.name)

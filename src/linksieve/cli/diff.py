@@ -36,10 +36,10 @@ class Wanted(NamedTuple):
 
 @with_settings(only=["ignore_changes"])
 def command(
-    file: Annotated[
+    old: Annotated[
         Path, typer.Argument(metavar="FILE", help="A crawl file, whose last two runs to compare.")
     ],
-    later: Annotated[
+    new: Annotated[
         Path | None,
         typer.Argument(metavar="LATER", help="Or a later crawl file, to compare FILE with."),
     ] = None,
@@ -73,23 +73,22 @@ def command(
     **flags: Any,
 ) -> None:
     """List the pages added, removed and changed between two runs or crawls, and what is broken."""
-    if later and since is not None:
+    if new and since is not None:
         raise InputError("--since is for the runs of one file, and not for two files")
     if fail_on is not None:
         FailOn.parse(fail_on)
     if output:
         writer_for(output)
     for written in (output, html):
-        refuse_replacing(written, [config, *files_of_crawl(file), *files_of_crawl(later or file)])
+        refuse_replacing(written, [config, *files_of_crawl(old), *files_of_crawl(new or old)])
     chosen, _ = chosen_settings(config, flags)
     ignored = Settings.checked({"ignore_changes": chosen.get("ignore_changes", ())}).ignore_changes
     wanted = Wanted(as_json, output, html, fail_on, findings, ignored)
-    with Graph.open(later or file) as new, new.stored.reader.snapshot():
-        if unpublished := not later and why_unpublished(new.stored.reader):
+    with Graph.open(new or old) as after, (reader := after.stored.reader).snapshot():
+        if unpublished := not new and why_unpublished(reader):
             say(f"warning: {unpublished}")
-        old = Graph.open(file) if later else new.as_of(run_to_compare(new.stored.reader, since))
-        with old:
-            raise typer.Exit(report(old, new, wanted))
+        with Graph.open(old) if new else after.as_of(run_to_compare(reader, since)) as before:
+            raise typer.Exit(report(before, after, wanted))
 
 
 def report(old: Graph, new: Graph, wanted: Wanted) -> int:

@@ -194,6 +194,7 @@ def test_a_clock_is_noise(serve, monkeypatch, form, place):
     [
         (lambda own, night: f"{own + 3 * night} hours", True),
         (lambda own, night: (f"{own} min.", "3.1 hours")[night], True),
+        (lambda own, night: ("6 minutes", "3.1 hours")[night], True),
         (lambda own, night: f"{own + 9 * night} hours", False),
         (lambda own, night: f"{2 + 3 * night} hours", False),
     ],

@@ -55,6 +55,11 @@ def test_each_run_is_listed_with_what_it_changed(notes, cli):
     assert "never met" in cli("history", notes.store, "/nowhere", status=2).stderr
 
 
+def test_a_page_that_was_queued_is_new_in_the_summary_as_in_the_feed(notes):
+    notes.crawl(max_depth=0)
+    assert notes.update(max_depth=1).runs[-1].new == len(notes.feed(1)) == 30
+
+
 def test_a_pages_history_shows_where_a_long_line_changed(notes):
     before, after = "The tide turns twice. " * 30, " The berth is free." * 30
     notes.texts["/n1"] = f"{before}It costs 12 euros.{after}"

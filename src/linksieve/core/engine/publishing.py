@@ -135,6 +135,7 @@ class RunFiles:
         runs.count_pages(self.writer, run.number)
         if run.base:
             past.end_log(self.writer, run.number)
+            past.note_new_and_gone(self.writer, run.number)
 
     def _seal(self, meta: Meta, keep_runs: int) -> None:
         writer = self.writer

@@ -68,12 +68,16 @@ def log_writes(writer: Reader, run: int) -> None:
 
 
 def end_log(writer: Reader, run: int) -> None:
-    """Drop the verdicts that were only written again, and list the pages that came and went."""
+    """Drop the verdicts that were only written again."""
     for table in (_VERDICTS, _LINK_VERDICTS):
         key = _elements("past_rows.key", table.key)
         now = f"SELECT {_json(table.columns)} FROM {table.name} WHERE ({table.key}) = ({key})"
         sql = f"DELETE FROM past_rows WHERE run = ? AND source = ? AND row IS ({now})"
         writer.row(sql, run, table.name)
+
+
+def note_new_and_gone(writer: Reader, run: int) -> None:
+    """From the logged verdicts, add to `changes` each page that came or went and is not there."""
     sql = """
         INSERT OR IGNORE INTO changes (run, task, change)
         SELECT ?, task, iif(was_page, 'gone', 'new') FROM (

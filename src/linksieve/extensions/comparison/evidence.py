@@ -158,7 +158,7 @@ def is_noise_on_its_page(edit: Edit, elapsed: float) -> bool:
         return True
     if old.mark.masked != new.mark.masked or not _ages_agree(old, new, elapsed):
         return False
-    if old.place.is_outside and new.place.is_outside:
+    if (old.place.is_outside and new.place.is_outside) or _is_exact_age(old, new, elapsed):
         return True
     has_moved = old.mark.seconds != new.mark.seconds
     keeps_time = is_near(new.mark.seconds - old.mark.seconds - elapsed, HALF_DAY)
@@ -192,6 +192,12 @@ def _ages_agree(old: Block, new: Block, elapsed: float) -> bool:
         return True
     growth = new.mark.seconds - old.mark.seconds
     return growth > 0 and abs(growth - elapsed) <= max(old.mark.step, new.mark.step) + _LAG
+
+
+def _is_exact_age(old: Block, new: Block, elapsed: float) -> bool:
+    """It agrees too closely for chance. Whole hours may be a delivery time that went up a day."""
+    is_fine = 4 * (max(old.mark.step, new.mark.step) + _LAG) <= elapsed
+    return bool(new.mark.kinds & Sign.AGE and new.mark.seconds % 3600) and is_fine
 
 
 def _may_be_template(block: Block) -> bool:

@@ -43,6 +43,7 @@ class History(Extension):
             )
         runs.mark_unchanged(writer, run.base or 0)
         past.log_differences(writer, published, run.number, comparison.is_only_noise)
+        past.note_new_and_gone(writer, run.number)  # a comparison passes over what was queued
         schedule.note_answers(writer, run.number)
         writer.set_meta(NOISE.name, sorted(comparison.noise))
 
