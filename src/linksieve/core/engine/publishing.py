@@ -91,7 +91,7 @@ class RunFiles:
         if self.published:
             return
         published = self.published = self.writer
-        published.roll_back()
+        published.stand_by()
         if not self._resumes_draft:
             published.copy_to(drafts.create(self.store))
         self.writer = Writer(drafts.path_of(self.store), self._redactor)

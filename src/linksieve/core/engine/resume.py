@@ -55,6 +55,7 @@ def begin_refresh(recorder: Recorder, *, rules_changed: bool) -> None:
 def end_refresh(recorder: Recorder, *, keeps_unreached: bool) -> None:
     """Give the draft the graph that readers are to see. Copies stand in for what is outdated."""
     recorder.commit()
+    recorder.judge.table.evict(())  # or two caches would be full at once
     judge = _judge_with_copies(recorder)
     for page in drafts.unreached_pages(recorder.writer) if keeps_unreached else ():
         judge.keep(page)

@@ -251,8 +251,10 @@ class Writer(Reader):
         with self._between_transactions("COMMIT"):
             self.row("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def roll_back(self) -> None:
+    def stand_by(self) -> None:
+        """Undo what is not committed, and leave the memory to the writer of a draft."""
         with self._between_transactions():
+            self.run("PRAGMA cache_size = -2000")
             self._logged_run = 0
             for batch in self._batches:
                 batch.values.clear()
