@@ -42,6 +42,11 @@ def redirect(location, status=302, **headers):
     return Reply(status=status, headers={"Location": location, **headers})
 
 
+def urlset(*locs, root="urlset", entry="url"):
+    entries = "".join(f"<{entry}><loc>{loc}</loc></{entry}>" for loc in locs)
+    return Reply(f"<{root}>{entries}</{root}>", type="application/xml")
+
+
 def in_turn(*replies):
     """Each reply once, and then the last one for good."""
     waiting = list(replies)

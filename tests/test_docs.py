@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from generated_docs import GENERATED
-from loopback import ROOT, Reply, page
+from loopback import ROOT, page, urlset
 from needs import needs_scrapy, repeats
 from systems import posix_only
 
@@ -35,10 +35,7 @@ SHOP = {
     "/products/": page("/products/kettle", "/products/teapot", "/products/?sort=price"),
     "/blog/": page("/blog/cartography"),
     "/blog/cartography": page("/blog/old-maps"),
-    "/sitemap.xml": lambda hit: Reply(
-        f"<urlset><url><loc>http://{hit.headers['host']}/blog/</loc></url></urlset>",
-        type="application/xml",
-    ),
+    "/sitemap.xml": lambda hit: urlset(f"http://{hit.headers['host']}/blog/"),
     "*": page("/"),
 }
 

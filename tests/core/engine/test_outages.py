@@ -7,7 +7,7 @@ import sys
 import time
 
 import pytest
-from loopback import Reply, in_turn, outline, page
+from loopback import Reply, in_turn, outline, page, urlset
 from systems import INTERRUPTIBLE, posix_only, send
 
 import linksieve
@@ -43,11 +43,6 @@ def tree(hit, title="A page"):
 def up_for(requests, then, routes=tree):
     served = iter(range(requests))
     return lambda hit: then if next(served, None) is None else routes(hit)
-
-
-def urlset(*locs, root="urlset", entry="url"):
-    entries = "".join(f"<{entry}><loc>{loc}</loc></{entry}>" for loc in locs)
-    return Reply(f"<{root}>{entries}</{root}>", type="application/xml")
 
 
 def stale(site, graph):
