@@ -14,7 +14,7 @@ from linksieve.core.settings.model import Settings
 from linksieve.core.store.records import Meta
 from linksieve.core.text import counted
 from linksieve.extensions.action_watch import ActionWatch
-from linksieve.extensions.learn.watch import TrapWatch
+from linksieve.extensions.learn.extension import TrapWatch
 from linksieve.extensions.plugins import PLUGIN_NAMES
 from linksieve.extensions.stored_spider import StoredSpider
 from linksieve.nutch.loading import NUTCH_RULES
@@ -66,12 +66,7 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
         yield FieldExtraction()
     if settings.ignore_changes:
         yield _IgnoredChanges()
-    if settings.learn_rules:
-        from linksieve.extensions.learn.extension import Learning
-
-        yield Learning()
-    else:
-        yield TrapWatch()
+    yield TrapWatch()
     if stored.start_urls:
         from linksieve.extensions.history.due import DuePages
         from linksieve.extensions.history.extension import History

@@ -111,7 +111,7 @@ def _flag(name: str) -> Parameter:
     names, metavar = [f"--{spelled}", *traits.aliases], traits.metavar
     if _is_repeatable(name):
         kind = list[str]
-    elif types == {bool}:
+    elif types - {type(None)} == {bool}:
         kind = bool
         names = names if not traits.is_stored else [f"--{spelled}/--no-{spelled}"]
     elif types & {int, float}:

@@ -125,6 +125,11 @@ class CrawlContext:
     def commit(self) -> None:
         self._recorder.commit()
 
+    def flush(self) -> None:
+        """Let queries of `store` see the latest verdicts."""
+        self._recorder.judge.table.save()
+        self.store.flush()
+
     def commit_soon(self) -> None:
         """In this round of the loop, which then calls `committed`."""
         self.wants_commit = True

@@ -55,20 +55,22 @@ class Blocks(NamedTuple):
     echoes: Sequence[int]  # the positions of the short blocks that repeat a word of the page's URL
     runs: Sequence[Run]
     marks: Mapping[int, Mark]  # by position
+    long: Sequence[int] = ()  # the positions of the long blocks
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
         count, run_count, mark_count = _COUNTS.unpack_from(packed)
         hashes = struct.unpack_from(f">{2 * count}I", packed, _COUNTS.size)
-        pairs, own = zip(hashes, hashes[count:], strict=False), xxh32_intdigest(_OWN_SHAPE)
-        shapes = [text if shape == own else shape for text, shape in pairs]
+        shapes, own = list(hashes[count:]), xxh32_intdigest(_OWN_SHAPE)
+        for at in (long := [at for at, shape in enumerate(shapes) if shape == own]):
+            shapes[at] = hashes[at]
         runs_at = _COUNTS.size + 8 * count
         marks_at = runs_at + _RUN.size * run_count
         echoes_at = marks_at + _MARK.size * mark_count
         runs = list(map(Run._make, _RUN.iter_unpack(packed[runs_at:marks_at])))
         marks = {at: Mark(*rest) for at, *rest in _MARK.iter_unpack(packed[marks_at:echoes_at])}
         echoes = [at for at, echo in enumerate(packed[echoes_at:].split(b"\n")) if echo]
-        return cls(hashes[:count], shapes, echoes, runs, marks)
+        return cls(hashes[:count], shapes, echoes, runs, marks, long)
 
     def place_of(self, at: int) -> Place:
         return Place(self.runs[bisect_right(self.runs, (at, len(Place))) - 1].place)

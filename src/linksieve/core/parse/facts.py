@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from linksieve.core import urls
 from linksieve.core.parse import audit_facts, main_text
+from linksieve.core.parse.images import image_hashes
 from linksieve.core.parse.records import FoundLink, FragmentLink, Links, PageProblem
 from linksieve.core.parse.shells import is_script_shell
 from linksieve.core.portable import Portable
@@ -90,6 +91,7 @@ class PageFacts(Portable):
     timed_lines: str | None = _fact(
         "Hashes of its lines that show a time of day.", lambda page: page.wording.timed_lines()
     )
+    image_hashes: bytes | None = _fact("A hash of each image's address.", image_hashes)
     script_shell: bool = _fact("1 if only a script would fill it.", is_script_shell, default=False)
 
     link_texts: str | None = _fact(

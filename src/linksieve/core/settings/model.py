@@ -119,8 +119,10 @@ class Settings(StrictModel, allow_inf_nan=False):
     )
     follow_links: bool = setting(True, "Follow a page's links, unless its URL rule says otherwise.")
     respect_nofollow: bool = setting(False, "Obey rel=nofollow and nofollow in robots meta.")
-    learn_rules: bool = setting(
-        False, "Stop requesting the groups of URLs whose pages turn out to be useless."
+    learn_rules: bool | None = setting(
+        None,
+        "Stop requesting the groups of URLs whose pages turn out to be useless. By default a "
+        "crawl with no limit does so, more cautiously, once it finds itself in a trap.",
     )
     drop_params: Annotated[tuple[str, ...], _Many] = setting(
         (), "Query parameters to remove from every URL. Globs such as utm_* work.", metavar="A,B"

@@ -17,7 +17,7 @@ class Options(TypedDict, total=False):
     allowed_domains: Sequence[str] | None
     follow_links: bool
     respect_nofollow: bool
-    learn_rules: bool
+    learn_rules: bool | None
     drop_params: Sequence[str]
     skip_extensions: Sequence[str]
     html_check: Literal["stream", "head"]

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from linksieve.core.parse.facts import PageFacts
 from linksieve.core.store.reader import Reader
 
 _CHOSEN = "(SELECT value FROM json_each(?))"
+_ADMITTED = """SELECT task, url, parent, level FROM verdicts CROSS JOIN tasks ON id = task
+               WHERE level NOT NULL AND (state != 'skipped' OR reason = 'learned')"""
 # One row a page is several times as fast as one a link, and few pages have link verdicts.
 _LINKS = """
     CASE WHEN EXISTS (SELECT 1 FROM link_verdicts WHERE source = v.task) THEN (
@@ -20,9 +22,10 @@ _LINKS = """
 
 
 class AdmittedUrl(NamedTuple):
-    task: int
+    id: int
     url: str
-    is_seed: bool
+    parent: int | None
+    level: int
 
 
 class PageAnswer(NamedTuple):
@@ -33,9 +36,10 @@ class PageAnswer(NamedTuple):
     status: int | None
     robots: str | None
     canonical_url: str | None
-    title: str | None
+    language: str | None
     text_hash: str | None
     text_blocks: bytes | None
+    image_hashes: bytes | None
     script_shell: bool
     has_items: bool  # a spider's; extracted fields say no more than the page's text does
 
@@ -51,24 +55,43 @@ class StoredAnswer(NamedTuple):
     links: list[int]  # the tasks that its followed links lead to
 
 
-def admitted_urls(reader: Reader, tasks: Collection[int] | None = None) -> Iterator[AdmittedUrl]:
-    sql = """SELECT task, url, level = 0 FROM verdicts CROSS JOIN tasks ON id = task
-             WHERE level NOT NULL AND (state != 'skipped' OR reason = 'learned')"""
-    return map(AdmittedUrl._make, _of_tasks(reader, sql, tasks))
+def admitted_url(reader: Reader, task: int) -> AdmittedUrl | None:
+    row = reader.row(f"{_ADMITTED} AND task = ?", task)
+    return AdmittedUrl._make(row) if row else None
+
+
+def admitted_urls(reader: Reader) -> Iterator[AdmittedUrl]:
+    return map(AdmittedUrl._make, reader.rows(f"{_ADMITTED} ORDER BY task"))
 
 
 def stored_answers(
     reader: Reader, tasks: Collection[int] | None, most_links: int, *, counts_items: bool
 ) -> Iterator[StoredAnswer]:
-    """In the order in which their URLs were found. A file of format 1 has no hash of the text."""
+    """In the order in which they came. A file of format 1 has no hash of the text."""
     has_items = "EXISTS (SELECT 1 FROM items WHERE task = v.task)" if counts_items else "0"
-    sql = f"""SELECT task, {_LINKS.format(most=most_links)}, v.state, v.reason, status, robots,
-                     canonical_url, title, coalesce(text_hash, content_hash), text_blocks,
+    one = f"""SELECT {_LINKS.format(most=most_links)}, state, reason, status, robots, canonical_url,
+                     language, coalesce(text_hash, content_hash), text_blocks, image_hashes,
                      script_shell, {has_items}
-              FROM visits v CROSS JOIN verdicts j USING (task)
-              WHERE v.state = j.state AND v.state != 'skipped'"""
-    for row in _of_tasks(reader, sql, tasks):
-        yield StoredAnswer(row[0], PageAnswer._make(row[2:]), json.loads(row[1]))
+              FROM visits v WHERE task = ?"""
+    chosen = () if tasks is None else (json.dumps(list(tasks)),)
+    in_order = f"""SELECT task FROM visits v CROSS JOIN verdicts j USING (task)
+                   WHERE v.state = j.state AND v.state != 'skipped'
+                   {f"AND task IN {_CHOSEN}" * len(chosen)} ORDER BY fetched_at, task"""
+    for (task,) in reader.rows(in_order, *chosen):
+        links, *facts = reader.row(one, task)
+        yield StoredAnswer(task, PageAnswer._make(facts), json.loads(links))
+
+
+def link_labels(reader: Reader, source: int) -> Iterator[tuple[int, str, str]]:
+    """The target, text and `rel` of each link on a page."""
+    sql = """SELECT coalesce(r.target, l.target), anchor_text, rel
+             FROM links l LEFT JOIN link_verdicts r USING (source, position) WHERE source = ?"""
+    return reader.rows(sql, source)
+
+
+def first_tasks(reader: Reader, most: int) -> list[int]:
+    """Of the requested URLs, those that were found first."""
+    return [task for (task,) in reader.rows("SELECT task FROM visits ORDER BY task LIMIT ?", most)]
 
 
 def latest_tasks(reader: Reader, most: int) -> list[int]:
@@ -88,14 +111,7 @@ def with_ancestors(reader: Reader, tasks: Collection[int], generations: int, mos
     return found
 
 
-def learned_refusals(reader: Reader) -> Iterator[tuple[str, str]]:
-    """Each URL, and the rule that refused it."""
-    sql = """SELECT url, detail FROM verdicts CROSS JOIN tasks ON id = task
-             WHERE state = 'skipped' AND reason = 'learned'"""
-    return reader.rows(sql)
-
-
-def _of_tasks(reader: Reader, sql: str, tasks: Collection[int] | None) -> Iterator[Any]:
-    if tasks is None:
-        return reader.rows(f"{sql} ORDER BY task")
-    return reader.rows(f"{sql} AND task IN {_CHOSEN} ORDER BY task", json.dumps(list(tasks)))
+def kept_back(reader: Reader, state: str) -> Iterator[AdmittedUrl]:
+    """By learning: those that are `skipped`, or those that are `queued` and wait."""
+    sql = f"{_ADMITTED} AND state = '{state}' AND reason = 'learned'"
+    return map(AdmittedUrl._make, reader.rows(sql))

@@ -1,189 +1,201 @@
-"""Which fetched pages were useful, counted for each group of URLs."""
+"""What is known of each URL: how it came about, what links to it, and what its page was worth."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache
-from itertools import chain
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Protocol
 
 from linksieve.core.store.answers import PageAnswer
-from linksieve.extensions.learn.candidates import Candidate, Worth
-from linksieve.extensions.learn.groups import IN_PATH
-from linksieve.extensions.learn.tried import Tried
-from linksieve.extensions.learn.worth import Appraiser, is_evidence
+from linksieve.core.store.hashes import Hashes
+from linksieve.extensions.learn import lists
+from linksieve.extensions.learn.derivation import Derivation, Names
+from linksieve.extensions.learn.parts import Param, parts_of, series_of
+from linksieve.extensions.learn.worth import Appraiser, Worth, is_evidence
 
-# A page that lists recent changes may be the first to link to content once or twice, by chance.
-_CHANCE_WAYS = 2
+# The flags of a URL.
+LINKED = 1  # from any page
+NEAR = 2  # linked from a real page
+NEXT = 4  # the next page of a list that still has other items on each page
+CHOICE = 8  # one of a page's several ways to filter or sort
+WAY = 16  # it is no real page, but one was reached only through it
+REFUSED = 32
+
+_LIST = 3  # new items on a page
+_LONG_LIST = 10  # such items in a series
+_MOST_SERIES = 20_000
 
 
-@dataclass(eq=False, slots=True)
-class Group:
-    """The URLs that match a pattern, or that differ from an earlier one only in a parameter."""
-
-    name: str
-    is_param: bool
-    content: int = 0
-    ways: int = 0
-    useless: dict[Candidate, None] = field(default_factory=dict)
-    useless_kinds: dict[str, int] = field(default_factory=dict)
-    # The useless pages since the last useful one, and how often such a streak has been broken.
-    # In a mixed group, only the URLs that look generated count for either.
-    streak: dict[Candidate, None] = field(default_factory=dict)
-    breaks: int = 0
+class Page(Protocol):
+    """An admitted URL."""
 
     @property
-    def is_mixed(self) -> bool:
-        return self.content > 0 or self.ways > _CHANCE_WAYS
-
+    def id(self) -> int: ...
     @property
-    def label(self) -> str:
-        if not self.is_param:
-            return self.name
-        what = "a token in the path" if self.name == IN_PATH else f"the parameter {self.name}"
-        return f"copies that differ only in {what}"
+    def url(self) -> str: ...
+    @property
+    def parent(self) -> int | None: ...
+    @property
+    def level(self) -> int: ...
+
+
+class Column:
+    """A byte for each URL, by its id."""
+
+    def __init__(self) -> None:
+        self._runs: defaultdict[int, bytearray] = defaultdict(partial(bytearray, 1024))
+
+    def __getitem__(self, task: int) -> int:
+        return self._runs[task >> 10][task & 1023]
+
+    def __setitem__(self, task: int, value: int) -> None:
+        self._runs[task >> 10][task & 1023] = value
 
 
 class Evidence:
-    """Takes URLs as they are found, and answers as they come."""
+    """It takes answers as they come, and keeps no URL: `locate` gives one by its id."""
 
-    def __init__(self) -> None:
-        self.pages: dict[str, Candidate] = {}
-        self.tried = Tried()
-        self.kinds_with_content: set[str] = set()
-        self.groups: dict[tuple[str, bool], Group] = {}
-        self._appraiser = Appraiser(self.tried)
-        self._answers = 0
-        self._counted_in: dict[Candidate, list[Group]] = {}  # of the useless pages
-        self._behind_useless: set[Candidate] = set()
-        # They are needed just before a URL's request, and again a moment later for its answer.
-        self._pattern_groups = lru_cache(maxsize=1024)(self._find_pattern_groups)
+    def __init__(self, locate: Callable[[int], Page | None], *, is_logged_in: bool) -> None:
+        self.locate = locate
+        self.flags = Column()
+        self._derivations = Column()
+        self._worths = Column()
+        self._names = Names()
+        self._appraiser = Appraiser(is_logged_in=is_logged_in)
+        self._seen = Hashes()
+        self._items_in_series: Counter[str] = Counter()
 
-    def add_url(self, url: str, *, is_seed: bool) -> Candidate:
-        """Several tasks for one URL, as on a redirect loop, are one candidate."""
-        if (page := self.pages.get(url)) is None:
-            page = self.pages[url] = Candidate(len(self.pages), url)
-        if is_seed:
-            page.is_seed = True
-        return page
+    def parent_of(self, page: Page) -> Page | None:
+        return self.locate(page.parent) if page.parent and page.level else None
+
+    def derivation(self, page: Page, found_on: Page | None = None) -> Derivation:
+        if not (known := self._derivations[page.id]):
+            parent = (found_on if page.level else None) or self.parent_of(page)
+            known = self._names.derivation(page.url, parent.url if parent else None)
+            self._derivations[page.id] = known
+        return Derivation(known)
+
+    def worth(self, task: int) -> Worth | None:
+        return Worth(known) if (known := self._worths[task]) else None
+
+    def is_useful(self, task: int) -> bool:
+        return 0 < self._worths[task] < Worth.REPEAT or bool(self.flags[task] & WAY)
+
+    def is_page(self, task: int) -> bool:
+        """Whether it has content, or a name of its own. A table may have shown its text before."""
+        if self._derivations[task] == Derivation.OWN:
+            return 0 < self._worths[task] < Worth.NOINDEX
+        return self._worths[task] == Worth.CONTENT
+
+    def is_near(self, page: Page) -> bool:
+        """Otherwise only useless pages link to it. That is how every trap grows."""
+        if self.flags[page.id] & NEAR or not (page.parent and page.level):
+            return True
+        if self._worths[page.id]:  # it stays as it was when it answered
+            return False
+        return not self._worths[page.parent] or self.is_useful(page.parent)
+
+    def is_mode(self, param: Param) -> bool:
+        """Whether several pages offer this word, as `action=print`, so that it names none."""
+        return hash(("mode", param)) in self._seen
 
     def add_answer(
-        self, page: Candidate, answer: PageAnswer, links: Iterable[Candidate]
-    ) -> list[Group]:
-        """Gives the groups whose streak of useless pages it breaks."""
+        self, page: Page, answer: PageAnswer, links: Sequence[Page], labels: lists.Labels
+    ) -> list[Page]:
+        """Gives the pages that it shows to be ways to content."""
         if not is_evidence(answer):
             return []
-        self._link(page, links)
-        if page.has_content:  # it is fetched again, and would be a repeat of itself
-            return []
-        self.tried.consider(page)
-        self.tried.add(page, has_answered=True)
-        self._uncount(page)
-        self._answers += 1
-        page.answered_as, page.title = self._answers, answer.title
-        has_canonical = self._is_believed(answer.canonical_url, page)
-        page.worth = self._appraiser.worth(page, answer, has_canonical=has_canonical)
-        page.has_content = page.worth in (Worth.TEXT, Worth.LITTLE_TEXT)
-        if not page.is_useful:
-            self._count_useless(page)
-            return []
-        ways = list(self._ways_to(page))
-        for way in ways:
-            way.is_way = True
-        return [group for each in (page, *ways) for group in self._count_useful(each)]
+        self.flags[page.id] |= NEAR * self.is_near(page)
+        self.derivation(page)
+        is_nested = self._is_nested(page, answer, links)
+        found = [link for link in links if not self._derivations[link.id]]
+        for link in found:
+            self.derivation(link, page)
+        has_other_items = self._read_items(page, links)
+        if is_nested:
+            self._derivations[page.id] = Derivation.NESTED
+        elif self._derivations[page.id] == Derivation.NESTED and answer.state == "fetched":
+            self._derivations[page.id] = Derivation.OWN
 
-    def groups_of(self, page: Candidate) -> list[Group]:
-        groups = [self.group(name, is_param=True) for name in self.tried.originals_of(page)]
-        return groups + self._pattern_groups(page)
+        if not 0 < self._worths[page.id] < Worth.REPEAT:  # if fetched again, it would repeat itself
+            parent_url = parent.url if (parent := self.parent_of(page)) else None
+            worth = self._appraiser.worth(page.url, parent_url, answer, self.derivation(page))
+            self._worths[page.id] = worth
+        self._pass_on_derivation(page, found)
+        is_near = self._mark_links(page, [link for link in links if not self._worths[link.id]])
+        if has_other_items and is_near:
+            self._mark_next_pages(page, links, labels)
+        return list(self._ways_to(page)) if self.is_page(page.id) else []
 
-    def group(self, name: str, *, is_param: bool) -> Group:
-        key = name, is_param
-        return self.groups.get(key) or self.groups.setdefault(key, Group(name, is_param))
-
-    def _find_pattern_groups(self, page: Candidate) -> list[Group]:
-        patterns = page.parts.groups()
-        if r"\d" in page.series:
-            patterns.append(page.series)
-        return [self.group(pattern, is_param=False) for pattern in dict.fromkeys(patterns)]
-
-    def _link(self, page: Candidate, links: Iterable[Candidate]) -> None:
-        page.links = list(dict.fromkeys(chain(page.links, links)))
-        for link in page.links:
-            if not (link.referrer or link.worth or link.is_seed or link is page):
-                link.parent = link.referrer = page
-
-    def _is_believed(self, canonical_url: str | None, page: Candidate) -> bool:
-        """Sites get it wrong: a test copy names the live site, or every page the home page."""
-        named = self.pages.get(canonical_url or "")
-        if named is None or named.url == page.url:
+    def _is_nested(self, page: Page, answer: PageAnswer, links: Iterable[Page]) -> bool:
+        """Whether a shorter path gave the same text, and its links have no new name."""
+        if (parts := parts_of(page.url)).params or not answer.text_hash:
             return False
-        return named.url != named.parts.origin + "/" or page.parts.path == "/"
+        text, segments = (parts.origin, answer.text_hash), parts.segments
+        self._seen.add(hash((text, *segments)))
+        shorter = (hash((text, *segments[:length])) in self._seen for length in range(len(segments)))
+        return any(shorter) and all(self._names.has_segments_of(link.url) for link in links)
 
-    def _ways_to(self, page: Candidate) -> Iterator[Candidate]:
-        while (way := page.referrer) and not way.is_useful:
-            if original := self._original_that_leads(way, page):
-                page.referrer = original
+    def _read_items(self, page: Page, links: Iterable[Page]) -> bool:
+        """Whether no earlier page linked to just the same items. Notes a list that has run out."""
+        series = series_of(page.url)
+        items = frozenset(
+            link.id
+            for link in links
+            if self._derivations[link.id] == Derivation.OWN or self.is_page(link.id)
+            if "#" not in series or series_of(link.url) != series
+        )
+        has_other_items = self._seen.add(hash(items))
+        if "#" not in series or not page.level:
+            return has_other_items
+        if (new := sum(not self.flags[task] & LINKED for task in items)) >= _LIST:
+            if len(self._items_in_series) > _MOST_SERIES:
+                self._items_in_series.clear()
+            self._items_in_series[series] += new
+        elif not has_other_items and self._items_in_series[series] >= _LONG_LIST:
+            if self.flags[page.id] & NEXT or not self.flags[page.id] & NEAR:
+                self._derivations[page.id] = Derivation.PAST_THE_END
+        return has_other_items
+
+    def _pass_on_derivation(self, page: Page, found: Iterable[Page]) -> None:
+        """To the URLs that continue an empty list, or a path that leads in a circle."""
+        derivation = self._derivations[page.id]
+        for link in () if self.is_useful(page.id) else found:
+            if (derivation == Derivation.NESTED and "?" not in link.url) or (
+                derivation == Derivation.PAST_THE_END and series_of(link.url) == series_of(page.url)
+            ):
+                self._derivations[link.id] = derivation
+
+    def _mark_links(self, page: Page, links: Sequence[Page]) -> bool:
+        """These have not answered. True if the page is real, or near a real one."""
+        flags = self.flags
+        is_real = not page.level or self.is_useful(page.id) or self.is_page(page.id)
+        is_near = is_real or bool(flags[page.id] & NEAR)
+        queries = {link.id: link.url for link in links if "?" in link.url}
+        if is_real and queries:
+            self._note_modes(url for task, url in queries.items() if not flags[task] & LINKED)
+            for task in lists.choices(queries):
+                flags[task] |= 0 if flags[task] & NEAR else CHOICE
+        leads_on = is_real or (is_near and self._worths[page.id] == Worth.REDIRECT)
+        for link in links:
+            flags[link.id] |= LINKED | NEAR * leads_on
+        return is_near
+
+    def _mark_next_pages(self, page: Page, links: Sequence[Page], labels: lists.Labels) -> None:
+        others = {link.id: link.url for link in links if lists.is_same_list(page.url, link.url)}
+        if all(self._worths[task] for task in others):
+            return
+        cursors = (t for t in lists.cursors(page.url, others) if self._derivations[t] == Derivation.VALUE)
+        for task in lists.next_pages(page.url, others, labels) or cursors:
+            self.flags[task] |= 0 if self._worths[task] else NEXT | NEAR
+
+    def _note_modes(self, urls: Iterable[str]) -> None:
+        for param in {param for url in urls for param in parts_of(url).params}:
+            if param.is_word and not self._seen.add(hash(("offered", param))):
+                self._seen.add(hash(("mode", param)))
+
+    def _ways_to(self, page: Page) -> Iterator[Page]:
+        while not self.flags[page.id] & NEAR and (way := self.parent_of(page)):
+            if self.is_useful(way.id) or self.is_page(way.id):
                 return
-            yield way
-            page = way
-
-    def _original_that_leads(self, copy: Candidate, page: Candidate) -> Candidate | None:
-        """A copy under another session id links to the same pages, under yet other URLs."""
-        for name, original in self.tried.originals_of(copy).items():
-            wanted = _less(page, name)
-            if original.is_useful and any(_less(to, name) == wanted for to in original.links):
-                return original
-        return None
-
-    def _count_useful(self, page: Candidate) -> list[Group]:
-        self._uncount(page)
-        self.tried.add_useful(page)
-        for link in self._behind_useless.intersection(page.links):
-            self._behind_useless.remove(link)
-            if not link.is_useful:
-                link.referrer = page
-        if page.has_content:
-            self.kinds_with_content.add(page.kind)
-        elif page.is_seed:  # it was fetched for being named, which says nothing of its like
-            return []
-
-        groups = self.groups_of(page)
-        # A page with content mixes its groups. Only a generated one says more than that.
-        broken = [group for group in groups if not group.is_mixed]
-        may_matter = not page.has_new_name or any(group.streak for group in groups)
-        if may_matter and page.looks_generated:
-            broken = groups
-        for group in groups:
-            group.content += page.has_content
-            group.ways += not page.has_content
-        for group in broken:
-            group.breaks += group.is_mixed
-            group.streak = {p: None for p in group.streak if p.answered_as > page.answered_as}
-        return broken
-
-    def _count_useless(self, page: Candidate) -> None:
-        self._behind_useless.update(link for link in page.links if link.referrer is page)
-        self.tried.add_useless(page)
-        is_copy = page.worth in (Worth.REPEAT, Worth.CANONICAL)
-        groups = [group for group in self.groups_of(page) if is_copy or not group.is_param]
-        self._counted_in[page] = groups
-        is_generated = page.looks_generated
-        for group in groups:
-            group.useless[page] = None
-            group.useless_kinds[page.kind] = group.useless_kinds.get(page.kind, 0) + 1
-            if is_generated or not group.is_mixed:
-                group.streak[page] = None
-
-    def _uncount(self, page: Candidate) -> None:
-        for group in self._counted_in.pop(page, ()):
-            del group.useless[page]
-            group.useless_kinds[page.kind] -= 1
-            group.streak.pop(page, None)
-
-
-def why_useless(pages: Iterable[Candidate]) -> str:
-    worths = Counter(page.worth for page in pages)
-    return ", ".join(f"{count:,} {worth.value}" for worth, count in worths.most_common() if worth)
-
-
-def _less(page: Candidate, name: str) -> str:
-    return page.reductions.get(name) or page.parts.without(())
+            self.flags[way.id] |= WAY
+            yield (page := way)

@@ -1,94 +1,84 @@
-"""`learn_rules`: the learner joins a crawl, and keeps its rules in the crawl file."""
+"""Watching a crawl for a trap, and then learning rules or warning of it."""
 
-import json
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
-from linksieve.core.engine.recorder import Stop
 from linksieve.core.fetch.task import FetchResult
-from linksieve.core.frontier.record import FAR, UrlRecord
-from linksieve.core.parse.records import Links
-from linksieve.core.rules.verdicts import LEARNED, Step, Verdict, hold, refusal
-from linksieve.core.store import answers
+from linksieve.core.frontier.record import UrlRecord
+from linksieve.core.rules.verdicts import Verdict
 from linksieve.core.store.writer import Writer
-from linksieve.extensions.learn.candidates import Candidate
-from linksieve.extensions.learn.learner import LearnedRule, Learner, Turn
-from linksieve.extensions.learn.stored import read_evidence
+from linksieve.extensions.learn import STATE
 
-_NAME = "learn"
-_WAITS = hold(LEARNED, "it waits for the answers to URLs like it")
+if TYPE_CHECKING:
+    from linksieve.extensions.learn.learning import Learning
+
+# In pages. The looks grow rarer, so that they cost a large crawl next to nothing.
+_FIRST_LOOK, _GROWTH, _LONGEST_GAP = 50, 0.3, 20_000
+_TRAPPED = "trapped"
+_BEGINS = (
+    "The site makes URLs without end, so the crawl now skips those that only repeat the pages "
+    "that it has. The summary lists them. To crawl them all, use --no-learn-rules."
+)
 
 
-class Learning(Extension):
+class TrapWatch(Extension):
+    _learning: "Learning | None" = None
+    _suspects = 0
+    _next_look: float = _FIRST_LOOK
+
     def outdate(self, plan: Plan, writer: Writer) -> None:
-        # A run without the setting has requested what the stored rules refused.
         if "learn_rules" in plan.changed:
-            writer.forget_extension_state(_NAME)
+            writer.forget_extension_state(STATE)
 
     async def opened(self) -> None:
-        writer = self.crawl.store
-        self._saved = writer.extension_state(_NAME)
-        stored = (LearnedRule(**json.loads(value)) for value in self._saved.values())
-        graph = self.crawl.published or writer  # a draft's graph begins anew
-        self._learner = learner = Learner(read_evidence(graph), stored)
-        by_detail = {rule.detail: rule for rule in learner.rules.values()}
-        for url, detail in answers.learned_refusals(graph):
-            if rule := by_detail.get(detail):  # an unfinished update may have withdrawn it
-                learner.refused[learner.evidence.pages[url]] = rule
+        if self.crawl.plan.settings.learn_rules or self.crawl.store.extension_value(STATE, _TRAPPED):
+            await self._begin_learning()
 
     def rank(self, record: UrlRecord) -> int:
-        return self._learner.rank(self._candidate(record))
+        return self._learning.rank(record) if self._learning else 0
 
     def refusal(self, record: UrlRecord) -> Verdict | None:
-        is_exempt = record.variant or record.ruling_by(self.crawl.plan.sieve).is_asked_for
-        decision = self._learner.decide(self._candidate(record), may_refuse=not is_exempt)
-        if isinstance(decision, Turn):
-            return _WAITS if decision is Turn.WAIT else None
-        if decision.detail not in self._saved:
-            self._save()  # a refusal is never committed without its rule
-        return refusal(Step.FETCH, LEARNED, decision.detail)
+        return self._learning.refusal(record) if self._learning else None
 
     def recorded(self, record: UrlRecord, result: FetchResult) -> None:
-        answer = answers.PageAnswer.of(result.facts, has_spider=self.crawl.plan.links_are_chosen)
-        links = self._linked(result.facts.links)
-        self._reopen(self._learner.record(self._candidate(record), answer, links))
-        if len(self._learner.rules) < len(self._saved):
-            self._save()
+        if self._learning:
+            self._learning.recorded(record, result)
+        elif "?" in record.url or not record.url.endswith(".html"):
+            self._suspects += 1
+            if self._suspects >= self._next_look:
+                self.crawl.commit_soon()
 
     async def committed(self) -> None:
-        self._save()
+        if self._learning or self._suspects < self._next_look:
+            return
+        from linksieve.extensions.learn.traps import is_in_trap
+
+        crawl = self.crawl
+        self._next_look = self._suspects + min(_GROWTH * self._suspects, _LONGEST_GAP)
+        if not (crawl.counts["queued"] and is_in_trap(crawl.store)):
+            return
+        self._next_look = float("inf")
+        if _learns_by_default(crawl.plan):
+            crawl.warn(_BEGINS)
+            crawl.store.set_extension_state(STATE, _TRAPPED, "1")
+            await self._begin_learning()
 
     async def drained(self) -> None:
-        self._reopen(self._learner.stop_waiting())
+        if self._learning:
+            self._learning.review()
 
-    async def closed(self, stop: Stop) -> None:
-        self._save()
+    async def _begin_learning(self) -> None:
+        from linksieve.extensions.learn.learning import Learning
 
-    def _candidate(self, record: UrlRecord) -> Candidate:
-        return self._learner.evidence.add_url(record.url, is_seed=record.level == 0)
+        learning = Learning(self.crawl)
+        await learning.catch_up()
+        self._learning = learning
 
-    def _linked(self, links: Links) -> Iterator[Candidate]:
-        crawl, known = self.crawl, self._learner.evidence.pages.get
-        for url, kind, said in zip(links.urls, links.kinds, links.annotations, strict=True):
-            if page := known(url):
-                yield page
-                continue
-            meant = crawl.plan.sieve.meant_by(url, kind)
-            target = crawl.look_up(meant, said.variant if said else "")
-            if target and target.level < FAR:
-                yield self._candidate(target)
 
-    def _reopen(self, pages: Iterable[Candidate]) -> None:
-        for page in pages:
-            if (record := self.crawl.look_up(page.url)) and record.verdict.reason == LEARNED:
-                self.crawl.reopen(record)
-
-    def _save(self) -> None:
-        rules = {rule.detail: json.dumps(asdict(rule)) for rule in self._learner.rules.values()}
-        if rules != self._saved:
-            self._saved = rules
-            self.crawl.store.forget_extension_state(_NAME)
-            for detail, value in rules.items():
-                self.crawl.store.set_extension_state(_NAME, detail, value)
+def _learns_by_default(plan: Plan) -> bool:
+    """A limit ends the crawl anyway, and a spider chooses its own links."""
+    settings = plan.settings
+    limits = (settings.max_pages, settings.max_depth, settings.time_limit)
+    is_limited = any(limit is not None for limit in limits)
+    return settings.learn_rules is None and not (is_limited or plan.links_are_chosen)

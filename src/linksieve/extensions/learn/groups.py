@@ -1,174 +1,93 @@
-"""The groups that a URL belongs to. A group is named by the regular expression that selects it."""
+"""Groups of URLs that are made alike, and what their pages have been worth."""
 
-import re
-from collections.abc import Collection, Iterator
-from functools import lru_cache
-from itertools import combinations, pairwise
+from collections import Counter
+from collections.abc import Container
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-# A URL's groups grow with its path, and with the square of its parameters.
-_DEEPEST = 6
-_MOST_COMBINED = 6
-# How many path segments below a folder, or how many parameters, make a combination.
-_MANY_SEGMENTS = (2, 3, 4)
-_MANY_PARAMS = (2, 3)
+from linksieve.extensions.learn.worth import Worth, why_useless
 
-ANY_QUERY = "/.*[?&;]"  # follows the origin in the groups of one parameter
-IN_PATH = "/"  # stands for a token in the path, where a parameter's name is expected
-
-_SEPARATOR = re.compile("[&;]")
-_NUMBER = re.compile(r"(?<!%)(?<!%[0-9A-F])\d+")  # and not the digits of an escape
-# A table with no gaps, since `translate` is several times slower on a character that it lacks.
-_ESCAPES = [f"\\{char}" if char in r"[]\.^$*+?{}()|" else char for char in map(chr, range(128))]
-# As in `Talk:Tea`, which is to a wiki what a folder is to other sites.
-_NAMESPACE = re.compile(r"[^:]+?(?::|%3A)")
-# A hash, a time stamp or a random string, and not a word with a number.
-_OPAQUE = re.compile(r"(?=[A-Za-z-]*\d)(?:[\da-fA-F-]{8,}|[A-Za-z\d]{16,})")
-_PATH_TOKEN = re.compile(rf"(?<=[/;=(])(?=[^/;=()]{{8}}){_OPAQUE.pattern}(?![^/;=()])")
+_FIRST_SAMPLE = 16
 
 
-Name = tuple[str, str]  # a part of a URL, after what it takes its meaning from
+class Test(NamedTuple):
+    """What a group's pages have to show before the rest of it is skipped."""
+
+    what: str  # its URLs are, as a rule says it
+    samples: int  # useless pages in a row
+    plain_samples: int  # or so many, if each was a copy or the site itself declared it useless
+    per_useful: int  # and so many more for each page that was useful
+    counts: Container[Worth] = frozenset(Worth)  # any other answer breaks the row
+    counts_parents: bool = False  # the links of one page are one sample
 
 
-class Param(NamedTuple):
-    name: str
-    value: str  # with its "=", if it has one
-
-    @property
-    def is_opaque(self) -> bool:
-        return _OPAQUE.fullmatch(self.value, 1) is not None
-
-
-class UrlParts(NamedTuple):
+class GroupKey(NamedTuple):
     origin: str
-    path: str
-    params: tuple[Param, ...]
+    form: str
+    test: Test
 
-    @classmethod
-    def of(cls, url: str) -> "UrlParts":
-        address, _, query = url.partition("?")
-        root = address.index("/", 8)
-        params = tuple(map(_param, filter(None, _SEPARATOR.split(query)))) if query else ()
-        return cls(address[:root], address[root:], params)
+
+@dataclass(eq=False, slots=True)
+class Group:
+    key: GroupKey
+    useful: int = 0
+    useless: int = 0
+    streak: Counter[Worth] = field(default_factory=Counter)  # since the last useful page
+    last_parent: int | None = None
+    awaited: int = 0  # requests in flight
+    refusals: int = 0
 
     @property
-    def is_file(self) -> bool:
-        """Whether it reads as a file on the server's disk, of which there are only so many."""
-        return not self.params and "." in self.path.rpartition("/")[2]
+    def lacking(self) -> int:
+        """How many more useless pages it takes, at the least, to skip the group."""
+        test = self.key.test
+        samples = test.samples if Worth.REPEAT in self.streak else test.plain_samples
+        return max(0, samples + test.per_useful * self.useful - self.streak.total())
 
-    def without(self, names: Collection[str]) -> str:
-        """The URL less these parameters, with the rest in order."""
-        path = _PATH_TOKEN.sub("", self.path) if IN_PATH in names else self.path
-        if not self.params:
-            return self.origin + path
-        query = "&".join(sorted(name + value for name, value in self.params if name not in names))
-        return f"{self.origin}{path}{query and '?'}{query}"
+    @property
+    def label(self) -> str:
+        return f"{self.key.test.what} at {self.key.origin}{self.key.form}"
 
-    def tokens(self) -> set[str]:
-        """The names of the parameters whose value is opaque."""
-        tokens = {param.name for param in self.params if param.is_opaque}
-        return tokens | {IN_PATH} if _PATH_TOKEN.search(self.path) else tokens
+    @property
+    def evidence(self) -> str:
+        return f"{self.streak.total():,} useless pages in a row ({why_useless(self.streak)})"
 
-    def names(self) -> set[Name]:
-        """What the URL is made of. A bare number needs its context, and a hash needs none."""
-        return {
-            (before if segment.isdecimal() else "/", segment)
-            for before, segment in pairwise(self.path.split("/"))
-            if segment
-        }.union(("", param.value) if param.is_opaque else param for param in self.params)
+    def takes_sample(self) -> bool:
+        """Of the URLs that it would refuse, the 16th is requested, the 64th, and so on."""
+        self.refusals += 1
+        is_power_of_four = self.refusals.bit_count() == 1 and self.refusals.bit_length() % 2 == 1
+        return is_power_of_four and self.refusals >= _FIRST_SAMPLE
 
-    def kind(self) -> str:
-        """What URLs have in common that one template of the site is likely to serve."""
-        first, *rest = self.path[1:].split("/")
-        if not (rest or self.params) or any(map(str.isdigit, first)):
-            first = "*"
-        query = "&".join(sorted({name for name, _ in self.params}))
-        return f"{self.origin}/{first}{'/*' * len(rest)}{_namespace(self.path)}?{query}"
+    def add(self, worth: Worth, parent: int | None) -> None:
+        test = self.key.test
+        is_first = not (self.useful or self.useless)
+        if worth.is_useful and not is_first:  # the first is new for its template alone
+            self.add_useful()
+            return
+        self.useless += 1
+        if worth.is_useful or worth not in test.counts:
+            self.streak.clear()
+        elif not (test.counts_parents and parent == self.last_parent):
+            self.streak[worth] += 1
+        self.last_parent = parent
 
-    def groups(self) -> list[str]:
-        site, path = _site(self.origin), escape(self.path)
-        folder, _, last = path.removesuffix("/").rpartition("/")
-        groups = [*_folder_groups(site, folder), *_segment_groups(site, folder, last)]
-        if self.params:
-            groups += _query_groups(site, path, self.params)
-        return groups
+    def add_useful(self) -> None:
+        self.useful += 1
+        self.streak.clear()
 
 
-def series_of(url: str) -> str:
-    """The group of URLs that differ from this one in their numbers alone."""
-    root = url.index("/", 8)
-    return _site(url[:root]) + _NUMBER.sub(r"\\d+", escape(url[root:])) + "$"
+class Groups:
+    """When there are too many, the smallest are forgotten, which can only cost requests."""
 
+    _MOST = 20_000
 
-def numbers_of(url: str) -> list[str]:
-    return _NUMBER.findall(url, url.index("/", 8))
+    def __init__(self) -> None:
+        self._by_key: dict[GroupKey, Group] = {}
 
-
-def escape(text: str) -> str:
-    """Like `re.escape`, with less clutter."""
-    return text.translate(_ESCAPES)
-
-
-@lru_cache(maxsize=1024)
-def _site(origin: str) -> str:
-    return "^" + escape(origin)
-
-
-@lru_cache(maxsize=1024)
-def _folder_groups(site: str, path: str) -> tuple[str, ...]:
-    """The groups that all the pages of a folder are in."""
-    segments = path.split("/")[1:]
-    groups: list[str] = []
-    folder = ""
-    for depth, segment in enumerate(segments[:_DEEPEST]):
-        groups += _segment_groups(site, folder, segment)
-        folder += "/" + segment
-        groups.append(f"{site}{folder}/[^?]")
-        groups += (
-            f"{site}{folder}/([^/?]*/){{{count - 1}}}[^?]"
-            for count in _MANY_SEGMENTS
-            if len(segments) - depth >= count
-        )
-    return tuple(groups)
-
-
-def _segment_groups(site: str, folder: str, segment: str) -> Iterator[str]:
-    if folder and not segment.isdecimal():
-        yield f"{site}/[^?]*/{segment}(/|\\?|$)"
-    if namespace := _namespace(segment):
-        yield f"{site}{folder}/{namespace}"
-    if ";" in segment:
-        yield f"{site}/[^?]*;{segment.partition(';')[2].partition('=')[0]}"
-
-
-def _query_groups(site: str, path: str, params: tuple[Param, ...]) -> Iterator[str]:
-    # Sibling listings, such as a shop's categories, take the same filters.
-    siblings = path[: path.removesuffix("/").rfind("/") + 1] + "[^/?]*/?"
-    yield f"{site}{path}\\?"
-    for count in _MANY_PARAMS[: len(params) - 1]:
-        for where in (path, siblings) if path != "/" else (path,):
-            yield f"{site}{where}\\?([^&;]*[&;]){{{count - 1}}}."
-
-    anywhere = site + ANY_QUERY
-    for name, value in params:
-        yield f"{anywhere}{escape(name + value)}([&;]|$)"
-        if value:
-            yield f"{anywhere}{escape(name)}="
-        if namespace := _namespace(value):
-            yield anywhere + escape(name + namespace)
-    valued = [param for param in params if param.value][:_MOST_COMBINED]
-    for first, second in combinations(valued, 2):
-        then = f"(.*[&;])?{escape(second.name)}="
-        yield f"{anywhere}{escape(first.name)}=[^&;]*[&;]{then}"
-        yield f"{anywhere}{escape(first.name + first.value)}[&;]{then}"
-
-
-@lru_cache(maxsize=4096)
-def _param(field: str) -> Param:
-    name, mark, value = field.partition("=")
-    return Param(name, mark + value)
-
-
-def _namespace(text: str) -> str:
-    found = (":" in text or "%3A" in text) and _NAMESPACE.match(text)
-    return found[0] if found else ""
+    def __getitem__(self, key: GroupKey) -> Group:
+        if (group := self._by_key.get(key)) is None:
+            if len(self._by_key) >= self._MOST:
+                largest = sorted(self._by_key.values(), key=lambda g: -g.useful - g.useless)
+                self._by_key = {each.key: each for each in largest[: self._MOST // 2]}
+            group = self._by_key[key] = Group(key)
+        return group

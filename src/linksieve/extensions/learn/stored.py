@@ -1,32 +1,36 @@
-"""The evidence in a crawl file."""
+"""Learning from the pages in a crawl file."""
 
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
+from functools import lru_cache, partial
 
 from linksieve.core.store import answers
 from linksieve.core.store.reader import Reader
-from linksieve.extensions.learn.evidence import Evidence
+from linksieve.extensions.learn.evidence import Evidence, Page
+from linksieve.extensions.learn.learner import Learner
 from linksieve.extensions.stored_spider import StoredSpider
 
-
-def read_evidence(reader: Reader, rewrite: Callable[[str], str] = str) -> Evidence:
-    admitted = (each._replace(url=rewrite(each.url)) for each in answers.admitted_urls(reader))
-    return evidence_of(admitted, stored_answers(reader))
+_CACHED_URLS = 20_000
 
 
-def stored_answers(
-    reader: Reader, tasks: Collection[int] | None = None, most_links: int = sys.maxsize
-) -> Iterator[answers.StoredAnswer]:
+def new_learner(reader: Reader, *, is_bold: bool = False) -> Learner:
+    locate = lru_cache(_CACHED_URLS)(partial(answers.admitted_url, reader))
+    evidence = Evidence(locate, is_logged_in=bool(reader.meta().credentials))
+    return Learner(evidence, is_bold=is_bold)
+
+
+def replay(
+    reader: Reader,
+    learner: Learner,
+    tasks: Collection[int] | None = None,
+    most_links: int = sys.maxsize,
+) -> Iterator[tuple[Page, list[Page]]]:
+    """Give the learner these pages, or all. Yields each with its links, once it is learned."""
+    locate = learner.evidence.locate
     has_spider = bool(StoredSpider.of(reader.meta()).name)
-    return answers.stored_answers(reader, tasks, most_links, counts_items=has_spider)
-
-
-def evidence_of(
-    admitted: Iterable[answers.AdmittedUrl], stored: Iterable[answers.StoredAnswer]
-) -> Evidence:
-    """Pages are taken in the order in which they were found. Links to other URLs are left out."""
-    evidence = Evidence()
-    pages = {task: evidence.add_url(url, is_seed=is_seed) for task, url, is_seed in admitted}
-    for task, answer, links in stored:
-        evidence.add_answer(pages[task], answer, filter(None, map(pages.get, links)))
-    return evidence
+    stored = answers.stored_answers(reader, tasks, most_links, counts_items=has_spider)
+    for task, answer, targets in stored:
+        if page := locate(task):
+            links = list(filter(None, map(locate, targets)))
+            learner.record(page, answer, links, partial(answers.link_labels, reader, task))
+            yield page, links

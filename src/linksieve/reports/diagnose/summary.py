@@ -143,9 +143,8 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
         yield from _section("Spider rules", spider_rule_lines(crawl))
         yield from _section("Where the crawl went", _patterns(crawl))
         yield from _section("Warnings", [*review.warnings, *starved_spider_rules(crawl)])
-    if crawl.settings.learn_rules:
-        yield from _section("Learned rules", _learned_rules(crawl))
-    elif counts["queued"]:
+    yield from _section("Learned rules", _learned_rules(crawl))
+    if counts["queued"] and 0:
         yield from _section("Trap", _trap(crawl, store))
     yield from _section("Notes", notes(crawl))
     if store and meta.start_urls:

@@ -1,0 +1,86 @@
+"""Learned rules in a running crawl."""
+
+import asyncio
+from collections.abc import Iterator
+
+from linksieve.core.engine.context import CrawlContext
+from linksieve.core.fetch.task import FetchResult
+from linksieve.core.frontier.record import FAR, UrlRecord
+from linksieve.core.parse.records import Links
+from linksieve.core.rules.verdicts import LEARNED, Step, Verdict, hold, refusal
+from linksieve.core.store import answers
+from linksieve.extensions.learn import STATE
+from linksieve.extensions.learn.evidence import REFUSED
+from linksieve.extensions.learn.groups import Group
+from linksieve.extensions.learn.learner import Turn
+from linksieve.extensions.learn.stored import new_learner, replay
+
+_WAITS = hold(LEARNED, "it waits for the answers to URLs like it")
+
+
+class Learning:
+    def __init__(self, crawl: CrawlContext) -> None:
+        self._crawl = crawl
+        self._graph = crawl.published or crawl.store  # a draft's graph begins anew
+        self._learner = new_learner(self._graph, is_bold=bool(crawl.plan.settings.learn_rules))
+        self._reviewed_at = -1
+
+    async def catch_up(self) -> None:
+        """Learn from the pages that the file has."""
+        evidence = self._learner.evidence
+        for _ in replay(self._graph, self._learner):
+            await asyncio.sleep(0)  # the requests in flight go on
+        for page in answers.kept_back(self._graph, "skipped"):
+            evidence.flags[page.id] |= REFUSED
+        evidence.locate = self._crawl.task
+
+    def rank(self, record: UrlRecord) -> int:
+        return self._learner.rank(record)
+
+    def refusal(self, record: UrlRecord) -> Verdict | None:
+        if record.variant or record.ruling_by(self._crawl.plan.sieve).is_asked_for:
+            return None
+        if record.rank < self.rank(record):  # it was queued before learning began
+            return _WAITS
+        decision = self._learner.decide(record)
+        if isinstance(decision, Turn):
+            return _WAITS if decision is Turn.WAIT else None
+        return refusal(Step.FETCH, LEARNED, self._rule_of(decision))
+
+    def recorded(self, record: UrlRecord, result: FetchResult) -> None:
+        answer = answers.PageAnswer.of(result.facts, has_spider=self._crawl.plan.links_are_chosen)
+        found = list(self._linked(result.facts.links))
+        labels = ((target.id, text, rel) for target, text, rel in found)
+        self._learner.record(record, answer, [target for target, _, _ in found], lambda: labels)
+
+    def review(self) -> None:
+        """With nothing in flight: queue what waited, and what the evidence no longer refuses."""
+        crawl, learner = self._crawl, self._learner
+        learner.stop_waiting()
+        crawl.flush()
+        again = [page.id for page in answers.kept_back(crawl.store, "queued")]
+        if not again and self._reviewed_at < learner.useful_pages:
+            self._reviewed_at = learner.useful_pages
+            learner.evidence.locate = new_learner(crawl.store).evidence.locate
+            refused = answers.kept_back(crawl.store, "skipped")
+            again = [page.id for page in refused if not learner.objection(page)]
+            learner.evidence.locate = crawl.task
+        for task in again:
+            crawl.reopen(crawl.task(task))
+
+    def _rule_of(self, group: Group) -> str:
+        """It keeps the wording that it first had, so that its URLs are counted together."""
+        store, label = self._crawl.store, group.label
+        if (rule := store.extension_value(STATE, label)) is None:
+            rule = f"{label}, after {group.evidence}"
+            store.set_extension_state(STATE, label, rule)
+        return rule
+
+    def _linked(self, links: Links) -> Iterator[tuple[UrlRecord, str, str]]:
+        crawl, sieve = self._crawl, self._crawl.plan.sieve
+        for url, kind, text, rel, said in links:
+            variant = said.variant if said else ""
+            target = None if sieve.rewrites else crawl.look_up(url, variant)
+            target = target or crawl.look_up(sieve.meant_by(url, kind), variant)
+            if target and target.level < FAR:
+                yield target, text, rel

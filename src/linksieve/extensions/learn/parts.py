@@ -1,0 +1,98 @@
+"""A URL, taken apart."""
+
+import re
+from collections.abc import Collection
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote_plus
+
+_SEPARATOR = re.compile("[&;]")
+_NUMBER = re.compile(r"(?<!%)(?<!%[0-9A-F])\d+")  # and not the digits of an escape
+# A hash or a random string, and not a number or a word with one.
+_TOKEN = re.compile(r"(?=[A-Za-z-]*\d)(?=[\d-]*[A-Za-z])(?:[\da-fA-F-]{7,}|[A-Za-z\d]{16,})")
+_PATH_TOKEN = re.compile(rf"(?<=[/;=(])(?=[^/;=()]{{7}}){_TOKEN.pattern}(?![^/;=()])")
+_NUMERIC = re.compile(r"-?\d+")
+# As in `Talk:Tea`, which is to a wiki what a folder is to other sites.
+_NAMESPACE = re.compile(r"[^:]+?(?::|%3A)")
+
+
+class Param(NamedTuple):
+    name: str
+    value: str  # with its "=", if it has one
+
+    @property
+    def text(self) -> str:
+        return unquote_plus(self.value[1:])
+
+    @property
+    def is_token(self) -> bool:
+        return _TOKEN.fullmatch(self.value, 1) is not None
+
+    @property
+    def is_number(self) -> bool:
+        return _NUMERIC.fullmatch(self.value, 1) is not None
+
+    @property
+    def is_word(self) -> bool:
+        return not any(map(str.isdigit, self.text))
+
+
+class UrlParts(NamedTuple):
+    origin: str
+    path: str
+    params: tuple[Param, ...]
+
+    @property
+    def address(self) -> str:
+        return self.origin + self.path
+
+    @property
+    def segments(self) -> list[str]:
+        return list(filter(None, self.path.split("/")))
+
+    @property
+    def path_tokens(self) -> list[str]:
+        return _PATH_TOKEN.findall(self.path)
+
+    @property
+    def path_without_tokens(self) -> str:
+        return _PATH_TOKEN.sub("*", self.path)
+
+    def without(self, names: Collection[str]) -> str:
+        """The URL less these parameters, with the rest in order."""
+        query = "&".join(sorted(name + value for name, value in self.params if name not in names))
+        return f"{self.address}{query and '?'}{query}"
+
+
+@lru_cache(maxsize=4096)
+def parts_of(url: str) -> UrlParts:
+    address, _, query = url.partition("?")
+    root = address.index("/", 8)
+    params = tuple(map(_param, filter(None, _SEPARATOR.split(query)))) if query else ()
+    return UrlParts(address[:root], address[root:], params)
+
+
+@lru_cache(maxsize=4096)
+def series_of(url: str) -> str:
+    """What the URLs have in common that differ in their numbers alone."""
+    root = url.index("/", 8)
+    return url[:root] + without_numbers(url[root:])
+
+
+def without_numbers(text: str) -> str:
+    return _NUMBER.sub("#", text)  # no URL of a crawl has that mark
+
+
+def numbers_of(url: str) -> list[str]:
+    return _NUMBER.findall(url, url.index("/", 8))
+
+
+def namespace_of(text: str) -> str:
+    found = (":" in text or "%3A" in text) and _NAMESPACE.match(text)
+    return found[0] if found else ""
+
+
+@lru_cache(maxsize=4096)
+def _param(field: str) -> Param:
+    name, mark, value = field.partition("=")
+    return Param(name, mark + value)
