@@ -116,8 +116,9 @@ class Names:
         new = [param for param in params if self._is_new(param, parts, parent)]
         if not new:
             is_mixed = sum(self._has("alone", address, name) for name, _ in params) > 1
-            is_longer = address == parent.address and any(_extends(p, parent) for p in params)
-            return Derivation.COMBINATION if is_mixed or is_longer else Derivation.VIEW
+            is_longer = is_mixed or any(_extends(param, parent) for param in params)
+            is_combination = is_longer and address == parent.address
+            return Derivation.COMBINATION if is_combination else Derivation.VIEW
         is_view = len(new) < len(params) or self._has("URL", address)
         return Derivation.VALUE if is_view or all(p.is_token for p in new) else Derivation.OWN
 
@@ -127,7 +128,9 @@ class Names:
         is_on_parent = parts.address == parent.address
         # A filter means the same on each list of a site, where `id` differs from script to script.
         values = _values(param) if is_on_parent and _extends(param, parent) else [param.text]
-        is_new_here = [self._add(parts.address, param.name, value) for value in values]
+        # A page is not known for having been seen at some revision, or in some session.
+        here = parts.address + "#" * any(each.is_token for each in parts.params)
+        is_new_here = [self._add(here, param.name, value) for value in values]
         is_new_on_site = [self._add(parts.origin, param.name, value) for value in values]
         if not any(is_new_on_site if is_on_parent else is_new_here):
             return False
@@ -149,7 +152,7 @@ def form_of_path(parts: UrlParts, parent: UrlParts) -> str:
         else segment
         for segment in parts.path_without_tokens.split("/")
     )
-    return re.sub(r"(?:/\*)+", "/*", "/".join(segments))
+    return re.sub(r"(?:/\*)+", "/*", "/".join(segments)).rstrip("/")
 
 
 def is_subject_of(page: UrlParts, param: Param) -> bool:

@@ -23,16 +23,16 @@ from linksieve.extensions.learn.worth import Worth
 _DECLARED = frozenset(worth for worth in Worth if worth.is_declared)
 _VIEWS = "other views"
 _SAME = Test(_VIEWS, 3, 3, 20, frozenset([Worth.COPY]))
-_SORT = _SAME._replace(samples=6, plain_samples=6)
+_SORT = _SAME._replace(samples=4, plain_samples=4)
 _NESTED = Test("nested paths", 10, 10, 3)
 _TOOL = Test(_VIEWS, 3, 3, 20, _DECLARED)
 _TOOL_WITH_VALUE = _TOOL._replace(counts_parents=True)
 _SCRIPT = Test(_VIEWS, 12, 12, 20, _DECLARED)
-_CHOICE, _CHOICE_MODE = Test(_VIEWS, 10, 4, 10), Test(_VIEWS, 6, 1, 10)
+_CHOICE, _CHOICE_MODE = Test(_VIEWS, 10, 4, 10), Test(_VIEWS, 4, 1, 10)
 _FILTER = Test("combinations", 10, 4, 3)
 _VALUE = Test("new values", 40, 4, 3)
-_REVISION = Test("other revisions", 10, 10, 3)
-_ADDRESS = Test("return addresses", 10, 4, 3)
+_REVISION = Test("other revisions", 8, 8, 3)
+_ADDRESS = Test("return addresses", 6, 4, 3)
 _NAMESPACE = Test("pages", 10, 10, 20, _DECLARED)
 _SECTION = _NAMESPACE._replace(counts_parents=True)
 # Only a page links to the next, so there are no later samples to correct a mistake.
@@ -48,6 +48,11 @@ _Case = list[tuple[str, Test]]
 class _Link(NamedTuple):
     source: UrlParts
     target: UrlParts
+
+    @property
+    def stays_on_path(self) -> bool:
+        """As filters and sort orders do. A list's links to its items mostly do not."""
+        return self.source.address == self.target.address
 
     @property
     def step(self) -> Sequence[Param]:
@@ -125,14 +130,16 @@ class Grouping:
     def _near_cases(self, page: Page, derivation: Derivation, link: _Link) -> Iterator[_Case]:
         is_choice = self._is_bold or self._evidence.flags[page.id] & CHOICE
         source, target = link
-        if source.address == target.address and target.params:
-            if derivation is Derivation.VIEW:
-                yield [(f"/*?{name}{value}", _SAME) for name, value in link.step]
-            if is_choice:
-                yield [self._as_unchanging(link, param) for param in link.step]
-        if is_choice and derivation is Derivation.VIEW:
+        if not (link.stays_on_path and target.params):
+            return
+        if derivation is Derivation.VIEW:
+            yield [(f"/*?{name}{value}", _SAME) for name, value in link.step]
+        if not is_choice:
+            return
+        yield [self._as_unchanging(link, param) for param in link.step]
+        if derivation is Derivation.VIEW:
             yield self._as_choice(link)
-        elif is_choice and len(source.params) > 1 and set(source.params) < set(target.params):
+        elif len(source.params) > 1 and set(source.params) < set(target.params):
             yield _by_parameter(link, _VALUE)
 
     def _as_unchanging(self, link: _Link, param: Param) -> tuple[str, Test]:
@@ -159,14 +166,16 @@ def _far_cases(derivation: Derivation, link: _Link) -> Iterator[_Case]:
     test = _VALUE if derivation is Derivation.VALUE else _FILTER
     if link.target.params:
         yield [(f"{link.target.path}?*", _SCRIPT)]
-        yield _by_parameter(link, test)
+        yield _by_parameter(link, test if link.stays_on_path else _VALUE)
     else:
         yield [(_section_of(link.target), test)]
 
 
 def _by_parameter(link: _Link, test: Test) -> _Case:
     """There are too many sets of parameters to sample each, so each parameter is sampled."""
-    return [(f"/*?{name}=*", test) for name, _ in link.step]
+    is_script = not link.stays_on_path and len(link.target.segments) == 1
+    path = link.target.path if is_script else "/*"
+    return [(f"{path}?{name}=*", test) for name, _ in link.step]
 
 
 def _section_of(parts: UrlParts) -> str:
