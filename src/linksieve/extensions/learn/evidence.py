@@ -18,7 +18,8 @@ NEAR = 2  # linked from a real page
 NEXT = 4  # the next page of a list that still has other items on each page
 CHOICE = 8  # one of a page's several ways to filter or sort
 WAY = 16  # it is no real page, but one was reached only through it
-REFUSED = 32
+CURSOR = 32  # it is `NEXT` by the look of its URL alone
+REFUSED = 64
 
 _LIST = 3  # new items on a page
 _LONG_LIST = 10  # such items in a series
@@ -84,7 +85,10 @@ class Evidence:
         """Whether it has content, or a name of its own. A table may have shown its text before."""
         if self._derivations[task] == Derivation.OWN:
             return 0 < self._worths[task] < Worth.NOINDEX
-        return self._worths[task] == Worth.CONTENT
+        return self.has_content(task)
+
+    def has_content(self, task: int) -> bool:
+        return 0 < self._worths[task] < Worth.LITTLE
 
     def is_near(self, page: Page) -> bool:
         """Otherwise only useless pages link to it. That is how every trap grows."""
@@ -184,9 +188,13 @@ class Evidence:
         others = {link.id: link.url for link in links if lists.is_same_list(page.url, link.url)}
         if all(self._worths[task] for task in others):
             return
-        cursors = (t for t in lists.cursors(page.url, others) if self._derivations[t] == Derivation.VALUE)
-        for task in lists.next_pages(page.url, others, labels) or cursors:
-            self.flags[task] |= 0 if self._worths[task] else NEXT | NEAR
+        marks = dict.fromkeys(lists.next_pages(page.url, others, labels), NEXT | NEAR) or {
+            task: NEXT | NEAR | CURSOR
+            for task in lists.cursors(page.url, others)
+            if self._derivations[task] == Derivation.VALUE
+        }
+        for task, mark in marks.items():
+            self.flags[task] |= 0 if self._worths[task] else mark
 
     def _note_modes(self, urls: Iterable[str]) -> None:
         for param in {param for url in urls for param in parts_of(url).params}:

@@ -63,6 +63,11 @@ class TrapWatch(Extension):
             crawl.warn(_BEGINS)
             crawl.store.set_extension_state(STATE, _TRAPPED, "1")
             await self._begin_learning()
+        elif not crawl.plan.meta.refreshing:
+            from linksieve.extensions.learn.warning import warning_lines
+
+            if lines := list(warning_lines(crawl.store, str(crawl.plan.path))):
+                crawl.warn("\n".join(lines))
 
     async def drained(self) -> None:
         if self._learning:

@@ -85,7 +85,7 @@ class Grouping:
         if evidence.is_near(page) and not evidence.is_useful(page.id):
             groups.update(self._found(link, _by_parameter(link, _FILTER)))
         # An empty list looks the same under any filter, which says nothing of a full one.
-        if evidence.worth(page.id) is Worth.COPY and evidence.worth(page.parent or 0) is not Worth.CONTENT:
+        if evidence.worth(page.id) is Worth.COPY and not evidence.has_content(page.parent or 0):
             return {group for group in groups if group.key.test not in (_SAME, _SORT, _CHOICE_MODE)}
         return groups
 

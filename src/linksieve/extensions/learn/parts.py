@@ -13,7 +13,7 @@ _TOKEN = re.compile(r"(?=[A-Za-z-]*\d)(?=[\d-]*[A-Za-z])(?:[\da-fA-F-]{7,}|[A-Za
 _PATH_TOKEN = re.compile(rf"(?<=[/;=(])(?=[^/;=()]{{7}}){_TOKEN.pattern}(?![^/;=()])")
 _NUMERIC = re.compile(r"-?\d+")
 # As in `Talk:Tea`, which is to a wiki what a folder is to other sites.
-_NAMESPACE = re.compile(r"[^:]+?(?::|%3A)")
+_NAMESPACE = re.compile(r"=?(?:\w|%[89A-F].){1,40}(?::|%3A)")
 
 
 class Param(NamedTuple):

@@ -1,218 +1,234 @@
-"""Choosing a few rules that fit a config, from the many groups of URLs that proved useless."""
+"""Choosing a few rules that cover a crawl's useless URLs, and leave every real page in reach."""
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from operator import attrgetter
+import glob
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Literal
+from urllib.parse import unquote_plus
 
+from linksieve.core import urls
+from linksieve.core.rules.readable import readable_escapes
 from linksieve.core.rules.url_patterns import UrlPatterns
-from linksieve.extensions.learn import decisions
-from linksieve.extensions.learn.candidates import Candidate
-from linksieve.extensions.learn.decisions import SAMPLES, is_spared, is_useless, merit, speaks_for
-from linksieve.extensions.learn.evidence import Evidence, Group
-from linksieve.extensions.learn.groups import IN_PATH
+from linksieve.extensions.learn.derivation import Derivation
+from linksieve.extensions.learn.needless import needless_params
+from linksieve.extensions.learn.nodes import Need, Node, merged, reached
+from linksieve.extensions.learn.parts import parts_of, series_of, without_numbers
+from linksieve.extensions.learn.patterns import (
+    ANY_QUERY,
+    Pattern,
+    Patterns,
+    escape,
+    series_pattern,
+)
+from linksieve.extensions.learn.worth import Worth, why_useless
 
-_MOST_EXCEPTIONS = 3  # URLs that a rule may name, to leave them in
-_SEVERAL = 3  # values of a parameter, or paths with it, from which to generalize
-_MOST_COMPARED = 300  # groups, the largest first; the rest lie within these, or are too small
-# A rule is suggested only if it saves this share of the requests that the best rule saves.
-_LEAST_SHARE = 0.01
-
-Pages = set[Candidate]
-_by_id = attrgetter("id")
+_MOST_RULES = 12
+_MOST_EXCEPTIONS = 5  # URLs that a rule may name, to leave them in
+_SAMPLES, _SECTION_SAMPLES, _LEAST_SAVED = 3, 10, 10
+_MOST_DESCRIBED, _MOST_COMPARED = 5000, 400  # URLs, and the commonest of their patterns
+_LONG_CHAIN = 12
+_PLAINNESS = 0.92  # of two patterns that save about as much, the plainer is better
 
 
-@dataclass(frozen=True)
+@dataclass
 class Choice:
     setting: Literal["drop_params", "exclude", "url_rules"]
-    group: Group
-    saved: Collection[Candidate]
-    exceptions: Collection[Candidate] = ()
+    rule: Pattern | str
+    saved: list[Node]
+    exceptions: list[Node] = field(default_factory=list)
     budget: int | None = None
 
+    @property
+    def samples(self) -> list[Node]:
+        return [node for node in self.saved if node.is_sample]
 
-def needless_params(evidence: Evidence) -> Iterator[Choice]:
-    """The parameters that have never been seen to change a page."""
-    users: dict[str, list[Candidate]] = {}
-    for page in evidence.pages.values():
-        for name in {name for name, _ in page.parts.params} if "?" in page.url else ():
-            users.setdefault(name, []).append(page)
-    dropped: set[str] = set()
-    for group in _largest_first(g for g in evidence.groups.values() if g.is_param):
-        pages = users.get(group.name, [])
-        if group.name != IN_PATH and _is_needless(group, pages):
-            useful = [p.parts.without({*dropped, group.name}) for p in pages if p.has_content]
-            if len(set(useful)) == len(useful):
-                dropped.add(group.name)
-                yield Choice("drop_params", group, _copies(pages, dropped))
+    @property
+    def why(self) -> str:
+        return why_useless(Counter(node.worth for node in self.samples if node.worth))
+
+    def written(self, *, is_one_site: bool) -> str:
+        """As a person would write it in a config."""
+        if isinstance(rule := self.rule, str):
+            return glob.escape(unquote_plus(rule))
+        if spared := "|".join(escape(urls.target_of(node.url)) + "$" for node in self.exceptions):
+            rule = rule._replace(before=f"(?!{spared}){rule.before}")
+        is_short = is_one_site and rule.before.startswith(ANY_QUERY)
+        return readable_escapes(rule.target.removeprefix("/.*") if is_short else str(rule))
 
 
-def _is_needless(group: Group, pages: list[Candidate]) -> bool:
-    copies = group.useless
-    if group.ways or not is_useless(group) or _is_head_of_list(group, pages):
+def choose_rules(nodes: Sequence[Node]) -> list[Choice]:
+    choices = [Choice("drop_params", name, copies) for name, copies in needless_params(nodes)]
+    if dropped := {str(choice.rule) for choice in choices}:
+        nodes = merged(nodes, lambda url: _without(url, dropped))
+    choices += _budgets(nodes)
+    return [*choices, *_Exclusions(nodes).choose()][:_MOST_RULES]
+
+
+def _without(url: str, names: set[str]) -> str:
+    parts = parts_of(url)
+    return parts.without(names) if names.intersection(dict(parts.params)) else url
+
+
+def _budgets(nodes: Iterable[Node]) -> Iterator[Choice]:
+    """A calendar or a list without an end is cut short, with much room to grow, and not refused."""
+    by_series: defaultdict[str, list[Node]] = defaultdict(list)
+    for node in nodes:
+        by_series[series_of(node.url)].append(node)
+    for series in by_series.values():
+        last = series[-1]
+        growth = {Derivation.DATE: 2, Derivation.PAST_THE_END: 10}.get(last.derivation)
+        if growth and _ends_long_chain(last):
+            needed = max((at for at, node in enumerate(series) if node.need > Need.SPARE), default=0)
+            if len(series) - needed > 2 * _LONG_CHAIN:
+                for node in series:
+                    node.need = max(node.need, Need.WAY)
+                budget = growth * (needed + _LONG_CHAIN)
+                yield Choice("url_rules", series_pattern(last.url), series[needed + 1 :], [], budget)
+
+
+def _ends_long_chain(node: Node) -> bool:
+    series = series_of(node.url)
+    for _ in range(_LONG_CHAIN):
+        if node.parent is None or series_of((node := node.parent).url) != series:
+            return False
+    return True
+
+
+class _Exclusions:
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self._nodes = nodes
+        self._patterns = Patterns(nodes)
+        self._chosen: dict[Pattern, Choice] = {}
+        self._reached = reached(nodes, set())
+
+    def choose(self) -> list[Choice]:
+        """Greedily. Only if a trap is still left may a rule match what could be of use later."""
+        some = random.Random(0).sample(waste := self._waste(), min(len(waste), _MOST_DESCRIBED))
+        samples = (node for node in waste if node.worth)
+        uses = Counter(pattern for node in {*some, *islice(samples, _MOST_DESCRIBED)} for pattern in self._patterns.of(node))
+        matches = self._matches_of(sorted(uses, key=lambda each: (-uses[each], each))[:_MOST_COMPARED])
+        self._take({p: m for p, m in matches.items() if all(map(_is_dispensable, m))})
+        pairs = self._matches_of(list(self._patterns.of_two_filters(self._waste())))
+        for pattern, matched in pairs.items():
+            self._try(pattern, matched, spares_lists=False)
+        self._take(matches)
+        return _joined(self._chosen.values())
+
+    def _waste(self) -> list[Node]:
+        return [node for node in self._nodes if node.need is Need.WASTE and node in self._reached]
+
+    def _matches_of(self, patterns: list[Pattern]) -> dict[Pattern, list[Node]]:
+        """Without the patterns that match a real page, or one that the site may add."""
+        if not patterns:
+            return {}
+        real = (node.url for node in self._nodes if node.need is Need.REAL)
+        compiled = UrlPatterns(map(str, patterns))
+        needed = chain(real, _future_pages(self._nodes, self._patterns.pagers))
+        unsafe = {index for url in needed for index in compiled.matching(url)}
+        safe = [pattern for index, pattern in enumerate(patterns) if index not in unsafe]
+        matches: dict[Pattern, list[Node]] = {pattern: [] for pattern in safe}
+        compiled = UrlPatterns(map(str, safe))
+        for node in self._nodes if safe else ():
+            for index in compiled.matching(node.url) if node.need is not Need.REAL else ():
+                matches[safe[index]].append(node)
+        return matches
+
+    def _take(self, matches: dict[Pattern, list[Node]]) -> None:
+        def merit(pattern: Pattern) -> float:
+            matched = self._reached.keys() & matches[pattern]
+            saved = sum(node.need is Need.WASTE for node in matched)
+            others = sum(node.need is not Need.WASTE for node in matched)
+            flaws = min(pattern.target.count("[") + others, 8)
+            return saved * _PLAINNESS**flaws if saved >= max(_LEAST_SAVED, 2 * others) else 0
+
+        left = list(matches)
+        while left := sorted(filter(merit, left), key=merit):
+            while left and not self._try(pattern := left.pop(), matches[pattern]):
+                pass
+
+    def _try(self, pattern: Pattern, matched: list[Node], *, spares_lists: bool = True) -> bool:
+        samples = [node for node in matched if node.is_sample and node.worth is not Worth.ERROR]
+        saved = {node: None for node in matched if node in self._reached}
+        least = Need.WAY if spares_lists else Need.TEXT
+        kept = [node for node in saved if node.need >= least and not _pages_a_view(node)]
+        if not _is_proved(samples, saved):
+            return False
+        while _may_be_named(kept, most=len(samples) // _SAMPLES):
+            for node in kept:
+                saved.pop(node, None)
+            now = reached(self._nodes, self._refused().union(saved))
+            cut_off = (node for node in self._reached if node not in now)
+            if not (lost := next((node for node in cut_off if node.must_stay_in_reach), None)):
+                self._chosen[pattern] = Choice("exclude", pattern, list(saved), kept)
+                self._reached = now
+                return True
+            kept += filter(saved.__contains__, self._way_to(lost))
         return False
 
-    # Pagination may name its first page as canonical, and lead to items that are still queued.
-    paths_known = {link.parts.path for page in pages if page.is_useful for link in page.links}
-    paths_known.update(page.parts.path for page in copies)
-    carriers = set(pages)
-    for link in (link for page in copies for link in page.links if link.referrer is page):
-        if link.worth is None and not (link in carriers and link.parts.path in paths_known):
-            return False
+    def _way_to(self, node: Node | None) -> Iterator[Node]:
+        while node:
+            yield node
+            node = self._reached[node]
 
-    def values(of: Iterable[Candidate]) -> set[str]:
-        return {value for page in of for name, value in page.parts.params if name == group.name}
-
-    def paths(of: Iterable[Candidate]) -> set[str]:
-        return {page.parts.origin + page.parts.path for page in of}
-
-    # Every list's `page=1` is a copy, and `id` may select nothing on one path only.
-    spreads = ((seen(copies), seen(pages)) for seen in (values, paths))
-    return all(len(tested) >= _SEVERAL or known <= tested for tested, known in spreads)
+    def _refused(self) -> set[Node]:
+        return {node for choice in self._chosen.values() for node in choice.saved}
 
 
-def _copies(pages: list[Candidate], dropped: set[str]) -> list[Candidate]:
-    needed = {page.parts.without(dropped) for page in pages if page.is_useful}
-    return [p for p in pages if not p.is_useful and (p.worth or p.parts.without(dropped) in needed)]
+def _is_proved(samples: Sequence[Node], saved: Collection[Node]) -> bool:
+    """It takes more to call a section useless than a view."""
+    is_section = 2 * sum(node.derivation is Derivation.OWN for node in saved) > len(saved)
+    views = sum(node.need is Need.VIEW for node in saved)
+    needed = max(_SECTION_SAMPLES if is_section else _SAMPLES, _SAMPLES * views)
+    return len(saved) >= _LEAST_SAVED and len(samples) >= needed
 
 
-def _is_head_of_list(group: Group, members: Iterable[Candidate]) -> bool:
-    """Whether the sample is just the first items of one list, which say nothing of the rest."""
-    listing, *others = {page.referrer for page in group.useless}
-    queued = [page.referrer for page in members if page.worth is None]
-    return not others and set(queued) == {listing} and len(queued) > len(group.useless) / 2
+def _may_be_named(exceptions: Sequence[Node], *, most: int) -> bool:
+    """Not a list, whose next page the rule would refuse, nor two of a sort, which has more."""
+    queries = [parts_of(node.url) for node in exceptions if "?" in node.url]
+    sorts = {(parts.address, *sorted(dict(parts.params))) for parts in queries}
+    has_list = any(
+        node.is_next or (node.need < Need.TEXT and "?" in node.url and node.worth is not Worth.REDIRECT)
+        for node in exceptions
+    )
+    return len(exceptions) <= min(most, _MOST_EXCEPTIONS) and len(sorts) == len(queries) and not has_list
 
 
-def _largest_first(groups: Iterable[Group]) -> list[Group]:
-    return sorted(groups, key=lambda group: (-len(group.useless), len(group.name), group.name))
+def _is_dispensable(node: Node) -> bool:
+    return node.need not in (Need.SPARE, Need.VIEW) or not node.is_near
 
 
-class Selection:
-    """Choose groups greedily to cover the wasted requests, leaving all content reachable."""
-
-    def __init__(self, evidence: Evidence, protected: Pages) -> None:
-        self._evidence = evidence
-        self._protected = protected
-        self._refused: Pages = set()
-        groups = _largest_first(filter(_may_make_rule, evidence.groups.values()))
-        self._members = self._members_of(groups[:_MOST_COMPARED])
-        unmixed = (pages for group, pages in self._members.items() if not group.is_mixed)
-        self._condemned = set[Candidate]().union(*unmixed)
-
-    def choices(self) -> Iterator[Choice]:
-        left = dict(self._members)
-        reached = self._reach(self._refused) if left else set()
-        least = 0.0
-        while left:
-            merits = {group: merit(group, len(pages & reached)) for group, pages in left.items()}
-            for group in sorted(merits, key=merits.__getitem__, reverse=True):
-                members = left.pop(group) & reached
-                if len(members) < max(least, SAMPLES / 2):
-                    continue
-                if choice := self._exclusion(group, members, reached) or _budget(group, members):
-                    yield choice
-                    least = max(least, _LEAST_SHARE * len(choice.saved))
-                    self._refused.update(choice.saved)
-                    reached = self._reach(self._refused)
-                    break
-
-    def _members_of(self, groups: list[Group]) -> dict[Group, Pages]:
-        members: list[Pages] = [set() for _ in groups]
-        patterns = UrlPatterns(group.name for group in groups)
-        for page in self._evidence.pages.values() if groups else ():
-            for index in patterns.matching(page.url):
-                members[index].add(page)
-        return dict(zip(groups, members, strict=True))
-
-    def _exclusion(self, group: Group, members: Pages, reached: Pages) -> Choice | None:
-        if group.content + group.ways > _MOST_EXCEPTIONS or _is_head_of_list(group, members):
-            return None
-        kept: Pages = set()
-        for page in members:
-            if page.has_content or page.is_seed or self._is_wanted(page, group):
-                kept.add(page)
-                if len(kept) > _MOST_EXCEPTIONS:
-                    return None
-
-        # A page has not been shown to lead nowhere while the new URLs on it are still queued.
-        cut_off = self._cut_off(members - kept, reached)
-        untried = filter(self._evidence.tried.is_new_sort, cut_off - self._condemned)
-        if 4 * len({page.referrer for page in untried} & members) > len(group.useless):
-            return None
-        while wanted := [p for p in cut_off if p.has_content or p in kept or self._is_promising(p)]:
-            first = min(wanted, key=lambda page: (page.worth is None, page.id))
-            more = kept | members.intersection(_referrers(first))
-            if len(kept) < len(more) <= _MOST_EXCEPTIONS:
-                kept = more
-                cut_off = self._cut_off(members - kept, reached)
-            elif first.worth or len(wanted) >= decisions.FEW_SAMPLES:
-                return None
-            else:
-                break
-        return Choice("exclude", group, members - kept, sorted(kept, key=_by_id))
-
-    def _cut_off(self, refused: Pages, reached: Pages) -> Pages:
-        return reached - refused - self._reach(self._refused | refused)
-
-    def _is_promising(self, page: Candidate) -> bool:
-        """Whether it is queued, of a kind that has content, and not known to be a dead end."""
-        if page.worth or page in self._condemned:
-            return False
-        return page.kind in self._evidence.kinds_with_content and _step(page) not in self._dead_ends
-
-    @cached_property
-    def _dead_ends(self) -> set[tuple[str, str] | None]:
-        """The steps from one kind to another that have only ever led to useless pages."""
-        answered = [page for page in self._evidence.pages.values() if page.worth]
-        return set(map(_step, answered)) - {_step(page) for page in answered if page.is_useful}
-
-    def _is_wanted(self, page: Candidate, group: Group) -> bool:
-        if page in self._protected:
-            return True
-        if page.worth:
-            return False
-        self._evidence.tried.consider(page)
-        return is_spared(page, self._evidence) or not speaks_for(group, page, self._evidence)
-
-    def _reach(self, refused: Pages) -> Pages:
-        unread = [page for page in self._evidence.pages.values() if page.is_seed]
-        met = {*unread, *refused}
-        while unread:
-            new = set(unread.pop().links) - met
-            met |= new
-            unread += new
-        return met - refused
+def _pages_a_view(node: Node) -> bool:
+    """The next page of a list that is itself not needed."""
+    first = node
+    while first.is_next and first.parent:
+        first = first.parent
+    return node.is_next and node.need is Need.WAY and first.need is Need.WASTE
 
 
-def _may_make_rule(group: Group) -> bool:
-    if group.is_param or len(group.useless) < SAMPLES:
-        return False
-    return is_useless(group) or len(group.useless) >= SAMPLES * (1 + group.content + group.ways)
+def _joined(choices: Iterable[Choice]) -> list[Choice]:
+    alike: defaultdict[object, list[Choice]] = defaultdict(list)
+    for choice in choices:
+        assert isinstance(choice.rule, Pattern)
+        alike[choice.rule._replace(middle=()), *choice.exceptions].append(choice)
+    joined = []
+    for (form, *kept), group in alike.items():
+        middle = tuple(sorted(each for choice in group for each in choice.rule.middle))
+        saved = [node for choice in group for node in choice.saved]
+        joined.append(Choice("exclude", form._replace(middle=middle), saved, kept))
+    return sorted(joined, key=lambda choice: -len(choice.saved))
 
 
-def _budget(group: Group, members: Pages) -> Choice | None:
-    """Numbered pages whose first few are useful, as a calendar's, are cut short, not refused."""
-    in_order = sorted(members, key=_by_id)
-    if not (is_useless(group) and any(page.ends_long_chain for page in in_order[-SAMPLES:])):
-        return None
-    if any(page.series != group.name for page in in_order):
-        return None
-    last_useful = max((at for at, page in enumerate(in_order) if page.is_useful), default=0)
-    budget = (last_useful // SAMPLES + 2) * SAMPLES
-    saved = in_order[budget:]
-    if not saved or any(page.is_next_page for page in saved):
-        return None
-    return Choice("url_rules", group, saved, budget=budget)
-
-
-def _step(page: Candidate) -> tuple[str, str] | None:
-    return (page.referrer.kind, page.kind) if page.referrer else None
-
-
-def _referrers(page: Candidate) -> Iterator[Candidate]:
-    met = {page}
-    while page.referrer and page.referrer not in met:
-        page = page.referrer
-        met.add(page)
-        yield page
+def _future_pages(nodes: Iterable[Node], pagers: Collection[str]) -> Iterator[str]:
+    """For each sort of real page: its next page, and siblings with other numbers or names."""
+    sorts = {without_numbers(n.url): n.url for n in nodes if n.need is Need.REAL and n.worth}
+    for url in islice(sorts.values(), _MOST_DESCRIBED):
+        parts = parts_of(url)
+        target = url.removeprefix(parts.origin)
+        yield parts.origin + re.sub(r"(?<=[=/])[1-9]\d*\b", "987", target)
+        yield from (f"{url}{'&' if parts.params else '?'}{name}=987" for name in pagers)
+        if not parts.params:
+            yield parts.origin + re.sub(r"[^/:]+(/?)$", r"next-week\1", target)

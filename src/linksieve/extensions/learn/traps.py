@@ -1,18 +1,20 @@
-"""Noticing, from its latest pages alone, that a crawl is in a trap."""
+"""Noticing, from a sample of its pages, that a crawl is in a trap."""
 
 from linksieve.core.store import answers
 from linksieve.core.store.reader import Reader
 from linksieve.extensions.learn.derivation import Derivation
+from linksieve.extensions.learn.evidence import Page
 from linksieve.extensions.learn.stored import new_learner, replay
 
 # The crawl waits while we look, so the sample has one size whatever the crawl's.
 _LATEST, _GENERATIONS, _MOST_PAGES = 200, 16, 400
-_LINKS_OF_PAGE, _MOST_LINKS = 1000, 40_000
+LINKS_OF_PAGE, _MOST_LINKS = 1000, 40_000
 _USELESS_PAGES, _OFFSPRING = 15, 100
 _FINITE = (Derivation.OWN, Derivation.TOOL)
 
 
-def sample_of(reader: Reader) -> set[int]:
+def latest_pages(reader: Reader) -> set[int]:
+    """And those through which they were found."""
     latest = answers.latest_tasks(reader, _LATEST)
     return answers.with_ancestors(reader, latest, _GENERATIONS, _MOST_PAGES)
 
@@ -20,18 +22,19 @@ def sample_of(reader: Reader) -> set[int]:
 def is_in_trap(reader: Reader) -> bool:
     """Whether useless pages that are made out of others have led to many more such URLs."""
     learner = new_learner(reader)
-    evidence = learner.evidence
-    useless, read, found = [], 0, {}
-    for page, links in replay(reader, learner, sample_of(reader), _LINKS_OF_PAGE):
+    evidence, read = learner.evidence, 0
+    pages: list[Page] = []
+    found: dict[int, Page] = {}
+    for page, links in replay(reader, learner, latest_pages(reader), LINKS_OF_PAGE):
+        pages.append(page)
         if not evidence.is_useful(page.id):
-            useless += [page.id] * (evidence.derivation(page) is not Derivation.OWN)
             found.update((link.id, link) for link in links if link.parent == page.id)
-        if (read := read + len(links)) > _MOST_LINKS:
+        if (read := read + len(links)) > _MOST_LINKS and len(pages) > 3 * _USELESS_PAGES:
             break
-    offspring = sum(
-        not (evidence.is_near(url) or evidence.is_useful(url.id))
-        for url in found.values()
-        if evidence.derivation(url) not in _FINITE
-    )
-    still_useless = sum(not evidence.is_useful(task) for task in useless)
-    return still_useless >= _USELESS_PAGES and offspring >= _OFFSPRING
+
+    def is_waste(page: Page) -> bool:
+        return not (evidence.is_useful(page.id) or evidence.derivation(page) in _FINITE)
+
+    useless = sum(is_waste(page) for page in pages if evidence.worth(page.id))
+    offspring = sum(is_waste(url) and not evidence.is_near(url) for url in found.values())
+    return useless >= _USELESS_PAGES and offspring >= _OFFSPRING

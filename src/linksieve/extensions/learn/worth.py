@@ -22,19 +22,21 @@ _ITEMS_TO_A_HEADING = 8
 _MOST_PATHS, _MOST_ORIGINS = 100, 100_000
 # Noindex is a site's normal state if it has so many such pages for each indexable one.
 _NORMAL_NOINDEX = 10
+_START_PAGE = 5  # counts for so many
 
 
 class Worth(IntEnum):
-    CONTENT = 1
-    LITTLE = 2  # a name or a number, which may be all that a real page has, or an echo of its URL
-    REPEAT = 3
-    COPY = 4  # just the text of the page that links to it
+    PROSE = 1  # a new paragraph
+    LINES = 2  # new lines, figures or images
+    LITTLE = 3  # a name or a number, which may be all that a real page has, or an echo of its URL
+    REPEAT = 4
+    COPY = 5  # just the text of the page that links to it
     # The site itself says that these are no pages in their own right.
-    NOINDEX = 5
-    CANONICAL = 6
-    ERROR = 7
-    REDIRECT = 8
-    NOT_HTML = 9
+    NOINDEX = 6
+    CANONICAL = 7
+    ERROR = 8
+    REDIRECT = 9
+    NOT_HTML = 10
 
     @property
     def is_useful(self) -> bool:
@@ -81,10 +83,6 @@ class Novelty(NamedTuple):
     text: int | None = None  # a hash of all its lines, in any order
 
     @property
-    def is_substantial(self) -> bool:
-        return self.paragraphs > 0 or self.lines >= _MANY_LINES
-
-    @property
     def is_more_than_a_heading(self) -> bool:
         """A list of known items has a new line too, or a few new counts."""
         has_table = self.figures >= max(_MANY_FIGURES, self.borrowed)
@@ -103,15 +101,16 @@ class Appraiser:
         self, url: str, parent_url: str | None, answer: PageAnswer, derivation: Derivation
     ) -> Worth:
         if answer.has_items or answer.script_shell:  # the text of a shell was not seen
-            return Worth.CONTENT
+            return Worth.PROSE
         if answer.state in _WORTH_OF_STATE:
             return _WORTH_OF_STATE[answer.state]
-        if self._is_noindex(url, answer, derivation):
+        weight = _START_PAGE if parent_url is None else derivation is Derivation.OWN
+        if self._is_noindex(url, answer, weight):
             return Worth.NOINDEX
         new = self._novelty(url, answer)
         self._seen.add(hash((url, new.text)))
-        if new.is_substantial:
-            return Worth.CONTENT
+        if new.paragraphs or new.lines >= _MANY_LINES:
+            return Worth.PROSE if new.paragraphs else Worth.LINES
         if _names_other_page(url, answer.canonical_url):
             return Worth.CANONICAL
         is_numbered = series_of(url) == series_of(parent_url or "http://none/")
@@ -119,13 +118,13 @@ class Appraiser:
             return worth
         return Worth.COPY if hash((parent_url, new.text)) in self._seen else Worth.REPEAT
 
-    def _is_noindex(self, url: str, answer: PageAnswer, derivation: Derivation) -> bool:
+    def _is_noindex(self, url: str, answer: PageAnswer, weight: int) -> bool:
         """Where that is the normal state, as on a staging site, it says nothing of a page."""
         origin, robots = parts_of(url).origin, answer.robots
         is_noindex = bool(robots and directives.says(robots, "noindex", directives.SEARCH_ENGINES))
         if len(self._own_pages) > _MOST_ORIGINS:
             self._own_pages.clear()
-        self._own_pages[origin, is_noindex] += derivation is Derivation.OWN
+        self._own_pages[origin, is_noindex] += weight
         is_rare = self._own_pages[origin, True] < _NORMAL_NOINDEX * self._own_pages[origin, False]
         return is_noindex and is_rare and not self._is_logged_in
 
@@ -188,7 +187,7 @@ def _worth_of_little(new: Novelty, derivation: Derivation, *, is_numbered: bool)
     if derivation in (Derivation.COMBINATION, Derivation.ADDRESS, Derivation.NESTED):
         return None
     if new.is_more_than_a_heading or (new.lines and (is_numbered or derivation is Derivation.OWN)):
-        return Worth.CONTENT
+        return Worth.LINES
     if derivation is Derivation.DATE:  # a calendar soon runs out of names for months and days
         return Worth.LITTLE if new.echoes else None
     if derivation is Derivation.PAST_THE_END:

@@ -21,7 +21,7 @@ from linksieve.reports.graph.stored import StoredCrawl
 
 LARGE = 200_000  # URLs; the summary of a larger crawl does not go through them all
 _SAMPLE = 10_000  # URLs; this gives any share of the crawl to about one percentage point
-_SHOWN = 5  # rows of any one list
+_SHOWN, _RULES_SHOWN = 5, 12  # rows of any one list
 _STATE_WORDS = {
     "fetched": "fetched",
     "redirect": "redirected",
@@ -143,8 +143,9 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
         yield from _section("Spider rules", spider_rule_lines(crawl))
         yield from _section("Where the crawl went", _patterns(crawl))
         yield from _section("Warnings", [*review.warnings, *starved_spider_rules(crawl)])
-    yield from _section("Learned rules", _learned_rules(crawl))
-    if counts["queued"] and 0:
+    if learned := list(_learned_rules(crawl, store)):
+        yield from _section("Learned rules", learned)
+    elif counts["queued"] and not crawl.settings.learn_rules:
         yield from _section("Trap", _trap(crawl, store))
     yield from _section("Notes", notes(crawl))
     if store and meta.start_urls:
@@ -303,16 +304,23 @@ def _patterns(crawl: StoredCrawl) -> Iterator[str]:
 
 
 def _trap(crawl: StoredCrawl, store: str | None) -> Iterator[str]:
-    from linksieve.extensions.learn.traps import find_trap
+    from linksieve.extensions.learn.traps import is_in_trap
 
-    if trap := find_trap(crawl.reader):
-        yield from trap.lines(store)
+    if is_in_trap(crawl.reader):
+        from linksieve.extensions.learn.warning import warning_lines
+
+        yield from warning_lines(crawl.reader, store)
 
 
-def _learned_rules(crawl: StoredCrawl) -> Iterator[str]:
-    for each in totals.reasons(crawl.reader, "skipped"):
-        if each.reason == LEARNED:
-            yield f"{each.urls:>8,}  {readable_escapes(each.detail or '')}"
+def _learned_rules(crawl: StoredCrawl, store: str | None) -> Iterator[str]:
+    rules = [each for each in totals.reasons(crawl.reader, "skipped") if each.reason == LEARNED]
+    for each in rules[:_RULES_SHOWN]:
+        yield f"{each.urls:>8,}  {readable_escapes(each.detail or '')}"
+    if rest := rules[_RULES_SHOWN:]:
+        yield f"{sum(each.urls for each in rest):>8,}  by {counted(len(rest), 'other rule')}"
+    if rules:
+        again = "run the same command with --no-learn-rules" if store else "use learn_rules=False"
+        yield f"These seem to be a trap, and were left out. To crawl them, {again}."
 
 
 def _commands(crawl: StoredCrawl, store: str, counts: Counter[str]) -> Iterator[str]:

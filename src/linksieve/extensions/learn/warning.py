@@ -1,0 +1,38 @@
+"""What to tell the user of a trap that the crawl does not leave by itself."""
+
+from collections.abc import Iterator
+
+from linksieve.core.rules.readable import readable_url
+from linksieve.core.store import answers
+from linksieve.core.store.reader import Reader
+from linksieve.core.system import shell_word
+from linksieve.extensions.learn.nodes import read_nodes
+from linksieve.extensions.learn.selection import choose_rules
+from linksieve.extensions.learn.traps import LINKS_OF_PAGE, latest_pages
+
+_FIRST_PAGES = 1000  # they have a real page of most sorts, which no pattern may match
+
+
+def warning_lines(reader: Reader, store: str | None) -> Iterator[str]:
+    """It names the rule that saves most, of those that `suggest` would write. With none, nothing."""
+    tasks = latest_pages(reader).union(answers.first_tasks(reader, _FIRST_PAGES))
+    nodes = read_nodes(reader, lambda url: False, tasks, LINKS_OF_PAGE)
+    if not (choices := choose_rules(nodes)):
+        return
+    choice = max(choices, key=lambda choice: len(choice.saved))
+    what = {
+        "exclude": choice.written(is_one_site=False),
+        "drop_params": f"copies that differ only in the parameter {choice.rule}",
+        "url_rules": "numbered pages without end",
+    }
+    yield f"Likely trap: {what[choice.setting]}"
+    example = next((node for node in choice.saved if not node.worth), choice.saved[-1])
+    yield (
+        f"{len(choice.samples):,} such pages were useless ({choice.why}), "
+        f"and there are more, such as {readable_url(example.url)}"
+    )
+    if store is None:
+        yield "To get out, crawl with learn_rules=True, or see linksieve.suggest(graph)"
+    else:
+        suggest = f"run `linksieve suggest {shell_word(store)} > rules.toml` and crawl"
+        yield f"To get out, {suggest} with --config rules.toml, or crawl with --learn-rules"
