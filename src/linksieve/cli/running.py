@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130
 _LONG_WAIT = 30.0  # seconds
+_TREND = 3.0  # seconds over which the queue has to shrink
 _PLAIN_INTERVAL = 10.0  # seconds between progress lines in a log
 
 
@@ -45,9 +47,13 @@ class _Display(ExitStack):
         self._quiet = quiet
         self._live: Live | None = None
         self._last_line_at = 0.0
+        self._recent: deque[Progress] = deque([self.latest])
 
     def update(self, progress: Progress) -> None:
         self.latest = progress
+        self._recent.append(progress)
+        while self._recent[1].seconds < progress.seconds - _TREND:
+            self._recent.popleft()
         if self._quiet or progress.seconds < 0.4:
             return
         self._advise(progress)
@@ -55,7 +61,7 @@ class _Display(ExitStack):
             self._draw(progress)
         elif progress.seconds - self._last_line_at >= _PLAIN_INTERVAL:
             self._last_line_at = progress.seconds
-            say(_progress_line(progress))
+            say(_progress_line(progress, self._recent[0]))
 
     def _advise(self, progress: Progress) -> None:
         """Say once that the delay between requests is what makes a long crawl slow."""
@@ -89,18 +95,19 @@ class _Display(ExitStack):
             ProgressBar(
                 total=done + progress.counts.get("queued", 0) or 1, completed=done, width=12
             ),
-            Text(_progress_line(progress), no_wrap=True),
+            Text(_progress_line(progress, self._recent[0]), no_wrap=True),
         )
         self._live.update(row, refresh=True)
 
 
-def _progress_line(progress: Progress) -> str:
+def _progress_line(progress: Progress, earlier: Progress) -> str:
+    """While the queue grows faster than it is crawled, nobody can tell the time left."""
     states = ("fetched", "queued", "failed", "skipped")
     counts = ", ".join(f"{progress.counts.get(state, 0):,} {state}" for state in states)
     rate = progress.requests / progress.seconds
     left = (
         f", at least {_clock(progress.pages_left / rate)} left"
-        if rate and progress.pages_left
+        if rate and 0 < progress.pages_left < earlier.pages_left
         else ""
     )
     return f"{_clock(progress.seconds)}  {counts}, {rate:,.{int(rate < 10)}f}/s{left}"

@@ -137,8 +137,10 @@ def a_script_shell(reader: Reader) -> str | None:
 
 
 def a_url_to_explain(reader: Reader) -> str | None:
+    """A page of the site that is missing, sooner than a file or another site's page."""
     sql = """SELECT url FROM urls WHERE state IN ('skipped', 'failed') AND id < 100000
-             ORDER BY reason = 'scope' LIMIT 1"""
+             ORDER BY reason = 'scope', reason = 'extension', url LIKE '%?%', state = 'skipped', id
+             LIMIT 1"""
     return reader.value(sql) or None
 
 

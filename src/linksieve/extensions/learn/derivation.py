@@ -16,6 +16,7 @@ _LIST_SEPARATOR = re.compile(r"[,| ]")
 _COMPACT_DATE = re.compile(r"(\d{4})(?:0[1-9]|1[0-2])(?:[0-3]\d)?")
 _YEARS = range(1990, 2101)
 _WEEKS = 53
+_MANY_PATHS = 4
 _YEAR, _QUARTER_HOUR = 365 * 86400, 900
 
 
@@ -47,7 +48,8 @@ class Names:
         is_new_path = self._add("path", parts.address)
         of_path = self._of_path(parts, parent) if is_new_path else None
         of_query = self._of_query(parts, parent) if parts.params else None
-        self._add("URL", parts.without(()))
+        if not parts.params:
+            self._add("URL", parts.address)
         if parent_url is None:
             return Derivation.OWN
         derivation = of_path or of_query or Derivation.OWN
@@ -88,7 +90,7 @@ class Names:
         if not tokens:
             self._add(*ends)
             return None
-        has_new_token = any([self._add("token", token) for token in tokens])
+        has_new_token = bool(self._hashes.update(hash(("token", token)) for token in tokens))
         is_new_form = self._add("path", parts.origin + parts.path_without_tokens)
         if self._has(*ends):
             return Derivation.REVISION
@@ -119,8 +121,16 @@ class Names:
             is_longer = is_mixed or any(_extends(param, parent) for param in params)
             is_combination = is_longer and address == parent.address
             return Derivation.COMBINATION if is_combination else Derivation.VIEW
-        is_view = len(new) < len(params) or self._has("URL", address)
-        return Derivation.VALUE if is_view or all(p.is_token for p in new) else Derivation.OWN
+        is_id = [not (self._is_on_many_paths(param, parts) or param.is_token) for param in new]
+        is_view = len(new) < len(params) or self._has("URL", address) or not any(is_id)
+        return Derivation.VALUE if is_view else Derivation.OWN
+
+    def _is_on_many_paths(self, param: Param, parts: UrlParts) -> bool:
+        """As a session's id is. It is counted by adding one name after another."""
+        counts = [("paths", parts.origin, param.name, str(count)) for count in range(_MANY_PATHS)]
+        if self._add("on path", parts.address, param.name):
+            any(self._add(*count) for count in counts)
+        return self._has(*counts[-1])
 
     def _is_new(self, param: Param, parts: UrlParts, parent: UrlParts) -> bool:
         if param.is_token:

@@ -19,7 +19,8 @@ NEXT = 4  # the next page of a list that still has other items on each page
 CHOICE = 8  # one of a page's several ways to filter or sort
 WAY = 16  # it is no real page, but one was reached only through it
 CURSOR = 32  # it is `NEXT` by the look of its URL alone
-REFUSED = 64
+MORE = 64  # it is `NEXT` after a real page, and so is as real
+REFUSED = 128
 
 _LIST = 3  # new items on a page
 _LONG_LIST = 10  # such items in a series
@@ -136,12 +137,14 @@ class Evidence:
             return False
         text, segments = (parts.origin, answer.text_hash), parts.segments
         self._seen.add(hash((text, *segments)))
-        shorter = (hash((text, *segments[:length])) in self._seen for length in range(len(segments)))
+        shorter = (
+            hash((text, *segments[:length])) in self._seen for length in range(len(segments))
+        )
         return any(shorter) and all(self._names.has_segments_of(link.url) for link in links)
 
     def _read_items(self, page: Page, links: Iterable[Page]) -> bool:
         """Whether no earlier page linked to just the same items. Notes a list that has run out."""
-        series = series_of(page.url)
+        series, derivation = series_of(page.url), self._derivations[page.id]
         items = frozenset(
             link.id
             for link in links
@@ -156,8 +159,8 @@ class Evidence:
                 self._items_in_series.clear()
             self._items_in_series[series] += new
         elif not has_other_items and self._items_in_series[series] >= _LONG_LIST:
-            if self.flags[page.id] & NEXT or not self.flags[page.id] & NEAR:
-                self._derivations[page.id] = Derivation.PAST_THE_END
+            is_further = self.flags[page.id] & NEXT or not self.flags[page.id] & NEAR
+            self._derivations[page.id] = Derivation.PAST_THE_END if is_further else derivation
         return has_other_items
 
     def _pass_on_derivation(self, page: Page, found: Iterable[Page]) -> None:
@@ -169,10 +172,16 @@ class Evidence:
             ):
                 self._derivations[link.id] = derivation
 
+    def _is_real(self, page: Page) -> bool:
+        is_more = self.flags[page.id] & MORE and self._worths[page.id] == Worth.REPEAT
+        if is_more and self._derivations[page.id] != Derivation.PAST_THE_END:
+            return True
+        return not page.level or self.is_useful(page.id) or self.is_page(page.id)
+
     def _mark_links(self, page: Page, links: Sequence[Page]) -> bool:
         """These have not answered. True if the page is real, or near a real one."""
         flags = self.flags
-        is_real = not page.level or self.is_useful(page.id) or self.is_page(page.id)
+        is_real = self._is_real(page)
         is_near = is_real or bool(flags[page.id] & NEAR)
         queries = {link.id: link.url for link in links if "?" in link.url}
         if is_real and queries:
@@ -191,10 +200,11 @@ class Evidence:
         marks = dict.fromkeys(lists.next_pages(page.url, others, labels), NEXT | NEAR) or {
             task: NEXT | NEAR | CURSOR
             for task in lists.cursors(page.url, others)
-            if self._derivations[task] == Derivation.VALUE
+            if self._derivations[task] in (Derivation.OWN, Derivation.VALUE)
+            or lists.is_offset(page.url, others[task])
         }
         for task, mark in marks.items():
-            self.flags[task] |= 0 if self._worths[task] else mark
+            self.flags[task] |= 0 if self._worths[task] else mark | MORE * self._is_real(page)
 
     def _note_modes(self, urls: Iterable[str]) -> None:
         for param in {param for url in urls for param in parts_of(url).params}:

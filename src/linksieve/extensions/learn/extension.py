@@ -13,26 +13,32 @@ from linksieve.extensions.learn import STATE
 if TYPE_CHECKING:
     from linksieve.extensions.learn.learning import Learning
 
-# In pages. The looks grow rarer, so that they cost a large crawl next to nothing.
-_FIRST_LOOK, _GROWTH, _LONGEST_GAP = 50, 0.3, 20_000
+# In pages that a trap could have made. A site of plain files has none, and is never looked at.
+_FIRST_LOOK, _LONGEST_GAP = 30, 20_000
+_DEEP = 20  # links from a start URL
+_MOST_NAMES = 10_000
 _TRAPPED = "trapped"
 _BEGINS = (
-    "The site makes URLs without end, so the crawl now skips those that only repeat the pages "
-    "that it has. The summary lists them. To crawl them all, use --no-learn-rules."
+    "The crawl is in a trap, so it now skips URLs that only repeat the pages that it has. "
+    "To crawl them all, use --no-learn-rules."
 )
 
 
 class TrapWatch(Extension):
-    _learning: "Learning | None" = None
-    _suspects = 0
-    _next_look: float = _FIRST_LOOK
+    def __init__(self) -> None:
+        self._learning: Learning | None = None
+        self._suspects = 0
+        self._next_look: float = _FIRST_LOOK
+        self._names: set[str] = set()
 
     def outdate(self, plan: Plan, writer: Writer) -> None:
         if "learn_rules" in plan.changed:
             writer.forget_extension_state(STATE)
 
     async def opened(self) -> None:
-        if self.crawl.plan.settings.learn_rules or self.crawl.store.extension_value(STATE, _TRAPPED):
+        if self.crawl.plan.settings.learn_rules or self.crawl.store.extension_value(
+            STATE, _TRAPPED
+        ):
             await self._begin_learning()
 
     def rank(self, record: UrlRecord) -> int:
@@ -44,7 +50,7 @@ class TrapWatch(Extension):
     def recorded(self, record: UrlRecord, result: FetchResult) -> None:
         if self._learning:
             self._learning.recorded(record, result)
-        elif "?" in record.url or not record.url.endswith(".html"):
+        elif self._is_suspect(record):
             self._suspects += 1
             if self._suspects >= self._next_look:
                 self.crawl.commit_soon()
@@ -52,11 +58,12 @@ class TrapWatch(Extension):
     async def committed(self) -> None:
         if self._learning or self._suspects < self._next_look:
             return
-        from linksieve.extensions.learn.traps import is_in_trap
+        from linksieve.extensions.learn.traps import signs_of_trap
 
         crawl = self.crawl
-        self._next_look = self._suspects + min(_GROWTH * self._suspects, _LONGEST_GAP)
-        if not (crawl.counts["queued"] and is_in_trap(crawl.store)):
+        signs = signs_of_trap(crawl.store)
+        self._next_look = self._suspects + min(signs.growth * self._suspects, _LONGEST_GAP)
+        if not (signs.is_trap and crawl.counts["queued"]):
             return
         self._next_look = float("inf")
         if _learns_by_default(crawl.plan):
@@ -72,6 +79,20 @@ class TrapWatch(Extension):
     async def drained(self) -> None:
         if self._learning:
             self._learning.review()
+
+    def _is_suspect(self, record: UrlRecord) -> bool:
+        """It has parameters, lies on a long chain, or ends as an earlier path did."""
+        url = record.url
+        if "?" in url or ";" in url or record.level > _DEEP:
+            return True
+        if url.endswith(".html"):
+            return False
+        if (name := url.rstrip("/").rpartition("/")[2]) in self._names:
+            return True
+        if len(self._names) > _MOST_NAMES:
+            self._names.clear()
+        self._names.add(name)
+        return False
 
     async def _begin_learning(self) -> None:
         from linksieve.extensions.learn.learning import Learning

@@ -24,6 +24,7 @@ _DECLARED = frozenset(worth for worth in Worth if worth.is_declared)
 _VIEWS = "other views"
 _SAME = Test(_VIEWS, 3, 3, 20, frozenset([Worth.COPY]))
 _SORT = _SAME._replace(samples=4, plain_samples=4)
+_TOKEN = Test("new tokens", 6, 6, 20, frozenset([Worth.COPY]), counts_parents=True)
 _NESTED = Test("nested paths", 10, 10, 3)
 _TOOL = Test(_VIEWS, 3, 3, 20, _DECLARED)
 _TOOL_WITH_VALUE = _TOOL._replace(counts_parents=True)
@@ -130,6 +131,9 @@ class Grouping:
     def _near_cases(self, page: Page, derivation: Derivation, link: _Link) -> Iterator[_Case]:
         is_choice = self._is_bold or self._evidence.flags[page.id] & CHOICE
         source, target = link
+        tokens = [param.name for param in link.step if param.is_token]
+        if derivation is Derivation.VALUE and (tokens or target.path_tokens):
+            yield [(f"/*?{name}=*", _TOKEN) for name in tokens] or [(_section_of(target), _TOKEN)]
         if not (link.stays_on_path and target.params):
             return
         if derivation is Derivation.VIEW:
@@ -156,7 +160,9 @@ class Grouping:
     def _form_of_query(self, params: Iterable[Param], source: UrlParts | None = None) -> str:
         def value(param: Param) -> str:
             is_mode = self._evidence.is_mode(param)
-            return param.value if is_mode and not (source and is_subject_of(source, param)) else "=*"
+            return (
+                param.value if is_mode and not (source and is_subject_of(source, param)) else "=*"
+            )
 
         fields = {param.name + value(param) for param in params}
         return "?" + "&".join(sorted(fields)) if fields else ""

@@ -5,9 +5,11 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from linksieve.core.text import counted
 from linksieve.extensions.learn.worth import Worth, why_useless
 
-_FIRST_SAMPLE = 16
+_FIRST_SAMPLE = 32
+_OFTEN = 4  # useless pages for each useful one, at most
 
 
 class Test(NamedTuple):
@@ -45,18 +47,23 @@ class Group:
         return max(0, samples + test.per_useful * self.useful - self.streak.total())
 
     @property
+    def is_often_useful(self) -> bool:
+        return self.useful > 1 and _OFTEN * self.useful >= self.useless
+
+    @property
     def label(self) -> str:
         return f"{self.key.test.what} at {self.key.origin}{self.key.form}"
 
     @property
     def evidence(self) -> str:
-        return f"{self.streak.total():,} useless pages in a row ({why_useless(self.streak)})"
+        pages = counted(self.streak.total(), "useless page")
+        return f"{pages} in a row ({why_useless(self.streak)})"
 
     def takes_sample(self) -> bool:
-        """Of the URLs that it would refuse, the 16th is requested, the 64th, and so on."""
+        """Of the URLs that it would refuse, the 32nd is requested, the 128th, and so on."""
         self.refusals += 1
-        is_power_of_four = self.refusals.bit_count() == 1 and self.refusals.bit_length() % 2 == 1
-        return is_power_of_four and self.refusals >= _FIRST_SAMPLE
+        steps, rest = divmod(self.refusals, _FIRST_SAMPLE)
+        return not rest and steps.bit_count() == 1 and steps.bit_length() % 2 == 1
 
     def add(self, worth: Worth, parent: int | None) -> None:
         test = self.key.test

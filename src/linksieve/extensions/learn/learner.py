@@ -1,6 +1,6 @@
 """Which URLs to request. A group is skipped while its samples are useless."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from itertools import chain
 
@@ -20,9 +20,15 @@ class Turn(Enum):
 class Learner:
     def __init__(self, evidence: Evidence, *, is_bold: bool) -> None:
         self.evidence = evidence
-        self.useful_pages = 0
+        self.news = 0  # real pages that are new in this run
         self._grouping = Grouping(evidence, is_bold=is_bold)
         self._in_flight: dict[int, set[Group]] = {}
+
+    def keep_refusing(self, pages: Iterable[Page]) -> None:
+        """What earlier runs refused. It stays so until the site has something new."""
+        self.news = 0
+        for page in pages:
+            self.evidence.flags[page.id] |= REFUSED
 
     def rank(self, page: Page) -> int:
         """Pages go before their views, so that a text is credited to the page that owns it."""
@@ -37,6 +43,8 @@ class Learner:
         if self.evidence.worth(page.id):  # what an earlier run sampled, an update samples again
             return Turn.REQUEST
         cases = self._grouping.cases_against(page)
+        if cases and flags[page.id] & REFUSED and not self.news:
+            return self._proved(page, cases) or cases[-1][0]
         if group := self._proved(page, cases):
             # A URL that is asked about again has had its chance to be a sample.
             if flags[page.id] & REFUSED or not group.takes_sample():
@@ -63,7 +71,7 @@ class Learner:
         ways = self.evidence.add_answer(page, answer, links, labels)
         worth = self.evidence.worth(page.id)
         if worth and not (before and (before.is_useful or not worth.is_useful)):
-            self.useful_pages += worth.is_useful or self.evidence.is_page(page.id)
+            self.news += worth.is_useful or self.evidence.is_page(page.id)
             for group in self._grouping.counted_in(page):
                 group.add(worth, page.parent)
         for way in ways:
@@ -79,8 +87,7 @@ class Learner:
     def _proved(self, page: Page, cases: list[list[Group]]) -> Group | None:
         for groups in cases:
             if not any(group.lacking for group in groups):
-                tally = self._grouping.tally_of(page)
-                return groups[0] if tally.useful <= tally.useless else None
+                return None if self._grouping.tally_of(page).is_often_useful else groups[0]
         return None
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from itertools import filterfalse, islice
 
 from linksieve.core.engine.context import CrawlContext
 from linksieve.core.fetch.task import FetchResult
@@ -10,12 +11,12 @@ from linksieve.core.parse.records import Links
 from linksieve.core.rules.verdicts import LEARNED, Step, Verdict, hold, refusal
 from linksieve.core.store import answers
 from linksieve.extensions.learn import STATE
-from linksieve.extensions.learn.evidence import REFUSED
 from linksieve.extensions.learn.groups import Group
 from linksieve.extensions.learn.learner import Turn
-from linksieve.extensions.learn.stored import new_learner, replay
+from linksieve.extensions.learn.stored import locator, new_learner, replay
 
 _WAITS = hold(LEARNED, "it waits for the answers to URLs like it")
+_QUEUED_AT_ONCE = 20_000
 
 
 class Learning:
@@ -23,16 +24,15 @@ class Learning:
         self._crawl = crawl
         self._graph = crawl.published or crawl.store  # a draft's graph begins anew
         self._learner = new_learner(self._graph, is_bold=bool(crawl.plan.settings.learn_rules))
-        self._reviewed_at = -1
+        self._reviewed_at = 0
 
     async def catch_up(self) -> None:
         """Learn from the pages that the file has."""
-        evidence = self._learner.evidence
+        self._crawl.flush()
         for _ in replay(self._graph, self._learner):
             await asyncio.sleep(0)  # the requests in flight go on
-        for page in answers.kept_back(self._graph, "skipped"):
-            evidence.flags[page.id] |= REFUSED
-        evidence.locate = self._crawl.task
+        self._learner.keep_refusing(answers.kept_back(self._graph, "skipped"))
+        self._learner.evidence.locate = self._crawl.task
 
     def rank(self, record: UrlRecord) -> int:
         return self._learner.rank(record)
@@ -58,15 +58,15 @@ class Learning:
         crawl, learner = self._crawl, self._learner
         learner.stop_waiting()
         crawl.flush()
-        again = [page.id for page in answers.kept_back(crawl.store, "queued")]
-        if not again and self._reviewed_at < learner.useful_pages:
-            self._reviewed_at = learner.useful_pages
-            learner.evidence.locate = new_learner(crawl.store).evidence.locate
+        again = list(islice(answers.kept_back(crawl.store, "queued"), _QUEUED_AT_ONCE))
+        if not again and self._reviewed_at < learner.news:
+            learner.evidence.locate = locator(crawl.store)  # or the crawl's cache would fill
             refused = answers.kept_back(crawl.store, "skipped")
-            again = [page.id for page in refused if not learner.objection(page)]
+            again = list(islice(filterfalse(learner.objection, refused), _QUEUED_AT_ONCE))
             learner.evidence.locate = crawl.task
-        for task in again:
-            crawl.reopen(crawl.task(task))
+            self._reviewed_at = learner.news if len(again) < _QUEUED_AT_ONCE else 0
+        for page in again:
+            crawl.reopen(crawl.task(page.id))
 
     def _rule_of(self, group: Group) -> str:
         """It keeps the wording that it first had, so that its URLs are counted together."""

@@ -51,6 +51,14 @@ def cursors(url: str, links: Mapping[int, str]) -> set[int]:
     }
 
 
+def is_offset(url: str, link: str) -> bool:
+    """Whether it sets one number and nothing else. A switch would set 0 or 1."""
+    step = set(parts_of(link).params).difference(parts_of(url).params)
+    return len(step) == 1 and all(
+        each.is_number and each.text not in ("-1", "0", "1") for each in step
+    )
+
+
 def choices(links: Mapping[int, str]) -> set[int]:
     """Those of which several differ in just one parameter, as sort orders do."""
     alike: defaultdict[tuple[str, str], set[int]] = defaultdict(set)

@@ -33,18 +33,24 @@ def needless_params(nodes: Sequence[Node]) -> Iterator[tuple[str, list[Node]]]:
 
 def _is_needless(name: str, samples: Sequence[Node], users: Sequence[Node]) -> bool:
     """A return address, a session's id, or a tag that canonical links take off again."""
-    values = {param for node in samples for param in parts_of(node.url).params if param.name == name}
+    values = {
+        param for node in samples for param in parts_of(node.url).params if param.name == name
+    }
     if len(samples) < _COPIES or len(values) < _SEVERAL:
         return False
     if all(_is_alone(node) for node in users):
         if 5 * sum(node.derivation is Derivation.ADDRESS for node in users) >= 4 * len(users):
             return True
         if all(node.worth is Worth.CANONICAL for node in samples):
-            return not any(node.need in (Need.VIEW, Need.WAY) or _leads_on(node, name) for node in users)
+            return not any(
+                node.need in (Need.VIEW, Need.WAY) or _leads_on(node, name) for node in users
+            )
     pages = {parts_of(node.url).without((name,)) for node in samples}
     is_token = 10 * sum(value.is_token for value in values) >= 9 * len(values)
     is_on_real_pages = sum(node.worth in (Worth.PROSE, Worth.LINES) for node in users) >= _SEVERAL
-    is_on_all = 2 * len({parts_of(node.url).address for node in users if _is_useful(node)}) >= len(pages)
+    is_on_all = 2 * len({parts_of(node.url).address for node in users if _is_useful(node)}) >= len(
+        pages
+    )
     return is_token and len(pages) >= _SEVERAL and is_on_real_pages and is_on_all
 
 

@@ -64,17 +64,22 @@ def read_nodes(
         task: _node(pages[task], targets.get(task, ()), learner, is_asked_for)
         for task in sorted(pages)
     }
-    by_url = {node.url: node for node in nodes.values()}
     for task, node in nodes.items():
-        # A page that was first found with a query is as real without it.
-        if node.derivation in _MAY_BE_REAL and (plain := by_url.get(parts_of(node.url).address)):
-            if plain is not node and plain.worth is not None and not plain.worth.is_declared:
-                plain.need, node.need = max(plain.need, node.need), min(node.need, Need.SPARE)
-                plain.derivation, node.derivation = node.derivation, Derivation.VIEW
         node.parent = nodes.get(pages[task].parent or 0)
         node.is_seed |= node.parent is None
         node.links = [nodes[link.id] for link in targets.pop(task, ())]
+    _prefer_plain_urls(nodes.values())
     return list(nodes.values())
+
+
+def _prefer_plain_urls(nodes: Collection[Node]) -> None:
+    """A page that was first found with a query is as real without it."""
+    plain = {n.url: n for n in nodes if "?" not in n.url and n.worth and not n.worth.is_declared}
+    for node in nodes:
+        is_first = "?" in node.url and node.derivation in _MAY_BE_REAL and not node.is_seed
+        if is_first and (page := plain.get(parts_of(node.url).address)):
+            page.need, node.need = max(page.need, node.need), min(node.need, Need.SPARE)
+            page.derivation, node.derivation = node.derivation, Derivation.VIEW
 
 
 def merged(nodes: Iterable[Node], rewrite: Callable[[str], str]) -> list[Node]:

@@ -10,7 +10,7 @@ _SEPARATOR = re.compile("[&;]")
 _NUMBER = re.compile(r"(?<!%)(?<!%[0-9A-F])\d+")  # and not the digits of an escape
 # A hash or a random string, and not a number or a word with one.
 _TOKEN = re.compile(r"(?=[A-Za-z-]*\d)(?=[\d-]*[A-Za-z])(?:[\da-fA-F-]{7,}|[A-Za-z\d]{16,})")
-_PATH_TOKEN = re.compile(rf"(?<=[/;=(])(?=[^/;=()]{{7}}){_TOKEN.pattern}(?![^/;=()])")
+_PATH_TOKEN = re.compile(rf"(?<=[/;=(])(?=[^/;=()]{{7}})(?:{_TOKEN.pattern}|(?<==)\d+)(?![^/;=()])")
 _NUMERIC = re.compile(r"-?\d+")
 # As in `Talk:Tea`, which is to a wiki what a folder is to other sites.
 _NAMESPACE = re.compile(r"=?(?:\w|%[89A-F].){1,40}(?::|%3A)")
@@ -57,6 +57,11 @@ class UrlParts(NamedTuple):
     @property
     def path_without_tokens(self) -> str:
         return _PATH_TOKEN.sub("*", self.path)
+
+    @property
+    def without_tokens(self) -> str:
+        tokens = [param.name for param in self.params if param.is_token]
+        return self._replace(path=self.path_without_tokens).without(tokens)
 
     def without(self, names: Collection[str]) -> str:
         """The URL less these parameters, with the rest in order."""

@@ -146,7 +146,11 @@ def _extension(parts: UrlParts) -> str | None:
 def _subjects(nodes: Iterable[Node]) -> Iterator[str]:
     """As `title` beside `action`: it says which page is meant, and so may its next page."""
     for node in nodes:
-        if node.parent and node.parent.need is Need.REAL and len((parts := parts_of(node.url)).params) > 1:
+        if (
+            node.parent
+            and node.parent.need is Need.REAL
+            and len((parts := parts_of(node.url)).params) > 1
+        ):
             first, parent = parts.params[0], parts_of(node.parent.url)
             if parts.address != parent.address and is_subject_of(parent, first):
                 yield first.name
@@ -173,8 +177,8 @@ def _defaults(queries: Iterable[Node]) -> defaultdict[str, set[str]]:
         if is_on_plain_list := bool(node.parent and node.parent.url == parts.address):
             siblings[node.parent or node].append(parts.params)
         for param in parts.params:
-            is_beside_page = is_on_plain_list and node.is_next and param.is_word
-            if param.value == "=" or (is_on_plain_list and param.value == "=0") or is_beside_page:
+            is_neutral = param.value == "=0" or (node.is_next and param.is_word)
+            if param.value == "=" or (is_on_plain_list and is_neutral and len(parts.params) > 1):
                 defaults[param.name].add(param.value[1:])
     for links in siblings.values():
         uses = Counter(param for params in links for param in params)

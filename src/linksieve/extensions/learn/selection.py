@@ -4,7 +4,7 @@ import glob
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Literal
@@ -82,12 +82,16 @@ def _budgets(nodes: Iterable[Node]) -> Iterator[Choice]:
         last = series[-1]
         growth = {Derivation.DATE: 2, Derivation.PAST_THE_END: 10}.get(last.derivation)
         if growth and _ends_long_chain(last):
-            needed = max((at for at, node in enumerate(series) if node.need > Need.SPARE), default=0)
+            needed = max(
+                (at for at, node in enumerate(series) if node.need > Need.SPARE), default=0
+            )
             if len(series) - needed > 2 * _LONG_CHAIN:
                 for node in series:
                     node.need = max(node.need, Need.WAY)
                 budget = growth * (needed + _LONG_CHAIN)
-                yield Choice("url_rules", series_pattern(last.url), series[needed + 1 :], [], budget)
+                yield Choice(
+                    "url_rules", series_pattern(last.url), series[needed + 1 :], [], budget
+                )
 
 
 def _ends_long_chain(node: Node) -> bool:
@@ -109,14 +113,20 @@ class _Exclusions:
         """Greedily. Only if a trap is still left may a rule match what could be of use later."""
         some = random.Random(0).sample(waste := self._waste(), min(len(waste), _MOST_DESCRIBED))
         samples = (node for node in waste if node.worth)
-        uses = Counter(pattern for node in {*some, *islice(samples, _MOST_DESCRIBED)} for pattern in self._patterns.of(node))
-        matches = self._matches_of(sorted(uses, key=lambda each: (-uses[each], each))[:_MOST_COMPARED])
+        uses = Counter(
+            pattern
+            for node in {*some, *islice(samples, _MOST_DESCRIBED)}
+            for pattern in self._patterns.of(node)
+        )
+        matches = self._matches_of(
+            sorted(uses, key=lambda each: (-uses[each], each))[:_MOST_COMPARED]
+        )
         self._take({p: m for p, m in matches.items() if all(map(_is_dispensable, m))})
         pairs = self._matches_of(list(self._patterns.of_two_filters(self._waste())))
         for pattern, matched in pairs.items():
             self._try(pattern, matched, spares_lists=False)
         self._take(matches)
-        return _joined(self._chosen.values())
+        return _joined(self._chosen)
 
     def _waste(self) -> list[Node]:
         return [node for node in self._nodes if node.need is Need.WASTE and node in self._reached]
@@ -191,10 +201,15 @@ def _may_be_named(exceptions: Sequence[Node], *, most: int) -> bool:
     queries = [parts_of(node.url) for node in exceptions if "?" in node.url]
     sorts = {(parts.address, *sorted(dict(parts.params))) for parts in queries}
     has_list = any(
-        node.is_next or (node.need < Need.TEXT and "?" in node.url and node.worth is not Worth.REDIRECT)
+        node.is_next
+        or (node.need < Need.TEXT and "?" in node.url and node.worth is not Worth.REDIRECT)
         for node in exceptions
     )
-    return len(exceptions) <= min(most, _MOST_EXCEPTIONS) and len(sorts) == len(queries) and not has_list
+    return (
+        len(exceptions) <= min(most, _MOST_EXCEPTIONS)
+        and len(sorts) == len(queries)
+        and not has_list
+    )
 
 
 def _is_dispensable(node: Node) -> bool:
@@ -209,16 +224,15 @@ def _pages_a_view(node: Node) -> bool:
     return node.is_next and node.need is Need.WAY and first.need is Need.WASTE
 
 
-def _joined(choices: Iterable[Choice]) -> list[Choice]:
-    alike: defaultdict[object, list[Choice]] = defaultdict(list)
-    for choice in choices:
-        assert isinstance(choice.rule, Pattern)
-        alike[choice.rule._replace(middle=()), *choice.exceptions].append(choice)
+def _joined(choices: Mapping[Pattern, Choice]) -> list[Choice]:
+    alike: defaultdict[tuple[Pattern, tuple[Node, ...]], list[Pattern]] = defaultdict(list)
+    for pattern, choice in choices.items():
+        alike[pattern._replace(middle=()), tuple(choice.exceptions)].append(pattern)
     joined = []
-    for (form, *kept), group in alike.items():
-        middle = tuple(sorted(each for choice in group for each in choice.rule.middle))
-        saved = [node for choice in group for node in choice.saved]
-        joined.append(Choice("exclude", form._replace(middle=middle), saved, kept))
+    for (form, kept), patterns in alike.items():
+        middle = tuple(sorted(each for pattern in patterns for each in pattern.middle))
+        saved = [node for pattern in patterns for node in choices[pattern].saved]
+        joined.append(Choice("exclude", form._replace(middle=middle), saved, list(kept)))
     return sorted(joined, key=lambda choice: -len(choice.saved))
 
 

@@ -1,7 +1,7 @@
 """Learning from the pages in a crawl file."""
 
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache, partial
 
 from linksieve.core.store import answers
@@ -13,9 +13,12 @@ from linksieve.extensions.stored_spider import StoredSpider
 _CACHED_URLS = 20_000
 
 
+def locator(reader: Reader) -> Callable[[int], Page | None]:
+    return lru_cache(_CACHED_URLS)(partial(answers.admitted_url, reader))
+
+
 def new_learner(reader: Reader, *, is_bold: bool = False) -> Learner:
-    locate = lru_cache(_CACHED_URLS)(partial(answers.admitted_url, reader))
-    evidence = Evidence(locate, is_logged_in=bool(reader.meta().credentials))
+    evidence = Evidence(locator(reader), is_logged_in=bool(reader.meta().credentials))
     return Learner(evidence, is_bold=is_bold)
 
 

@@ -1,5 +1,7 @@
 """Noticing, from a sample of its pages, that a crawl is in a trap."""
 
+from typing import NamedTuple
+
 from linksieve.core.store import answers
 from linksieve.core.store.reader import Reader
 from linksieve.extensions.learn.derivation import Derivation
@@ -13,14 +15,27 @@ _USELESS_PAGES, _OFFSPRING = 15, 100
 _FINITE = (Derivation.OWN, Derivation.TOOL)
 
 
+class Signs(NamedTuple):
+    useless: int  # pages whose URLs are made out of others
+    offspring: int  # more such URLs, to which only useless pages link
+
+    @property
+    def is_trap(self) -> bool:
+        return self.useless >= _USELESS_PAGES and self.offspring >= _OFFSPRING
+
+    @property
+    def growth(self) -> float:
+        """By what share the crawl may grow before the next look."""
+        return 0.12 if self.offspring >= _OFFSPRING / 10 else 0.5 if self.useless else 2
+
+
 def latest_pages(reader: Reader) -> set[int]:
     """And those through which they were found."""
     latest = answers.latest_tasks(reader, _LATEST)
     return answers.with_ancestors(reader, latest, _GENERATIONS, _MOST_PAGES)
 
 
-def is_in_trap(reader: Reader) -> bool:
-    """Whether useless pages that are made out of others have led to many more such URLs."""
+def signs_of_trap(reader: Reader) -> Signs:
     learner = new_learner(reader)
     evidence, read = learner.evidence, 0
     pages: list[Page] = []
@@ -37,4 +52,4 @@ def is_in_trap(reader: Reader) -> bool:
 
     useless = sum(is_waste(page) for page in pages if evidence.worth(page.id))
     offspring = sum(is_waste(url) and not evidence.is_near(url) for url in found.values())
-    return useless >= _USELESS_PAGES and offspring >= _OFFSPRING
+    return Signs(useless, offspring)

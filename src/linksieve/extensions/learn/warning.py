@@ -14,7 +14,7 @@ _FIRST_PAGES = 1000  # they have a real page of most sorts, which no pattern may
 
 
 def warning_lines(reader: Reader, store: str | None) -> Iterator[str]:
-    """It names the rule that saves most, of those that `suggest` would write. With none, nothing."""
+    """It names the best rule that `suggest` would write. If there is none, it says nothing."""
     tasks = latest_pages(reader).union(answers.first_tasks(reader, _FIRST_PAGES))
     nodes = read_nodes(reader, lambda url: False, tasks, LINKS_OF_PAGE)
     if not (choices := choose_rules(nodes)):

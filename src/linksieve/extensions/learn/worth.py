@@ -30,7 +30,7 @@ class Worth(IntEnum):
     LINES = 2  # new lines, figures or images
     LITTLE = 3  # a name or a number, which may be all that a real page has, or an echo of its URL
     REPEAT = 4
-    COPY = 5  # just the text of the page that links to it
+    COPY = 5  # just the text of the page that links to it, or of its URL with another token
     # The site itself says that these are no pages in their own right.
     NOINDEX = 6
     CANONICAL = 7
@@ -49,7 +49,7 @@ class Worth(IntEnum):
 
 _WORDS = {
     Worth.REPEAT: "with nothing new",
-    Worth.COPY: "copies of the page before",
+    Worth.COPY: "copies",
     Worth.NOINDEX: "noindex",
     Worth.CANONICAL: "with another page as canonical",
     Worth.ERROR: "with an error status",
@@ -108,7 +108,7 @@ class Appraiser:
         if self._is_noindex(url, answer, weight):
             return Worth.NOINDEX
         new = self._novelty(url, answer)
-        self._seen.add(hash((url, new.text)))
+        is_known = not self._seen.add(hash((parts_of(url).without_tokens, new.text)))
         if new.paragraphs or new.lines >= _MANY_LINES:
             return Worth.PROSE if new.paragraphs else Worth.LINES
         if _names_other_page(url, answer.canonical_url):
@@ -116,7 +116,8 @@ class Appraiser:
         is_numbered = series_of(url) == series_of(parent_url or "http://none/")
         if worth := _worth_of_little(new, derivation, is_numbered=is_numbered):
             return worth
-        return Worth.COPY if hash((parent_url, new.text)) in self._seen else Worth.REPEAT
+        parent = parent_url and parts_of(parent_url).without_tokens
+        return Worth.COPY if is_known or hash((parent, new.text)) in self._seen else Worth.REPEAT
 
     def _is_noindex(self, url: str, answer: PageAnswer, weight: int) -> bool:
         """Where that is the normal state, as on a staging site, it says nothing of a page."""
@@ -142,6 +143,7 @@ class Appraiser:
         paragraphs = new.intersection(shapes[at] for at in blocks.long)
         echoes = new.intersection(shapes[at] for at in blocks.echoes) - paragraphs
         fields = self._fields(address, set(shape_of.values()))
+        steady = (shape if shape in fields else text for text, shape in shape_of.items())
         return Novelty(
             paragraphs=len(paragraphs),
             lines=len(new) - len(paragraphs) - len(echoes),
@@ -150,7 +152,7 @@ class Appraiser:
             images=new_images,
             borrowed=len(shape_of.keys() - texts - self._last_at(address, set(shape_of))),
             is_blank=len(shape_of) < _MANY_LINES and not blocks.long,
-            text=hash((answer.language, frozenset(shape_of))),
+            text=hash((answer.language, frozenset(steady))),
         )
 
     def _last_at(self, address: str, texts: set[int]) -> set[int]:
@@ -201,6 +203,10 @@ def _worth_of_little(new: Novelty, derivation: Derivation, *, is_numbered: bool)
 def _names_other_page(url: str, canonical_url: str | None) -> bool:
     """Sites get it wrong: a test copy names the live site, or every page the home page."""
     parts = parts_of(url)
-    if not canonical_url or canonical_url == url or not canonical_url.startswith(parts.origin + "/"):
+    if (
+        not canonical_url
+        or canonical_url == url
+        or not canonical_url.startswith(parts.origin + "/")
+    ):
         return False
     return canonical_url != parts.origin + "/" or parts.path == "/"

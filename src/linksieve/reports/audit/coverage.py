@@ -44,7 +44,8 @@ def gaps(site: Site) -> Iterator[str]:
     if trapped := sum(page.reason == "trap" for page in site.pages.values() if not page.status):
         yield f"Refused by the trap guards: {counted(trapped, 'URL')}."
     if learned := sum(page.reason == "learned" for page in site.pages.values()):
-        yield f"Refused by learned rules: {counted(learned, 'URL')}."
+        left_out = f"Refused by learned rules, as a trap: {counted(learned, 'URL')}."
+        yield f"{left_out} Crawl with --no-learn-rules for those."
     if unread := [page for page in site.nodes if is_our_failure(page)]:
         first = unread[0]
         yield f"Not read: {counted(len(unread), 'page')}, such as {first.url} ({first.detail})."

@@ -304,9 +304,9 @@ def _patterns(crawl: StoredCrawl) -> Iterator[str]:
 
 
 def _trap(crawl: StoredCrawl, store: str | None) -> Iterator[str]:
-    from linksieve.extensions.learn.traps import is_in_trap
+    from linksieve.extensions.learn.traps import signs_of_trap
 
-    if is_in_trap(crawl.reader):
+    if signs_of_trap(crawl.reader).is_trap:
         from linksieve.extensions.learn.warning import warning_lines
 
         yield from warning_lines(crawl.reader, store)
@@ -330,5 +330,7 @@ def _commands(crawl: StoredCrawl, store: str, counts: Counter[str]) -> Iterator[
         yield f"linksieve diff {store}"
     if counts["fetched"]:
         yield f"linksieve audit {store} --html report.html"
+    if counts["fetched"] and not (crawl.settings.audit or crawl.spider.name):
+        yield "the same command with --audit gathers all that the audit can check, links too"
     if counts["failed"]:
         yield "the same command with --retry-failed requests what failed again"

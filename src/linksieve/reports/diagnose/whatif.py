@@ -98,7 +98,8 @@ def _reasons_that_stand(old: Settings, new: Settings) -> set[str]:
         budgets = {r.pattern: r.max_pages for r in settings.url_rules if r.max_pages is not None}
         return settings.max_pages, budgets
 
-    standing = {"max-pages": limits(old) == limits(new), LEARNED: new.learn_rules, ACTION: True}
+    learns = new.learn_rules is not False
+    standing = {"max-pages": limits(old) == limits(new), LEARNED: learns, ACTION: True}
     return {reason for reason, stands in standing.items() if stands}
 
 
