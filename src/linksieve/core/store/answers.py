@@ -111,6 +111,16 @@ def with_ancestors(reader: Reader, tasks: Collection[int], generations: int, mos
     return found
 
 
+def first_steps(reader: Reader, tasks: Collection[int], most: int) -> list[int]:
+    """Of the way from a start URL to the deepest of these."""
+    sql = f"""WITH RECURSIVE way (task, level) AS (
+                  SELECT task, max(level) FROM verdicts WHERE task IN {_CHOSEN}
+                  UNION SELECT p.task, p.level FROM way CROSS JOIN verdicts j USING (task)
+                        CROSS JOIN verdicts p ON p.task = j.parent
+              ) SELECT task FROM way WHERE task NOT NULL ORDER BY level LIMIT ?"""
+    return [task for (task,) in reader.rows(sql, json.dumps(list(tasks)), most)]
+
+
 def kept_back(reader: Reader, state: str) -> Iterator[AdmittedUrl]:
     """By learning: those that are `skipped`, or those that are `queued` and wait."""
     sql = f"{_ADMITTED} AND state = '{state}' AND reason = 'learned'"

@@ -159,7 +159,7 @@ class Evidence:
                 self._items_in_series.clear()
             self._items_in_series[series] += new
         elif not has_other_items and self._items_in_series[series] >= _LONG_LIST:
-            is_further = self.flags[page.id] & NEXT or not self.flags[page.id] & NEAR
+            is_further = (parent := self.parent_of(page)) and series_of(parent.url) == series
             self._derivations[page.id] = Derivation.PAST_THE_END if is_further else derivation
         return has_other_items
 

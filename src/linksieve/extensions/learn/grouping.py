@@ -10,40 +10,46 @@ from typing import NamedTuple
 
 from linksieve.extensions.learn.derivation import Derivation, form_of_path, is_subject_of
 from linksieve.extensions.learn.evidence import CHOICE, NEXT, Evidence, Page
-from linksieve.extensions.learn.groups import Group, GroupKey, Groups, Test
+from linksieve.extensions.learn.groups import Group, GroupKey, Groups, Threshold
 from linksieve.extensions.learn.parts import (
     Param,
     UrlParts,
     namespace_of,
     parts_of,
+    series_of,
     without_numbers,
 )
 from linksieve.extensions.learn.worth import Worth
 
 _DECLARED = frozenset(worth for worth in Worth if worth.is_declared)
+_COPIES = frozenset([Worth.COPY])
 _VIEWS = "other views"
-_SAME = Test(_VIEWS, 3, 3, 20, frozenset([Worth.COPY]))
-_SORT = _SAME._replace(samples=4, plain_samples=4)
-_TOKEN = Test("new tokens", 6, 6, 20, frozenset([Worth.COPY]), counts_parents=True)
-_NESTED = Test("nested paths", 10, 10, 3)
-_TOOL = Test(_VIEWS, 3, 3, 20, _DECLARED)
-_TOOL_WITH_VALUE = _TOOL._replace(counts_parents=True)
-_SCRIPT = Test(_VIEWS, 12, 12, 20, _DECLARED)
-_CHOICE, _CHOICE_MODE = Test(_VIEWS, 10, 4, 10), Test(_VIEWS, 4, 1, 10)
-_FILTER = Test("combinations", 10, 4, 3)
-_VALUE = Test("new values", 40, 4, 3)
-_REVISION = Test("other revisions", 8, 8, 3)
-_ADDRESS = Test("return addresses", 6, 4, 3)
-_NAMESPACE = Test("pages", 10, 10, 20, _DECLARED)
-_SECTION = _NAMESPACE._replace(counts_parents=True)
-# Only a page links to the next, so there are no later samples to correct a mistake.
-_CHAINS = {
-    Derivation.DATE: Test("dates", 60, 60, 0),
-    Derivation.PAST_THE_END: Test("empty pages", 40, 40, 0),
-}
-_TALLY = Test("", 0, 0, 0)
 
-_Case = list[tuple[str, Test]]
+# For near URLs. The site must declare the samples useless, or they must be exact copies.
+_TOOL = Threshold(_VIEWS, 3, 3, 20, _DECLARED)
+_TOOL_WITH_VALUE = _TOOL._replace(counts_parents=True)
+_SAME = Threshold(_VIEWS, 3, 3, 20, _COPIES)
+_SORT = Threshold(_VIEWS, 4, 4, 20, _COPIES)
+_TOKEN = Threshold("new tokens", 6, 6, 20, _COPIES, counts_parents=True)
+_SECTION = Threshold("pages", 10, 10, 20, _DECLARED, counts_parents=True)
+# For URLs whose form alone says that they are views.
+_CHOICE, _CHOICE_MODE = Threshold(_VIEWS, 10, 4, 10), Threshold(_VIEWS, 4, 1, 10)
+_REVISION = Threshold("other revisions", 8, 8, 3)
+_ADDRESS = Threshold("return addresses", 6, 4, 3)
+_NESTED = Threshold("nested paths", 10, 10, 3)
+# For URLs to which only useless pages link.
+_FILTER = Threshold("combinations", 10, 4, 3)
+_VALUE = Threshold("new values", 40, 4, 3)
+_SCRIPT = Threshold(_VIEWS, 12, 12, 20, _DECLARED)
+_NAMESPACE = Threshold("pages", 10, 10, 20, _DECLARED)
+# Only a page links to the next, so no later sample could correct a mistake. Each direction of a
+# calendar gets a long row of pages, unless the rows multiply.
+_CHAINS = {Derivation.DATE: "dates", Derivation.PAST_THE_END: "empty pages"}
+_LONG_ROW, _AFTER_LONG_ROW, _IN_SHORT_ROWS, _BESIDE_ROWS = 36, 4, 150, 60
+
+_TALLY = Threshold("", 0, 0, 0)
+
+_Case = list[tuple[str, Threshold]]
 
 
 class _Link(NamedTuple):
@@ -64,7 +70,7 @@ class _Link(NamedTuple):
 
 class Grouping:
     def __init__(self, evidence: Evidence, *, is_bold: bool) -> None:
-        """If bold, any near view may be skipped, and any page that the site declares useless."""
+        """If bold, it may also skip a section whose pages the site declares useless."""
         self._evidence = evidence
         self._is_bold = is_bold
         self._groups = Groups()
@@ -87,7 +93,9 @@ class Grouping:
             groups.update(self._found(link, _by_parameter(link, _FILTER)))
         # An empty list looks the same under any filter, which says nothing of a full one.
         if evidence.worth(page.id) is Worth.COPY and not evidence.has_content(page.parent or 0):
-            return {group for group in groups if group.key.test not in (_SAME, _SORT, _CHOICE_MODE)}
+            return {
+                group for group in groups if group.key.threshold not in (_SAME, _SORT, _CHOICE_MODE)
+            }
         return groups
 
     def tally_of(self, page: Page) -> Group:
@@ -117,7 +125,8 @@ class Grouping:
             yield [(_section_of(url), _NESTED)]
         elif derivation in _CHAINS and not is_near:
             form = without_numbers(url.path).replace("#", "*") + self._form_of_query(link.step)
-            yield [(form, _CHAINS[derivation])]
+            samples = self._samples_in_chain(page)
+            yield [(form, Threshold(_CHAINS[derivation], samples, samples, 0))]
         else:
             form = form_of_path(url, link.source) + self._form_of_query(link.step, link.source)
             yield [(form, _TOOL_WITH_VALUE if derivation is Derivation.VALUE else _TOOL)]
@@ -128,8 +137,18 @@ class Grouping:
             elif derivation is not Derivation.TOOL:
                 yield from _far_cases(derivation, link)
 
+    def _samples_in_chain(self, page: Page) -> int:
+        series, earlier = series_of(page.url), self._evidence.parent_of(page)
+        if earlier is None or series_of(earlier.url) != series:
+            return _BESIDE_ROWS
+        for _ in range(_LONG_ROW):
+            if earlier is None or self._evidence.is_useful(earlier.id):
+                return _IN_SHORT_ROWS
+            earlier = self._evidence.parent_of(earlier)
+        return _AFTER_LONG_ROW
+
     def _near_cases(self, page: Page, derivation: Derivation, link: _Link) -> Iterator[_Case]:
-        is_choice = self._is_bold or self._evidence.flags[page.id] & CHOICE
+        is_choice = self._evidence.flags[page.id] & CHOICE
         source, target = link
         tokens = [param.name for param in link.step if param.is_token]
         if derivation is Derivation.VALUE and (tokens or target.path_tokens):
@@ -146,7 +165,7 @@ class Grouping:
         elif len(source.params) > 1 and set(source.params) < set(target.params):
             yield _by_parameter(link, _VALUE)
 
-    def _as_unchanging(self, link: _Link, param: Param) -> tuple[str, Test]:
+    def _as_unchanging(self, link: _Link, param: Param) -> tuple[str, Threshold]:
         """Beside a sort order, a link may spell out a filter's default value."""
         as_default = f"/*?{param.name}{param.value}", _SAME
         [group] = self._found(link, [as_default])
@@ -169,19 +188,19 @@ class Grouping:
 
 
 def _far_cases(derivation: Derivation, link: _Link) -> Iterator[_Case]:
-    test = _VALUE if derivation is Derivation.VALUE else _FILTER
+    threshold = _VALUE if derivation is Derivation.VALUE else _FILTER
     if link.target.params:
         yield [(f"{link.target.path}?*", _SCRIPT)]
-        yield _by_parameter(link, test if link.stays_on_path else _VALUE)
+        yield _by_parameter(link, threshold if link.stays_on_path else _VALUE)
     else:
-        yield [(_section_of(link.target), test)]
+        yield [(_section_of(link.target), threshold)]
 
 
-def _by_parameter(link: _Link, test: Test) -> _Case:
+def _by_parameter(link: _Link, threshold: Threshold) -> _Case:
     """There are too many sets of parameters to sample each, so each parameter is sampled."""
     is_script = not link.stays_on_path and len(link.target.segments) == 1
     path = link.target.path if is_script else "/*"
-    return [(f"{path}?{name}=*", test) for name, _ in link.step]
+    return [(f"{path}?{name}=*", threshold) for name, _ in link.step]
 
 
 def _section_of(parts: UrlParts) -> str:

@@ -12,7 +12,7 @@ _FIRST_SAMPLE = 32
 _OFTEN = 4  # useless pages for each useful one, at most
 
 
-class Test(NamedTuple):
+class Threshold(NamedTuple):
     """What a group's pages have to show before the rest of it is skipped."""
 
     what: str  # its URLs are, as a rule says it
@@ -26,7 +26,7 @@ class Test(NamedTuple):
 class GroupKey(NamedTuple):
     origin: str
     form: str
-    test: Test
+    threshold: Threshold
 
 
 @dataclass(eq=False, slots=True)
@@ -42,9 +42,9 @@ class Group:
     @property
     def lacking(self) -> int:
         """How many more useless pages it takes, at the least, to skip the group."""
-        test = self.key.test
-        samples = test.samples if Worth.REPEAT in self.streak else test.plain_samples
-        return max(0, samples + test.per_useful * self.useful - self.streak.total())
+        threshold = self.key.threshold
+        samples = threshold.samples if Worth.REPEAT in self.streak else threshold.plain_samples
+        return max(0, samples + threshold.per_useful * self.useful - self.streak.total())
 
     @property
     def is_often_useful(self) -> bool:
@@ -52,7 +52,7 @@ class Group:
 
     @property
     def label(self) -> str:
-        return f"{self.key.test.what} at {self.key.origin}{self.key.form}"
+        return f"{self.key.threshold.what} at {self.key.origin}{self.key.form}"
 
     @property
     def evidence(self) -> str:
@@ -66,15 +66,15 @@ class Group:
         return not rest and steps.bit_count() == 1 and steps.bit_length() % 2 == 1
 
     def add(self, worth: Worth, parent: int | None) -> None:
-        test = self.key.test
+        threshold = self.key.threshold
         is_first = not (self.useful or self.useless)
         if worth.is_useful and not is_first:  # the first is new for its template alone
             self.add_useful()
             return
         self.useless += 1
-        if worth.is_useful or worth not in test.counts:
+        if worth.is_useful or worth not in threshold.counts:
             self.streak.clear()
-        elif not (test.counts_parents and parent == self.last_parent):
+        elif not (threshold.counts_parents and parent == self.last_parent):
             self.streak[worth] += 1
         self.last_parent = parent
 

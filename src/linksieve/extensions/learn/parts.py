@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
+# The rest of a path or a query is one part, since the work grows with the square of their number.
+_MOST_PARTS = 32
 _SEPARATOR = re.compile("[&;]")
 _NUMBER = re.compile(r"(?<!%)(?<!%[0-9A-F])\d+")  # and not the digits of an escape
 # A hash or a random string, and not a number or a word with one.
@@ -48,7 +50,7 @@ class UrlParts(NamedTuple):
 
     @property
     def segments(self) -> list[str]:
-        return list(filter(None, self.path.split("/")))
+        return list(filter(None, self.path.split("/", _MOST_PARTS)))
 
     @property
     def path_tokens(self) -> list[str]:
@@ -73,8 +75,8 @@ class UrlParts(NamedTuple):
 def parts_of(url: str) -> UrlParts:
     address, _, query = url.partition("?")
     root = address.index("/", 8)
-    params = tuple(map(_param, filter(None, _SEPARATOR.split(query)))) if query else ()
-    return UrlParts(address[:root], address[root:], params)
+    fields = filter(None, _SEPARATOR.split(query, _MOST_PARTS))
+    return UrlParts(address[:root], address[root:], tuple(map(_param, fields)))
 
 
 @lru_cache(maxsize=4096)

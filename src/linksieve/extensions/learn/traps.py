@@ -32,7 +32,8 @@ class Signs(NamedTuple):
 def latest_pages(reader: Reader) -> set[int]:
     """And those through which they were found."""
     latest = answers.latest_tasks(reader, _LATEST)
-    return answers.with_ancestors(reader, latest, _GENERATIONS, _MOST_PAGES)
+    first = answers.first_steps(reader, latest, _GENERATIONS)
+    return answers.with_ancestors(reader, latest, _GENERATIONS, _MOST_PAGES).union(first)
 
 
 def signs_of_trap(reader: Reader) -> Signs:

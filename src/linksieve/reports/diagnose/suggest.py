@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from linksieve.core.settings.model import Settings
+from linksieve.extensions.learn.choice import Choice
 from linksieve.extensions.learn.nodes import read_nodes
 from linksieve.extensions.learn.parts import parts_of
-from linksieve.extensions.learn.selection import Choice, choose_rules
+from linksieve.extensions.learn.selection import choose_rules
 from linksieve.reports.diagnose import suggested_config
 from linksieve.reports.diagnose.suggested_config import Suggestion, Suggestions
 from linksieve.reports.diagnose.whatif import REWRITTEN, what_if
