@@ -12,7 +12,7 @@ import time
 import tomllib
 import urllib.request
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,14 +36,14 @@ from harness import (
 )
 
 SCRIPTS = CHECKOUT.parent / "shared/checks/apps"
-SCRIPTS_PORTS = "1847"  # and one more digit for each application
-PLAIN_PAGES = 500
+CONCURRENCIES = (1, 2, 4, 8, 16)
+LIMIT = 5000  # pages, for a crawl that does not learn
 ROUNDS = 5
 LARGE = 100_000
 
 
 class Crawl(NamedTuple):
-    requests: list[str]  # the lines of the server's log
+    requests: int
     queued: int
     texts: dict[str, str]  # of each fetched page, by its decoded URL
 
@@ -51,7 +51,6 @@ class Crawl(NamedTuple):
 class Application(NamedTuple):
     origin: str
     folder: Path
-    log: Path
     build: Build
 
     def get(self, target: str) -> Any:
@@ -60,34 +59,46 @@ class Application(NamedTuple):
             return json.load(response)
 
     def crawl(self, *flags: str) -> Crawl:
-        logged = len(self.log.read_text().splitlines())
         flags += ("--allowed-domains", self.origin.removeprefix("http://"), "--keep-text")
-        flags += ("--max-pages", str(PLAIN_PAGES), "--store", "site.crawl", "--fresh")
+        flags += ("--store", "site.crawl", "--fresh")
         timed(self.build.linksieve("crawl", self.origin, *flags), self.folder)
         with closing(sqlite3.connect(self.folder / "site.crawl")) as db:
-            rows = db.execute(
-                "SELECT url, state, user_data ->> 'text_content' FROM urls"
-            ).fetchall()
+            [(requests,)] = db.execute("SELECT requests FROM runs")
+            rows = list(db.execute("SELECT url, state, user_data ->> 'text_content' FROM urls"))
         return Crawl(
-            [line for line in self.log.read_text().splitlines()[logged:] if "GET " in line],
+            requests,
             sum(state == "queued" for _, state, _ in rows),
             {unquote(url): " ".join(text.split()) for url, _, text in rows if text},
         )
 
+    def suggest(self) -> int:
+        """Writes `rules.toml`, and gives the number of rules."""
+        command = self.build.linksieve("suggest", "site.crawl")
+        config = subprocess.check_output(command, cwd=self.folder, env=ENVIRONMENT).decode()
+        (self.folder / "rules.toml").write_text(config)
+        settings = tomllib.loads(config)
+        return sum(len(settings.get(name, ())) for name in ("exclude", "drop_params", "url_rules"))
+
+
+Found = Callable[[Crawl], list[bool]]  # for each real page
+
 
 @contextmanager
-def application(name: str, last_digit: int, log: str, build: Build) -> Iterator[Application]:
+def application(name: str, build: Build) -> Iterator[Application]:
+    """Its script is run with free ports in place of its own."""
     if not (script := SCRIPTS / f"{name}.sh").exists():
         raise Missing(f"{script} is missing")
     ports = str(next(first for first in range(2000, 3000) if are_free(first)))
+    text = script.read_text()
+    port = re.findall(r"127\.0\.0\.1:(\d+)", text)[0]
     with scratch() as folder:
         try:
-            text = script.read_text().replace(SCRIPTS_PORTS, ports)
-            # The script downloads Debian packages, so unlike a crawl it needs to resolve names.
-            timed([program("bash"), "-c", text, script.name, folder], folder, os.environ)
-            time.sleep(1)  # the script does not wait for its server
-            (folder / log).touch()
-            yield Application(f"http://127.0.0.1:{ports}{last_digit}", folder, folder / log, build)
+            folder.chmod(0o755)  # Gitea runs as another user
+            command = [program("bash"), "-c", text.replace(port[:-1], ports), script.name, folder]
+            # The script downloads packages, so unlike a crawl it needs to resolve names.
+            timed(command, folder, os.environ)
+            time.sleep(1)  # not every script waits for its server
+            yield Application(f"http://127.0.0.1:{ports}{port[-1]}", folder, build)
         finally:
             for pid in folder.glob("*.pid"):
                 with suppress(ProcessLookupError):
@@ -102,78 +113,70 @@ def are_free(first_digits: int) -> bool:
     return False
 
 
-def row(name: str, crawl: Crawl, found: list[bool]) -> tuple[object, ...]:
-    return name, len(crawl.requests), crawl.queued, f"{sum(found)} of {len(found)}"
+def having(urls: list[str]) -> Found:
+    return lambda crawl: [url in crawl.texts for url in urls]
 
 
-def mediawiki(build: Build) -> Iterator[tuple[object, ...]]:
-    with application("mediawiki", 1, "mw.log", build) as wiki:
-        query = "/api.php?action=query&format=json&list=allpages&apfilterredir=nonredirects"
-        titles = [
-            page["title"].replace(" ", "_")
-            for namespace in (0, 10, 14)  # articles, templates and categories
-            for page in wiki.get(f"{query}&aplimit=max&apnamespace={namespace}")["query"][
-                "allpages"
-            ]
-        ]
-
-        def found(crawl: Crawl) -> list[bool]:
-            return [f"{wiki.origin}/wiki/{title}" in crawl.texts for title in titles]
-
-        yield row("MediaWiki, plain", plain := wiki.crawl(), found(plain))
-        command = build.linksieve("suggest", "site.crawl")
-        config = subprocess.run(
-            command, cwd=wiki.folder, env=ENVIRONMENT, capture_output=True, check=True
-        ).stdout.decode()
-        (wiki.folder / "rules.toml").write_text(config)
-        settings = tomllib.loads(config)
-        rules = sum(len(settings.get(name, ())) for name in ("exclude", "drop_params", "url_rules"))
-        suggested = wiki.crawl("--config", "rules.toml")
-        yield row(f"with {rules} suggested rules", suggested, found(suggested))
-        learned = wiki.crawl("--learn-rules")
-        yield row("learning", learned, found(learned))
+def listed_pages(site: Application) -> Found:
+    return having((site.folder / "truth.txt").read_text().split())
 
 
-def wordpress(build: Build) -> Iterator[tuple[object, ...]]:
-    with application("wordpress", 2, "wp.log", build) as blog:
-        lists = (blog.get(f"/wp-json/wp/v2/{kind}?per_page=100") for kind in ("posts", "pages"))
-        links = [unquote(item["link"]) for items in lists for item in items]
-        # One page is linked from nowhere but the sitemap.
-        plain, learned = blog.crawl("--sitemap"), blog.crawl("--sitemap", "--learn-rules")
-        copies, taken = (sum("replytocom" in r for r in each.requests) for each in (plain, learned))
-        yield row(f"WordPress, plain: {copies} copies", plain, [u in plain.texts for u in links])
-        found = [url in learned.texts for url in links]
-        yield row(f"learning: {taken} copies", learned, found)
+def wiki_pages(wiki: Application) -> Found:
+    query = "/api.php?action=query&format=json&list=allpages&apfilterredir=nonredirects&aplimit=max"
+    # Articles, templates and categories.
+    lists = (wiki.get(f"{query}&apnamespace={n}")["query"]["allpages"] for n in (0, 10, 14))
+    titles = (page["title"].replace(" ", "_") for pages in lists for page in pages)
+    return having([f"{wiki.origin}/wiki/{title}" for title in titles])
 
 
-def gitweb(build: Build) -> Iterator[tuple[object, ...]]:
-    with application("gitweb", 6, "gw.log", build) as site:
-        source = site.folder / "gw/src"
+def repository_texts(site: Application) -> Found:
+    source = site.folder / "gw/src"
 
-        def git(*arguments: str) -> list[str]:
-            return subprocess.check_output(["git", *arguments], cwd=source, text=True).splitlines()
+    def git(*arguments: str) -> list[str]:
+        return subprocess.check_output(["git", *arguments], cwd=source, text=True).splitlines()
 
-        # A file counts only if one page has all its lines, in order, with their numbers.
-        wanted = [[message] for message in git("log", "--format=%s")] + [
-            [f"{n} {line}" for n, line in enumerate((source / name).read_text().splitlines(), 1)]
-            for name in git("ls-files")
-        ]
-        patterns = [r"\s+".join(map(re.escape, lines)) + r"\b" for lines in wanted]
+    # A file counts only if one page has all its lines, in order, with their numbers.
+    wanted = [[message] for message in git("log", "--format=%s")] + [
+        [f"{n} {line}" for n, line in enumerate((source / name).read_text().splitlines(), 1)]
+        for name in git("ls-files")
+    ]
+    patterns = [r"\s+".join(map(re.escape, lines)) + r"\b" for lines in wanted]
+    return lambda crawl: [any(re.search(p, t) for t in crawl.texts.values()) for p in patterns]
 
-        def found(crawl: Crawl) -> list[bool]:
-            return [any(re.search(p, text) for text in crawl.texts.values()) for p in patterns]
 
-        yield row("gitweb, plain", plain := site.crawl(), found(plain))
-        learned = site.crawl("--learn-rules")
-        yield row("learning", learned, found(learned))
+def all_urls(site: Application) -> Found:
+    """Of a site that has no trap."""
+    return having(list(site.crawl("--no-learn-rules").texts))
+
+
+TRUTHS = {
+    "mediawiki": wiki_pages,
+    "oscar": listed_pages,
+    "gitweb": repository_texts,
+    "gitea": listed_pages,
+    "datasette": listed_pages,
+    "wordpress": all_urls,
+}
+
+
+def trial(name: str, build: Build) -> tuple[object, ...]:
+    with application(name, build) as site:
+        found = TRUTHS[name](site)
+        crawls = [site.crawl(f"--per-domain={count}") for count in CONCURRENCIES]
+        rules = site.suggest()
+        ruled = site.crawl("--config=rules.toml", "--no-learn-rules", f"--max-pages={LIMIT}")
+        requests = " ".join(str(crawl.requests) for crawl in crawls)
+        lost = sum(not is_found for crawl in (*crawls, ruled) for is_found in found(crawl))
+        queued = sum(crawl.queued for crawl in (*crawls, ruled))
+        return name, len(found(ruled)), requests, rules, ruled.requests, lost, queued
 
 
 def applications(_options: Namespace, build: Build) -> None:
-    """Real applications. The truth is each one's own list of its content."""
+    """Real applications, with no flags. The truth is each one's own list of its content."""
     if not shutil.which("php"):
         raise Missing(f"php is missing: each script in {SCRIPTS} names the packages that it needs")
-    rows = (each for job in (mediawiki, wordpress, gitweb) for each in job(build))
-    table(("Crawl", "Requests", "Still queued", "Content found"), rows)
+    heads = ("Site", "Real pages", "Requests", "Suggested rules", "Requests under them")
+    table((*heads, "Lost", "Still queued"), (trial(name, build) for name in TRUTHS))
 
 
 def cost_of_learning(site: str, build: Build, rounds: int) -> tuple[object, ...]:

@@ -9,6 +9,7 @@ from generated import generated_site
 from harness import measured, nginx, scratch, table
 
 EACH = 200  # new links or images on a page
+PARAGRAPH = "<p>" + "$request_id " * 6 + "</p>"  # new on each page, so that none is a trap
 FILE = "site.crawl"
 OTHER_RULES = '[[url_rules]]\npattern = "/7"\nshould_scan = false\n'
 CRAWLS = {
@@ -29,7 +30,7 @@ Site = AbstractContextManager[list[str]]  # gives the arguments of its crawl
 @contextmanager
 def endless(body: str, pages: int) -> Iterator[list[str]]:
     directives = f"""location ~ \\.(txt|png)$ {{ return 404; }}
-        location / {{ default_type text/html; return 200 "<title>$uri</title>$uri{body}"; }}"""
+        location / {{ default_type text/html; return 200 "<title>$uri</title>{PARAGRAPH}{body}"; }}"""
     with nginx(directives) as server:
         yield [f"{server.origin}/catalogue/shelves/", f"--max-pages={pages}"]
 

@@ -89,6 +89,12 @@ def link_labels(reader: Reader, source: int) -> Iterator[tuple[int, str, str]]:
     return reader.rows(sql, source)
 
 
+def count_links(reader: Reader, tasks: Collection[int]) -> int:
+    sql = f"SELECT count(*) FROM links WHERE source IN {_CHOSEN}"
+    count: int = reader.value(sql, json.dumps(list(tasks)))
+    return count
+
+
 def first_tasks(reader: Reader, most: int) -> list[int]:
     """Of the requested URLs, those that were found first."""
     return [task for (task,) in reader.rows("SELECT task FROM visits ORDER BY task LIMIT ?", most)]

@@ -56,8 +56,16 @@ class TrapWatch(Extension):
                 self.crawl.commit_soon()
 
     async def committed(self) -> None:
-        if self._learning or self._suspects < self._next_look:
-            return
+        if self._learning:
+            self._learning.committed()
+        elif self._suspects >= self._next_look:
+            await self._look_for_trap()
+
+    async def drained(self) -> None:
+        if self._learning:
+            self._learning.drained()
+
+    async def _look_for_trap(self) -> None:
         from linksieve.extensions.learn.traps import signs_of_trap
 
         crawl = self.crawl
@@ -75,10 +83,6 @@ class TrapWatch(Extension):
 
             if lines := list(warning_lines(crawl.store, str(crawl.plan.path))):
                 crawl.warn("\n".join(lines))
-
-    async def drained(self) -> None:
-        if self._learning:
-            self._learning.review()
 
     def _is_suspect(self, record: UrlRecord) -> bool:
         """It has parameters, lies on a long chain, or ends as an earlier path did."""

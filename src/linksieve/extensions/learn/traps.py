@@ -10,7 +10,7 @@ from linksieve.extensions.learn.stored import new_learner, replay
 
 # The crawl waits while we look, so the sample has one size whatever the crawl's.
 _LATEST, _GENERATIONS, _MOST_PAGES = 200, 16, 400
-LINKS_OF_PAGE, _MOST_LINKS = 1000, 40_000
+_LINKS_OF_PAGE, MOST_LINKS = 1000, 40_000
 _USELESS_PAGES, _OFFSPRING = 15, 100
 _FINITE = (Derivation.OWN, Derivation.TOOL)
 
@@ -41,11 +41,11 @@ def signs_of_trap(reader: Reader) -> Signs:
     evidence, read = learner.evidence, 0
     pages: list[Page] = []
     found: dict[int, Page] = {}
-    for page, links in replay(reader, learner, latest_pages(reader), LINKS_OF_PAGE):
+    for page, links in replay(reader, learner, latest_pages(reader), _LINKS_OF_PAGE):
         pages.append(page)
         if not evidence.is_useful(page.id):
             found.update((link.id, link) for link in links if link.parent == page.id)
-        if (read := read + len(links)) > _MOST_LINKS and len(pages) > 3 * _USELESS_PAGES:
+        if (read := read + len(links)) > MOST_LINKS and len(pages) > 3 * _USELESS_PAGES:
             break
 
     def is_waste(page: Page) -> bool:

@@ -8,15 +8,17 @@ from linksieve.core.store.reader import Reader
 from linksieve.core.system import shell_word
 from linksieve.extensions.learn.nodes import read_nodes
 from linksieve.extensions.learn.selection import choose_rules
-from linksieve.extensions.learn.traps import LINKS_OF_PAGE, latest_pages
+from linksieve.extensions.learn.traps import MOST_LINKS, latest_pages
 
-_FIRST_PAGES = 1000  # they have a real page of most sorts, which no pattern may match
+_FIRST_PAGES = 400  # they have a real page of most sorts, which no pattern may match
 
 
 def warning_lines(reader: Reader, store: str | None) -> Iterator[str]:
     """It names the best rule that `suggest` would write. If there is none, it says nothing."""
     tasks = latest_pages(reader).union(answers.first_tasks(reader, _FIRST_PAGES))
-    nodes = read_nodes(reader, lambda url: False, tasks, LINKS_OF_PAGE)
+    is_large = answers.count_links(reader, tasks) > MOST_LINKS
+    links_of_page = MOST_LINKS // len(tasks) if is_large else MOST_LINKS
+    nodes = read_nodes(reader, lambda url: False, tasks, links_of_page)
     if not (choices := choose_rules(nodes)):
         return
     choice = max(choices, key=lambda choice: len(choice.saved))
