@@ -30,7 +30,10 @@ Site = AbstractContextManager[list[str]]  # gives the arguments of its crawl
 @contextmanager
 def endless(body: str, pages: int) -> Iterator[list[str]]:
     directives = f"""location ~ \\.(txt|png)$ {{ return 404; }}
-        location / {{ default_type text/html; return 200 "<title>$uri</title>{PARAGRAPH}{body}"; }}"""
+        location / {{
+            default_type text/html;
+            return 200 "<title>$uri</title>{PARAGRAPH}{body}";
+        }}"""
     with nginx(directives) as server:
         yield [f"{server.origin}/catalogue/shelves/", f"--max-pages={pages}"]
 

@@ -144,9 +144,9 @@ FILTERS = {
 }
 
 
-def trackers(chance, root):
+def trackers(chance, root, sizes=(0, 0, 3, 25)):
     """Issues have namesakes in other projects, and the closed ones are behind a filter."""
-    counts = {prose((root, n), 1): chance.choice([0, 0, 3, 25]) for n in range(6)}
+    counts = {prose((root, n), 1): chance.choice(sizes) for n in range(6)}
     issues = {
         name: [f"{root}/{name}/issues/{n + 1}" for n in range(counts[name])] for name in counts
     }
@@ -266,15 +266,7 @@ SOUND = [blog, numbered, gallery, versions, products]
 TRAPS = [trackers, facets, logins, diary, endless_list, sessions, relative_links]
 
 
-def random_site(seed, *, traps):
-    """Its routes, the paths of its real pages, and the names of its sections."""
-    chance = random.Random(seed)
-    makers = chance.sample(SOUND, 3) + chance.sample(TRAPS, traps)
-    chance.shuffle(makers)
-    sections = {make.__name__: make(chance, "/" + make.__name__) for make in makers}
-    is_staging = chance.random() < 0.25
-    timer = chance.choice(["", "<footer>Page: {}ms</footer>", "<p>Rendered in 0.{} s</p>"])
-
+def routes_of(sections, *, is_staging=False, timer=""):
     def answer(hit):
         page = Page("Home", "Welcome", [section.start for section in sections.values()])
         if hit.path != "/":
@@ -290,5 +282,16 @@ def random_site(seed, *, traps):
             f"<!doctype html><title>{page.title}</title>{head}<nav><a href=/>Home</a></nav>{body}"
         )
 
+    return {"*": answer}
+
+
+def random_site(seed, *, traps):
+    """Its routes, the paths of its real pages, and the names of its sections."""
+    chance = random.Random(seed)
+    makers = chance.sample(SOUND, 3) + chance.sample(TRAPS, traps)
+    chance.shuffle(makers)
+    sections = {make.__name__: make(chance, "/" + make.__name__) for make in makers}
+    is_staging = chance.random() < 0.25
+    timer = chance.choice(["", "<footer>Page: {}ms</footer>", "<p>Rendered in 0.{} s</p>"])
     real = set().union(*(section.real for section in sections.values()))
-    return {"*": answer}, real, list(sections)
+    return routes_of(sections, is_staging=is_staging, timer=timer), real, list(sections)

@@ -7,6 +7,7 @@ import re
 import zlib
 from functools import cache
 from typing import NamedTuple
+from urllib.parse import quote
 
 from loopback import Reply
 
@@ -48,7 +49,7 @@ def with_articles(paths, routes):
     return Case({path: article(path) for path in paths} | routes | {"/robots.txt": ""}, set(paths))
 
 
-def shop(link_to, *, head="", has_heading=True):
+def shop(link_to, *, head="", has_heading=True, filters=4):
     """A listing whose filters combine in any order. `link_to` adds a filter to a path."""
     products = [f"/product/{n}" for n in range(30)]
 
@@ -56,7 +57,7 @@ def shop(link_to, *, head="", has_heading=True):
         chosen = [v for values in FILTERS.values() for v in values if v in hit.path]
         more = [
             link_to(hit.path, name, value)
-            for name, values in FILTERS.items()
+            for name, values in list(FILTERS.items())[:filters]
             if not set(values) & set(chosen)
             for value in values
         ]
@@ -75,8 +76,8 @@ def _as_query(path, name, value):
     return f"{path}{'&' if '?' in path else '?'}{name}={value}"
 
 
-def canonical_facets():
-    return shop(_as_query, head=canonical("/shop"), has_heading=False)
+def canonical_facets(filters=4):
+    return shop(_as_query, head=canonical("/shop"), has_heading=False, filters=filters)
 
 
 def facets():
@@ -108,6 +109,22 @@ def tokens(spelling):
 
 def visit_tokens():
     return tokens("{}?visit={:010x}")
+
+
+def path_tokens():
+    return tokens("{};visit={:010x}")
+
+
+def login_with_timer():
+    """Each page links to two forms with its own address, and so do the forms."""
+    posts, ticks = [f"/repo/{prose(n, 1)}" for n in range(40)], itertools.count()
+
+    def serve(hit):
+        forms = [f"/{form}?to={quote(hit.path, safe='')}" for form in ("login", "join")]
+        body = html("Sign in", *forms) if "?" in hit.path else article(hit.path, *forms)
+        return f"{body}<footer>Page: <b>{next(ticks)}ms</b></footer>"
+
+    return Case({"/": html("", *posts), "/robots.txt": "", "*": serve}, set(posts))
 
 
 def months(month_path, heading, day_path=None):
@@ -274,6 +291,35 @@ def first_pages_are_copies():
     return with_articles([f"/list/{n}?page=2" for n in range(15)], routes)
 
 
+def namesakes():
+    """The large project's first issues have the numbers of the small one's."""
+    counts = {"scale": 4, "kettle": 26}
+    issues = {name: [f"/org/{name}/issues/{n}" for n in range(counts[name])] for name in counts}
+
+    def listing(hit):
+        path = hit.path.partition("?")[0]
+        views = [
+            _as_query(hit.path, k, v) for k in FILTERS if k not in hit.path for v in FILTERS[k]
+        ]
+        return html(
+            "Issues", *views[: 16 * ("&" not in hit.path)], *issues[path.split("/")[2]][::-1]
+        )
+
+    home = html("", *issues["scale"], *(f"/org/{name}/issues" for name in counts))
+    return with_articles(itertools.chain(*issues.values()), {"/": home, "*": listing})
+
+
+def photos():
+    def photo(album, n):
+        onward = [
+            f"/?album={a}&photo={p}" for a, p in ((album, (n + 1) % 20), ((album + 1) % 3, n))
+        ]
+        return html(f"<img src='/{album}/{n}.jpg'>", *onward)
+
+    routes = {f"/?album={a}&photo={n}": photo(a, n) for a in range(3) for n in range(20)}
+    return Case(routes | {"/": html("", "/?album=0&photo=0")}, set(routes))
+
+
 INNOCENT = [
     *(noindex_archive, archive_that_starts_with_known_posts, noindex_tags, first_dozen_gone),
     *(
@@ -284,7 +330,7 @@ INNOCENT = [
     ),
     *(few_reviews, numbered_tree, chain_of_short_quotes, all_name_the_home_page),
     *(one_good_action, first_pages_are_copies, same_manual_in_two_places),
-    pagination_with_one_canonical,
+    *(pagination_with_one_canonical, photos),
 ]
 
 

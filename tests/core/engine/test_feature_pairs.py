@@ -41,8 +41,7 @@ class Blog:
         if "cookies" in self.features and not ("login=hunter2" in sent and "visit=1" in sent):
             return Reply(status=403)
         if hit.path.startswith("/day?n="):
-            later = [f"/day?n={2 * int(hit.path[7:]) + step}" for step in (0, 1)]
-            return page(*later, body="<meta name=robots content=noindex>")
+            return page(*(f"{hit.path}&n={n}" for n in (1, 2)), title="Filtered")
         if hit.path == HELD:
             self.released.wait()
         number = POSTS.index(hit.path)

@@ -1,4 +1,6 @@
-"""`learn_rules`, against real servers."""
+"""Learned rules, by default and with `learn_rules`, against real servers."""
+
+import re
 
 import pytest
 import trap_sites
@@ -7,6 +9,8 @@ from trap_sites import INNOCENT, NOINDEX, TRAPS, article, html, missed
 
 import linksieve
 from linksieve import URLRule
+
+pytestmark = pytest.mark.filterwarnings("ignore:The crawl is in a trap", "ignore:Likely trap")
 
 
 def queued(graph):
@@ -17,17 +21,76 @@ def learned(graph):
     return {node.url for node in graph.skipped if node.reason == "learned"}
 
 
-@pytest.mark.parametrize("in_flight", [1, 16])
-@pytest.mark.parametrize("make", TRAPS)
-def test_a_crawl_of_a_trap_ends_with_every_real_page(make, in_flight, serve):
+@pytest.mark.parametrize(("in_flight", "learn_rules"), [(1, None), (16, None), (4, True)])
+@pytest.mark.parametrize("make", [*TRAPS, trap_sites.path_tokens, trap_sites.login_with_timer])
+def test_a_crawl_of_a_trap_ends_with_every_real_page(make, in_flight, learn_rules, serve):
     case = make()
     site = serve(case.routes)
-    graph = linksieve.crawl(site.url(), learn_rules=True, max_pages=150, per_domain=in_flight)
-    assert (queued(graph), missed(case, site)) == ([], set())
+    graph = linksieve.crawl(site.url(), learn_rules=learn_rules, per_domain=in_flight)
+    assert (queued(graph), missed(case, site), len(site.log) < 250) == ([], set(), True)
     assert {node.reason for node in graph.skipped} == {"learned"}
 
 
-@pytest.mark.parametrize("make", INNOCENT)
+def test_the_plain_command_says_what_it_left_out_and_one_flag_crawls_the_rest(serve, cli):
+    site = serve(trap_sites.canonical_facets(filters=3).routes)
+    said = cli("crawl", site.url(), "--store", "shop.crawl").stderr
+    first = site.requested()
+    assert said.count("warning:") == said.count("warning: The crawl is in a trap") == 1
+    assert re.search(r"Learned rules\n +\d+  .* at .*, after \d+ useless pages in a row", said)
+    assert "To crawl them, run the same command with --no-learn-rules." in said
+    assert "Crawl with --no-learn-rules for those." in cli("audit", "shop.crawl").stderr
+
+    said = cli("crawl", site.url(), "--store", "shop.crawl", "--no-learn-rules").stderr
+    everything = 32 + 12 + 12 * 8 + 12 * 8 * 4
+    assert len(first) < 150 and len(site.requested()) == len(set(site.requested())) == everything
+    assert "Learned rules" not in said and "skipped" not in said
+
+
+@pytest.mark.parametrize(
+    "limit", [{"max_pages": 1000}, {"max_depth": 9}, {"time_limit": 600}, {"learn_rules": False}]
+)
+def test_a_crawl_with_a_limit_does_not_learn(limit, serve):
+    site = serve(trap_sites.canonical_facets(filters=3).routes)
+    with pytest.warns(linksieve.LinksieveWarning, match="Likely trap"):
+        assert learned(linksieve.crawl(site.url(), **limit)) == set()
+
+
+def test_learning_goes_on_in_updates_which_request_the_same_pages(serve, tmp_path):
+    site, store = serve(trap_sites.facets().routes), tmp_path / "shop.crawl"
+    linksieve.crawl(site.url(), store=store).close()
+    first = sorted(site.requested())
+    for limit in ({}, {"time_limit": 600}):
+        site.log.clear()
+        with linksieve.crawl(site.url(), store=store, update=True, **limit) as graph:
+            assert (sorted(site.requested()), bool(learned(graph))) == (first, True)
+
+
+def test_copies_that_lead_nowhere_are_no_trap(serve):
+    posts = {f"/post/{n}": article(n, *(f"?reply={n}{k}" for k in range(3))) for n in range(60)}
+    site = serve(posts | {"/": html("", *posts), "*": html("Reply", head=NOINDEX)})
+    assert len(linksieve.crawl(site.url())) == 241
+
+
+@pytest.mark.parametrize("login", [{}, {"headers": {"Cookie": "login=secret-1234"}}])
+def test_noindex_is_no_evidence_where_it_is_normal(login, serve):
+    posts = {f"/post/{n}": article(n, f"/post/{n}/notes", head=NOINDEX) for n in range(30)}
+    home = html("", *posts, head="" if login else NOINDEX)
+    site = serve(posts | {"/": home, "*": lambda hit: article(hit.path, head=NOINDEX)})
+    assert len(linksieve.crawl(site.url(), learn_rules=True, **login)) == 61
+
+
+def test_learning_keeps_its_evidence_when_that_outgrows_memory(serve, monkeypatch):
+    def requests():
+        site = serve(trap_sites.facets().routes)
+        linksieve.crawl(site.url(), learn_rules=True, concurrency=1)
+        return sorted(site.requested())
+
+    in_memory = requests()
+    monkeypatch.setattr("linksieve.core.store.hashes._MOST_IN_MEMORY", 20)
+    assert requests() == in_memory
+
+
+@pytest.mark.parametrize("make", [*INNOCENT, trap_sites.namesakes])
 def test_a_site_that_only_looks_wasteful_loses_no_page(make, serve):
     case = make()
     site = serve(case.routes)
@@ -48,23 +111,31 @@ def test_explain_the_summary_and_the_audit_give_the_rule_and_its_evidence(site):
     refused = learned(graph)
     why = graph.explain(min(refused))
     assert (why.state, why.reason) == ("skipped", "learned")
-    assert why.detail.endswith("/tools/[^?], after 10 useless pages in a row (10 noindex)")
-    assert f"Learned rules\n  {len(refused):>8}  {why.detail}" in linksieve.summary(graph)
-    assert f"Refused by learned rules: {len(refused)} URLs." in linksieve.audit_graph(graph).partial
+    assert why.detail.endswith("/tools/*/edit, after 3 useless pages in a row (3 noindex)")
+    edits = sum(url.endswith("/edit") for url in refused)
+    assert f"  {edits:>8}  {why.detail}" in linksieve.summary(graph)
+    assert f"as a trap: {len(refused)} URLs." in " ".join(linksieve.audit_graph(graph).partial)
 
 
-def test_a_refused_group_is_sampled_at_a_falling_rate(site):
+def test_a_refused_group_is_sampled_and_a_useful_sample_brings_it_back(serve):
+    posts = {f"/post/{n}": article(n, f"/post/{n}/notes") for n in range(140)}
+    site = serve(posts | {"/": html("", *posts), "*": html("Log in", head=NOINDEX)})
+
+    def notes():
+        site.log.clear()
+        linksieve.crawl(site.url(), learn_rules=True, concurrency=1)
+        return [n for n in range(140) if site.hits(f"/post/{n}/notes")]
+
+    assert notes() == [0, 1, 2, 3, 3 + 32, 3 + 128]
+    site.routes |= {f"/post/{n}/notes": article((n, "notes")) for n in range(20, 140, 5)}
+    assert notes() == list(range(140))
+
+
+def test_pages_go_before_their_views(serve):
+    posts = [f"/post/{n}" for n in range(20)]
+    site = serve({"/": html("", "/?sort=up", *posts), "*": lambda hit: article(hit.path)})
     linksieve.crawl(site.url(), learn_rules=True, concurrency=1)
-    tools = [f"/tools/{n}/{tool}" for n in range(30) for tool in ("edit", "share", "print")]
-    sampled = [at - 9 for at, path in enumerate(tools) if at >= 10 and site.hits(path)]
-    assert sampled == [4, 8, 16, 32, 64]
-
-
-def test_new_kinds_of_url_go_before_more_of_a_known_kind(serve):
-    paths = [*(f"/post/{n}" for n in range(20)), "/help/faq", "/search?q=tea"]
-    site = serve({"/": html("", *paths), "*": lambda hit: article(hit.path)})
-    linksieve.crawl(site.url(), learn_rules=True, concurrency=1, max_pages=4)
-    assert sorted(site.requested()) == ["/", "/help/faq", "/post/0", "/search?q=tea"]
+    assert site.requested() == ["/", *posts, "/?sort=up"]
 
 
 def test_the_users_rules_start_urls_and_sitemap_entries_are_never_refused(site):
@@ -88,10 +159,9 @@ def test_rules_hold_on_resume_and_in_updates_until_the_setting_is_turned_off(sit
             details = {node.detail for node in graph.skipped}
             return learned(graph), details, set(map(site.url, site.requested()))
 
-    early, rules, _ = crawl(learn_rules=True, max_pages=32, concurrency=1)
-    refused, later_rules, requested = crawl(max_pages=1000)
-    assert early and early < refused and later_rules == rules
-    assert sum("/tools/" in url for url in requested) <= 5
+    crawl(learn_rules=True, max_pages=37, concurrency=1)
+    refused, rules, requested = crawl(max_pages=1000)
+    assert len(rules) == 3 and len(requested) == 121 - 37 - len(refused) <= 6
 
     still_refused, later_rules, requested = crawl(update=True)
     assert (still_refused, later_rules) == (refused, rules)
@@ -120,8 +190,8 @@ def test_no_answer_is_no_evidence(site):
 def test_a_what_if_gains_the_refused_urls_only_without_the_setting(site):
     graph = linksieve.crawl(site.url(), learn_rules=True)
     assert linksieve.what_if(graph, exclude=["/nothing"]).gained == {}
-    (gained,) = linksieve.what_if(graph, learn_rules=False).gained.values()
-    assert set(gained) == learned(graph)
+    gained = linksieve.what_if(graph, learn_rules=False).gained.values()
+    assert set().union(*gained) == learned(graph)
 
 
 def test_a_page_that_gives_items_is_useful(serve):
@@ -136,10 +206,3 @@ def test_a_page_that_gives_items_is_useful(serve):
             yield {"url": response.url}
 
     assert len(linksieve.run_spider(Rows, learn_rules=True).items) == 40
-
-
-def test_a_token_in_the_path_is_learned(serve):
-    case = trap_sites.tokens("{};visit={:010x}")
-    site = serve(case.routes)
-    graph = linksieve.crawl(site.url(), learn_rules=True, max_pages=150)
-    assert (queued(graph), missed(case, site)) == ([], set())

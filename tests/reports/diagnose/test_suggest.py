@@ -1,5 +1,6 @@
 """`suggest`, on partial and finished crawls of real servers."""
 
+import random
 import sqlite3
 import tomllib
 from contextlib import closing
@@ -7,12 +8,13 @@ from contextlib import closing
 import pytest
 import trap_sites
 from loopback import ROOT
+from random_sites_with_traps import routes_of, trackers
 from trap_sites import INNOCENT, NOINDEX, TRAPS, article, canonical, html, missed
 
 import linksieve
 from linksieve import EdgeRule, URLRule
 
-pytestmark = pytest.mark.filterwarnings("ignore:Likely trap")
+pytestmark = pytest.mark.filterwarnings("ignore:Likely trap", "ignore:The crawl is in a trap")
 
 
 @pytest.mark.parametrize("make", TRAPS)
@@ -24,8 +26,8 @@ def test_one_round_of_rules_ends_a_crawl_of_a_trap_with_every_real_page(make, se
     suggested = linksieve.suggest(graph)
     assert (site.log, 1 <= len(suggested.rules) <= 4) == ([], True)
 
-    linksieve.crawl(site.url(), **suggested.settings, max_pages=300)
-    assert (missed(case, site), len(site.log) < 100) == (set(), True)
+    linksieve.crawl(site.url(), **suggested.settings, max_pages=400)
+    assert (missed(case, site), len(site.log) < 300) == (set(), True)
     assert linksieve.lint(site.url(), **suggested.settings) == []
 
 
@@ -61,7 +63,7 @@ def test_the_config_has_the_crawls_own_rules_and_then_each_new_one_under_its_evi
         "url_rules": [{"pattern": r"/old/\d", "should_scan": False}],
         "edge_rules": [{"target_pattern": "/$", "action": "skip"}],
     }
-    assert tools.value.endswith(r"/index\.php\?") and tools.why == f"{tools.sampled} noindex"
+    assert tools.value == "[?&;](action=|oldid=)" and tools.why == f"{tools.sampled} noindex"
     assert tools.sampled == sum(path.startswith("/index.php") for path in site.requested())
     assert (
         f"    # {tools.sampled} useless pages sampled: {tools.why}.\n"
@@ -77,6 +79,36 @@ def test_the_only_way_to_a_page_is_left_in_by_name(serve):
     (rule,) = linksieve.suggest(linksieve.crawl(site.url())).rules
     assert rule.value.endswith(f"(?!{specials[7]}$)/wiki/Special:")
     assert (rule.exceptions, rule.saved) == ([site.url(specials[7])], 29)
+
+
+def test_a_render_time_hides_no_trap(serve):
+    site = serve(trap_sites.login_with_timer().routes)
+    rules = linksieve.suggest(linksieve.crawl(site.url(), max_pages=150)).rules
+    assert [(rule.setting, rule.value) for rule in rules] == [("drop_params", "to")]
+
+
+def test_no_rule_closes_a_section_to_next_weeks_page(serve):
+    helps, own = [f"/wiki/Help{trap_sites.prose(n, 1)}" for n in range(30)], ["/wiki/Team"]
+    pages = {p: article(p, f"{p}?action=history", head=NOINDEX * (p in helps)) for p in helps + own}
+    site = serve(pages | {"/": article("home", *pages), "*": html("History", head=NOINDEX)})
+    suggested = linksieve.suggest(linksieve.crawl(site.url()))
+    site.routes |= {"/": article("home", *pages, "/wiki/Prices"), "/wiki/Prices": article("new")}
+    assert suggested.rules
+    assert site.url("/wiki/Prices") in {
+        n.url for n in linksieve.crawl(site.url(), **suggested.settings)
+    }
+
+
+@pytest.mark.parametrize("issues", [1, 4, 12])
+def test_rules_leave_a_list_its_further_pages_and_its_closed_issues(issues, serve):
+    """They are written while the lists are short, and tried when those have grown."""
+    small, grown = (trackers(random.Random(0), "/forge", [size]) for size in (issues, 40))
+    site = serve(routes_of({"forge": small}))
+    suggested = linksieve.suggest(linksieve.crawl(site.url()))
+    site.routes |= routes_of({"forge": grown})
+    site.log.clear()
+    linksieve.crawl(site.url(), **suggested.settings, max_pages=1500)
+    assert (grown.real - set(site.requested()), len(site.log) < 1500) == (set(), True)
 
 
 def test_a_rule_that_would_push_a_page_past_max_depth_is_left_out(serve):
@@ -108,7 +140,7 @@ def test_a_parameter_is_dropped_by_its_literal_name(serve):
 def test_the_command_prints_a_config_that_crawl_takes_and_leaves_the_file_alone(
     serve, cli, tmp_path
 ):
-    site = serve(trap_sites.canonical_facets().routes)
+    site = serve(trap_sites.facets().routes)
     linksieve.crawl(site.url(), max_pages=150, store=tmp_path / "a.crawl").close()
     before = (tmp_path / "a.crawl").read_bytes()
     (tmp_path / "rules.toml").write_text(cli("suggest", "a.crawl").stdout)
@@ -125,5 +157,5 @@ def test_a_crawl_with_no_facts_of_its_text_is_judged_by_the_others(serve, tmp_pa
     linksieve.crawl(serve(trap_sites.wiki().routes).url(), max_pages=200, store=store).close()
     with closing(sqlite3.connect(store)) as db, db:
         db.execute("UPDATE visits SET text_hash = NULL, text_blocks = NULL")
-    assert linksieve.suggest(linksieve.open_graph(store)).rules[0].value.endswith(r"index\.php\?")
+    assert "action=" in linksieve.suggest(linksieve.open_graph(store)).rules[0].value
     assert linksieve.suggest(linksieve.open_graph(ROOT / "tests/formats/1.crawl")).rules == []

@@ -1,7 +1,8 @@
 """What learning rules reads of a crawl: the admitted URLs, and how each one answered."""
 
 import json
-from collections.abc import Collection, Iterator
+import sys
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple, Self
 
 from linksieve.core.parse.facts import PageFacts
@@ -15,10 +16,12 @@ _LINKS = """
     CASE WHEN EXISTS (SELECT 1 FROM link_verdicts WHERE source = v.task) THEN (
         SELECT json_group_array(coalesce(r.target, l.target))
         FROM links l LEFT JOIN link_verdicts r USING (source, position)
-        WHERE l.source = v.task AND position < {most} AND r.refusal IS NULL
+        WHERE l.source = v.task AND position < ?2 AND r.refusal IS NULL
     ) ELSE (
-        SELECT json_group_array(target) FROM links WHERE source = v.task AND position < {most}
+        SELECT json_group_array(target) FROM links WHERE source = v.task AND position < ?2
     ) END"""
+
+Sample = Mapping[int, int]  # some tasks, each with the most links to read of it
 
 
 class AdmittedUrl(NamedTuple):
@@ -60,25 +63,21 @@ def admitted_url(reader: Reader, task: int) -> AdmittedUrl | None:
     return AdmittedUrl._make(row) if row else None
 
 
-def admitted_urls(reader: Reader) -> Iterator[AdmittedUrl]:
-    return map(AdmittedUrl._make, reader.rows(f"{_ADMITTED} ORDER BY task"))
-
-
 def stored_answers(
-    reader: Reader, tasks: Collection[int] | None, most_links: int, *, counts_items: bool
+    reader: Reader, sample: Sample | None, *, counts_items: bool
 ) -> Iterator[StoredAnswer]:
     """In the order in which they came. A file of format 1 has no hash of the text."""
     has_items = "EXISTS (SELECT 1 FROM items WHERE task = v.task)" if counts_items else "0"
-    one = f"""SELECT {_LINKS.format(most=most_links)}, state, reason, status, robots, canonical_url,
+    one = f"""SELECT {_LINKS}, state, reason, status, robots, canonical_url,
                      language, coalesce(text_hash, content_hash), text_blocks, image_hashes,
                      script_shell, {has_items}
-              FROM visits v WHERE task = ?"""
-    chosen = () if tasks is None else (json.dumps(list(tasks)),)
+              FROM visits v WHERE task = ?1"""
+    chosen = () if sample is None else (json.dumps(list(sample)),)
     in_order = f"""SELECT task FROM visits v CROSS JOIN verdicts j USING (task)
                    WHERE v.state = j.state AND v.state != 'skipped'
                    {f"AND task IN {_CHOSEN}" * len(chosen)} ORDER BY fetched_at, task"""
     for (task,) in reader.rows(in_order, *chosen):
-        links, *facts = reader.row(one, task)
+        links, *facts = reader.row(one, task, sample[task] if sample else sys.maxsize)
         yield StoredAnswer(task, PageAnswer._make(facts), json.loads(links))
 
 
@@ -106,13 +105,13 @@ def latest_tasks(reader: Reader, most: int) -> list[int]:
     return [task for (task,) in reader.rows(sql, most)]
 
 
-def with_ancestors(reader: Reader, tasks: Collection[int], generations: int, most: int) -> set[int]:
+def ancestors(reader: Reader, tasks: Collection[int], generations: int, most: int) -> set[int]:
     """It takes no further generation once it has `most` tasks."""
     sql = f"SELECT parent FROM verdicts WHERE task IN {_CHOSEN} AND parent NOT NULL"
-    found, last = set(tasks), set(tasks)
+    found, last = set[int](), set(tasks)
     for _ in range(generations):
         last = {parent for (parent,) in reader.rows(sql, json.dumps(list(last)))} - found
-        if len(found := found | last) >= most:
+        if len((found := found | last).difference(tasks)) >= most:
             break
     return found
 

@@ -15,8 +15,11 @@ from linksieve.extensions.comparison.fields import Changes
 from linksieve.extensions.comparison.likeness import Passage
 from linksieve.extensions.comparison.lines import changed_lines
 
-# These follow from a page's text, so they differ with its noise.
-_OF_THE_TEXT = ("text_hash", "text_blocks", "timed_lines", "word_count", "text_signature")
+# These follow from a page's text and markup, so they differ with its noise.
+_OF_THE_TEXT = (
+    *("text_hash", "text_blocks", "image_hashes"),
+    *("timed_lines", "word_count", "text_signature"),
+)
 _WORDED = ("title", "description", "h1", "link_texts")
 
 

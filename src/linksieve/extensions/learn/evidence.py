@@ -23,7 +23,7 @@ MORE = 64  # it is `NEXT` after a real page, and so is as real
 REFUSED = 128
 
 _LIST = 3  # new items on a page
-_LONG_LIST = 10  # such items in a series
+_LONG_LIST = 10  # such items in a series, after which a new page number is no content
 _MOST_SERIES = 20_000
 
 
@@ -115,7 +115,7 @@ class Evidence:
         found = [link for link in links if not self._derivations[link.id]]
         for link in found:
             self.derivation(link, page)
-        has_other_items = self._read_items(page, links)
+        has_other_items = self._read_items(page, answer, links)
         if is_nested:
             self._derivations[page.id] = Derivation.NESTED
         elif self._derivations[page.id] == Derivation.NESTED and answer.state == "fetched":
@@ -142,7 +142,7 @@ class Evidence:
         )
         return any(shorter) and all(self._names.has_segments_of(link.url) for link in links)
 
-    def _read_items(self, page: Page, links: Iterable[Page]) -> bool:
+    def _read_items(self, page: Page, answer: PageAnswer, links: Iterable[Page]) -> bool:
         """Whether no earlier page linked to just the same items. Notes a list that has run out."""
         series, derivation = series_of(page.url), self._derivations[page.id]
         items = frozenset(
@@ -154,11 +154,14 @@ class Evidence:
         has_other_items = self._seen.add(hash(items))
         if "#" not in series or not page.level:
             return has_other_items
+        is_same_text = not self._seen.add(hash((series, answer.text_hash)))
         if (new := sum(not self.flags[task] & LINKED for task in items)) >= _LIST:
             if len(self._items_in_series) > _MOST_SERIES:
                 self._items_in_series.clear()
             self._items_in_series[series] += new
-        elif not has_other_items and self._items_in_series[series] >= _LONG_LIST:
+        elif not has_other_items and self._items_in_series[series] >= (
+            _LIST if is_same_text else _LONG_LIST
+        ):
             is_further = (parent := self.parent_of(page)) and series_of(parent.url) == series
             self._derivations[page.id] = Derivation.PAST_THE_END if is_further else derivation
         return has_other_items

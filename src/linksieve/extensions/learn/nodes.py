@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from linksieve.core.store.answers import Sample
 from linksieve.core.store.reader import Reader
 from linksieve.extensions.learn.derivation import Derivation
 from linksieve.extensions.learn.evidence import CHOICE, CURSOR, NEXT, Evidence, Page
@@ -48,16 +49,13 @@ class Node:
 
 
 def read_nodes(
-    reader: Reader,
-    is_asked_for: Callable[[str], bool],
-    tasks: Collection[int] | None = None,
-    most_links: int = 1 << 31,
+    reader: Reader, is_asked_for: Callable[[str], bool], sample: Sample | None = None
 ) -> list[Node]:
-    """In the order of finding: these pages, or all, and the URLs that they link to."""
+    """In the order of finding: a sample of the pages, or all, and the URLs that they link to."""
     learner = new_learner(reader, is_bold=True)
     pages: dict[int, Page] = {}
     targets: dict[int, list[Page]] = {}
-    for page, links in replay(reader, learner, tasks, most_links):
+    for page, links in replay(reader, learner, sample):
         pages[page.id] = page
         targets[page.id] = [pages.setdefault(link.id, link) for link in links]
     nodes = {
@@ -148,8 +146,7 @@ def _need(page: Page, links: Sequence[Page], learner: Learner) -> Need:
         return Need.WASTE
     # A list may have shown all its text before, so an id is enough.
     has_id = worth is Worth.REPEAT and any(param.is_token for param in _step(page, evidence))
-    is_untried = worth is None and derivation is not Derivation.TOOL
-    return Need.REAL if has_name and (is_untried or has_id) else Need.SPARE
+    return Need.REAL if has_name and (worth is None or has_id) else Need.SPARE
 
 
 def _is_other_list(page: Page, evidence: Evidence) -> bool:

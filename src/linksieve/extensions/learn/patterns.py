@@ -74,7 +74,8 @@ class Patterns:
                 for separator in filter(value.__contains__, _LIST_SEPARATORS):
                     as_list = f"{escape(name)}=[^&;]*{escape(separator)}"
                     yield Pattern(parts.origin, ANY_QUERY, (as_list,))
-        yield from _of_path(parts, node.derivation)
+        if "//" not in parts.path:
+            yield from _of_path(parts, node.derivation)
         if (extension := _extension(parts)) and extension not in self._page_extensions:
             yield Pattern(parts.origin, r"/[^?]*\.", (extension,), r"(\?|$)")
 

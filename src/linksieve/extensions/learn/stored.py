@@ -1,7 +1,6 @@
 """Learning from the pages in a crawl file."""
 
-import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 
 from linksieve.core.store import answers
@@ -23,15 +22,12 @@ def new_learner(reader: Reader, *, is_bold: bool = False) -> Learner:
 
 
 def replay(
-    reader: Reader,
-    learner: Learner,
-    tasks: Collection[int] | None = None,
-    most_links: int = sys.maxsize,
+    reader: Reader, learner: Learner, sample: answers.Sample | None = None
 ) -> Iterator[tuple[Page, list[Page]]]:
-    """Give the learner these pages, or all. Yields each with its links, once it is learned."""
+    """Give the learner a sample of the pages, or all. Yields each with its links, once it is learned."""
     locate = learner.evidence.locate
     has_spider = bool(StoredSpider.of(reader.meta()).name)
-    stored = answers.stored_answers(reader, tasks, most_links, counts_items=has_spider)
+    stored = answers.stored_answers(reader, sample, counts_items=has_spider)
     for task, answer, targets in stored:
         if page := locate(task):
             links = list(filter(None, map(locate, targets)))

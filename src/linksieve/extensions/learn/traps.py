@@ -9,8 +9,7 @@ from linksieve.extensions.learn.evidence import Page
 from linksieve.extensions.learn.stored import new_learner, replay
 
 # The crawl waits while we look, so the sample has one size whatever the crawl's.
-_LATEST, _GENERATIONS, _MOST_PAGES = 200, 16, 400
-_LINKS_OF_PAGE, MOST_LINKS = 1000, 40_000
+_LATEST, _GENERATIONS, _MOST_ANCESTORS, _MOST_LINKS = 200, 16, 200, 60_000
 _USELESS_PAGES, _OFFSPRING = 15, 100
 _FINITE = (Derivation.OWN, Derivation.TOOL)
 
@@ -29,24 +28,29 @@ class Signs(NamedTuple):
         return 0.12 if self.offspring >= _OFFSPRING / 10 else 0.5 if self.useless else 2
 
 
-def latest_pages(reader: Reader) -> set[int]:
-    """And those through which they were found."""
+def sample_of(reader: Reader, first: int = 0) -> answers.Sample:
+    """The latest pages and so many of the first, and the pages through which they were found."""
     latest = answers.latest_tasks(reader, _LATEST)
-    first = answers.first_steps(reader, latest, _GENERATIONS)
-    return answers.with_ancestors(reader, latest, _GENERATIONS, _MOST_PAGES).union(first)
+    pages = {*latest, *answers.first_tasks(reader, first)}
+    ways = answers.ancestors(reader, latest, _GENERATIONS, _MOST_ANCESTORS)
+    ways.update(answers.first_steps(reader, latest, _GENERATIONS))
+    is_small = answers.count_links(reader, pages | ways) <= _MOST_LINKS
+    return {
+        task: _MOST_LINKS // (1 if is_small else 2 * len(tasks))
+        for tasks in (pages, ways)
+        for task in tasks
+    }
 
 
 def signs_of_trap(reader: Reader) -> Signs:
     learner = new_learner(reader)
-    evidence, read = learner.evidence, 0
+    evidence = learner.evidence
     pages: list[Page] = []
     found: dict[int, Page] = {}
-    for page, links in replay(reader, learner, latest_pages(reader), _LINKS_OF_PAGE):
+    for page, links in replay(reader, learner, sample_of(reader)):
         pages.append(page)
         if not evidence.is_useful(page.id):
             found.update((link.id, link) for link in links if link.parent == page.id)
-        if (read := read + len(links)) > MOST_LINKS and len(pages) > 3 * _USELESS_PAGES:
-            break
 
     def is_waste(page: Page) -> bool:
         return not (evidence.is_useful(page.id) or evidence.derivation(page) in _FINITE)

@@ -3,22 +3,18 @@
 from collections.abc import Iterator
 
 from linksieve.core.rules.readable import readable_url
-from linksieve.core.store import answers
 from linksieve.core.store.reader import Reader
 from linksieve.core.system import shell_word
 from linksieve.extensions.learn.nodes import read_nodes
 from linksieve.extensions.learn.selection import choose_rules
-from linksieve.extensions.learn.traps import MOST_LINKS, latest_pages
+from linksieve.extensions.learn.traps import sample_of
 
 _FIRST_PAGES = 400  # they have a real page of most sorts, which no pattern may match
 
 
 def warning_lines(reader: Reader, store: str | None) -> Iterator[str]:
     """It names the best rule that `suggest` would write. If there is none, it says nothing."""
-    tasks = latest_pages(reader).union(answers.first_tasks(reader, _FIRST_PAGES))
-    is_large = answers.count_links(reader, tasks) > MOST_LINKS
-    links_of_page = MOST_LINKS // len(tasks) if is_large else MOST_LINKS
-    nodes = read_nodes(reader, lambda url: False, tasks, links_of_page)
+    nodes = read_nodes(reader, lambda url: False, sample_of(reader, first=_FIRST_PAGES))
     if not (choices := choose_rules(nodes)):
         return
     choice = max(choices, key=lambda choice: len(choice.saved))
