@@ -24,7 +24,7 @@ def new_learner(reader: Reader, *, is_bold: bool = False) -> Learner:
 def replay(
     reader: Reader, learner: Learner, sample: answers.Sample | None = None
 ) -> Iterator[tuple[Page, list[Page]]]:
-    """Give the learner a sample of the pages, or all. Yields each with its links, once it is learned."""
+    """Give the learner a sample of the pages, or all. Then yield each with its links."""
     locate = learner.evidence.locate
     has_spider = bool(StoredSpider.of(reader.meta()).name)
     stored = answers.stored_answers(reader, sample, counts_items=has_spider)
