@@ -36,9 +36,8 @@ class TrapWatch(Extension):
             writer.forget_extension_state(STATE)
 
     async def opened(self) -> None:
-        if self.crawl.plan.settings.learn_rules or self.crawl.store.extension_value(
-            STATE, _TRAPPED
-        ):
+        was_trapped = self.crawl.store.extension_value(STATE, _TRAPPED)
+        if was_trapped or self.crawl.plan.settings.learn_rules:
             await self._begin_learning()
 
     def rank(self, record: UrlRecord) -> int:

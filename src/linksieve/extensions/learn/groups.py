@@ -57,7 +57,7 @@ class Group:
     @property
     def evidence(self) -> str:
         pages = counted(self.streak.total(), "useless page")
-        return f"{pages} in a row ({why_useless(self.streak)})"
+        return f"{pages} in a row ({why_useless(self.streak)})" if self.streak else "an earlier run"
 
     def takes_sample(self) -> bool:
         """Of the URLs that it would refuse, the 32nd is requested, the 128th, and so on."""

@@ -37,7 +37,7 @@ def cursors(url: str, links: Mapping[int, str]) -> set[int]:
     """A filter offers a choice of values. A cursor has one, or one for each direction."""
     own = parts_of(url)
     changes = {
-        task: set(parts.params).difference(own.params)
+        task: parts.set_after(own)
         for task, link in links.items()
         if (parts := parts_of(link)).address == own.address
         and dict(own.params).keys() <= dict(parts.params).keys()
@@ -53,7 +53,7 @@ def cursors(url: str, links: Mapping[int, str]) -> set[int]:
 
 def is_offset(url: str, link: str) -> bool:
     """Whether it sets one number and nothing else. A switch would set 0 or 1."""
-    step = set(parts_of(link).params).difference(parts_of(url).params)
+    step = parts_of(link).set_after(parts_of(url))
     return len(step) == 1 and all(
         each.is_number and each.text not in ("-1", "0", "1") for each in step
     )
@@ -71,4 +71,4 @@ def choices(links: Mapping[int, str]) -> set[int]:
 
 def _sets_number(url: str, link: str) -> bool:
     own, parts = parts_of(url), parts_of(link)
-    return parts.path != own.path or any(p.is_number for p in set(parts.params) - set(own.params))
+    return parts.path != own.path or any(p.is_number for p in parts.set_after(own))

@@ -14,6 +14,7 @@ from linksieve.extensions.learn.stored import new_learner, replay
 from linksieve.extensions.learn.worth import Worth
 
 _MAY_BE_REAL = (Derivation.OWN, Derivation.TOOL)
+_KNOWN_TEXT = (Worth.LITTLE, Worth.REPEAT, Worth.COPY)
 _SEVERAL = 3
 
 
@@ -71,11 +72,11 @@ def read_nodes(
 
 
 def _prefer_plain_urls(nodes: Collection[Node]) -> None:
-    """A page that was first found with a query is as real without it."""
-    plain = {n.url: n for n in nodes if "?" not in n.url and n.worth and not n.worth.is_declared}
+    """A page that was first found with a query, and is the same without it, needs none."""
+    plain = {n.url: n for n in nodes if "?" not in n.url and n.worth in _KNOWN_TEXT}
     for node in nodes:
         is_first = "?" in node.url and node.derivation in _MAY_BE_REAL and not node.is_seed
-        if is_first and (page := plain.get(parts_of(node.url).address)):
+        if is_first and (page := plain.pop(parts_of(node.url).address, None)):
             page.need, node.need = max(page.need, node.need), min(node.need, Need.SPARE)
             page.derivation, node.derivation = node.derivation, Derivation.VIEW
 
@@ -181,4 +182,4 @@ def _is_filter(page: Page, links: Iterable[Page], evidence: Evidence) -> bool:
 
 def _step(page: Page, evidence: Evidence) -> set[Param]:
     parent = evidence.parent_of(page) or page
-    return set(parts_of(page.url).params).difference(parts_of(parent.url).params)
+    return parts_of(page.url).set_after(parts_of(parent.url))

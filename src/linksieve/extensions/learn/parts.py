@@ -65,6 +65,10 @@ class UrlParts(NamedTuple):
         tokens = [param.name for param in self.params if param.is_token]
         return self._replace(path=self.path_without_tokens).without(tokens)
 
+    def set_after(self, page: "UrlParts") -> set[Param]:
+        """The parameters that a link from that page adds or changes."""
+        return set(self.params).difference(page.params)
+
     def without(self, names: Collection[str]) -> str:
         """The URL less these parameters, with the rest in order."""
         query = "&".join(sorted(name + value for name, value in self.params if name not in names))

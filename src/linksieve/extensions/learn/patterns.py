@@ -147,25 +147,19 @@ def _extension(parts: UrlParts) -> str | None:
 def _subjects(nodes: Iterable[Node]) -> Iterator[str]:
     """As `title` beside `action`: it says which page is meant, and so may its next page."""
     for node in nodes:
-        if (
-            node.parent
-            and node.parent.need is Need.REAL
-            and len((parts := parts_of(node.url)).params) > 1
-        ):
-            first, parent = parts.params[0], parts_of(node.parent.url)
+        parts, page = parts_of(node.url), node.parent
+        if page and page.need is Need.REAL and len(parts.params) > 1:
+            first, parent = parts.params[0], parts_of(page.url)
             if parts.address != parent.address and is_subject_of(parent, first):
                 yield first.name
-
-
-def _step(node: Node) -> set[Param]:
-    return set(parts_of(node.url).params).difference(parts_of((node.parent or node).url).params)
 
 
 def _pagers(nodes: Iterable[Node]) -> Iterator[str]:
     """A link to the next page may spell out switches too, such as `desc=1`."""
     for node in nodes:
-        if node.is_next and (node.worth or node.derivation is not Derivation.VALUE):
-            step = [param for param in _step(node) if not (param.is_word or param.is_token)]
+        if node.parent and node.is_next and (node.worth or node.derivation is not Derivation.VALUE):
+            changed = parts_of(node.url).set_after(parts_of(node.parent.url))
+            step = [param for param in changed if not (param.is_word or param.is_token)]
             yield from (name for name, value in step if len(step) == 1 or value not in ("=0", "=1"))
 
 
