@@ -97,7 +97,9 @@ class Evidence:
             return True
         if self._worths[page.id]:  # it stays as it was when it answered
             return False
-        return not self._worths[page.parent] or self.is_useful(page.parent)
+        # A noindex list of recent changes may be the way to a page, and still link to many tools.
+        worth = self._worths[page.parent]
+        return not worth or (self.is_useful(page.parent) and worth < Worth.NOINDEX)
 
     def is_mode(self, param: Param) -> bool:
         """Whether several pages offer this word, as `action=print`, so that it names none."""
