@@ -166,17 +166,18 @@ def trial(name: str, build: Build) -> tuple[object, ...]:
         rules = site.suggest()
         ruled = site.crawl("--config=rules.toml", "--no-learn-rules", f"--max-pages={LIMIT}")
         requests = " ".join(str(crawl.requests) for crawl in crawls)
-        lost = sum(not is_found for crawl in (*crawls, ruled) for is_found in found(crawl))
+        lost = sum(found(crawl).count(False) for crawl in crawls)
         queued = sum(crawl.queued for crawl in (*crawls, ruled))
-        return name, len(found(ruled)), requests, rules, ruled.requests, lost, queued
+        under_rules = ruled.requests, found(ruled).count(False)
+        return name, len(found(ruled)), requests, lost, rules, *under_rules, queued
 
 
 def applications(_options: Namespace, build: Build) -> None:
     """Real applications, with no flags. The truth is each one's own list of its content."""
     if not shutil.which("php"):
         raise Missing(f"php is missing: each script in {SCRIPTS} names the packages that it needs")
-    heads = ("Site", "Real pages", "Requests", "Suggested rules", "Requests under them")
-    table((*heads, "Lost", "Still queued"), (trial(name, build) for name in TRUTHS))
+    heads = ("Site", "Real pages", "Requests", "Lost", "Suggested rules", "Requests under them")
+    table((*heads, "Lost under them", "Still queued"), (trial(name, build) for name in TRUTHS))
 
 
 def cost_of_learning(site: str, build: Build, rounds: int) -> tuple[object, ...]:

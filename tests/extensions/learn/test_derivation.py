@@ -32,6 +32,7 @@ YEAR = time.gmtime().tm_year
         ("/wiki/A > /w?title=A&do=edit, /wiki/B_c > /w?title=Talk:B+c&do=edit", "VIEW"),
         ("/s > /s?a=1, /s > /s?b=2, /s?a=1 > /s?a=1&b=2", "COMBINATION"),
         ("/s > /s?t=a, /s > /s?t=b, /s?t=a > /s?t=a,b", "COMBINATION"),
+        ("/s > /s?a=1&b=2, /s > /s?q=&b=2&a=1&c=0", "COMBINATION"),
         ("/s > /s/red, /s > /s/big, /s/red > /s/red/big", "COMBINATION"),
         ("/ > /file/main/README, / > /file/3fa94c1/README", "REVISION"),
         ("/a > /login?to=%2Fa, /b?x=1 > /login?to=%2Fb%3Fx%3D1", "ADDRESS"),

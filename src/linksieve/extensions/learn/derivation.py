@@ -116,6 +116,8 @@ class Names:
         if len(params) == 1:
             self._add("alone", address, params[0].name)
         new = [param for param in params if self._is_new(param, parts, parent)]
+        if self._is_respelled(parts):
+            return Derivation.COMBINATION
         if not new:
             is_mixed = sum(self._has("alone", address, name) for name, _ in params) > 1
             is_longer = is_mixed or any(_extends(param, parent) for param in params)
@@ -124,6 +126,12 @@ class Names:
         is_id = [not (self._is_on_many_paths(param, parts) or param.is_token) for param in new]
         is_view = len(new) < len(params) or self._has("URL", address) or not any(is_id)
         return Derivation.VALUE if is_view else Derivation.OWN
+
+    def _is_respelled(self, parts: UrlParts) -> bool:
+        """Whether it is a known query, in another order or with a form's unset fields."""
+        has_unset = any(value == "=" for _, value in parts.params)
+        unset = [name for name, value in parts.params if has_unset and value in ("=", "=0")]
+        return not self._add("query", parts.without(unset))
 
     def _is_on_many_paths(self, param: Param, parts: UrlParts) -> bool:
         """As a session's id is. It is counted by adding one name after another."""

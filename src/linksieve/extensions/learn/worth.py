@@ -23,6 +23,7 @@ _MOST_PATHS, _MOST_ORIGINS = 100, 100_000
 # Noindex is a site's normal state if it has so many such pages for each indexable one.
 _NORMAL_NOINDEX = 10
 _START_PAGE = 5  # counts for so many
+_SURELY_MADE = (Derivation.COMBINATION, Derivation.REVISION, Derivation.ADDRESS, Derivation.NESTED)
 
 
 class Worth(IntEnum):
@@ -186,7 +187,7 @@ def _worth_of_little(new: Novelty, derivation: Derivation, *, is_numbered: bool)
 
     `is_numbered`: it differs from its parent in numbers alone.
     """
-    if derivation in (Derivation.COMBINATION, Derivation.ADDRESS, Derivation.NESTED):
+    if derivation in _SURELY_MADE:
         return None
     if new.is_more_than_a_heading or (new.lines and (is_numbered or derivation is Derivation.OWN)):
         return Worth.LINES
