@@ -9,6 +9,7 @@ from trap_sites import INNOCENT, NOINDEX, TRAPS, article, html, missed
 
 import linksieve
 from linksieve import URLRule
+from linksieve.extensions.learn.learner import Learner
 
 pytestmark = pytest.mark.filterwarnings("ignore:The crawl is in a trap", "ignore:Likely trap")
 
@@ -129,6 +130,15 @@ def test_a_refused_group_is_sampled_and_a_useful_sample_brings_it_back(serve):
     assert notes() == [0, 1, 2, 3, 3 + 32, 3 + 128]
     site.routes |= {f"/post/{n}/notes": article((n, "notes")) for n in range(20, 140, 5)}
     assert notes() == list(range(140))
+
+
+def test_a_group_that_is_never_proved_does_not_keep_its_urls_waiting(serve, monkeypatch):
+    posts = {f"/post/{n}": article(n, f"/post/{n}/reviews") for n in range(300)}
+    site = serve(posts | {"/": html("", *posts), "*": html("No reviews yet")})
+    decide, asked = Learner.decide, []
+    monkeypatch.setattr(Learner, "decide", lambda *a: asked.append(1) or decide(*a))
+    assert len(linksieve.crawl(site.url(), learn_rules=True)) == 601
+    assert len(asked) < 2500
 
 
 def test_pages_go_before_their_views(serve):

@@ -47,6 +47,12 @@ class Group:
         return max(0, samples + threshold.per_useful * self.useful - self.streak.total())
 
     @property
+    def is_worth_waiting_for(self) -> bool:
+        """Whether the requests in flight may do. Each sample in vain allows one more of them."""
+        in_vain = self.useless - self.streak.total()
+        return not self.lacking or self.lacking + in_vain <= self.awaited
+
+    @property
     def is_often_useful(self) -> bool:
         return self.useful > 1 and _OFTEN * self.useful >= self.useless
 

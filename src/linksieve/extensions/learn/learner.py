@@ -93,4 +93,4 @@ class Learner:
 
 def _is_pending(groups: list[Group]) -> bool:
     """Whether the requests in flight may be all that it takes to prove the case."""
-    return any(g.lacking for g in groups) and all(g.lacking <= g.awaited for g in groups)
+    return any(g.lacking for g in groups) and all(g.is_worth_waiting_for for g in groups)
