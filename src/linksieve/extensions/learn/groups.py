@@ -9,6 +9,7 @@ from linksieve.core.text import counted
 from linksieve.extensions.learn.worth import Worth, why_useless
 
 _FIRST_SAMPLE = 32
+_MOST_WAITS = 1000  # or a group that is never proved would keep all its URLs back, again and again
 _OFTEN = 4  # useless pages for each useful one, at most
 
 
@@ -37,6 +38,7 @@ class Group:
     streak: Counter[Worth] = field(default_factory=Counter)  # since the last useful page
     last_parent: int | None = None
     awaited: int = 0  # requests in flight
+    waits: int = 0  # how often a URL was kept back for those
     refusals: int = 0
 
     @property
@@ -48,9 +50,8 @@ class Group:
 
     @property
     def is_worth_waiting_for(self) -> bool:
-        """Whether the requests in flight may do. Each sample in vain allows one more of them."""
-        in_vain = self.useless - self.streak.total()
-        return not self.lacking or self.lacking + in_vain <= self.awaited
+        """Whether the requests in flight may be all that it lacks."""
+        return not self.lacking or (self.lacking <= self.awaited and self.waits < _MOST_WAITS)
 
     @property
     def is_often_useful(self) -> bool:

@@ -50,7 +50,9 @@ class Learner:
             if flags[page.id] & REFUSED or not group.takes_sample():
                 flags[page.id] |= REFUSED
                 return group
-        elif any(map(_is_pending, cases)):
+        elif pending := next(filter(_is_pending, cases), None):
+            for each in pending:
+                each.waits += 1
             return Turn.WAIT
         if cases and page.id not in self._in_flight:
             self._in_flight[page.id] = set(chain(*cases))
