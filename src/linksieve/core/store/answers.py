@@ -16,9 +16,9 @@ _LINKS = """
     CASE WHEN EXISTS (SELECT 1 FROM link_verdicts WHERE source = v.task) THEN (
         SELECT json_group_array(coalesce(r.target, l.target))
         FROM links l LEFT JOIN link_verdicts r USING (source, position)
-        WHERE l.source = v.task AND position < ?2 AND r.refusal IS NULL
+        WHERE l.source = v.task AND position < ? AND r.refusal IS NULL
     ) ELSE (
-        SELECT json_group_array(target) FROM links WHERE source = v.task AND position < ?2
+        SELECT json_group_array(target) FROM links WHERE source = v.task AND position < ?
     ) END"""
 
 Sample = Mapping[int, int]  # some tasks, each with the most links to read of it
@@ -71,13 +71,14 @@ def stored_answers(
     one = f"""SELECT {_LINKS}, state, reason, status, robots, canonical_url,
                      language, coalesce(text_hash, content_hash), text_blocks, image_hashes,
                      script_shell, {has_items}
-              FROM visits v WHERE task = ?1"""
+              FROM visits v WHERE task = ?"""
     chosen = () if sample is None else (json.dumps(list(sample)),)
     in_order = f"""SELECT task FROM visits v CROSS JOIN verdicts j USING (task)
                    WHERE v.state = j.state AND v.state != 'skipped'
                    {f"AND task IN {_CHOSEN}" * len(chosen)} ORDER BY fetched_at, task"""
     for (task,) in reader.rows(in_order, *chosen):
-        links, *facts = reader.row(one, task, sample[task] if sample else sys.maxsize)
+        most_links = sample[task] if sample else sys.maxsize
+        links, *facts = reader.row(one, most_links, most_links, task)
         yield StoredAnswer(task, PageAnswer._make(facts), json.loads(links))
 
 
