@@ -137,7 +137,9 @@ class Names:
         """As a session's id is. It is counted by adding one name after another."""
         counts = [("paths", parts.origin, param.name, str(count)) for count in range(_MANY_PATHS)]
         if self._add("on path", parts.address, param.name):
-            any(self._add(*count) for count in counts)
+            for count in counts:
+                if self._add(*count):
+                    break
         return self._has(*counts[-1])
 
     def _is_new(self, param: Param, parts: UrlParts, parent: UrlParts) -> bool:
@@ -215,10 +217,10 @@ def _is_address_of(page: UrlParts, param: Param) -> bool:
 
 def _moves_in_time(url: str, parent_url: str) -> bool:
     """From one date to another, or to another unit of time, and not by adding a filter."""
-    parts, parent = parts_of(url), parts_of(parent_url)
-    changed = [param for param in parts.params if param not in parent.params]
     if series_of(url) == series_of(parent_url):
         return True
+    parts, parent = parts_of(url), parts_of(parent_url)
+    changed = [param for param in parts.params if param not in parent.params]
     is_moved = parts.path != parent.path or len(changed) > 1
     text = " ".join((parts.path, *(param.text for param in changed if len(param.value) < 30)))
     return is_moved and _has_date(numbers_of(parent_url)) and _has_date(re.findall(r"\d+", text))

@@ -114,7 +114,7 @@ class Appraiser:
             return Worth.PROSE if new.paragraphs else Worth.LINES
         if _names_other_page(url, answer.canonical_url):
             return Worth.CANONICAL
-        is_numbered = series_of(url) == series_of(parent_url or "http://none/")
+        is_numbered = parent_url is not None and series_of(url) == series_of(parent_url)
         if worth := _worth_of_little(new, derivation, is_numbered=is_numbered):
             return worth
         parent = parent_url and parts_of(parent_url).without_tokens
