@@ -22,8 +22,6 @@ from harness import nginx, scratch
 from markdown_it import MarkdownIt
 
 import linksieve
-from linksieve.reports.export.corpus import markdown_table
-from linksieve.reports.export.options import ContentOptions
 
 Pages = dict[str, str]  # by path
 Converter = Callable[[Pages], tuple[Pages, float]]  # gives Markdown, and seconds of CPU
@@ -88,7 +86,7 @@ def exported(pages: Pages) -> tuple[Pages, float]:
         names = {f"{server.origin}/{name}": name for name in pages}
         with linksieve.crawl(names, follow_links=False, keep_html=True) as graph:
             started = time.process_time()
-            rows = markdown_table(graph, ContentOptions()).rows()
+            rows = graph.markdown()
             markdown = {names[row["url"]]: row["markdown"] for row in rows}
             return markdown, time.process_time() - started
 

@@ -20,7 +20,6 @@ from .core.errors import LinksieveWarning as LinksieveWarning
 from .core.rules.models import EdgeRule as EdgeRule
 from .core.rules.models import URLRule as URLRule
 from .core.settings.options import Options as Options
-from .core.store.nodes import Node as Node
 from .core.store.nodes import Problem as Problem
 from .core.store.runs import PageEvent as PageEvent
 from .core.store.runs import Run as Run
@@ -59,3 +58,5 @@ from .spider.spiders import CloseSpider as CloseSpider
 from .spider.spiders import CrawlSpider as CrawlSpider
 from .spider.spiders import Rule as Rule
 from .spider.spiders import Spider as Spider
+from .reports.graph.node import Node as Node
+from .reports.markdown.chunks import Chunk as Chunk

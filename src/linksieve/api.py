@@ -17,7 +17,7 @@ from linksieve.core.engine.context import Listener
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import AlreadyFinished
 from linksieve.core.engine.starts import Start
-from linksieve.core.errors import InputError, LinksieveWarning
+from linksieve.core.errors import LinksieveWarning
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.options import Options
 from linksieve.core.settings.sieve import build_sieve
@@ -31,7 +31,7 @@ from linksieve.reports.diagnose import review, whatif
 from linksieve.reports.diagnose import summary as summaries
 from linksieve.reports.diagnose.check import Checker, CheckResult
 from linksieve.reports.export.crawled_page import CrawledPage, read_page
-from linksieve.reports.export.options import ContentOptions
+from linksieve.reports.markdown.options import ContentOptions
 from linksieve.reports.graph.graph import Graph
 
 if TYPE_CHECKING:
@@ -95,15 +95,24 @@ def changes(
     keep: Iterable[str] = (),
     drop: Iterable[str] = (),
     indexable: bool = False,
+    link_targets: bool = True,
     chunks: bool = False,
+    chunk_size: int | None = None,
+    chunk_overlap: int = 0,
 ) -> Iterator[Mapping[str, Any]]:
     """The rows of `export changes`: the pages that differ from what they were after a run."""
     from linksieve.reports.export.changes import page_feed
 
-    if content not in ("main", "all"):
-        raise InputError(f"content should be 'main' or 'all', and not {content!r}")
-    selectors = tuple(_listed(keep)), tuple(_listed(drop))
-    options = ContentOptions(content == "all", *selectors, indexable=indexable, chunks=chunks)
+    options = ContentOptions.of(
+        content,
+        keep,
+        drop,
+        indexable=indexable,
+        link_targets=link_targets,
+        chunks=chunks,
+        chunk_size=chunk_size,
+        chunk_overlap=chunk_overlap,
+    )
     return iter(page_feed(graph, since, options).rows())
 
 

@@ -10,8 +10,8 @@ from linksieve.cli.output import say
 from linksieve.core.errors import InputError
 from linksieve.core.settings.groups import HelpGroup
 from linksieve.reports.audit.tables import audit_table
-from linksieve.reports.export.options import ContentOptions
-from linksieve.reports.export.targets import EXPORTS, FORMATS, OF_AUDIT, choose_format, export
+from linksieve.reports.markdown.options import ContentOptions
+from linksieve.reports.export.targets import EXPORTS, FORMATS, OF_AUDIT, OF_CONTENT, choose_format, export
 from linksieve.reports.graph.graph import Graph
 
 
@@ -68,20 +68,38 @@ def command(
     ] = False,
     indexable: Annotated[bool, _flag("--indexable", "Leave out noindex pages and copies.")] = False,
     chunks: Annotated[bool, _flag("--chunks", "Split each page at its headings.")] = False,
+    chunk_size: Annotated[
+        int | None,
+        _flag("--chunk-size", "Keep each chunk within this many characters. Implies --chunks.", "N"),
+    ] = None,
+    chunk_overlap: Annotated[
+        int,
+        _flag(
+            "--chunk-overlap",
+            "Where a section is split, repeat up to this many characters in the next chunk.",
+            "N",
+        ),
+    ] = 0,
+    link_targets: Annotated[
+        bool, _flag("--link-targets/--no-link-targets", "Give the URLs of links and images.")
+    ] = True,
 ) -> None:
     """Write a crawl's pages, links, items, graph or content for other tools."""
     out = None if str(out) == "-" else out
     refuse_replacing(out, files_of_crawl(file))
     chosen_format = choose_format(what, out, asked_format)
-    options = ContentOptions(
-        everything=content is Amount.ALL,
-        keep=tuple(keep or ()),
-        drop=tuple(drop or ()),
+    options = ContentOptions.of(
+        content,
+        keep or (),
+        drop or (),
         changed=changed,
         indexable=indexable,
+        link_targets=link_targets,
         chunks=chunks,
+        chunk_size=chunk_size,
+        chunk_overlap=chunk_overlap,
     )
-    if options != ContentOptions() and what not in ("markdown", "changes", "gone"):
+    if options != ContentOptions() and what not in OF_CONTENT:
         raise InputError(f"the options for Markdown do not apply to {what}")
     if since is not None and what not in ("changes", "items"):
         raise InputError(f"--since is for changes and items, and not for {what}")

@@ -13,6 +13,8 @@ from ada_url import join_url, normalize_url
 
 from linksieve.core.errors import InputError
 
+# A CDN puts this in place of a mailto link, and its script puts the address back.
+MASKED_EMAIL = "/cdn-cgi/l/email-protection"
 # An escape after a stray "%" is left alone: decoding it could spell a new escape.
 # The first branch is hex in lower case, and the second an unreserved character.
 _UNEVEN_ESCAPE = re.compile(

@@ -6,7 +6,7 @@ from loopback import Reply, page
 
 import linksieve
 from linksieve.extensions.comparison.comparison import NOISE, Comparison, without_signatures
-from linksieve.reports.export.corpus import markdown_of
+from linksieve.reports.markdown.conversion import markdown_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
 

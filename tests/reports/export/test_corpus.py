@@ -8,8 +8,8 @@ from loopback import Reply, redirect
 
 import linksieve
 from linksieve.reports.export.changes import changed_table, gone_table
-from linksieve.reports.export.corpus import markdown_table
-from linksieve.reports.export.options import ContentOptions
+from linksieve.reports.export.markdown import markdown_table
+from linksieve.reports.markdown.options import ContentOptions
 
 TEXT = "The tide tables are worked out each spring from the readings of the gauge. " * 3
 NAMES = ("north", "south", "east", "west", "quay", "pier")
@@ -38,7 +38,7 @@ class Blog:
         starts = list(map(self.site.url, paths or ["/north"]))
         linksieve.crawl(starts, store=self.store, **{"keep_html": True} | settings).close()
 
-    def rows(self, table=markdown_table, **options):
+    def rows(self, table=lambda graph, options: markdown_table(graph.stored, options), **options):
         table = changed_table if options.get("changed") else table
         with linksieve.open_graph(self.store) as graph:
             rows = table(graph, ContentOptions(**options)).rows()

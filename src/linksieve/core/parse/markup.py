@@ -21,6 +21,7 @@ _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _EMPTY_XML_ELEMENT = re.compile(
     r"<(script|style|title|textarea|iframe|noscript|template|a)\b([^<>]{0,4096})/>"
 )
+_UNCLOSED_FRAME = re.compile(r"(<iframe\b[^<>]{0,4096})/>(?=</noscript>)")
 _SHADOW_ROOT = re.compile(r"(<template\b[^<>]{0,500}?\s)(shadowrootmode\b)")
 
 # Markup built for the purpose takes up to 600 bytes of memory a character, so a page this short
@@ -100,6 +101,9 @@ def parse_whole(text: str) -> Document:
     if "shadowrootmode" in text:
         # A declared shadow root is shown like any other content, but searches do not enter one.
         text = _SHADOW_ROOT.sub(r"\1data-\2", text)
+    if "/></noscript>" in text:
+        # Where scripts run, the end of the <noscript> also ends this frame.
+        text = _UNCLOSED_FRAME.sub(r"\1></iframe>", text)
     if len(text) <= _ALWAYS_SAFE:
         return turbohtml.parse(text, positions=False)
     parser = turbohtml.IncrementalParser(positions=False)

@@ -20,8 +20,6 @@ MAX_ANCHOR_TEXT = 500
 _MAX_JOINED = 120  # of several texts; a page may have hundreds for one URL
 MAX_FIELD = 4000  # a title, a description, a heading
 
-# A CDN puts this in place of a mailto link, and its script puts the address back.
-MASKED_EMAIL = "/cdn-cgi/l/email-protection"
 _SLOWEST_REDIRECT = 10  # seconds; a later refresh is a timeout or a slide show
 
 # The HTML standard's "shared declarative refresh steps".
@@ -96,8 +94,10 @@ class Page:
 
     @cached_property
     def main_text(self) -> str:
-        region = main_text.region_of(self.tree)
-        return markup.text_of(region, len(self.html)).text if region else ""
+        """What the Markdown has, going by this page alone."""
+        from linksieve.core.parse.content.prune import main_content
+
+        return markup.text_of(main_content(self.html, self.url).body, len(self.html)).text
 
     @cached_property
     def main_words(self) -> list[str]:
@@ -236,7 +236,7 @@ class Page:
                 continue
             if address[-1:].isspace():
                 address = href  # before a fragment, a space is part of the path
-            if (url := resolve(address)) is None or url.endswith(MASKED_EMAIL):
+            if (url := resolve(address)) is None or url.endswith(urls.MASKED_EMAIL):
                 settled.add(address)
                 continue
             kind, text = element.tag if has_areas else "a", element.text

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from linksieve.core import urls
 from linksieve.core.parse import assets
 from linksieve.core.parse.assets import Asset
-from linksieve.core.parse.page import MASKED_EMAIL, MAX_FIELD, Page, anchor_text
+from linksieve.core.parse.page import MAX_FIELD, Page, anchor_text
 from linksieve.core.parse.records import FragmentLink
 from linksieve.core.parse.resolver import Resolve
 
@@ -44,7 +44,7 @@ def fragment_links_of(page: Page) -> list[FragmentLink]:
         href, _, fragment = (element.attr("href") or "").partition("#")
         if fragment and len(found) < page.max_links and (url := page.resolve(href)):
             key = (urls.identity(url), fragment.strip()[:MAX_FIELD])
-            if key not in found and not url.endswith(MASKED_EMAIL):
+            if key not in found and not url.endswith(urls.MASKED_EMAIL):
                 found[key] = FragmentLink(*key, anchor_text(element))
     return list(found.values())
 

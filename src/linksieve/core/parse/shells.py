@@ -1,13 +1,15 @@
 """Shells: pages that are served nearly empty, for a script to fill."""
 
+import copy
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from collections import defaultdict
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from linksieve.core import urls
 from linksieve.core.parse import main_text
 
 if TYPE_CHECKING:
-    from turbohtml import Document
+    from turbohtml import Document, Element
 
     from linksieve.core.parse.page import Page
 
@@ -22,6 +24,16 @@ _NOT_TEXT = (
 )
 # Any other type marks a block of data, such as JSON-LD. Lazy loaders put a prefix before these.
 _PROGRAM = re.compile(r"^$|module$|(java|ecma|j|live)script")
+_NAMES = ("nav", "navbar", "navigation", "menu", "sidebar", "footer", "cookie-banner", "comments")
+_BOILERPLATE = ", ".join(
+    (
+        "nav, aside, footer, dialog, noscript, svg, button, select, textarea, label, [hidden]",
+        "header:not(article *, main *, [role=main] *)",
+        *(f"[role={role}]" for role in ("navigation", "banner", "contentinfo", "complementary")),
+        *(f"#{name}, .{name}" for name in _NAMES),
+    )
+)
+_BETWEEN_LINKS = re.compile(r"[\s|·•»›/-]*")
 
 
 class ShownContent(NamedTuple):
@@ -44,7 +56,7 @@ class ShownContent(NamedTuple):
 def content_of(tree: "Document") -> ShownContent:
     main = tree.select_one(_MAIN)
     has_links_or_media = (main or tree).select_one(_NOT_TEXT) is not None
-    region = main_text.region_of(tree)
+    region = _without_menus(tree)
     if region is None or (main is not None and not main.text.strip()):
         return ShownContent([], False, True, has_links_or_media)
     region.remove(_NOT_SHOWN)
@@ -67,3 +79,23 @@ def is_script_shell(page: "Page") -> bool:
     types = ((script.attr("type") or "").strip().lower() for script in page.select("script"))
     is_short = any(map(_PROGRAM.search, types)) and len(page.text.strip()) < _SHELL_TEXT
     return is_short and content_of(page.tree).is_shell
+
+
+def _without_menus(tree: "Document") -> "Element | None":
+    """A copy of the page's main part. Unlike the main content, it may be left empty."""
+    region = tree.select_one("main, [role=main]")
+    if not (region and region.text.strip()):
+        region = tree.select_one("body")
+    if region is None:
+        return None
+    region = copy.copy(region)  # other readers share the tree
+    region.remove(_BOILERPLATE)
+    by_parent = defaultdict(list)
+    for link in region.select("a[href]:not(h1 *)"):
+        by_parent[cast("Element", link.parent)].append(link)
+    for parent, links in by_parent.items():
+        # The only sure sign of a menu is that its items have links and no other words.
+        if _BETWEEN_LINKS.fullmatch("".join(cast("list[str]", parent.xpath("text()")))):
+            for link in links:
+                link.extract()
+    return region

@@ -35,9 +35,12 @@ def page(reader: Reader, task: int) -> StoredPage:
     return StoredPage._make(reader.row(f"{_PAGES} AND id = ?", task))
 
 
-def count_pages_with_html(reader: Reader) -> int:
-    sql = "SELECT count(*) FROM urls JOIN bodies ON task = id WHERE state = 'fetched'"
-    return int(reader.value(sql))
+def count_pages(reader: Reader) -> tuple[int, int]:
+    """All, and those with their HTML."""
+    sql = """SELECT count(*), count(*) FILTER (WHERE EXISTS (SELECT 1 FROM bodies WHERE task = id))
+             FROM urls WHERE state = 'fetched'"""
+    pages, kept = reader.row(sql)
+    return pages, kept
 
 
 def why_gone(reader: Reader, url: str) -> str | None:

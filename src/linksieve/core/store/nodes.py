@@ -18,7 +18,7 @@ _NODES = f"SELECT {_COLUMNS} FROM pages"
 
 
 @dataclass(frozen=True)
-class Node:
+class StoredNode:
     """A URL, and what became of it."""
 
     url: str
@@ -50,7 +50,7 @@ class Problem(NamedTuple):
 
 
 class AuditedNode(NamedTuple):
-    node: Node
+    node: StoredNode
     canonical_url: str | None  # as the page has these two, whatever a plugin put in the metadata
     robots: str | None
     word_count: int | None
@@ -69,12 +69,12 @@ def audited_nodes(reader: Reader) -> Iterator[AuditedNode]:
         yield AuditedNode(_node(reader, row), canonical_url, robots, words, in_links, kept)
 
 
-def nodes(reader: Reader, *, skipped: bool = False) -> Iterator[Node]:
+def nodes(reader: Reader, *, skipped: bool = False) -> Iterator[StoredNode]:
     rows = reader.rows(f"{_NODES} WHERE (state = 'skipped') = ?", skipped)
     return (_node(reader, row) for row in rows)
 
 
-def node(reader: Reader, url: str) -> Node | None:
+def node(reader: Reader, url: str) -> StoredNode | None:
     row = reader.row(f"{_NODES} WHERE url = ? AND state != 'skipped'", url)
     return _node(reader, row) if row else None
 
@@ -98,10 +98,10 @@ def problems(reader: Reader) -> Iterator[Problem]:
     return map(Problem._make, reader.rows(sql))
 
 
-def _node(reader: Reader, row: Sequence[Any]) -> Node:
+def _node(reader: Reader, row: Sequence[Any]) -> StoredNode:
     task, url, state, depth, status, content_type, reason, detail, user_data, added = row[:10]
     facts = {name: v for name, v in zip(_FACTS, row[10:], strict=True) if v is not None}
-    return Node(
+    return StoredNode(
         *(url, state, depth, state in REQUESTED, status, content_type, facts.get("title")),
         facts | json.loads(added) if added else facts,
         json.loads(user_data) if user_data else {},

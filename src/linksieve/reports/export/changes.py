@@ -14,9 +14,9 @@ from linksieve.core.store import content, past, runs
 from linksieve.core.store.reader import Reader
 from linksieve.core.text import json_text
 from linksieve.extensions.comparison.comparison import Comparison, without_signatures
-from linksieve.reports.export import corpus
-from linksieve.reports.export.corpus import Converted, Corpus, warn
-from linksieve.reports.export.options import ContentOptions
+from linksieve.reports.export import markdown
+from linksieve.reports.markdown.corpus import Converted, Corpus, check_html_was_kept, warn
+from linksieve.reports.markdown.options import ContentOptions
 from linksieve.reports.graph import history
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.stored import StoredCrawl
@@ -35,7 +35,7 @@ class _Span(NamedTuple):
 def page_feed(graph: Graph, since: int, options: ContentOptions) -> Table:
     if options.changed:
         raise InputError("--changed is for markdown; for changes, use --since")
-    corpus.check_html_was_kept(graph.stored)
+    check_html_was_kept(graph.stored.reader)
 
     def rows() -> Iterator[Row]:
         with _feed_span(graph.stored.reader, since) as span:
@@ -44,12 +44,12 @@ def page_feed(graph: Graph, since: int, options: ContentOptions) -> Table:
             changes = _PageChanges(graph.stored, span.before, span.now, options)
             for change, page in changes.to_load():
                 head = {"run": span.run, "url": page.page.url, "change": change}
-                yield from (head | row for row in corpus.rows_of(page, options))
+                yield from (head | row for row in changes.now.rows_of(page))
             for url, why in changes.to_remove():
                 yield {"run": span.run, "url": url, "change": "gone", "why": why}
             changes.now.report(has_seen_all=not span.before)
 
-    return Table(rows, lambda: _FEED_COLUMNS | corpus.columns(options) | _GONE_COLUMNS, rows)
+    return Table(rows, lambda: _FEED_COLUMNS | markdown.columns(options) | _GONE_COLUMNS, rows)
 
 
 def item_feed(graph: Graph, since: int) -> Table:
@@ -71,24 +71,24 @@ def item_feed(graph: Graph, since: int) -> Table:
 
 def changed_table(graph: Graph, options: ContentOptions) -> Table:
     """The Markdown of the pages that are new or changed since before the last update."""
-    corpus.check_html_was_kept(graph.stored)
+    check_html_was_kept(graph.stored.reader)
     left_out: set[str] = set()
 
     def rows() -> Iterator[Row]:
         with _last_update(graph.stored, options) as changes:
             for _, page in changes.to_load():
-                yield from corpus.rows_of(page, options)
+                yield from changes.now.rows_of(page)
             left_out.update(changes.now.left_out)
             changes.now.report(has_seen_all=False)
 
-    is_gone = partial(corpus.is_gone, graph.stored, left_out)
-    return Table(rows, partial(corpus.columns, options), rows, is_gone)
+    is_gone = partial(markdown.is_gone, graph.stored, left_out)
+    return Table(rows, partial(markdown.columns, options), rows, is_gone)
 
 
 def gone_table(graph: Graph, options: ContentOptions) -> Table:
     """What an index built before the last update should now remove."""
     if options.indexable:
-        corpus.check_html_was_kept(graph.stored)
+        check_html_was_kept(graph.stored.reader)
 
     def rows() -> Iterator[Row]:
         with _last_update(graph.stored, options) as changes:

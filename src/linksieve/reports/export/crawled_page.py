@@ -32,7 +32,7 @@ class CrawledPage:
         """The main content, judged from this page alone. It needs `keep_html`."""
         if self.html is None:
             return None
-        from linksieve.reports.export.corpus import markdown_of  # the HTML parser is slow to import
+        from linksieve.reports.markdown.conversion import markdown_of  # slow to import
 
         return markdown_of(self.html, self.url)
 

@@ -9,13 +9,14 @@ from typing import NamedTuple, TextIO
 from linksieve.core.errors import InputError
 from linksieve.core.text import suggestion
 from linksieve.reports.export import folder, formats, networks
-from linksieve.reports.export.options import ContentOptions
+from linksieve.reports.markdown.options import ContentOptions
 from linksieve.reports.graph import frames
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.tables import TABLES, Table
 
 OF_AUDIT = ("findings", "redirects")  # their tables are in audit/tables.py
-_ROWS = (*TABLES, *OF_AUDIT, "markdown", "changes", "gone")
+OF_CONTENT = ("markdown", "dropped", "changes", "gone")
+_ROWS = (*TABLES, *OF_AUDIT, *OF_CONTENT)
 EXPORTS = (*_ROWS, "graph")
 _DEFAULTS = ContentOptions()
 
@@ -105,7 +106,7 @@ def export(
 def _table(graph: Graph, what: str, options: ContentOptions, since: int | None) -> Table:
     if what in TABLES and since is None:
         return graph.table(what)
-    from linksieve.reports.export import changes, corpus  # the HTML parser is slow to import
+    from linksieve.reports.export import changes, markdown  # the HTML parser is slow to import
 
     if what == "items":
         return changes.item_feed(graph, since or 0)
@@ -113,4 +114,8 @@ def _table(graph: Graph, what: str, options: ContentOptions, since: int | None) 
         return changes.page_feed(graph, since or 0, options)
     if what == "gone":
         return changes.gone_table(graph, options)
-    return (changes.changed_table if options.changed else corpus.markdown_table)(graph, options)
+    if what == "dropped":
+        return markdown.dropped_table(graph.stored, options)
+    if options.changed:
+        return changes.changed_table(graph, options)
+    return markdown.markdown_table(graph.stored, options)

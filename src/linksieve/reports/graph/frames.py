@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, BinaryIO
 
 from linksieve.core.errors import require
-from linksieve.core.store.nodes import Node
+from linksieve.core.store.nodes import StoredNode
 from linksieve.reports.graph.tables import Table, column_values, flat
 from linksieve.reports.graph.values import Edge
 
@@ -19,7 +19,7 @@ _ARROW_TYPES = {str: "string", int: "int64", float: "float64", bool: "bool"}
 _ROW_GROUP = 10_000  # rows in memory at once
 
 
-def to_networkx(nodes: Iterable[Node], edges: Iterable[Edge]) -> "networkx.DiGraph[str]":
+def to_networkx(nodes: Iterable[StoredNode], edges: Iterable[Edge]) -> "networkx.DiGraph[str]":
     """An attribute with no value is left out, since networkx's own writers refuse None."""
     network: networkx.DiGraph[str] = require("networkx", "networkx").DiGraph()
     for node in nodes:

@@ -5,13 +5,13 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import TYPE_CHECKING, Any, Self, Unpack, get_args
 
 from linksieve.core.errors import InputError
 from linksieve.core.rules.verdicts import REQUESTED, State
 from linksieve.core.store import nodes, runs
 from linksieve.core.store.database import Occasion
-from linksieve.core.store.nodes import Node, Problem
+from linksieve.core.store.nodes import Problem
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.runs import PageEvent, Run
 from linksieve.core.text import suggestion
@@ -19,6 +19,8 @@ from linksieve.reports.graph import frames, tables
 from linksieve.reports.graph.diff import Change, differences
 from linksieve.reports.graph.explain import Explanation, explain
 from linksieve.reports.graph.history import after_run, run_to_compare
+from linksieve.reports.graph.node import Node
+from linksieve.reports.markdown.options import ContentChoices, ContentOptions
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.graph.values import Edge, Rows
 
@@ -56,7 +58,7 @@ class Graph:
         return len(self.nodes)
 
     def __iter__(self) -> Iterator[Node]:
-        return nodes.nodes(self.stored.reader)
+        return _nodes(self.stored)
 
     def __contains__(self, node: object) -> bool:
         return (node.url if isinstance(node, Node) else node) in self.nodes
@@ -72,7 +74,7 @@ class Graph:
     @property
     def skipped(self) -> Sequence[Node]:
         """The URLs that were refused, each with its `reason` and `detail`."""
-        return Rows(lambda: nodes.nodes(self.stored.reader, skipped=True))
+        return Rows(lambda: _nodes(self.stored, skipped=True))
 
     @property
     def links(self) -> Sequence[Edge]:
@@ -165,6 +167,24 @@ class Graph:
         """The crawl as it was after one of its kept runs. It is read from a temporary copy."""
         return Graph(after_run(self.stored.reader, run))
 
+    def markdown(self, **options: Unpack[ContentChoices]) -> Iterator[tables.Row]:
+        """The rows of `export markdown`, one for each page."""
+        return self._content(ContentOptions.of(**options))
+
+    def chunks(
+        self, size: int | None = None, *, overlap: int = 0, **options: Unpack[ContentChoices]
+    ) -> Iterator[tables.Row]:
+        """The rows of `export markdown --chunks`, each within `size` characters."""
+        return self._content(
+            ContentOptions.of(chunks=True, chunk_size=size, chunk_overlap=overlap, **options)
+        )
+
+    def _content(self, options: ContentOptions) -> Iterator[tables.Row]:
+        from linksieve.reports.markdown import corpus  # the HTML parser is slow to import
+
+        corpus.check_html_was_kept(self.stored.reader)
+        return corpus.Corpus(self.stored.reader, options).rows()
+
     def to_networkx(self) -> "networkx.DiGraph[str]":
         with self.stored.reader.snapshot():
             return frames.to_networkx(self, self.edges)
@@ -195,7 +215,7 @@ class _Nodes(Mapping[str, Node]):
         known = self._crawl.identify(url) if isinstance(url, str) else None
         if not known or not (node := nodes.node(self._crawl.reader, known)):
             raise KeyError(url)
-        return node
+        return Node.of(node, self._crawl)
 
     def __iter__(self) -> Iterator[str]:
         return nodes.node_urls(self._crawl.reader)
@@ -208,6 +228,10 @@ def _close(close_file: Callable[[], None], temporary_folder: Path | None) -> Non
     close_file()  # first, because Windows cannot delete an open file
     if temporary_folder:
         shutil.rmtree(temporary_folder, ignore_errors=True)
+
+
+def _nodes(crawl: StoredCrawl, *, skipped: bool = False) -> Iterator[Node]:
+    return (Node.of(node, crawl) for node in nodes.nodes(crawl.reader, skipped=skipped))
 
 
 def _edges(rows: Iterator[Any]) -> Iterator[Edge]:

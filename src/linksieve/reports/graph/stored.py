@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from linksieve.core import urls
 from linksieve.core.rules.edges import EdgeJudge
@@ -16,6 +17,10 @@ from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Meta
 from linksieve.extensions.stored_spider import StoredSpider
 from linksieve.nutch.loading import NUTCH_RULES, stored_nutch
+from linksieve.reports.markdown.options import ContentOptions
+
+if TYPE_CHECKING:
+    from linksieve.reports.markdown.corpus import Corpus
 
 
 class StoredCrawl:
@@ -29,7 +34,7 @@ class StoredCrawl:
         """Read again if a running crawl has written to the file since the last time."""
         if (version := self.reader.version()) not in (None, self._meta_version):
             self._meta, self._meta_version = self.reader.meta(), version
-            for name in ("settings", "sieve", "edge_judge", "links_by_spider_rule"):
+            for name in ("settings", "sieve", "edge_judge", "links_by_spider_rule", "corpus"):
                 vars(self).pop(name, None)
         return self._meta
 
@@ -60,6 +65,13 @@ class StoredCrawl:
     @cached_property
     def links_by_spider_rule(self) -> dict[int, int]:
         return totals.links_by_rule(self.reader) if self.spider.rules else {}
+
+    @cached_property
+    def corpus(self) -> "Corpus":
+        """It is kept, since it works out the site's template only once."""
+        from linksieve.reports.markdown.corpus import Corpus  # the HTML parser is slow to import
+
+        return Corpus(self.reader, ContentOptions())
 
     def identify(self, typed: str) -> str | None:
         """The identity of a URL as it was typed. A bare path is on the first start URL's site."""

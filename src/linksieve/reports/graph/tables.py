@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from linksieve.core.parse.indexability import indexability
-from linksieve.core.store.nodes import AuditedNode, Node, audited_nodes
+from linksieve.core.store.nodes import AuditedNode, StoredNode, audited_nodes
 from linksieve.core.text import json_text
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.graph.values import Edge
@@ -67,14 +67,14 @@ class Table:
 def page_table(crawl: StoredCrawl) -> Table:
     """The nodes, each with what an audit needs of it."""
 
-    def rows(shape: Callable[[Node], Row]) -> Iterator[Row]:
+    def rows(shape: Callable[[StoredNode], Row]) -> Iterator[Row]:
         for page in audited_nodes(crawl.reader):
             yield {**shape(page.node), **_for_audit(crawl, page)}
 
     return Table(lambda: rows(_whole), lambda: NODE_COLUMNS | _AUDIT_COLUMNS, lambda: rows(flat))
 
 
-def node_table(nodes: Iterable[Node]) -> Table:
+def node_table(nodes: Iterable[StoredNode]) -> Table:
     return Table(lambda: map(_whole, nodes), lambda: NODE_COLUMNS, lambda: map(flat, nodes))
 
 
@@ -87,7 +87,7 @@ def item_table(items: Iterable[Row]) -> Table:
     return Table(lambda: items, lambda: _columns_of(items), lambda: items)
 
 
-def flat(node: Node) -> dict[str, Any]:
+def flat(node: StoredNode) -> dict[str, Any]:
     """The page's own facts get columns. What user code added stays together, as JSON text."""
     row = {name: getattr(node, name) for name in _NODE_FIELDS}
     rest = dict(node.metadata)
@@ -110,7 +110,7 @@ def column_values(rows: Sequence[Row], name: str, kind: type) -> list[Any]:
     return [v if v is None or type(v) is kind else convert(v) for v in values]
 
 
-def _whole(node: Node) -> Row:
+def _whole(node: StoredNode) -> Row:
     fields = {name: getattr(node, name) for name in _NODE_FIELDS}
     return fields | {"metadata": node.metadata, "user_data": node.user_data}
 

@@ -2,11 +2,10 @@ import pytest
 import turbohtml
 from markdown_it import MarkdownIt
 
+from linksieve.core.parse.content.prune import ContentRules, main_content
+from linksieve.core.parse.content.template import Template
 from linksieve.extensions.extract.selectors import Selector
-from linksieve.reports.export import chunks
-from linksieve.reports.export.content.prune import ContentRules, main_content
-from linksieve.reports.export.content.template import Template
-from linksieve.reports.export.html_to_markdown import render
+from linksieve.reports.markdown import conversion
 
 URL = "https://a.com/docs/page"
 TEXT = "A sentence that is long enough to be the page's own text. " * 6
@@ -20,7 +19,7 @@ STORY = f"<p>KEEP {TEXT}</p><p>{TEXT}</p><p>{TEXT} KEEP.</p>"
 def markdown(html, site=(), keep=(), drop=(), everything=False):
     rules = ContentRules(everything, *([*map(Selector.parse, each)] for each in (keep, drop)))
     content = main_content(html, URL, rules, Template.of(site))
-    return render(content.body, URL, content.base_url).removesuffix("\n")
+    return conversion.markdown(content).removesuffix("\n")
 
 
 def as_read(html):
@@ -30,7 +29,7 @@ def as_read(html):
 # Each KEEP must survive, and no JUNK.
 PAGES = {
     "blog": f"""<header><h1><a href=/>JUNK</a></h1><nav><ul>{LINKS}</ul></nav></header>
-        <article class="post tag-social category-cookies"><header><h1>KEEP</h1><p>By KEEP</header>
+        <article class="hentry tag-social category-cookies"><header><h1>KEEP</h1><p>By KEEP</header>
         <p>{TEXT}<aside>KEEP</aside><blockquote>q<footer>KEEP</footer></blockquote>
         <ul class=share-buttons>{LINKS}</ul><footer>Correction: KEEP</footer></article>
         <section id=comments><p>JUNK</section><aside><p>About JUNK</aside><footer>JUNK</footer>""",
@@ -251,18 +250,3 @@ def test_repeated_code_and_short_values_stay():
 def test_the_user_overrules_the_guess(rules, expected):
     html = "<nav><p>a</nav><main><p>b<p class=x>c</main><footer><p>d<p class=x>e</footer>"
     assert markdown(html, **rules).split() == expected.split()
-
-
-def test_chunks_have_their_heading_path_and_anchor():
-    html = """<p>Lead<h1 id=top>Guide</h1><section id=set-up><h2>Set_up<a href=#set-up>¶</a></h2>
-        <pre># no heading</pre><h3>Linux</h3><blockquote><h2>Quoted</h2></blockquote></section>
-        <a name="été (2)"></a><h2>Use</h2><p>So.<h2><span id=end>End</span></h2>"""
-    found = chunks.split(turbohtml.parse(html).select_one("body"), URL, URL)
-    assert [(chunk.headings, chunk.link.removeprefix(URL)) for chunk in found] == [
-        ([], ""),
-        (["Guide", "Set_up"], "#set-up"),
-        (["Guide", "Set_up", "Linux"], "#set-up"),
-        (["Guide", "Use"], "#%C3%A9t%C3%A9%20%282%29"),
-        (["Guide", "End"], "#end"),
-    ]
-    assert "\n".join(chunk.markdown for chunk in found) == markdown(html) + "\n"

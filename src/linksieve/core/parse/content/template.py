@@ -8,9 +8,9 @@ from typing import ClassVar, Self
 from turbohtml import Element
 
 from linksieve.core.parse.markup import parse
-from linksieve.reports.export.content import blocks
-from linksieve.reports.export.content.blocks import CAPTION, CONTAINERS, HEADINGS, contains, size
-from linksieve.reports.export.content.visible import visible_body
+from linksieve.core.parse.content import blocks
+from linksieve.core.parse.content.blocks import CAPTION, CONTAINERS, HEADINGS, contains, size
+from linksieve.core.parse.content.visible import visible_body
 
 _MANY, _MANY_AT_LEAST = 0.3, 5
 _NEARLY_ALL = 0.9

@@ -4,31 +4,39 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
+from typing import cast
 
 from turbohtml import Element
 
-from linksieve.reports.export.content import blocks
-from linksieve.reports.export.content.blocks import CAPTION, HEADINGS, NOTICE, contains, prose, size
+from linksieve.core.parse.content import blocks
+from linksieve.core.parse.content.blocks import CAPTION, HEADINGS, NOTICE, contains, prose, size
+from linksieve.core.parse.content.kinds import Kind
 
 _HEADLINE = 16  # the size from which a link's text can be a headline
 _NOT_A_PAGE = re.compile(
     r"^(?:#|mailto:|tel:)|\.(?:pdf|zip|docx?|xlsx?|mp3)(?:$|\?)", re.IGNORECASE
 )
 _WITH_LINKS = f":is({blocks.CONTAINERS}, {HEADINGS}):has(a[href]):not(:is(li, td, dd) *)"
+_SENTENCE = re.compile(r"[.!?。][\W\d]*$")
 _HOST = re.compile(r"(?:https?:)?//(?:www\.)?([^/?#]*)")
 
 
-def cards(body: Element, title: Element | None) -> Iterator[Element]:
+def cards(body: Element, title: Element | None, kind: Kind) -> Iterator[Element]:
     """A picture with a linked headline. Where they outweigh the text, the page is their listing."""
-    if not body.select_one("img"):
+    if kind is Kind.LISTING or not body.select_one("img"):
         return
     links = body.select(f"a[href]:not([href^='#']):is(:has(img, {HEADINGS}), :is({HEADINGS}) *)")
     size_of = cache(size)  # every card of a listing asks about the listing
     around = (_card_around(link, title, size_of) for link in links)
     found = {card: None for card in around if card is not None}
-    if found:
+    if kind is Kind.PRODUCT:
+        # A listing may declare its products too, but it has no price of its own.
+        prices = sum(map(blocks.count_prices, blocks.outermost(found)))
+        yield from found if not prices or blocks.count_prices(body) > prices else ()
+    elif found := {card: None for card in found if not blocks.count_prices(card)}:
         text = blocks.running_text(body)
-        if text[body] - sum(text[card] for card in found) > max(NOTICE, sum(map(size, found))):
+        least = sum(map(size, found)) * (1 if kind is Kind.ARTICLE else 4)
+        if text[body] - sum(text[card] for card in found) > max(NOTICE, least):
             yield from found
 
 
@@ -66,11 +74,22 @@ def link_blocks(body: Element, title: Element | None, hosts: set[str | None]) ->
         inward = [a for a in block.select("a[href]") if _leads_inward(a.attr("href") or "", hosts)]
         linked = sum(map(size, inward))
         is_links = linked > 0.6 * size(block) and size(block) - linked < CAPTION
-        if is_links and not _has_pictures_of_its_own(block):
+        if is_links and not _has_pictures_of_its_own(block) and not _is_text(block):
             found[block] = None
     text = blocks.running_text(body)[body]
     if text > max(NOTICE, 2 * sum(map(size, found))):
         yield from found
+
+
+def _is_text(block: Element) -> bool:
+    """A sentence with its sources linked, or numbered steps, as opposed to "See also: LINK"."""
+    if block.tag == "ol" or block.select_one("ol"):
+        return True
+    for line in block.select("p, li") or [block]:
+        said = "".join(cast("list[str]", line.xpath("descendant::text()[not(ancestor::a)]")))
+        if any(map(str.isalpha, said)) and ":" not in said and _SENTENCE.search(line.text):
+            return True
+    return False
 
 
 def _has_pictures_of_its_own(block: Element) -> bool:

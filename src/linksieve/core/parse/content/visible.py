@@ -4,10 +4,11 @@ import re
 
 from turbohtml import Comment, Document, Element, Node
 
-from linksieve.reports.export.content.blocks import CAPTION, size
+from linksieve.core.parse.content import code, formulas, styles, symbols
+from linksieve.core.parse.content.blocks import size
 
 _NEVER_SHOWN = (
-    "script, style, template, svg, canvas, datalist, input, dialog:not([open]), "
+    "script, style, template, svg, canvas, datalist, dialog:not([open]), title, noembed, "
     "img[width='1'][height='1']:not([data-src])"
 )
 # Where lazy loaders keep a picture's address: data-src, data-lazy-src, data-original and the like.
@@ -23,10 +24,15 @@ def visible_body(document: Document) -> Element:
         _attach(shadow_root)
     for block in body.select("[hidden][id*='S:']"):
         _put_in_place(block, body)
+    formulas.spell_out(body)
+    symbols.spell_out(body)
+    code.drop_line_numbers(body)
+    code.break_lines(body)
+    styles.apply(document, body)
     body.remove(_NEVER_SHOWN)
     for image in body.select("img"):
         image.attrs["src"] = _real_address(image)
-    _settle_fallbacks(body)
+    _settle_image_fallbacks(body)
     return body
 
 
@@ -85,18 +91,15 @@ def _real_address(image: Element) -> str:
     return next((a for a in addresses if a and not a.startswith("data:")), "")
 
 
-def _settle_fallbacks(body: Element) -> None:
-    """A <noscript> is a lazy image's fallback, a request to enable scripts, or the page itself."""
-    whole = size(body)
+def _settle_image_fallbacks(body: Element) -> None:
+    """A <noscript> with only an image stands in for a lazy one, or counts visitors."""
     for fallback in body.select("noscript"):
         if (image := fallback.select_one("img")) and not size(fallback):
             lazy = _lazy_image_beside(fallback)
             if lazy is not None:
                 lazy.attrs["src"] = image.attr("src") or lazy.attr("src")
-            if lazy is not None or not image.attr("alt"):  # with no alt, it is a tracker
+            if lazy is not None or not image.attr("alt"):
                 fallback.extract()
-        elif size(fallback) < min(CAPTION, whole / 2):
-            fallback.extract()
 
 
 def _lazy_image_beside(fallback: Element) -> Element | None:

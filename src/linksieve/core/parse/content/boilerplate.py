@@ -1,4 +1,4 @@
-"""Blocks whose tag, role or name marks them as boilerplate, and whose content agrees."""
+"""The parts of a site that stand around each page's text: menus, headers, footers and sidebars."""
 
 import re
 from collections.abc import Iterator
@@ -6,87 +6,74 @@ from itertools import islice
 
 from turbohtml import Element
 
-from linksieve.reports.export.content import blocks
-from linksieve.reports.export.content.blocks import CAPTION, MAIN, NOTICE, contains, prose, size
+from linksieve.core.parse.content import blocks, widgets
+from linksieve.core.parse.content.blocks import CAPTION, MAIN, NOTICE, contains, prose, size
+from linksieve.core.parse.content.controls import BUTTONS
+from linksieve.core.parse.content.kinds import Kind
 
-_LANDMARKS = (
-    "nav, search, [role=navigation], [role=search], [role=menu], [role=menubar], [role=toolbar], "
-    "[role=dialog], [role=alertdialog], [role=contentinfo]"
-)
-_PAGING_LINKS = "a[rel~=prev], a[rel~=next], a[accesskey=p], a[accesskey=n]"
-_BUTTONS = "button, [role=button], a[onclick], a[href='#'], a[href^='javascript:']"
-_COOKIE = re.compile("cookie|куки|クッキー|쿠키|ciastecz|çerez|eväste", re.IGNORECASE)
-
-# Words in a class or id. Alone they prove nothing: a restaurant has a menu, a baker has cookies.
-_NAVIGATION = re.compile(r"\b(?:top|sub|site|main)?nav(?:i|bar|igation|header|footer|links)?\b")
-_LINK_LIST = re.compile(
-    r"\b(?:menu|menubar|pagination|pager|skip|toolbar|tools|tags|taxonomy|categories)\b|sidebar"
-)
-_RELATED = re.compile(
-    r"\b(?:related|relatedposts|recommended|recommendations|similar|popular|teaser ?list)\b"
-)
-_WIDGET = re.compile(
-    r"\b(?:breadcrumbs?|share\w*|sharing|social|print|ratings|vote|byline|cta|credits?|copyright"
-    r"|author ?(?:bio|box|info|profile|description)|about (?:the )?author|(?:post|entry) ?meta"
-    r"|entry (?:footer|utility)|newsletter|paywall|affiliate|feedback|noprint"
-    r"|(?:sr|screen reader) (?:only|text))\b"
-)
-_NAG = re.compile(r"\b(?:cookies?|consent|gdpr|subscribe|donate|donation)\b")
-_ADVERT = re.compile(r"(?:^|,)(?:ads?|advert|advertisement|ad (?:slot|banner|container))(?:,|$)")
+_ROLES = {
+    "navigation": "nav, [role=navigation], [role=menu], [role=menubar], [role=toolbar]",
+    "form": "search, [role=search]",
+    "dialog": "[role=dialog], [role=alertdialog], [aria-modal=true]",
+    "footer": "[role=contentinfo]",
+}
+_LANDMARKS = ", ".join(_ROLES.values())
+_PARTS = {"header": "header", "masthead": "header", "footer": "footer", "colophon": "footer"}
 _PAGE_PART = re.compile(
     r"(?:^|,)(?:(?:site|page|global|main|left|right) ?)?"
     r"(?P<part>header|masthead|footer|colophon|sidebar)(?: ?(?:wrap|wrapper|container))?(?:,|$)"
 )
+_COOKIE = re.compile("cookie|куки|クッキー|쿠키|ciastecz|çerez|eväste", re.IGNORECASE)
 _COPYRIGHT = re.compile(r"©|\bcopyright\b|all rights reserved", re.IGNORECASE)
 # Judging an element reads all its descendants. To limit that cost, deeper elements are just kept.
 _DEEPEST = 40
 
 
-def declared(body: Element, title: Element | None) -> Iterator[Element]:
-    """Outer blocks come first. The caller drops each before it asks for the next."""
+def marked(body: Element, title: Element | None, kind: Kind) -> Iterator[tuple[str, Element]]:
+    """Blocks whose tag, role or name marks them, and whose content agrees, each with its reason.
+
+    Outer blocks come first. The caller drops each before it asks for the next.
+    """
     whole = prose(body)
     has_main = body.select_one(MAIN) is not None
-    for element in body.select(f"{_LANDMARKS}, {blocks.CONTAINERS}"):
-        if body not in islice(element.ancestors, _DEEPEST):  # too deep, or gone with an ancestor
+    path = [iter(list(blocks.children(body)))]
+    while path:
+        if (element := next(path[-1], None)) is None:
+            path.pop()
             continue
-        if _is_boilerplate(element, blocks.names(element), title):
-            if element.matches(MAIN) or element.select_one(MAIN):
-                continue
+        reason = _reason(element, title, kind)
+        if reason and not (element.matches(MAIN) or element.select_one(MAIN)):
             # An unclosed <nav>, or a wrapper named after its sidebar, may contain the page's text.
             is_long = prose(element) > max(whole / 2, CAPTION)
             is_the_text = is_long and not blocks.is_mostly_links(element)
+            if reason in ("footer", "consent") and title and not contains(element, title):
+                is_the_text = False
             if not is_the_text or (has_main and not element.closest(MAIN)):
-                yield element
+                yield reason, element
+                continue
+        if len(path) < _DEEPEST and element.tag not in ("pre", "p"):
+            path.append(iter(list(blocks.children(element))))
 
 
-def _is_boilerplate(element: Element, name: str, title: Element | None) -> bool:
+def _reason(element: Element, title: Element | None, kind: Kind) -> str | None:
     if element.matches(_LANDMARKS):
-        return True
-    if name and _looks_its_name(element, name):
-        is_content = element.select_one("h1, pre") or element.closest("pre, td, th")
-        return not (is_content or contains(element, title))
-    if part := _PAGE_PART.search(name):
-        return _is_page_part(element, part["part"], title)
-    if element.matches("header, [role=banner]"):
-        return _is_page_part(element, "header", title)
-    if element.matches("aside, [role=complementary]"):
-        return _is_page_part(element, "sidebar", title)
-    return element.tag == "footer" and _is_page_part(element, "footer", title)
-
-
-def _looks_its_name(element: Element, name: str) -> bool:
-    if _NAVIGATION.search(name) and element.select_one("a[href]"):
-        most = NOTICE if element.select_one(_PAGING_LINKS) else CAPTION
-        return prose(element) < most or blocks.is_mostly_links(element)
-    if _NAG.search(name) and prose(element) < NOTICE and element.select_one(f"form, {_BUTTONS}"):
-        return True
-    if _ADVERT.search(name):
-        return prose(element) < CAPTION and not element.select_one(blocks.HEADINGS)
-    if _RELATED.search(name):
-        return prose(element) < CAPTION or len(element.select("a[href]")) > 1
-    if _WIDGET.search(name):
-        return prose(element) < NOTICE and not element.select_one("blockquote")
-    return bool(_LINK_LIST.search(name)) and blocks.is_mostly_links(element)
+        return next(reason for reason, roles in _ROLES.items() if element.matches(roles))
+    if not (element.matches(blocks.CONTAINERS) or "-" in element.tag):
+        return None
+    name = blocks.names(element)
+    if name and (reason := widgets.reason_for(element, name, title, kind)):
+        return reason
+    if named := _PAGE_PART.search(name):
+        part = _PARTS.get(named["part"], "sidebar")
+    elif element.matches("header, [role=banner]"):
+        part = "header"
+    elif element.matches("aside, [role=complementary]"):
+        part = "sidebar"
+    elif element.tag == "footer":
+        part = "footer"
+    else:
+        return None
+    return part if _is_page_part(element, part, title) else None
 
 
 def _is_page_part(element: Element, part: str, title: Element | None) -> bool:
@@ -103,10 +90,11 @@ def _is_page_part(element: Element, part: str, title: Element | None) -> bool:
         return not (among_paragraphs or contains(element, title))
     if element.closest(MAIN):
         return False
-    if part in ("header", "masthead"):
+    if part == "header":
         # The site's name links to its home page. A heading that does not is this page's own.
         titled = contains(element, title) or any(map(prose, element.select("h1, h2")))
-        return not titled and prose(element) < CAPTION and bool(element.select_one("a[href]"))
+        most = NOTICE if element.matches("[role=banner], :has(nav)") else CAPTION
+        return not titled and prose(element) < most and bool(element.select_one("a[href]"))
     return not element.closest("section") or element.tag != "footer"
 
 
@@ -139,7 +127,7 @@ def consent_notices(body: Element, title: Element | None) -> Iterator[Element]:
     """A short text on cookies with a button. Few languages have a word of their own for them."""
     if title is not None and _COOKIE.search(title.text):
         return
-    for button in body.select(f":is({_BUTTONS}):not(:is({MAIN}, article, pre) *)"):
+    for button in body.select(f":is({BUTTONS}):not(:is({MAIN}, article, pre) *)"):
         for block in islice(button.ancestors, 4):
             if not isinstance(block, Element) or block == body or contains(block, title):
                 break

@@ -1,4 +1,4 @@
-"""A crawl's pages as Markdown: the rows of `export markdown`."""
+"""A crawl's pages as Markdown, each without the template of its site."""
 
 import heapq
 import re
@@ -6,7 +6,8 @@ import time
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
-from functools import cache, cached_property, partial
+from dataclasses import asdict
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import xxhash
@@ -14,25 +15,20 @@ import xxhash
 from linksieve.core import urls
 from linksieve.core.errors import InputError, LinksieveWarning
 from linksieve.core.parse import directives
-from linksieve.core.store import content, fates
+from linksieve.core.parse.content.prune import ContentRules, PrunedPage, main_content
+from linksieve.core.parse.content.template import Template
+from linksieve.core.store import content
 from linksieve.core.store.content import StoredPage
 from linksieve.core.store.reader import Reader
 from linksieve.core.text import counted
 from linksieve.extensions.extract.selectors import Selector, SelectorError
-from linksieve.reports.export import chunks
-from linksieve.reports.export.chunks import Chunk
-from linksieve.reports.export.content.prune import ContentRules, main_content
-from linksieve.reports.export.content.template import Template
-from linksieve.reports.export.html_to_markdown import render
-from linksieve.reports.export.options import ContentOptions
-from linksieve.reports.graph.graph import Graph
-from linksieve.reports.graph.stored import StoredCrawl
-from linksieve.reports.graph.tables import Columns, Row, Table
+from linksieve.reports.markdown import chunks, conversion
+from linksieve.reports.markdown.chunks import Chunk
+from linksieve.reports.markdown.options import ContentOptions
 
 _SURVEYED = 100  # pages sampled from a site, and from each top folder, to find the template
 _LINK_TARGET = re.compile(r"(?<=\])\(<?(?:https?|ftp|mailto|tel):[^\s\]]*\)")
-_FACTS = ("url", "title", "description", "language", "fetched_at", "hash", "text_hash")
-_CHUNK_COLUMNS: Columns = {"chunk": int, "headings": str, "link": str}
+FACTS = ("url", "title", "description", "language", "fetched_at", "hash", "text_hash")
 
 
 class Converted(NamedTuple):
@@ -91,12 +87,31 @@ class Corpus:
         is_part = len(self._groups[folder]) < len(self._groups[site])
         return template | self._template_of_group(folder) if is_part else template
 
-    def convert(self, page: StoredPage) -> Converted:
+    def rows(self) -> Iterator[dict[str, Any]]:
+        for page in self.converted():
+            yield from self.rows_of(page)
+        self.report(has_seen_all=True)
+
+    def rows_of(self, page: Converted) -> Iterator[dict[str, Any]]:
+        for number, part in enumerate(page.chunks):
+            own = {"chunk": number, **asdict(part)}
+            own = own if self._options.chunks else {"markdown": part.markdown}
+            yield _facts(page.page, part.markdown) | own
+
+    def pruned(self, page: StoredPage) -> PrunedPage:
         found = main_content(self._html(page), page.url, self._rules, self.template_for(page))
-        self._matched.update(selector.source for selector in found.matched)
-        if self._options.chunks:
-            return Converted(page, chunks.split(found.body, page.url, found.base_url))
-        return Converted(page, [Chunk([], page.url, render(found.body, page.url, found.base_url))])
+        self._matched.update(found.matched)
+        return found
+
+    def convert(self, page: StoredPage, options: ContentOptions | None = None) -> Converted:
+        """Other `options` can change only how the page is written."""
+        options, found = options or self._options, self.pruned(page)
+        if not options.chunks:
+            whole = conversion.markdown(found, link_targets=options.link_targets)
+            return Converted(page, [Chunk("", [], page.url, None, whole)])
+        sections = conversion.sections(found, link_targets=options.link_targets)
+        size, overlap = options.chunk_size, options.chunk_overlap
+        return Converted(page, chunks.chunks(sections, page.url, size, overlap))
 
     def report(self, *, has_seen_all: bool) -> None:
         """Warn of the pages that were left out, and of the selectors that found nothing."""
@@ -140,53 +155,6 @@ class Corpus:
         return self.reader.html_of(page.id) or ""
 
 
-def markdown_of(html: str, url: str) -> str:
-    """One page's main content, with nothing known of its site."""
-    found = main_content(html, url, ContentRules(), Template())
-    return render(found.body, url, found.base_url)
-
-
-def markdown_table(graph: Graph, options: ContentOptions) -> Table:
-    check_html_was_kept(graph.stored)
-    corpus = Corpus(graph.stored.reader, options)
-
-    def rows() -> Iterator[Row]:
-        for page in corpus.converted():
-            yield from rows_of(page, options)
-        corpus.report(has_seen_all=True)
-
-    return Table(
-        rows, partial(columns, options), rows, partial(is_gone, graph.stored, corpus.left_out)
-    )
-
-
-def rows_of(page: Converted, options: ContentOptions) -> Iterator[dict[str, Any]]:
-    for number, part in enumerate(page.chunks):
-        place = {"chunk": number, "headings": part.headings, "link": part.link}
-        facts = _facts(page.page, part.markdown)
-        yield facts | (place if options.chunks else {}) | {"markdown": part.markdown}
-
-
-def columns(options: ContentOptions) -> Columns:
-    facts: Columns = dict.fromkeys(_FACTS, str)
-    return facts | (_CHUNK_COLUMNS if options.chunks else {}) | {"markdown": str}
-
-
-def is_gone(crawl: StoredCrawl, left_out: Container[str], url: str) -> bool:
-    """Whether an earlier export of this URL is outdated, and is not that of another crawl."""
-    fate = fates.fate_of(crawl.reader, url)
-    if fate and fate.state in ("fetched", "queued"):
-        return url in left_out
-    if fates.was_requested(crawl.reader, url):
-        return True
-    # After --fresh the file has no trace of it, but a whole crawl of its section would have met it.
-    meta = crawl.meta
-    is_whole = meta.stop_reason == "done" and crawl.settings.follow_links and not crawl.spider.name
-    sections = [start.partition("?")[0].rpartition("/")[0] for start in meta.start_urls]
-    is_within = url.startswith(tuple(f"{each}/" for each in (*sections, *meta.joined_origins)))
-    return is_whole and is_within and not crawl.sieve.ruling(url).first_refusal()
-
-
 def text_hash(markdown: str) -> str:
     """Link targets are left out, since they differ between copies of a page at different URLs."""
     return _hash(" ".join(_LINK_TARGET.sub("", markdown).split()))
@@ -206,7 +174,7 @@ def _parsed(flag: str, selectors: tuple[str, ...]) -> list[Selector]:
 def _facts(page: StoredPage, markdown: str) -> dict[str, str | None]:
     fetched_at = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(page.fetched_at))
     values = page.url, page.title, page.description, page.language, fetched_at, page.content_hash
-    return dict(zip(_FACTS, (*values, text_hash(markdown)), strict=True))
+    return dict(zip(FACTS, (*values, text_hash(markdown)), strict=True))
 
 
 def _is_noindex(page: StoredPage) -> bool:
@@ -219,10 +187,10 @@ def _groups_of(url: str) -> tuple[str, str]:
     return site, f"{site}/{top if below else ''}"
 
 
-def check_html_was_kept(crawl: StoredCrawl) -> None:
-    pages, kept = crawl.counts()["fetched"], content.count_pages_with_html(crawl.reader)
+def check_html_was_kept(reader: Reader) -> None:
+    pages, kept = content.count_pages(reader)
     if pages and not kept:
-        raise InputError(f"{crawl.reader.path} has no HTML; run its crawl again with --keep-html")
+        raise InputError(f"{reader.path} has no HTML; run its crawl again with --keep-html")
     if kept < pages:
         warn(f"left out: {counted(pages - kept, 'page')} crawled without --keep-html")
 

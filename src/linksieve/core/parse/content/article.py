@@ -6,19 +6,18 @@ from collections.abc import Iterator
 
 from turbohtml import Document, Element, Node, Text
 
-from linksieve.reports.export.content import blocks
-from linksieve.reports.export.content.blocks import HEADINGS, MAIN, NOTICE, PHRASE, contains, size
+from linksieve.core.parse.content import blocks, posts
+from linksieve.core.parse.content.blocks import HEADINGS, MAIN, NOTICE, PHRASE, contains, size
+from linksieve.core.parse.content.kinds import BODY_NAME, Kind
 
 _TEXT_FLOW = f"{HEADINGS}, p, pre, ul, ol, dl, blockquote, figure, details"
 _BODY = "article, [itemprop=articleBody]"
-_BODY_NAME = re.compile(r"\b(?:article|entry|post|story|news|blog) ?(?:body|content|text)(?:,|$)")
-_STRUCTURED = "li, dl, table, pre, blockquote, figure"
-_ACTIVE = "a[href], form, button"
-_DECLARATIONS = (
-    "meta[property='og:type'][content=article i], meta[property^='article:'], .hentry, .h-entry, "
-    "[itemtype$=Article], [itemtype$=BlogPosting]"
+_ALWAYS_TEXT = (
+    "pre, th, [role=tabpanel], [itemprop=price], [class*=footnote], [role^=doc-]:not([role=doc-toc])"
 )
-_ARTICLE_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(?:\w*Article|BlogPosting)"')
+_NOTES = ":is([role=doc-endnotes], [role=doc-footnote], .footnotes)"
+_STRUCTURED = "li, dl, table, pre, blockquote, figure, details"
+_ACTIVE = "a[href], form, button"
 _AUTHOR = "[itemprop=author], [class*=author i], [class*=autor i], [class*=byline i]"
 _BYLINE = (
     f"{_AUTHOR}, time, [rel~=author], [rel~=tag], [class*=meta i], [class*=tags i], "
@@ -35,11 +34,15 @@ _CREDIT = re.compile(r"\W{0,80}(?:©|(?:ph|f)oto\w*(?: credits?)?(?: by |\s*:))"
 _MOST, _NEARLY_ALL = 0.6, 0.8
 
 
-def outside_main(body: Element, title: Element | None) -> Iterator[Node]:
-    """What the `main` landmark leaves out, unless that is most of the page's text."""
+def outside_main(body: Element, title: Element | None, kind: Kind) -> Iterator[Node]:
+    """What the `main` landmark leaves out, unless that is most of the page's text.
+
+    A long text stays too, since shops put a category's description after the main region.
+    """
     wanted = body.select(f":is({MAIN}):not(:is({MAIN}) *)")
     if not wanted or sum(map(size, wanted)) < blocks.prose(body) / 2:
         return
+    wanted += body.select(f"{_NOTES}:not(:is({MAIN}) *)")
     if title and not title.closest(MAIN) and not any(main.select_one("h1") for main in wanted):
         # A title and its lead often stand above the main region.
         above = title.parent
@@ -47,11 +50,20 @@ def outside_main(body: Element, title: Element | None) -> Iterator[Node]:
     on_the_way = {ancestor for element in wanted for ancestor in element.ancestors}
     for outer in on_the_way:
         if contains(body, outer):
-            yield from [child for child in outer if child not in on_the_way and child not in wanted]
+            beside = [child for child in outer if child not in on_the_way and child not in wanted]
+            yield from (node for node in beside if kind is Kind.ARTICLE or not _is_long_text(node))
 
 
-def around_article(body: Element, title: Element | None, *, is_article: bool) -> Iterator[Node]:
+def _is_long_text(node: Node) -> bool:
+    is_long = isinstance(node, Element) and size(node) > 2 * NOTICE
+    return is_long and blocks.running_text(node)[node] > _NEARLY_ALL * size(node)
+
+
+def around_article(body: Element, title: Element | None, kind: Kind) -> Iterator[Node]:
     """What stands beside the smallest block with the title and most of the running text."""
+    is_article = kind is Kind.ARTICLE
+    if not is_article and body.select_one(MAIN):
+        return
     text = blocks.running_text(body)
     if text[body] < 2 * blocks.CAPTION:
         return
@@ -62,7 +74,7 @@ def around_article(body: Element, title: Element | None, *, is_article: bool) ->
         yield from [node for node in beside if not _goes_with(node, inner, is_article)]
         region = inner
     # Between the title and a declared body stands the lead. What follows the body is not its text.
-    here = _declared_body(region, text)
+    here = _declared_body(region, text) if is_article else None
     while here != region and isinstance(here, Element):
         after = (node for node in here.next_siblings if not contains(node, title))
         yield from [node for node in after if not _goes_with(node, here, True)]
@@ -85,7 +97,7 @@ def _declared_body(region: Element, text: Counter[Node]) -> Node | None:
     """The innermost block that calls itself an article, and has half of the running text."""
     large = (e for e, amount in text.items() if amount >= text[region] / 2 and contains(region, e))
     elements = (node for node in large if isinstance(node, Element))
-    declared = (e for e in elements if e.matches(_BODY) or _BODY_NAME.search(blocks.names(e)))
+    declared = (e for e in elements if e.matches(_BODY) or BODY_NAME.search(blocks.names(e)))
     return max(declared, key=lambda element: len(list(element.ancestors)), default=None)
 
 
@@ -93,27 +105,30 @@ def _goes_with(neighbour: Node, own: Element, is_article: bool) -> bool:
     """Whether what stands beside the page's own text is more of it."""
     if not isinstance(neighbour, Element):
         return size(neighbour) > PHRASE
-    if neighbour.matches("pre, [role=tabpanel], [class*=footnote], [class*=price]"):
+    if neighbour.matches(_ALWAYS_TEXT) or neighbour.select_one(_ALWAYS_TEXT):
         return True
-    if neighbour.select_one("pre, th, [role=tabpanel], [itemprop=price]"):
+    if _has_notes(neighbour, own):
         return True
     is_alike = (neighbour.tag, neighbour.attr("class")) == (own.tag, own.attr("class"))
-    if is_alike and (own.tag == "section" or own.attr("class")):
+    if is_alike and (own.tag in ("section", "article") or own.attr("class")):
         return not blocks.is_mostly_links(neighbour)
-    if is_article or neighbour.matches(f"{HEADINGS}, {_ACTIVE}") or neighbour.select_one(_ACTIVE):
+    has_text = size(neighbour) > sum(map(size, neighbour.select(HEADINGS)))
+    if neighbour.matches(HEADINGS) or not has_text:
         return False
-    # Boilerplate has links, forms or buttons, and this block has none.
-    return size(neighbour) > sum(map(size, neighbour.select(HEADINGS)))
+    is_plain = not neighbour.matches(_ACTIVE) and not neighbour.select_one(_ACTIVE)
+    if is_article:
+        is_in_main = neighbour.closest(MAIN) is not None
+        is_section = is_plain and is_in_main and size(neighbour) > PHRASE
+        return is_section or _is_long_text(neighbour) or posts.has_replies(neighbour)
+    # Boilerplate has links, forms or buttons, and little else.
+    is_offer = blocks.count_prices(neighbour) and not blocks.is_mostly_links(neighbour)
+    return is_plain or is_offer or blocks.running_text(neighbour)[neighbour] > size(neighbour) / 2
 
 
-def is_declared(document: Document) -> bool:
-    """Whether the page calls itself an article or a post."""
-    if document.select_one(_DECLARATIONS):
-        return True
-    if any(_ARTICLE_TYPE.search(script.text) for script in document.select("script[type*=json]")):
-        return True
-    named = "div:is([class*=article], [class*=story], [class*=post], [class*=news])"
-    return any(_BODY_NAME.search(blocks.names(element)) for element in document.select(named))
+def _has_notes(neighbour: Element, own: Element) -> bool:
+    """Whether the text's raised links lead to it."""
+    marks = {link.attr("href") for link in own.select("sup a[href^='#'], a[href^='#']:has(sup)")}
+    return bool(marks) and any(f"#{each.attr('id')}" in marks for each in neighbour.select("[id]"))
 
 
 def bylines(body: Element, title: Element | None) -> Iterator[Element]:
@@ -161,7 +176,8 @@ def edges(body: Element, title: Element | None) -> Iterator[Node]:
     for place in (title, *title.ancestors) if title and contains(body, title) else ():
         if place == body:
             break
-        yield from [above for above in place.previous_siblings if size(above) and not text[above]]
+        above = (node for node in place.previous_siblings if not text[node])
+        yield from [label for label in above if 0 < size(label) < blocks.CAPTION]
     texts = (node for node in body.descendants if isinstance(node, Text) and size(node))
     holders = [t.parent.closest(blocks.PARAGRAPHS) for t in texts if isinstance(t.parent, Element)]
     for line in dict.fromkeys(reversed(holders)):

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from functools import lru_cache
 from itertools import islice
 
 from turbohtml import Element, Node, Text
@@ -11,8 +13,22 @@ HEADINGS = "h1, h2, h3, h4, h5, h6"
 MAIN = "main, [role=main]"
 CONTAINERS = "div, section, article, header, footer, aside, ul, ol, dl, table, p, form, center"
 PARAGRAPHS = f"{CONTAINERS}, {HEADINGS}, body, main, li, dt, dd, td, th, pre, blockquote, figure"
+BLOCK_TAGS = frozenset(
+    f"""{PARAGRAPHS}, address, caption, details, dialog, dir, fieldset, figcaption, hgroup, hr,
+    legend, listing, menu, nav, search, summary, tbody, tfoot, thead, tr, xmp""".replace(",", " ").split()
+)
+HIDDEN = "[hidden], [style*='display:none' i], [style*='display: none' i]"
+_SHIFTS = {"sup": "^", "sub": "_"}
+_NOT_PLAIN = ", ".join([*BLOCK_TAGS, *_SHIFTS, "br"])
+# The HTML that is made of a document has the first on its root, and the second on a PDF's blocks.
+DOCUMENT, PAGE_NUMBER = "data-linksieve-document", "data-linksieve-page"
 # A heading's link to itself does not lead away.
 _LINKS = "a[href]:not(:is(h1, h2, h3) > [href^='#'])"
+_PLAIN_NAME = re.compile(r"[a-zA-Z_][\w-]*")
+_EMPHASIS = ("b", "strong", "i", "em", "code")
+_NEAR = 4  # nodes
+_CURRENCY = r"(?:[$¢-¥₠-₿円元원]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|kr|zł|Kč|грн|руб)\b)"
+_PRICE = re.compile(rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}")
 _HOME = re.compile(r"(?:(?:https?:)?//[^/]+/?|/)(?:index\.\w+)?")
 
 # A class such as has-sidebar or tag-cookies describes a block's content, and not its role.
@@ -27,6 +43,18 @@ NOTICE = 600
 def size(node: Node) -> int:
     """Bytes of UTF-8 without spaces, so that a Chinese sentence weighs about as an English one."""
     return len("".join(node.text.split()).encode(errors="replace"))
+
+
+def plain_text(element: Element) -> str:
+    """On one line, with a space between blocks, and 2^31 for a raised number."""
+    if element.tag in _SHIFTS:
+        return _SHIFTS[element.tag] + " ".join(element.text.split())
+    if element.select_one(_NOT_PLAIN):
+        element = deepcopy(element)
+        for part in element.select(_NOT_PLAIN):
+            part.insert_before(Text(_SHIFTS.get(part.tag, " ")))
+            part.insert_after(Text("" if part.tag in _SHIFTS else " "))
+    return " ".join(element.text.split())
 
 
 def prose(element: Element) -> int:
@@ -62,6 +90,40 @@ def contains(outer: Node, inner: Node | None) -> bool:
     return inner is not None and outer in (inner, *inner.ancestors)
 
 
+def count_prices(node: Node) -> int:
+    return len(_PRICE.findall(node.text))
+
+
+def is_in_sentence(element: Element) -> bool:
+    """Whether words that are neither links nor buttons stand beside it, on its line."""
+    for place in (element, *element.ancestors):
+        if not isinstance(place, Element) or place.tag in BLOCK_TAGS:
+            break
+        for side in (place.previous_siblings, place.next_siblings):
+            for other in islice(side, _NEAR):
+                tag = getattr(other, "tag", "")
+                if tag in BLOCK_TAGS or tag == "br":
+                    break
+                is_text = not tag or tag in _EMPHASIS or (tag == "span" and place.closest("p"))
+                if is_text and any(map(str.isalpha, other.text)):
+                    return True
+    return False
+
+
+def is_between_words(node: Node) -> bool:
+    """Whether text of the same line would close up if the node were taken out."""
+    sides = node.previous_sibling, node.next_sibling
+    return all(side is not None and getattr(side, "tag", "") not in BLOCK_TAGS for side in sides)
+
+
+def selector_of(element: Element) -> str:
+    own = element.attr("id") or ""
+    classes = (element.attr("class") or "").split()
+    parts = [f"#{own}"] if _PLAIN_NAME.fullmatch(own) else []
+    parts = parts or [f".{name}" for name in classes if _PLAIN_NAME.fullmatch(name)][:3]
+    return element.tag + "".join(parts)
+
+
 def outermost(elements: Iterable[Element]) -> list[Element]:
     given = dict.fromkeys(elements)
     return [element for element in given if given.keys().isdisjoint(element.ancestors)]
@@ -73,16 +135,21 @@ def words(text: str) -> list[str]:
 
 def names(element: Element) -> str:
     """Classes and id as lower-case words, with a comma between one name and the next."""
-    given = (element.attr("class") or "").split()
+    given = _as_words(element.attr("class") or "")
     if (own := element.attr("id")) and not _id_is_subject(element, own):
-        given.append(own)
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[-_]+", " ", ",".join(given))
+        return f"{given},{_as_words(own)}" if given else _as_words(own)
+    return given
+
+
+@lru_cache(maxsize=4096)
+def _as_words(given: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[-_]+", " ", ",".join(given.split()))
     return _ATTRIBUTE.sub("", spaced.lower())
 
 
 def _id_is_subject(element: Element, name: str) -> bool:
     """An id that a section takes from its heading tells its subject, and not its role."""
-    if (heading := opening_heading(element)) is None:
+    if not element.select_one(HEADINGS) or (heading := opening_heading(element)) is None:
         return False
     is_slug = set(re.findall("[a-z]+", name.lower())) <= set(words(heading.text))
     return (is_slug and not element.attr("class")) or is_section(element)
@@ -90,8 +157,12 @@ def _id_is_subject(element: Element, name: str) -> bool:
 
 def opening_heading(node: Node) -> Element | None:
     """The heading with which a block begins, or which it is."""
-    first = next((t for t in node.descendants if isinstance(t, Text) and size(t)), None)
+    first = first_text(node)
     return first.parent.closest(HEADINGS) if first and isinstance(first.parent, Element) else None
+
+
+def first_text(node: Node) -> Text | None:
+    return next((t for t in node.descendants if isinstance(t, Text) and t.data.strip()), None)
 
 
 def is_section(element: Element) -> bool:

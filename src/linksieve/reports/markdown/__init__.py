@@ -1,0 +1,1 @@
+"""Pages as Markdown, whole or in chunks."""

@@ -1,0 +1,201 @@
+"""Splitting tidied content into pieces whose Markdown is within a size.
+
+Filling each piece in turn would move every later cut whenever an earlier paragraph grows. Here a
+hash of the text after each possible cut decides which is made, so an edit moves only those near it.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+from itertools import accumulate
+from typing import NamedTuple
+
+from turbohtml import Element, Node, Text
+from xxhash import xxh32_intdigest
+
+from linksieve.core.parse.content.blocks import BLOCK_TAGS, children
+from linksieve.reports.markdown.writer import write
+
+# Puts nodes back into what stood around them: a code fence, a list, a table with its headings.
+_Frame = Callable[[list[Node]], list[Node]]
+
+_SENTENCE_END = re.compile(r"(?<=[.!?…:;][ \n])|(?<=[.!?][\"”’)][ \n])|(?<=[。！？।؟])|(?<=\n\n)")
+_LINE_END, _WORD_END = re.compile(r"(?<=\n)"), re.compile(r"(?<=\s)(?=\S)")
+_ENDS_SENTENCE = re.compile(r"(?:[.!?…][\"”’)]?\s+|[。！？।؟]\s*)$")
+_MOST_FRAMES = 20
+_LONGEST_HASHED = 200  # characters
+
+
+class Piece(NamedTuple):
+    tree: Element
+    markdown: str
+
+
+def pieces(lead: list[Node], blocks: list[Node], size: int | None) -> Iterator[Piece]:
+    """The `lead`, such as a heading, stays with what follows it unless it leaves too little room."""
+    if size is None:
+        return iter([_piece([*lead, *blocks])])
+    if not blocks or len(_piece(lead).markdown) > size // 2:
+        lead, blocks = [], [*lead, *blocks]
+    return _split(lead, blocks, [], size)
+
+
+def best_cut(lengths: Sequence[int], size: int, rank: Callable[[int], tuple[int, str]]) -> int:
+    """Before which item to cut. `rank` gives the cost of a cut there, and the text after it."""
+    offsets = [0, *accumulate(lengths)]
+
+    def order(at: int) -> tuple[int, bool, int, int]:
+        cost, text = rank(at)
+        shorter = min(offsets[at], offsets[-1] - offsets[at])
+        digest = xxh32_intdigest(text[:_LONGEST_HASHED].encode(errors="replace"))
+        is_short = shorter < size // 3
+        return cost, is_short, -shorter if is_short else digest, -shorter
+
+    return min(range(1, len(lengths)), key=order)
+
+
+def _split(lead: list[Node], nodes: list[Node], frames: list[_Frame], size: int) -> Iterator[Piece]:
+    lengths = [len(node.text) for node in nodes]
+    if sum(lengths) <= 4 * size or sum(len("".join(n.text.split())) for n in nodes) <= size:
+        piece = _piece([*lead, *_framed(nodes, frames)])
+        if len(piece.markdown) <= size:
+            yield from [piece] if piece.markdown else []
+            return
+    if len(nodes) > 1:
+        at = best_cut(lengths, size, lambda at: (_cost(nodes[at - 1], nodes[at]), nodes[at].text))
+        yield from _split(lead, nodes[:at], frames, size)
+        yield from _split([], nodes[at:], frames, size)
+        return
+    parts, frame = _opened(nodes[0], is_code=_is_code(frames))
+    inner = [*frames, frame] if frame else frames
+    if len(inner) > _MOST_FRAMES or _overhead(inner) > size // 3:
+        inner = frames if frame else []
+    if len(parts) == 1 and isinstance(nodes[0], Text):  # one character, which cannot be split
+        yield from [_piece(lead)] if lead else []
+        yield _piece(parts)
+    else:
+        yield from _split(lead, parts, inner, size)
+
+
+def _cost(before: Node, after: Node) -> int:
+    """A cut costs least between blocks or sentences, and most within a word."""
+    if not after.text.strip():
+        return 3
+    if any(isinstance(node, Element) and node.tag in BLOCK_TAGS for node in (before, after)):
+        return int(before.text.rstrip().endswith(":"))
+    end = before.text[-4:] if getattr(before, "tag", None) != "br" else "\n"
+    if end.endswith("\n") or _ENDS_SENTENCE.search(end):
+        return 1 if after.text[0].islower() or after.text[0].isspace() else 0
+    return 2 if end[-1:].isspace() or after.text[0].isspace() else 3
+
+
+def _opened(node: Node, *, is_code: bool) -> tuple[list[Node], _Frame | None]:
+    """The parts of a node that is too large, and what belongs around each group of them."""
+    if not isinstance(node, Element):
+        return _parts_of_text(node.text, is_code=is_code), None
+    if node.tag == "table":
+        return _opened_table(node)
+    if node.tag == "img":
+        return [Text(node.attr("alt") or "")], None
+    if node.tag == "pre":
+        code = node.select_one("code") or node
+        lines = _parts_of_text(_code_of(node), is_code=True)
+        return lines, _CodeFence(code.attr("class"))
+    parts = [
+        part
+        for child in node
+        for part in ([child] if isinstance(child, Element) else _sentences(child.text))
+    ]
+    if node.tag == "ol":
+        return parts, _numbered(node)
+    if node.tag in ("div", "tr", "td", "th", "caption"):
+        return parts, None
+    attributes = {name: node.attr(name) for name in node.attrs}
+    return parts, lambda nodes: [Element(node.tag, attributes, nodes)]
+
+
+class _CodeFence(NamedTuple):
+    language: str | None
+
+    def __call__(self, lines: list[Node]) -> list[Node]:
+        code = Element("code", {"class": self.language or ""}, lines)
+        return [Element("pre", children=[code])]
+
+
+def _is_code(frames: list[_Frame]) -> bool:
+    return bool(frames) and isinstance(frames[-1], _CodeFence)
+
+
+def _code_of(block: Element) -> str:
+    """With the line breaks that its tags make."""
+    fenced = write(Element("div", children=[deepcopy(block)]))
+    return "\n".join(fenced.split("\n")[1:-2])
+
+
+def _numbered(numbered: Element) -> _Frame:
+    """Each piece counts on from the one before."""
+    for number, item in enumerate(numbered.select(":scope > li"), int(numbered.attr("start") or 1)):
+        item.attrs["data-number"] = str(number)
+
+    def frame(nodes: list[Node]) -> list[Node]:
+        first = next((node for node in nodes if isinstance(node, Element)), numbered)
+        return [Element("ol", {"start": first.attr("data-number") or "1"}, nodes)]
+
+    return frame
+
+
+def _opened_table(table: Element) -> tuple[list[Node], _Frame | None]:
+    """First its caption is set apart, then its rows, and last the cells of a row that is too long."""
+    if caption := table.select_one("caption"):
+        table = deepcopy(table)
+        return [Element("p", children=list(deepcopy(caption))), table.remove("caption")], None
+    rows = table.select("tr")
+    head = rows[:1] if not any(cell.text.strip() for cell in rows[0].select("td")) else []
+    body = rows[len(head) :]
+    if len(body) > 1:
+        return _rows_as_tables(head, body), _joined_tables
+    labels = [cell for row in head for cell in children(row)]
+    cells = [cell for row in body for cell in children(row)]
+    pairs = [cell for at in range(max(len(labels), len(cells))) for cell in labels[at : at + 1] + cells[at : at + 1]]
+    return [Element("div", children=list(deepcopy(cell))) for cell in pairs], None
+
+
+def _rows_as_tables(head: list[Element], body: list[Element]) -> list[Node]:
+    return [Element("table", children=[*map(deepcopy, head), deepcopy(row)]) for row in body]
+
+
+def _joined_tables(nodes: list[Node]) -> list[Node]:
+    """Tables of one row each, as one. What a long row was split into is left as it is."""
+    first, *others = nodes
+    if isinstance(first, Element) and first.tag == "table":
+        first.extend([other[-1] for other in others])
+        return [first]
+    return nodes
+
+
+def _sentences(text: str) -> list[Node]:
+    return [Text(part) for part in _SENTENCE_END.split(text) if part]
+
+
+def _parts_of_text(text: str, *, is_code: bool) -> list[Node]:
+    for boundary in (_LINE_END if is_code else _SENTENCE_END, _WORD_END):
+        if len(parts := list(filter(None, boundary.split(text)))) > 1:
+            return list(map(Text, parts))
+    return [Text(part) for part in (text[: len(text) // 2], text[len(text) // 2 :]) if part]
+
+
+def _framed(nodes: list[Node], frames: list[_Frame]) -> list[Node]:
+    framed = list(map(deepcopy, nodes))
+    for frame in reversed(frames):
+        framed = frame(framed)
+    return [Element("div", children=framed)]
+
+
+def _overhead(frames: list[_Frame]) -> int:
+    return len(_piece(_framed([Text("x")], frames)).markdown)
+
+
+def _piece(nodes: list[Node]) -> Piece:
+    tree = Element("div", children=list(map(deepcopy, nodes)))
+    tree.normalize()
+    return Piece(tree, write(tree))
