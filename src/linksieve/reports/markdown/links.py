@@ -5,7 +5,7 @@ import re
 from turbohtml import Element, Text
 
 from linksieve.core import urls
-from linksieve.core.parse.content.blocks import HEADINGS
+from linksieve.core.parse.content.blocks import HEADINGS, first_text
 
 _ANCHOR_MARKS = " \t\n\xa0\u200b\ufe0e\ufe0f#¶§🔗⚓↩"
 _ANCHOR_CLASS = re.compile(r"anchor|permalink|header-?link|hash-?link")
@@ -79,13 +79,13 @@ def _is_mark(link: Element, leads_nowhere: bool) -> bool:
 
 
 def _point(link: Element, target: str) -> None:
-    """Make `link` a plain link to `target`. Around blocks, it moves to their heading."""
+    """Make `link` a plain link to `target`. Around blocks, it moves to their heading or start."""
     if not link.select_one(f"{HEADINGS}, pre, table, ul, ol"):
         link.attrs["href"] = target
         link.attrs.pop("title", None)
         return
     if heading := link.select_one(HEADINGS):
         heading.wrap_children(Element("a", {"href": target}))
-    else:
-        link.append(Element("p", children=[Element("a", {"href": target}, [Text(target)])]))
+    elif (first := first_text(link)) and not (first.parent and first.parent.closest("pre")):
+        first.wrap(Element("a", {"href": target}))
     link.tag = "div"

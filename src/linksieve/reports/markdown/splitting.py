@@ -14,7 +14,8 @@ from turbohtml import Element, Node, Text
 from xxhash import xxh32_intdigest
 
 from linksieve.core.parse.content.blocks import BLOCK_TAGS, children
-from linksieve.reports.markdown.writer import write
+from linksieve.reports.markdown.tables import replace_text
+from linksieve.reports.markdown.writer import CELL_PIPE, write
 
 # Puts nodes back into what stood around them: a code fence, a list, a table with its headings.
 _Frame = Callable[[list[Node]], list[Node]]
@@ -99,7 +100,7 @@ def _opened(node: Node, *, is_code: bool) -> tuple[list[Node], _Frame | None]:
         return [Text(node.attr("alt") or "")], None
     if node.tag == "pre":
         code = node.select_one("code") or node
-        lines = _parts_of_text(_code_of(node), is_code=True)
+        lines = _parts_of_text(node.text, is_code=True)
         return lines, _CodeFence(code.attr("class"))
     parts = [
         part
@@ -108,7 +109,7 @@ def _opened(node: Node, *, is_code: bool) -> tuple[list[Node], _Frame | None]:
     ]
     if node.tag == "ol":
         return parts, _numbered(node)
-    if node.tag in ("div", "tr", "td", "th", "caption"):
+    if node.tag == "div":
         return parts, None
     attributes = {name: node.attr(name) for name in node.attrs}
     return parts, lambda nodes: [Element(node.tag, attributes, nodes)]
@@ -126,12 +127,6 @@ def _is_code(frames: list[_Frame]) -> bool:
     return bool(frames) and isinstance(frames[-1], _CodeFence)
 
 
-def _code_of(block: Element) -> str:
-    """With the line breaks that its tags make."""
-    fenced = write(Element("div", children=[deepcopy(block)]))
-    return "\n".join(fenced.split("\n")[1:-2])
-
-
 def _numbered(numbered: Element) -> _Frame:
     """Each piece counts on from the one before."""
     for number, item in enumerate(numbered.select(":scope > li"), int(numbered.attr("start") or 1)):
@@ -145,32 +140,22 @@ def _numbered(numbered: Element) -> _Frame:
 
 
 def _opened_table(table: Element) -> tuple[list[Node], _Frame | None]:
-    """First its caption is set apart, then its rows, and last the cells of a row that is too long."""
-    if caption := table.select_one("caption"):
-        table = deepcopy(table)
-        return [Element("p", children=list(deepcopy(caption))), table.remove("caption")], None
-    rows = table.select("tr")
-    head = rows[:1] if not any(cell.text.strip() for cell in rows[0].select("td")) else []
-    body = rows[len(head) :]
-    if len(body) > 1:
-        return _rows_as_tables(head, body), _joined_tables
-    labels = [cell for row in head for cell in children(row)]
-    cells = [cell for row in body for cell in children(row)]
-    pairs = [cell for at in range(max(len(labels), len(cells))) for cell in labels[at : at + 1] + cells[at : at + 1]]
-    return [Element("div", children=list(deepcopy(cell))) for cell in pairs], None
+    """Its rows. Of a row that is too long by itself, each cell after its column's heading."""
+    head, *rows = children(table)
+    if len(rows) > 1:
+        return [Element("table", children=[deepcopy(head), deepcopy(row)]) for row in rows], _as_one
+    cells = [cell for column in zip(head, *rows, strict=True) for cell in column]
+    loose = Element("div", children=[Element("p", children=list(deepcopy(c))) for c in cells])
+    replace_text(loose, CELL_PIPE, "|")
+    return list(loose), None
 
 
-def _rows_as_tables(head: list[Element], body: list[Element]) -> list[Node]:
-    return [Element("table", children=[*map(deepcopy, head), deepcopy(row)]) for row in body]
-
-
-def _joined_tables(nodes: list[Node]) -> list[Node]:
-    """Tables of one row each, as one. What a long row was split into is left as it is."""
-    first, *others = nodes
+def _as_one(tables: list[Node]) -> list[Node]:
+    first, *others = tables
     if isinstance(first, Element) and first.tag == "table":
         first.extend([other[-1] for other in others])
         return [first]
-    return nodes
+    return tables
 
 
 def _sentences(text: str) -> list[Node]:

@@ -4,19 +4,21 @@ What is left has only a few kinds of element, and the writer loses no text of an
 """
 
 import re
+from typing import cast
 
 from turbohtml import Element, Node, Text
 
-from linksieve.core.parse.content.blocks import BLOCK_TAGS, HEADINGS, children, plain_text
+from linksieve.core.parse.content.blocks import BLOCK_TAGS, HEADINGS, SHIFTS, children
 from linksieve.reports.markdown import links, tables
 from linksieve.reports.markdown.writer import EMPHASIS, INNER_UNDERSCORE
 
-_OWN_BLOCKS = f"{HEADINGS}, p, pre, blockquote, hr, ul, ol, li, table, caption, tr, th, td"
+_OWN_BLOCKS = f"{HEADINGS}, p, pre, blockquote, hr, ul, ol, li, table, tr, th, td"
 _BLOCKS = ", ".join(sorted(BLOCK_TAGS))
 _EMPHASIS = ", ".join(EMPHASIS)
-_INLINE = f"{_EMPHASIS}, a, img, code, sup, sub, br, q"
+_MARKED = f"{_EMPHASIS}, a, code, sup, sub, q"
 _SYNONYMS = {"tt": "code", "samp": "code", "kbd": "code", "del": "s", "strike": "s"}
 _SYNONYMS |= {"xmp": "pre", "listing": "pre", "menu": "ul", "dir": "ul"}
+_LINE_END, _WORD_END = "\ufdd1", "\ufdd2"  # characters that Unicode reserves for such use
 _NESTING = "ul, ol, blockquote"
 _DEEPEST = 8  # Markdown readers give up at 20 levels, of which a list takes two
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight(?:-source)?)-([\w+#.-]+)")
@@ -34,9 +36,10 @@ def tidy(root: Element, url: str, base: str, *, link_targets: bool = True) -> No
     _tidy_code(root)
     links.tidy(root, url, base)
     _tidy_terms(root)
+    _unmark_blocks(root)
+    _tidy_lists(root)
     for table in reversed(root.select("table")):
         tables.tidy(table)
-    _tidy_lists(root)
     _drop_other_tags(root)
     if not link_targets:
         links.drop_targets(root)
@@ -50,27 +53,46 @@ def _tidy_headings(root: Element) -> None:
     for tip in root.select(f":is({HEADINGS}) :is([role=tooltip], [class*=tooltiptext])"):
         if heading := tip.closest(HEADINGS):
             heading.insert_after(Element("p", children=[tip.extract()]))
+    for heading in root.select(f":is({HEADINGS}):has(table, ul, ol, blockquote)"):
+        heading.tag = "div"
 
 
 def _tidy_code(root: Element) -> None:
-    for block in root.select("pre"):
-        if language := _language(block):
-            for element in (block, *block.select("code")):
-                element.attrs["class"] = f"language-{language}"
+    # Code has no tags, but 2<sup>31</sup> is not 231, and what is struck out does not hold.
+    for marked in root.select(":is(pre, code) :is(sup, sub, s)"):
+        texts = [node for node in marked.descendants if isinstance(node, Text) and node.data.strip()]
+        opening, closing = ("[-", "-]") if marked.tag == "s" else (SHIFTS[marked.tag], "")
+        if texts:
+            texts[0].data = re.sub(r"(?=\S)", opening, texts[0].data, count=1)
+            texts[-1].data = re.sub(r"(?<=\S)(?=\s*$)", closing, texts[-1].data, count=1)
+        marked.tag = "span"
+    for block in root.select("pre:not(pre *)"):
+        language = {"class": f"language-{name}"} if (name := _language(block)) else {}
+        code = Element("code", language, [Text(_lines_of(block))])
+        block.clear()
+        block.attrs.pop("class", None)
+        block.append(code)
         # Inline elements and headings would fold the block's lines into one.
         while wrapper := block.closest(f"code, {_EMPHASIS}, sup, sub, q, {HEADINGS}"):
             wrapper.tag = "div"
-    # Code has no tags, and 2<sup>31</sup> is not 231.
-    for shifted in root.select(":is(pre, code) :is(sup, sub)"):
-        shifted.replace_with(Text(plain_text(shifted)))
     # In Markdown a link can contain a code span, but a code span cannot contain a link.
-    for link in root.select("code > a[href]:only-child:not(pre *)"):
+    for link in root.select("code > a[href]:only-child"):
         code = link.parent
         if isinstance(code, Element) and code.text == link.text:
             code.wrap(Element("a", {"href": link.attr("href")}))
-    for struck in root.select("code > s:only-child:not(pre *)"):
-        if isinstance(code := struck.parent, Element) and code.text == struck.text:
-            code.wrap(Element("s"))
+
+
+def _lines_of(block: Element) -> str:
+    """A box starts and ends a line. In a row of boxes, such as a prompt and a command, a word."""
+    for line_break in block.select("br"):
+        line_break.replace_with(Text("\n"))
+    for box in block.select(f":is({_BLOCKS}), div[style*=flex] > *"):
+        mark = _WORD_END if box.matches("td, th, div[style*=flex] > *") else _LINE_END
+        box.insert_before(Text(mark))
+        box.insert_after(Text(mark if box.text or box.tag != "div" else f"{mark}\n"))
+    text = re.sub(rf"(?<=\S)(?<!{_LINE_END}){_WORD_END}+(?=[^\s{_LINE_END}])", " ", block.text)
+    text = re.sub(rf"(?<=[^\n{_LINE_END}]){_LINE_END}++(?!\n)", "\n", text.replace(_WORD_END, ""))
+    return text.replace(_LINE_END, "")
 
 
 def _language(block: Element) -> str | None:
@@ -94,6 +116,8 @@ def _tidy_terms(root: Element) -> None:
 
 
 def _tidy_lists(root: Element) -> None:
+    for block in root.select("li:not(ul > *, ol > *), :is(ul, ol):not(:has(> li))"):
+        block.tag = "div"
     depths: dict[Node | None, int] = {None: 0}
     for block in root.select(_NESTING):
         depths[block] = depths.get(block.parent and block.parent.closest(_NESTING), 0) + 1
@@ -142,38 +166,51 @@ def _marker(number: int, style: str) -> str:
     return (marker.upper() if style.isupper() else marker) or str(number)
 
 
-def _drop_other_tags(root: Element) -> None:
-    """So that no block joins its neighbours, and an emphasis can see the text beside it."""
+def _unmark_blocks(root: Element) -> None:
+    """Marks cannot span blocks. Emphasis is then lost, but struck text stays struck."""
     for wrapper in root.select(f":is({_EMPHASIS}, sup, sub, q):has({_BLOCKS})"):
         if wrapper.tag == "s":
             for text in [node for node in wrapper.descendants if isinstance(node, Text)]:
-                text.wrap(Element("s"))
+                if text.data.strip() and text.parent and not text.parent.closest("code"):
+                    text.wrap(Element("s"))
         wrapper.tag = "div"
-    for block in root.select(f":is({_BLOCKS}):not({_OWN_BLOCKS}, div, thead, tbody, tfoot)"):
+
+
+def _drop_other_tags(root: Element) -> None:
+    """So that no block joins its neighbours, and an emphasis can see the text beside it."""
+    for block in root.select(f":is({_BLOCKS}):not({_OWN_BLOCKS}, div)"):
         block.tag = "div"
-    root.strip_tags(f":not({_BLOCKS}, {_INLINE})")
-    for comment in root.xpath(".//comment()"):  # type: ignore[union-attr]
-        comment.extract()  # type: ignore[union-attr]
+    root.strip_tags(f":not({_BLOCKS}, {_MARKED}, img, br)")
+    for comment in cast("list[Node]", root.xpath(".//comment()")):
+        comment.extract()
 
 
 def _tidy_inline(root: Element) -> None:
     root.strip_tags(":is(em, i) :is(em, i), :is(b, strong) :is(b, strong), s s")
-    for marked in reversed(root.select(f"{_EMPHASIS}, sup, sub, code:not(pre *)")):
-        if not marked.text.strip():  # its converter would swallow the space between two words
+    for line_break in root.select(f":is({_MARKED}) br:not(pre *)"):
+        _move_out_break(line_break)
+    for marked in reversed(root.select(f":is({_MARKED}):not(pre *)")):
+        if not marked.text.strip() and not marked.select_one("img"):
             marked.unwrap()
         else:
-            _move_out_edges(marked)
+            _move_out_spaces(marked)
     root.normalize()
 
 
-def _move_out_edges(marked: Element) -> None:
-    """Markdown's marks have to touch the text, and a line break within them is lost."""
+def _move_out_break(line_break: Element) -> None:
+    """The marks around it close before it and open again after it. A link stays whole."""
+    if line_break.closest("a, q"):
+        line_break.replace_with(Text(" "))
+    while isinstance(marked := line_break.parent, Element) and marked.matches(_MARKED):
+        marked.insert_after(Element(marked.tag, children=list(line_break.next_siblings)))
+        marked.insert_after(line_break.extract())
+
+
+def _move_out_spaces(marked: Element) -> None:
+    """Markdown's marks have to touch the text."""
+    marked.normalize()
     for side, put in ((0, marked.insert_before), (-1, marked.insert_after)):
-        while (edge := marked[side]) is not None and not edge.text.strip():
-            if isinstance(edge, Element) and edge.tag != "br":
-                break
-            put(edge.extract())
-        if isinstance(edge, Text) and edge.data[side].isspace():
+        if isinstance(edge := marked[side], Text) and edge.data[side].isspace():
             edge.data = edge.data.rstrip() if side else edge.data.lstrip()
             put(Text(" "))
 
@@ -190,19 +227,20 @@ def _tidy_text(root: Element) -> None:
 
 def _tidy_breaks(root: Element) -> None:
     """An empty line starts a paragraph, and a break at the edge of a block says nothing."""
-    for line_break in root.select(":is(p, div, li, blockquote, body) > br:not(pre *)"):
+    for line_break in root.select("br"):
+        line = cast("Element", line_break.parent)
         for side in (line_break.previous_siblings, line_break.next_siblings):
             nearest = next((n for n in side if isinstance(n, Element) or n.text.strip()), None)
             if nearest is None or getattr(nearest, "tag", "") in (*BLOCK_TAGS, "br"):
-                if isinstance(line := line_break.parent, Element) and line.tag == "p":
-                    line.tag = "div"
-                line_break.replace_with(Element("p"))
+                is_one_line = line.matches(f"td, th, {HEADINGS}")
+                line.tag = "div" if line.tag == "p" else line.tag
+                line_break.replace_with(Text("") if is_one_line else Element("p"))
                 break
 
 
 def _drop_blanks(root: Element) -> None:
     """Spacers, and blocks that had only icons, would leave stray backslashes and bullets."""
-    blocks = f"p, div, li, form, {HEADINGS}"
+    blocks = f"p, div, li, table, {HEADINGS}"
     for blank in root.select(f":is({blocks}):not(:has(img, hr), pre *, ol > li)"):
         if not blank.text.strip():
             blank.replace_with(Element("p"))

@@ -18,8 +18,8 @@ BLOCK_TAGS = frozenset(
     legend, listing, menu, nav, search, summary, tbody, tfoot, thead, tr, xmp""".replace(",", " ").split()
 )
 HIDDEN = "[hidden], [style*='display:none' i], [style*='display: none' i]"
-_SHIFTS = {"sup": "^", "sub": "_"}
-_NOT_PLAIN = ", ".join([*BLOCK_TAGS, *_SHIFTS, "br"])
+SHIFTS = {"sup": "^", "sub": "_"}
+_NOT_PLAIN = ", ".join([*BLOCK_TAGS, *SHIFTS, "br"])
 # The HTML that is made of a document has the first on its root, and the second on a PDF's blocks.
 DOCUMENT, PAGE_NUMBER = "data-linksieve-document", "data-linksieve-page"
 # A heading's link to itself does not lead away.
@@ -47,13 +47,11 @@ def size(node: Node) -> int:
 
 def plain_text(element: Element) -> str:
     """On one line, with a space between blocks, and 2^31 for a raised number."""
-    if element.tag in _SHIFTS:
-        return _SHIFTS[element.tag] + " ".join(element.text.split())
     if element.select_one(_NOT_PLAIN):
         element = deepcopy(element)
         for part in element.select(_NOT_PLAIN):
-            part.insert_before(Text(_SHIFTS.get(part.tag, " ")))
-            part.insert_after(Text("" if part.tag in _SHIFTS else " "))
+            part.insert_before(Text(SHIFTS.get(part.tag, " ")))
+            part.insert_after(Text("" if part.tag in SHIFTS else " "))
     return " ".join(element.text.split())
 
 

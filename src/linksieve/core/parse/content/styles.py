@@ -21,6 +21,10 @@ _FORMATTING = frozenset({"b", "i", "em", "strong", "u", "sup", "sub", "code", "m
 
 
 def apply(document: Document, body: Element) -> None:
+    # A short hidden phrase is a sort key, a decoy, or a state that the page is not in.
+    for phrase in body.select(f":is(span, b, i, small):is({HIDDEN}):not(:has(img, math))"):
+        if size(phrase) < PHRASE:
+            phrase.extract()
     # Changing the tree makes the cascade start again, so all is asked first.
     is_complete = document.select_one("link[rel~=stylesheet i]") is None
     apart = [
@@ -37,20 +41,16 @@ def apply(document: Document, body: Element) -> None:
     for raised in body.select("span[style*=vertical-align]"):
         if shift := re.search(r"vertical-align\s*:\s*(sup|sub)", raised.attr("style") or ""):
             raised.tag = shift[1]
-    # A short hidden phrase is a sort key, a decoy, or a state that the page is not in.
-    for phrase in body.select(f":is(span, b, i, small):is({HIDDEN}):not(:has(img, math))"):
-        if size(phrase) < PHRASE:
-            phrase.extract()
 
 
 def is_box(element: Element) -> bool:
     """Whether the page's own styles take an inline element out of its line."""
     style, parent = computed_style(element), element.parent
     if not _IN_A_LINE.match(style["display"]):
-        return style["display"] != "none" or size(element) >= PHRASE
+        return True
     if style["float"] != "none" or style["position"] in ("absolute", "fixed"):
         return True
-    return isinstance(parent, Element) and computed_style(parent)["display"].endswith(("ex", "id"))
+    return isinstance(parent, Element) and computed_style(parent)["display"].endswith(("flex", "grid"))
 
 
 def _junctions(body: Element) -> Iterator[tuple[Text, list[Element], Text]]:
@@ -81,7 +81,7 @@ def _is_apart(before: Text, between: list[Element], after: Text, is_complete: bo
     last, first = before.data[-1], after.data[0]
     if first in ".,;:!?)]" or last in "([":
         return False
-    if len(before.data.strip()) == 1 and last.isalpha() and first.islower():
+    if len(before.data.strip()) == 1 and last.isupper() and first.islower():
         return False  # an initial letter, however it is set
     would_join = last.isalnum() and first.isalnum()
     if any(each.tag in _SEPARATE for each in between):
@@ -100,11 +100,11 @@ def _looks_apart(before: Text, between: list[Element], after: Text) -> bool:
         return False  # letters that move one by one, or the tokens of a program
     if any(each.tag in ("sup", "sub") for each in between):
         return False
-    if last.isdigit() and first.isdigit():
+    if last.isdigit() and (first.isdigit() or re.match(r"[^\W\d]{4}", after.data)):
         return True
     if first.isupper() and (last.islower() or last in ".!?:"):
         return len(after.data.strip()) > 1
-    if last.isdigit() and len(after.data.strip()) <= 3:
+    if last.isdigit():
         return False  # a number and its unit
     # Boxes in a row, as opposed to the pieces of a sentence.
     row = between[-1].parent

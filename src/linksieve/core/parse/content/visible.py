@@ -26,8 +26,9 @@ def visible_body(document: Document) -> Element:
         _put_in_place(block, body)
     formulas.spell_out(body)
     symbols.spell_out(body)
+    code.mark_blocks(body)
     code.drop_line_numbers(body)
-    code.break_lines(body)
+    code.mark_lines(body)
     styles.apply(document, body)
     body.remove(_NEVER_SHOWN)
     for image in body.select("img"):
