@@ -11,6 +11,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
+import answers
 import audits
 import generated
 import known_urls
@@ -23,6 +24,7 @@ import real_sites
 import targets
 from builds import Build, prepare
 from doc_sites import FOLDERS
+from fidelity import fidelity
 from harness import BENCH, Missing, need_module, scratch, table
 from memory import memory
 from realistic import realistic
@@ -83,6 +85,7 @@ JOBS = {
         *(real_sites.tools, real_sites.fields, real_sites.project),
         *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.cluster, large_inputs.inputs)),
         *map(in_turn, (known_urls.known, known_urls.starts, memory, pacing.paced, pacing.auto)),
+        *(fidelity, *map(in_turn, (answers.sections, answers.queries, answers.pdfs))),
         *map(in_turn, (nights.nights, known_urls.update)),
         *map(in_turn, (audits.audit, learning.applications, learning.learning, nutch, content)),
     )

@@ -7,8 +7,10 @@ from .api import crawl as crawl
 from .api import item_changes as item_changes
 from .api import lint as lint
 from .api import open_graph as open_graph
+from .api import read as read
 from .api import review_rules as review_rules
 from .api import run_spider as run_spider
+from .api import search as search
 from .api import stream as stream
 from .api import suggest as suggest
 from .api import summary as summary
@@ -45,7 +47,10 @@ from .reports.graph.diff import Change as Change
 from .reports.graph.diff import ChangedFinding as ChangedFinding
 from .reports.graph.explain import Explanation as Explanation
 from .reports.graph.graph import Graph as Graph
+from .reports.graph.node import Node as Node
 from .reports.graph.values import Edge as Edge
+from .reports.markdown.chunks import Chunk as Chunk
+from .reports.search.results import SearchResult as SearchResult
 from .spider.extractor import LinkExtractor as LinkExtractor
 from .spider.forms import FormRequest as FormRequest
 from .spider.requests import Request as Request
@@ -58,5 +63,3 @@ from .spider.spiders import CloseSpider as CloseSpider
 from .spider.spiders import CrawlSpider as CrawlSpider
 from .spider.spiders import Rule as Rule
 from .spider.spiders import Spider as Spider
-from .reports.graph.node import Node as Node
-from .reports.markdown.chunks import Chunk as Chunk

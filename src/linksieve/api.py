@@ -4,7 +4,6 @@ import asyncio
 import os
 import shutil
 import tempfile
-import warnings
 from collections.abc import Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -17,7 +16,7 @@ from linksieve.core.engine.context import Listener
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import AlreadyFinished
 from linksieve.core.engine.starts import Start
-from linksieve.core.errors import LinksieveWarning
+from linksieve.core.errors import InputError, warn
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.options import Options
 from linksieve.core.settings.sieve import build_sieve
@@ -31,11 +30,12 @@ from linksieve.reports.diagnose import review, whatif
 from linksieve.reports.diagnose import summary as summaries
 from linksieve.reports.diagnose.check import Checker, CheckResult
 from linksieve.reports.export.crawled_page import CrawledPage, read_page
-from linksieve.reports.markdown.options import ContentOptions
 from linksieve.reports.graph.graph import Graph
+from linksieve.reports.markdown.options import ContentOptions
 
 if TYPE_CHECKING:
     from linksieve.reports.diagnose.suggested_config import Suggestions
+    from linksieve.reports.search.results import SearchResult
     from linksieve.spider.spiders import Spider
 
 T = TypeVar("T")
@@ -121,6 +121,31 @@ def item_changes(graph: Graph, since: int = 0) -> Iterator[Mapping[str, Any]]:
     from linksieve.reports.export.changes import item_feed
 
     return iter(item_feed(graph, since).rows())
+
+
+def search(graph: Graph, query: str, *, limit: int = 10) -> "list[SearchResult]":
+    """The sections that best match a query. The first search builds an index beside the file."""
+    from linksieve.reports.search.results import search
+
+    return search(graph.stored, query, limit)
+
+
+def read(
+    url: str,
+    *,
+    content: Literal["main", "all"] = "main",
+    keep: Iterable[str] = (),
+    drop: Iterable[str] = (),
+    link_targets: bool = True,
+    **settings: Unpack[Options],
+) -> str:
+    """One page or document as Markdown. It leaves no file."""
+    from linksieve import reading
+
+    if others := sorted(settings.keys() - reading.SETTINGS):
+        raise InputError(f"{others[0]} is not a setting of read")
+    options = ContentOptions.of(content, keep, drop, link_targets=link_targets)
+    return _blocking(reading.read(url, Settings.checked(settings), options))
 
 
 def check(url: Urls, start_urls: Urls = (), **settings: Unpack[Options]) -> list[CheckResult]:
@@ -226,5 +251,4 @@ def _listed(given: Urls) -> list[str]:
 
 
 def _warn(message: str) -> None:
-    # No registry is passed, so a warning is shown even if an earlier crawl gave the same one.
-    warnings.warn_explicit(inert(message), LinksieveWarning, "linksieve", 0)
+    warn(inert(message))

@@ -60,6 +60,10 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
         from linksieve.extensions.rendering import RenderedPages
 
         yield RenderedPages()
+    if settings.documents or before.documents:
+        from linksieve.extensions.documents.extension import Documents
+
+        yield Documents()
     if settings.extracts or before.extracts:
         from linksieve.extensions.extract.extension import FieldExtraction
 

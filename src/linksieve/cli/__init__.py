@@ -24,6 +24,9 @@ COMMANDS = {
     "suggest": "Write rules that skip a crawl's useless pages.",
     "audit": "Find what is wrong with a crawled site.",
     "export": "Write a crawl's pages, links, items or content for other tools.",
+    "search": "Find the sections of a crawl that best match a query.",
+    "read": "Print one page or document as Markdown.",
+    "mcp": "Serve a crawl to an agent, by the Model Context Protocol.",
     "diff": "List what changed between two runs or two crawls.",
     "history": "List a crawl's runs, or one page's changes.",
     "nutch": "Nutch's filterchecker and normalizerchecker.",
@@ -53,7 +56,11 @@ def build_app(*wanted: str) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, short_help=summary)
         else:
-            app.command(name, short_help=summary, cls=GroupedHelp)(command)
+            # A query is text, even if it looks like an option.
+            settings = {"ignore_unknown_options": name == "search"}
+            app.command(name, short_help=summary, cls=GroupedHelp, context_settings=settings)(
+                command
+            )
     return app
 
 

@@ -1,4 +1,3 @@
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -6,22 +5,20 @@ import typer
 
 from linksieve.cli.flags import CrawlFile
 from linksieve.cli.inputs import files_of_crawl, refuse_replacing
+from linksieve.cli.markdown_flags import Amount, Content, Drop, Keep, LinkTargets, flag
 from linksieve.cli.output import say
 from linksieve.core.errors import InputError
-from linksieve.core.settings.groups import HelpGroup
 from linksieve.reports.audit.tables import audit_table
-from linksieve.reports.markdown.options import ContentOptions
-from linksieve.reports.export.targets import EXPORTS, FORMATS, OF_AUDIT, OF_CONTENT, choose_format, export
+from linksieve.reports.export.targets import (
+    EXPORTS,
+    FORMATS,
+    OF_AUDIT,
+    OF_CONTENT,
+    choose_format,
+    export,
+)
 from linksieve.reports.graph.graph import Graph
-
-
-class Amount(StrEnum):
-    MAIN = "main"
-    ALL = "all"
-
-
-def _flag(name: str, meaning: str, metavar: str | None = None) -> object:
-    return typer.Option(name, help=meaning, metavar=metavar, rich_help_panel=HelpGroup.MARKDOWN)
+from linksieve.reports.markdown.options import ContentOptions
 
 
 def command(
@@ -54,35 +51,27 @@ def command(
             "0 gives all.",
         ),
     ] = None,
-    content: Annotated[
-        Amount, _flag("--content", "Each page's main content, or all that it shows.")
-    ] = Amount.MAIN,
-    keep: Annotated[
-        list[str] | None, _flag("--keep", "Keep these elements as well. Repeatable.", "SELECTOR")
-    ] = None,
-    drop: Annotated[
-        list[str] | None, _flag("--drop", "Leave out these elements. Repeatable.", "SELECTOR")
-    ] = None,
+    content: Content = Amount.MAIN,
+    keep: Keep = None,
+    drop: Drop = None,
     changed: Annotated[
-        bool, _flag("--changed", "Only pages whose content is new or changed in the last update.")
+        bool, flag("--changed", "Only pages whose content is new or changed in the last update.")
     ] = False,
-    indexable: Annotated[bool, _flag("--indexable", "Leave out noindex pages and copies.")] = False,
-    chunks: Annotated[bool, _flag("--chunks", "Split each page at its headings.")] = False,
+    indexable: Annotated[bool, flag("--indexable", "Leave out noindex pages and copies.")] = False,
+    chunks: Annotated[bool, flag("--chunks", "Split each page at its headings.")] = False,
     chunk_size: Annotated[
         int | None,
-        _flag("--chunk-size", "Keep each chunk within this many characters. Implies --chunks.", "N"),
+        flag("--chunk-size", "Keep each chunk within this many characters. Implies --chunks.", "N"),
     ] = None,
     chunk_overlap: Annotated[
         int,
-        _flag(
+        flag(
             "--chunk-overlap",
             "Where a section is split, repeat up to this many characters in the next chunk.",
             "N",
         ),
     ] = 0,
-    link_targets: Annotated[
-        bool, _flag("--link-targets/--no-link-targets", "Give the URLs of links and images.")
-    ] = True,
+    link_targets: LinkTargets = True,
 ) -> None:
     """Write a crawl's pages, links, items, graph or content for other tools."""
     out = None if str(out) == "-" else out

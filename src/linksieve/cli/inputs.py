@@ -19,7 +19,7 @@ def refuse_replacing(output: Path | None, inputs: Iterable[Path | None]) -> None
 
 
 def files_of_crawl(store: Path) -> list[Path]:
-    suffixes = ("-wal", "-shm", "-lock", "-session", "-draft")
+    suffixes = ("-wal", "-shm", "-lock", "-session", "-draft", "-search")
     return [store, *(beside(store, suffix) for suffix in suffixes)]
 
 

@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import warnings
 from types import ModuleType
 
 _PASSWORD = re.compile(r"(?<=://)[^/\s@]*:(?!\d+[/?#])\S*@")
@@ -29,6 +30,11 @@ class CrawlFileError(LinksieveError):
 
 class LinksieveWarning(UserWarning):
     """Something that a program should hear of, though the call continues."""
+
+
+def warn(message: str) -> None:
+    # No registry is passed, so a warning is shown even if an earlier crawl gave the same one.
+    warnings.warn_explicit(message, LinksieveWarning, "linksieve", 0)
 
 
 def require(module: str, extra: str) -> ModuleType:

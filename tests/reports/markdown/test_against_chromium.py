@@ -31,7 +31,11 @@ def shown():
 
 
 def read_back(markdown):
-    return turbohtml.parse(re.sub("<br>|(?=<pre>)", " ", READER.render(markdown))).select_one("body").text
+    return (
+        turbohtml.parse(re.sub("<br>|(?=<pre>)", " ", READER.render(markdown)))
+        .select_one("body")
+        .text
+    )
 
 
 def letters_and_word_ends(text, is_end):

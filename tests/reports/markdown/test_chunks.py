@@ -76,7 +76,10 @@ def test_a_long_paragraph_is_cut_between_sentences_and_keeps_its_heading():
 
 def test_each_piece_of_a_table_has_its_headings():
     rows = "".join(f"<tr><td rowspan=2>port {n}<td>a|{n}<tr><td>{n}.5" for n in range(40))
-    tables = [read_back(c.markdown).select_one("table").rows() for c in split(f"<table><tr><th>Port<th>Height{rows}", 200)]
+    tables = [
+        read_back(c.markdown).select_one("table").rows()
+        for c in split(f"<table><tr><th>Port<th>Height{rows}", 200)
+    ]
     assert len(tables) > 5 and all(table[0] == ["Port", "Height"] for table in tables)
     heights = [row[1] for table in tables for row in table[1:]]
     assert heights == [text for n in range(40) for text in (f"a|{n}", f"{n}.5")]
@@ -119,7 +122,9 @@ def test_ids_survive_edits_elsewhere_even_in_the_same_section(seed):
     before = split(f"<h1>Log</h1>{paragraphs(texts)}", 500)
     texts.insert(random.Random(seed).randrange(200), "A new paragraph, and a long one. " * 3)
     after = split(f"<p>New lead<h1>Renamed</h1>{paragraphs(texts)}", 500)
-    assert len({chunk.id for chunk in before} - {chunk.id for chunk in after}) <= 5 < len(before) / 4
+    assert (
+        len({chunk.id for chunk in before} - {chunk.id for chunk in after}) <= 5 < len(before) / 4
+    )
 
 
 def test_equal_chunks_have_different_ids():

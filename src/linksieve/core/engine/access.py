@@ -55,6 +55,8 @@ async def make_config(
         kept_connections=connections.kept,
         open_files=connections.open_files,
         local_servers=plan.local_servers,
+        converter=plan.converter,
+        reachable=plan.reachable,
     )
 
 

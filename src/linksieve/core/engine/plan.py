@@ -7,10 +7,11 @@ from pathlib import Path
 
 from linksieve.core.engine.starts import Start, StartList
 from linksieve.core.errors import CrawlFileError
-from linksieve.core.fetch.config import LocalServer
+from linksieve.core.fetch.config import Converter, LocalServer
 from linksieve.core.parse.facts import Extras
 from linksieve.core.rules.filters import FilterChain
 from linksieve.core.rules.redactor import Redactor
+from linksieve.core.rules.scope import Scope
 from linksieve.core.rules.sieve import Ruling, Sieve
 from linksieve.core.settings.declaring import OnChange
 from linksieve.core.settings.model import Settings
@@ -41,6 +42,8 @@ class Plan:
     secrets: dict[str, str] = field(default_factory=dict)  # for the session file
     redactor: Redactor = field(default_factory=Redactor)
     local_servers: dict[str, LocalServer] = field(default_factory=dict)  # by origin
+    converter: Converter | None = None
+    reachable: Scope | None = None  # no request of any kind goes beyond it
     rules_changed: bool = False  # so the stored links are judged again
     restarts_update: bool = False  # if one is asked for, and another is unfinished
     replaces_starts: bool = False  # those that the file has

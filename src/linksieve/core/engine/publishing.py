@@ -12,7 +12,7 @@ from typing import NamedTuple
 from linksieve.core.errors import CrawlFileError
 from linksieve.core.rules.redactor import Redactor
 from linksieve.core.settings.model import Settings
-from linksieve.core.store import database, drafts, past, runs, totals
+from linksieve.core.store import database, drafts, past, runs, search_index, totals
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Meta
 from linksieve.core.store.writer import Writer
@@ -65,7 +65,7 @@ class RunFiles:
             self.awaits_page = totals.has_page(old, counts_files=True)
         if self.awaits_page:
             return drafts.create(self.store)
-        database.discard(self.store)
+        self._discard()
         return self.store
 
     def begin(self, kind: str, *, continues_update: bool = False) -> None:
@@ -101,9 +101,13 @@ class RunFiles:
         """With the fresh one, which is committed. Its draft's session file is the caller's."""
         runs.set_published(self.writer, self.number, True)
         self.writer.checkpoint()
-        database.discard(self.store)
+        self._discard()
         self.writer.move_to(self.store)
         self.awaits_page = False
+
+    def _discard(self) -> None:
+        database.discard(self.store)
+        search_index.remove_beside(self.store)
 
     def end(
         self, meta: Meta, requests: int, keep_runs: int, reviews: Iterable[Review] | None

@@ -1,7 +1,7 @@
 """What every fetch of one run has in common. It is sent to each worker once."""
 
 import pickle
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -9,11 +9,15 @@ from typing import NamedTuple, Self
 from linksieve.core.errors import InputError
 from linksieve.core.fetch.hooks import PageHook
 from linksieve.core.fetch.response import HttpRequest, HttpResponse
+from linksieve.core.parse.facts import PageFacts
 from linksieve.core.rules.addresses import AddressGuard
 from linksieve.core.rules.redactor import Redactor
+from linksieve.core.rules.scope import Scope
 
 # Answers an origin's requests in place of the network. It is pickled for each worker.
 LocalServer = Callable[[HttpRequest], HttpResponse]
+# Gives the HTML of the document at a URL, or says in its facts why there is none. It is pickled too.
+Converter = Callable[[str, HttpResponse, PageFacts], Awaitable[str | None]]
 
 
 class FetchSettings(NamedTuple):
@@ -44,6 +48,8 @@ class WorkerConfig:
     kept_connections: int = 128
     open_files: int = 0  # that the connections need
     local_servers: Mapping[str, LocalServer] = field(default_factory=dict)
+    converter: Converter | None = None
+    reachable: Scope | None = None
 
     @property
     def has_user_code(self) -> bool:

@@ -22,6 +22,7 @@ from linksieve.core.parse.facts import Extras, PageFacts
 from linksieve.core.parse.page import Page
 from linksieve.core.parse.records import FoundLink, Links
 from linksieve.core.rules.challenges import CHALLENGE, challenge_on
+from linksieve.core.rules.file_types import DOCUMENT_TYPES
 from linksieve.core.rules.redactor import Redactor
 from linksieve.core.rules.robots import product_token
 from linksieve.core.rules.secrets import is_secret, secrets_of_body, secrets_of_header
@@ -56,7 +57,7 @@ class Fetcher:
     ) -> FetchResult:
         """Whatever goes wrong with one page fails that page alone."""
         began = time.monotonic()
-        request = _request_for(task)
+        request = _request_for(task, documents=self._config.converter is not None)
         request.on_send, request.is_paced = on_send, task.is_paced
         try:
             exchange = await self._exchange(task, request)
@@ -138,7 +139,9 @@ class Fetcher:
 
     async def _fetch_here(self, task: FetchTask, request: HttpRequest) -> Exchange:
         response = await self._client.fetch(request)
-        result = judge(task, response, self._settings.max_wait)
+        result = judge(
+            task, response, self._settings.max_wait, documents=bool(self._config.converter)
+        )
         exchange = Exchange(result, response)
         if not result.is_final:
             return exchange
@@ -165,9 +168,15 @@ class Fetcher:
     ) -> Page | None:
         facts, body = result.facts, response.body or b""
         is_xhtml = response.media_type == XHTML
-        html, encoding = markup.decode(body, response.charset)
         navigations: list[str] = []
-        if task.extras & _RENDERED:
+        convert = self._config.converter if facts.content_type in DOCUMENT_TYPES else None
+        if convert is None:
+            html, encoding = markup.decode(body, response.charset)
+        elif (converted := await convert(task.url, response, facts)) is None:
+            return None
+        else:
+            html, encoding = converted, "UTF-8"
+        if task.extras & _RENDERED and not convert:
             browser = self._browser_for_use()
             if (
                 rendered := await browser.render(task, response, result, encoding=encoding)
@@ -181,16 +190,19 @@ class Fetcher:
         facts.extras = task.extras
         limit = self._settings.max_links
         page = Page(html, task.url, encoding, response.headers, max_links=limit, robot=self._robot)
-        is_rewritten = is_xhtml or task.extras & _RENDERED
+        is_rewritten = is_xhtml or convert or task.extras & _RENDERED
         needs_bytes = self._has_user_code or task.request  # for selectors, or to travel
         if needs_bytes and not is_rewritten and markup.is_plain_utf8(body, html, encoding):
             page.utf8 = body
-        if challenge := challenge_on(page.url, page.title or "", page.text, page.links.urls):
+        challenge = challenge_on(page.url, page.title or "", page.text, page.links.urls)
+        if challenge and not convert:
             facts.state, facts.reason, facts.detail = "failed", CHALLENGE, challenge
             return None
         if task.extras & _RENDERED:
             routes.add_to_links(page)
         self._read(page, result)
+        if convert:
+            facts.anchors = None  # a reader's program takes #page=3, which names no element
         if navigations:
             facts.links = Links.of(
                 [*facts.links, *(FoundLink(url, "script") for url in navigations)]
@@ -218,7 +230,7 @@ class Fetcher:
         return self._browser
 
 
-def _request_for(task: FetchTask) -> HttpRequest:
+def _request_for(task: FetchTask, *, documents: bool) -> HttpRequest:
     if task.request:
         return task.request
     if task.purpose == "head":
@@ -232,7 +244,8 @@ def _request_for(task: FetchTask) -> HttpRequest:
             cookies=task.cookies,
             cut_at=task.max_size,
         )
-    request = HttpRequest(task.url, WantedBodies(), cookies=task.cookies, html_only=True)
+    request = HttpRequest(task.url, WantedBodies(documents=documents), cookies=task.cookies)
+    request.html_only, request.documents = True, documents
     if stored := task.validators:
         conditions = {"If-None-Match": stored.etag, "If-Modified-Since": stored.last_modified}
         # They are sent back with exactly the bytes that were received.

@@ -25,10 +25,10 @@ from linksieve.core.fetch.response import (
     HttpRequest,
     HttpResponse,
     decompress,
-    starts_like_html,
     too_large,
 )
 from linksieve.core.fetch.transfers import open_transfers
+from linksieve.core.rules.file_types import VAGUE_TYPES
 
 _BASE_HEADERS = {
     "accept": "Accept: text/html,application/xhtml+xml,*/*;q=0.8",
@@ -93,6 +93,8 @@ class Client:
         origin = urls.origin_of(request.url)
         if serve := self._config.local_servers.get(origin):
             return serve(request)
+        if (reachable := self._config.reachable) and not reachable.covers(origin):
+            return HttpResponse(fault=FetchError("address", "it is outside the allowed hosts"))
         route = self._route(origin)
         refusal = route.refusal
         if route.lookup:
@@ -344,13 +346,14 @@ class _Handle:
         if not self._wanted:
             drained = not response.ok and length is not None and length <= _WORTH_DRAINING
             return None if drained else 0
-        if length and length > self._limit and response.media_type and not request.cut_at:
+        is_vague = (
+            response.media_type in VAGUE_TYPES if request.documents else not response.media_type
+        )
+        if length and length > self._limit and not is_vague and not request.cut_at:
             response.fault = too_large(self._limit)
             return 0
         self._sniffing = (
-            request.html_only
-            and not response.media_type
-            and "content-encoding" not in response.headers
+            request.html_only and is_vague and "content-encoding" not in response.headers
         )
         return None
 
@@ -361,7 +364,9 @@ class _Handle:
         self._size += len(chunk)
         if self._sniffing and self._size >= SNIFF_LENGTH:
             self._sniffing = False
-            self._wanted = starts_like_html(b"".join(self._chunks))
+            self._wanted = self._request.wants_start(
+                self._response.media_type, b"".join(self._chunks)
+            )
         self._response.cut = self._size > self._limit
         return None if self._wanted and not self._response.cut else 0
 

@@ -5,11 +5,12 @@ import time
 from http import HTTPStatus
 
 from linksieve.core import urls
-from linksieve.core.fetch.response import HttpResponse
+from linksieve.core.fetch.response import SNIFF_LENGTH, HttpResponse
 from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.parse.facts import Extras, PageFacts
 from linksieve.core.parse.records import FoundLink, Links
 from linksieve.core.rules.challenges import CHALLENGE, challenge_in, is_challenge_url
+from linksieve.core.rules.file_types import document_type, may_be_document
 from linksieve.core.rules.verdicts import REDIRECT
 
 _STATUS_NAMES = {status.value: f" {status.phrase}" for status in HTTPStatus}
@@ -18,7 +19,9 @@ _PARSED_HEADERS = ("x-robots-tag", "refresh", "link")
 _KEPT_HEADERS = frozenset({*_PARSED_HEADERS, "cache-control", "content-language"})
 
 
-def judge(task: FetchTask, response: HttpResponse, max_wait: float) -> FetchResult:
+def judge(
+    task: FetchTask, response: HttpResponse, max_wait: float, *, documents: bool = False
+) -> FetchResult:
     facts = PageFacts("failed", status=response.status, content_type=response.media_type)
     facts.elapsed, facts.fetched_at = round(response.elapsed, 4), time.time()
     result = FetchResult(facts, cookies=response.cookies)
@@ -28,6 +31,9 @@ def judge(task: FetchTask, response: HttpResponse, max_wait: float) -> FetchResu
             facts.state = "skipped"
     elif task.purpose in ("page", "file") and (challenge := _challenge(task, response)):
         facts.reason, facts.detail = CHALLENGE, challenge
+    elif documents and response.ok and (found := _document_type(task, response)):
+        facts.state, facts.content_type = "fetched", found
+        _keep_headers(facts, response)
     elif response.ok and response.is_html:
         facts.state = "fetched"
         _keep_headers(facts, response)
@@ -62,10 +68,18 @@ def judge(task: FetchTask, response: HttpResponse, max_wait: float) -> FetchResu
     if response.needs_http1:
         result.ask_as = task.purpose
     elif task.purpose == "head" and facts.state != "skipped":
-        result.ask_as = "page" if facts.state != "not_html" or not response.media_type else None
+        is_unsure = may_be_document(response.media_type) if documents else not response.media_type
+        result.ask_as = "page" if facts.state != "not_html" or is_unsure else None
     elif task.purpose == "probe" and facts.state == "failed":
         result.ask_as = "probe-get"
     return result
+
+
+def _document_type(task: FetchTask, response: HttpResponse) -> str | None:
+    if response.body is None:
+        return None
+    found = document_type(response.media_type, task.url, response.body[:SNIFF_LENGTH])
+    return None if response.media_type is None and response.is_html else found
 
 
 def _challenge(task: FetchTask, response: HttpResponse) -> str | None:

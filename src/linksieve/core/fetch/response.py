@@ -11,6 +11,7 @@ from urllib.parse import quote_from_bytes
 from linksieve.core import urls
 from linksieve.core.fetch.cookies import Cookie, CookieChanges
 from linksieve.core.portable import Portable
+from linksieve.core.rules.file_types import document_type, may_be_document
 
 XHTML = "application/xhtml+xml"
 SNIFF_LENGTH = 1445  # the resource header of the WHATWG MIME Sniffing standard
@@ -124,10 +125,12 @@ class WantedBodies(Portable):
     any_type: bool = False  # of a 2xx reply, and not only HTML
     statuses: Container[int] = ()  # beyond 2xx
     redirects: Container[int] = ()  # of those statuses, the ones that will not be followed
+    documents: bool = False
 
     def __call__(self, response: HttpResponse) -> bool:
         if response.ok:
-            return self.any_type or response.media_type is None or response.is_html
+            is_document = self.documents and may_be_document(response.media_type)
+            return self.any_type or response.media_type is None or response.is_html or is_document
         is_final = not response.is_redirect or response.status in self.redirects
         return is_final and response.status in self.statuses
 
@@ -142,9 +145,15 @@ class HttpRequest(Portable):
     body: bytes = b""
     cookies: Sequence[Cookie] = ()
     html_only: bool = False  # drop an untyped body as soon as it shows that it is not HTML
+    documents: bool = False  # but keep one, untyped or vaguely typed, that starts like a document
     cut_at: int | None = None  # keep the start of a longer body, rather than refuse it
     on_send: Callable[[], None] | None = None
     is_paced: bool = False  # so it may be sent again only after the host's delay
+
+    def wants_start(self, media_type: str | None, start: bytes) -> bool:
+        if self.documents and document_type(media_type, self.url, start):
+            return True
+        return media_type is None and starts_like_html(start)
 
 
 @lru_cache(maxsize=64)

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from turbohtml import Element
 
+# The HTML that is made of a document has the first on its root, and the second on a PDF's blocks.
+DOCUMENT, PAGE_NUMBER = "data-linksieve-document", "data-linksieve-page"
+
 
 class Place(IntEnum):
     CONTENT = 0  # in `main` or an `article`

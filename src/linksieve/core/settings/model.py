@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, Wr
 
 from linksieve.core import urls
 from linksieve.core.errors import InputError
-from linksieve.core.rules.file_types import SKIPPED_EXTENSIONS
+from linksieve.core.rules.file_types import DOCUMENT_EXTENSIONS, SKIPPED_EXTENSIONS
 from linksieve.core.rules.models import EdgeRule, Regex, StrictModel, URLRule
 from linksieve.core.rules.scope import parse_place
 from linksieve.core.rules.secrets import is_plain_header
@@ -181,6 +181,11 @@ class Settings(StrictModel, allow_inf_nan=False):
         "Store each page's HTML, compressed.",
         OnChange.FETCH_LACKING,
         group=HelpGroup.CONTENT,
+    )
+    documents: bool = setting(
+        False,
+        "Also read PDF, DOCX, plain text and Markdown files, as pages.",
+        OnChange.FETCH_LACKING,
     )
     keep_text: bool = setting(
         False, "Store each page's text, as user_data['text_content'].", OnChange.FETCH_LACKING
@@ -409,6 +414,13 @@ class Settings(StrictModel, allow_inf_nan=False):
     @classmethod
     def named(cls, *on_change: OnChange) -> set[str]:
         return {name for name in cls.model_fields if cls.traits(name).on_change in on_change}
+
+    @property
+    def skipped_extensions(self) -> tuple[str, ...]:
+        """A list of the user's own holds even for documents."""
+        if self.documents and self.skip_extensions == SKIPPED_EXTENSIONS:
+            return tuple(name for name in SKIPPED_EXTENSIONS if name not in DOCUMENT_EXTENSIONS)
+        return self.skip_extensions
 
     @property
     def extracts(self) -> bool:

@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     wait_for: str | None
     scroll: int
     keep_html: bool
+    documents: bool
     keep_text: bool
     extract: Mapping[str, str]
     extract_each: str | None

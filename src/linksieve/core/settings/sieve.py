@@ -33,7 +33,7 @@ def build_sieve(
         exclude=settings.exclude,
         scope=Scope.of(settings.allowed_domains, ()),
         filters=filters,
-        skip_extensions=settings.skip_extensions,
+        skip_extensions=settings.skipped_extensions,
         drop_params=settings.drop_params,
         follow_links=settings.follow_links,
         respect_nofollow=settings.respect_nofollow,

@@ -12,6 +12,7 @@ class StoredPage(NamedTuple):
     title: str | None
     description: str | None
     language: str | None
+    content_type: str | None
     robots: str | None
     canonical_url: str | None
     fetched_at: float

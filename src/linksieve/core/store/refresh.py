@@ -72,6 +72,11 @@ def outdate_tasks(writer: Writer, tasks: Iterable[int]) -> None:
     writer.db.executemany(sql, ((task,) for task in tasks))
 
 
+def outdate_types(writer: Writer, state: str, media_types: Iterable[str | None]) -> None:
+    sql = f"{_IN_FULL} WHERE state = ? AND coalesce(content_type, '') IN (SELECT value FROM json_each(?))"
+    writer.run(sql, state, json.dumps([name or "" for name in media_types]))
+
+
 def outdate_unanswered(writer: Writer) -> None:
     writer.run("UPDATE visits SET outdated = 1, ask_again = 0 WHERE ask_again")
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from linksieve.core import urls
 from linksieve.core.parse.indexability import Indexability, indexability
+from linksieve.core.rules.file_types import DOCUMENT_TYPES
 from linksieve.core.rules.verdicts import FOLDER, REQUESTED, SITEMAP, START, Step
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import totals
@@ -71,8 +72,14 @@ class Site:
 
     def is_content(self, page: SiteUrl) -> bool:
         """It was fetched, and is a page for visitors to read."""
-        is_redirect = page.url in self._meta_redirects
-        return page.state == "fetched" and not is_redirect and page.id not in self._spare_files
+        is_other = page.url in self._meta_redirects or page.id in self._documents
+        return page.state == "fetched" and not is_other and page.id not in self._spare_files
+
+    @cached_property
+    def _documents(self) -> set[int]:
+        """Their links are checked, but they have no markup to find fault with."""
+        types = self.queries.fact("content_type") if self.settings.documents else ()
+        return {task for task, media_type in types if media_type in DOCUMENT_TYPES}
 
     @cached_property
     def content(self) -> list[SiteUrl]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from linksieve.core import urls
 from linksieve.core.rules.actions import MAY_HAVE_ACTED, NOT_SENT
+from linksieve.core.rules.file_types import DOCUMENT_EXTENSIONS, DOCUMENT_TYPES
 from linksieve.core.rules.readable import readable_escapes
 from linksieve.core.rules.verdicts import LEARNED
 from linksieve.core.store import items, nodes, runs, totals
@@ -231,8 +232,23 @@ def notes(crawl: StoredCrawl) -> Iterator[str]:
             "To leave that to the Nutch filters, use --allowed-domains '*'."
         )
     yield from shell_lines(crawl)
+    if not (crawl.settings.documents or crawl.spider.name) and (left := _documents_left(crawl)):
+        yield (
+            f"{counted(left, 'document was', 'documents were')} skipped (PDF, DOCX, text or "
+            "Markdown). To read them, use --documents --keep-html."
+        )
     if _is_large(crawl):
         yield f"Over {LARGE:,} URLs, the summary does not count rule hits; use check --against."
+
+
+def _documents_left(crawl: StoredCrawl) -> int:
+    """Those that the setting would read, going by their extension or their type."""
+    with_documents = crawl.settings.model_copy(update={"documents": True})
+    extensions = set(DOCUMENT_EXTENSIONS) - set(with_documents.skipped_extensions)
+    names = {*(f".{name}" for name in extensions), *DOCUMENT_TYPES}
+    left = (each for s in ("skipped", "not_html") for each in totals.reasons(crawl.reader, s))
+    by_kind = (each for each in left if each.reason in ("extension", "content-type"))
+    return sum(each.urls for each in by_kind if not names.isdisjoint(each.detail.split()))
 
 
 def shell_lines(crawl: StoredCrawl, *, if_alone: bool = False) -> Iterator[str]:

@@ -118,7 +118,7 @@ def writer_for(path: Path) -> _Writer:
 
 def _refuse_useless_selectors(old: StoredCrawl, new: StoredCrawl, ignored: Sequence[str]) -> None:
     unstored = {*ignored} - {*old.settings.ignore_changes, *new.settings.ignore_changes}
-    if unstored and not any(content.count_pages_with_html(c.reader) for c in (old, new)):
+    if unstored and not any(content.count_pages(c.reader)[1] for c in (old, new)):
         raise InputError(
             f"ignore_changes needs the pages' HTML, and {new.reader.path} has none: "
             "give the selector to the crawl, or crawl with --keep-html"

@@ -9,24 +9,24 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from linksieve.core.errors import InputError
+from linksieve.core.errors import InputError, warn
 from linksieve.core.store import content, past, runs
 from linksieve.core.store.reader import Reader
 from linksieve.core.text import json_text
 from linksieve.extensions.comparison.comparison import Comparison, without_signatures
 from linksieve.reports.export import markdown
-from linksieve.reports.markdown.corpus import Converted, Corpus, check_html_was_kept, warn
-from linksieve.reports.markdown.options import ContentOptions
 from linksieve.reports.graph import history
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.graph.tables import Columns, Row, Table
+from linksieve.reports.markdown.corpus import Converted, Corpus, check_html_was_kept
+from linksieve.reports.markdown.options import ContentOptions
 
 _FEED_COLUMNS: Columns = {"run": int, "url": str, "change": str}
 _GONE_COLUMNS: Columns = {"url": str, "why": str}
 
 
-class _Span(NamedTuple):
+class Span(NamedTuple):
     before: Reader | None  # None for the time before any run
     now: Reader
     run: int
@@ -38,10 +38,10 @@ def page_feed(graph: Graph, since: int, options: ContentOptions) -> Table:
     check_html_was_kept(graph.stored.reader)
 
     def rows() -> Iterator[Row]:
-        with _feed_span(graph.stored.reader, since) as span:
+        with feed_span(graph.stored.reader, since) as span:
             if span is None:
                 return
-            changes = _PageChanges(graph.stored, span.before, span.now, options)
+            changes = PageChanges(graph.stored, span.before, span.now, options)
             for change, page in changes.to_load():
                 head = {"run": span.run, "url": page.page.url, "change": change}
                 yield from (head | row for row in changes.now.rows_of(page))
@@ -56,7 +56,7 @@ def item_feed(graph: Graph, since: int) -> Table:
     """A row has all the items of a page, since an item has no key by which to replace it."""
 
     def rows() -> Iterator[Row]:
-        with _feed_span(graph.stored.reader, since) as span:
+        with feed_span(graph.stored.reader, since) as span:
             if span is None:
                 return
             for url, change, items in _item_changes(span.before, span.now):
@@ -99,7 +99,7 @@ def gone_table(graph: Graph, options: ContentOptions) -> Table:
     return Table(rows, lambda: _GONE_COLUMNS, rows)
 
 
-class _PageChanges:
+class PageChanges:
     """Both versions of a page are converted, so that a change in the boilerplate does not count."""
 
     def __init__(
@@ -168,7 +168,7 @@ def _sided(reader: Reader | None, side: int) -> Iterator[tuple[str, int, str]]:
 
 
 @contextmanager
-def _feed_span(reader: Reader, since: int) -> Iterator[_Span | None]:
+def feed_span(reader: Reader, since: int) -> Iterator[Span | None]:
     """A run that is still writing has no rows yet, or its later pages would never be loaded."""
     with reader.snapshot(), ExitStack() as copies:
         published = [run for run in runs.kept(reader) if run.is_published]
@@ -191,13 +191,13 @@ def _feed_span(reader: Reader, since: int) -> Iterator[_Span | None]:
             return copies.enter_context(closing(history.after_run(reader, run)))
 
         before = after(max(since, published[0].number)) if since else None
-        yield _Span(before, after(last) if is_open else reader, last)
+        yield Span(before, after(last) if is_open else reader, last)
 
 
 @contextmanager
-def _last_update(crawl: StoredCrawl, options: ContentOptions) -> Iterator[_PageChanges]:
+def _last_update(crawl: StoredCrawl, options: ContentOptions) -> Iterator[PageChanges]:
     reader = crawl.reader
     with reader.snapshot(), ExitStack() as copies:
         base = update.base if (update := runs.last_update(reader, published=True)) else None
         before = copies.enter_context(closing(history.after_run(reader, base))) if base else None
-        yield _PageChanges(crawl, before, reader, options)
+        yield PageChanges(crawl, before, reader, options)

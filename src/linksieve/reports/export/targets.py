@@ -9,10 +9,10 @@ from typing import NamedTuple, TextIO
 from linksieve.core.errors import InputError
 from linksieve.core.text import suggestion
 from linksieve.reports.export import folder, formats, networks
-from linksieve.reports.markdown.options import ContentOptions
 from linksieve.reports.graph import frames
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.tables import TABLES, Table
+from linksieve.reports.markdown.options import ContentOptions
 
 OF_AUDIT = ("findings", "redirects")  # their tables are in audit/tables.py
 OF_CONTENT = ("markdown", "dropped", "changes", "gone")

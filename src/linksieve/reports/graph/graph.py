@@ -20,9 +20,9 @@ from linksieve.reports.graph.diff import Change, differences
 from linksieve.reports.graph.explain import Explanation, explain
 from linksieve.reports.graph.history import after_run, run_to_compare
 from linksieve.reports.graph.node import Node
-from linksieve.reports.markdown.options import ContentChoices, ContentOptions
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.graph.values import Edge, Rows
+from linksieve.reports.markdown.options import ContentChoices, ContentOptions
 
 if TYPE_CHECKING:
     import networkx

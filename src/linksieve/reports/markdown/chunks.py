@@ -71,7 +71,9 @@ def chunks(sections: list[Section], url: str, size: int | None, overlap: int = 0
         seen[own] += 1
         digest = xxh3_64_hexdigest(f"{url} {seen[own]} {own}".encode(errors="replace"))
         headings = commonprefix([part.headings for part in group if part.headings])
-        found.append(Chunk(digest, [*headings], first.link(url), first.section.page, repeated + own))
+        found.append(
+            Chunk(digest, [*headings], first.link(url), first.section.page, repeated + own)
+        )
         previous = group[-1]
     return found
 

@@ -3,7 +3,6 @@
 import heapq
 import re
 import time
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 from dataclasses import asdict
@@ -13,10 +12,11 @@ from typing import Any, NamedTuple
 import xxhash
 
 from linksieve.core import urls
-from linksieve.core.errors import InputError, LinksieveWarning
+from linksieve.core.errors import InputError, warn
 from linksieve.core.parse import directives
 from linksieve.core.parse.content.prune import ContentRules, PrunedPage, main_content
 from linksieve.core.parse.content.template import Template
+from linksieve.core.rules.file_types import DOCUMENT_TYPES
 from linksieve.core.store import content
 from linksieve.core.store.content import StoredPage
 from linksieve.core.store.reader import Reader
@@ -80,7 +80,7 @@ class Corpus:
             yield converted
 
     def template_for(self, page: StoredPage) -> Template:
-        if self._options.everything:
+        if self._options.everything or page.content_type in DOCUMENT_TYPES:
             return Template()
         site, folder = _groups_of(page.url)
         template = self._template_of_group(site)
@@ -139,7 +139,7 @@ class Corpus:
     @cached_property
     def _groups(self) -> dict[str, list[StoredPage]]:
         groups = defaultdict(list)
-        for page in self.pages():
+        for page in (each for each in self.pages() if each.content_type not in DOCUMENT_TYPES):
             for group in _groups_of(page.url):
                 groups[group].append(page._replace(title=None, description=None))
         return groups
@@ -193,7 +193,3 @@ def check_html_was_kept(reader: Reader) -> None:
         raise InputError(f"{reader.path} has no HTML; run its crawl again with --keep-html")
     if kept < pages:
         warn(f"left out: {counted(pages - kept, 'page')} crawled without --keep-html")
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, LinksieveWarning, stacklevel=1)

@@ -38,7 +38,9 @@ class ContentOptions:
         if overlap and size is None:
             raise InputError("chunks can overlap only if they have a size")
         if overlap and size and not 10 <= overlap <= size // 2:
-            raise InputError(f"the overlap should be from 10 to {size // 2}, which is half the size")
+            raise InputError(
+                f"the overlap should be from 10 to {size // 2}, which is half the size"
+            )
 
     @classmethod
     def of(

@@ -9,6 +9,7 @@ from turbohtml import Element, Node
 
 from linksieve.core.parse.content import blocks
 from linksieve.core.parse.content.blocks import BLOCK_TAGS, HEADINGS, opening_heading, size
+from linksieve.core.parse.places import PAGE_NUMBER
 from linksieve.reports.markdown.writer import harmless
 
 _SECTIONS = "section, article, aside, details, figure, fieldset, [role=note]"
@@ -72,7 +73,10 @@ class Outline:
         if (anchor := self._anchors.get(heading)) and "#" not in self._url:
             link = f"{self._url}#{quote(anchor, safe='/:@!$&=+,;?')}"
         is_own = box is not None and opening_heading(box) == heading and _is_alone(heading)
-        return [*path, Heading(heading.tag, harmless(blocks.plain_text(heading)), link, box, is_own)]
+        return [
+            *path,
+            Heading(heading.tag, harmless(blocks.plain_text(heading)), link, box, is_own),
+        ]
 
 
 def _walk(root: Element) -> Iterator[tuple[Node, bool]]:
@@ -104,7 +108,7 @@ def _is_drawn(node: Node) -> bool:
 
 
 def _page_of(node: Node) -> int | None:
-    number = (isinstance(node, Element) and node.attr(blocks.PAGE_NUMBER)) or ""
+    number = (isinstance(node, Element) and node.attr(PAGE_NUMBER)) or ""
     return int(number) if number.isdecimal() and len(number) < 10 else None
 
 

@@ -7,6 +7,7 @@ hash of the text after each possible cut decides which is made, so an edit moves
 import re
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -115,10 +116,11 @@ def _opened(node: Node, *, is_code: bool) -> tuple[list[Node], _Frame | None]:
     return parts, lambda nodes: [Element(node.tag, attributes, nodes)]
 
 
-class _CodeFence(NamedTuple):
+@dataclass
+class _CodeFence:
     language: str | None
 
-    def __call__(self, lines: list[Node]) -> list[Node]:
+    def __call__(self, lines: list[Node], /) -> list[Node]:
         code = Element("code", {"class": self.language or ""}, lines)
         return [Element("pre", children=[code])]
 

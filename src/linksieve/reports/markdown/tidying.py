@@ -60,7 +60,9 @@ def _tidy_headings(root: Element) -> None:
 def _tidy_code(root: Element) -> None:
     # Code has no tags, but 2<sup>31</sup> is not 231, and what is struck out does not hold.
     for marked in root.select(":is(pre, code) :is(sup, sub, s)"):
-        texts = [node for node in marked.descendants if isinstance(node, Text) and node.data.strip()]
+        texts = [
+            node for node in marked.descendants if isinstance(node, Text) and node.data.strip()
+        ]
         opening, closing = ("[-", "-]") if marked.tag == "s" else (SHIFTS[marked.tag], "")
         if texts:
             texts[0].data = re.sub(r"(?=\S)", opening, texts[0].data, count=1)
@@ -77,9 +79,8 @@ def _tidy_code(root: Element) -> None:
             wrapper.tag = "div"
     # In Markdown a link can contain a code span, but a code span cannot contain a link.
     for link in root.select("code > a[href]:only-child"):
-        code = link.parent
-        if isinstance(code, Element) and code.text == link.text:
-            code.wrap(Element("a", {"href": link.attr("href")}))
+        if (span := cast("Element", link.parent)).text == link.text:
+            span.wrap(Element("a", {"href": link.attr("href")}))
 
 
 def _lines_of(block: Element) -> str:
@@ -118,13 +119,13 @@ def _tidy_terms(root: Element) -> None:
 def _tidy_lists(root: Element) -> None:
     for block in root.select("li:not(ul > *, ol > *), :is(ul, ol):not(:has(> li))"):
         block.tag = "div"
-    depths: dict[Node | None, int] = {None: 0}
+    depths: dict[Element, int] = {}
     for block in root.select(_NESTING):
-        depths[block] = depths.get(block.parent and block.parent.closest(_NESTING), 0) + 1
-    for block, depth in depths.items():
-        if depth > _DEEPEST and isinstance(block, Element):
-            for element in (block, *(item for item in children(block) if item.tag == "li")):
-                element.tag = "div"
+        outer = cast("Element", block.parent).closest(_NESTING)
+        depths[block] = depths.get(outer, 0) + 1 if outer else 1
+    for block in (block for block, depth in depths.items() if depth > _DEEPEST):
+        for element in (block, *(item for item in children(block) if item.tag == "li")):
+            element.tag = "div"
     for numbered in root.select("ol:is([start], [reversed], [type], :has(> [value]))"):
         _keep_numbers(numbered)
 

@@ -53,6 +53,5 @@ def _can_delimit(inner: str, neighbour: Node | None, nearest: int) -> bool:
 
 
 _STYLE = Markdown(
-    converters={"sup": _as_html, "sub": _as_html}
-    | dict.fromkeys(EMPHASIS, _emphasized)
+    converters={"sup": _as_html, "sub": _as_html} | dict.fromkeys(EMPHASIS, _emphasized)
 )

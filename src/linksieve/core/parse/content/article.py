@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from turbohtml import Document, Element, Node, Text
+from turbohtml import Element, Node, Text
 
 from linksieve.core.parse.content import blocks, posts
 from linksieve.core.parse.content.blocks import HEADINGS, MAIN, NOTICE, PHRASE, contains, size
@@ -12,9 +12,7 @@ from linksieve.core.parse.content.kinds import BODY_NAME, Kind
 
 _TEXT_FLOW = f"{HEADINGS}, p, pre, ul, ol, dl, blockquote, figure, details"
 _BODY = "article, [itemprop=articleBody]"
-_ALWAYS_TEXT = (
-    "pre, th, [role=tabpanel], [itemprop=price], [class*=footnote], [role^=doc-]:not([role=doc-toc])"
-)
+_ALWAYS_TEXT = "pre, th, [role=tabpanel], [itemprop=price], [class*=footnote], [role^=doc-]:not([role=doc-toc])"
 _NOTES = ":is([role=doc-endnotes], [role=doc-footnote], .footnotes)"
 _STRUCTURED = "li, dl, table, pre, blockquote, figure, details"
 _ACTIVE = "a[href], form, button"
@@ -55,8 +53,9 @@ def outside_main(body: Element, title: Element | None, kind: Kind) -> Iterator[N
 
 
 def _is_long_text(node: Node) -> bool:
-    is_long = isinstance(node, Element) and size(node) > 2 * NOTICE
-    return is_long and blocks.running_text(node)[node] > _NEARLY_ALL * size(node)
+    if not isinstance(node, Element) or size(node) <= 2 * NOTICE:
+        return False
+    return blocks.running_text(node)[node] > _NEARLY_ALL * size(node)
 
 
 def around_article(body: Element, title: Element | None, kind: Kind) -> Iterator[Node]:

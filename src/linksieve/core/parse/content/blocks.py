@@ -15,13 +15,13 @@ CONTAINERS = "div, section, article, header, footer, aside, ul, ol, dl, table, p
 PARAGRAPHS = f"{CONTAINERS}, {HEADINGS}, body, main, li, dt, dd, td, th, pre, blockquote, figure"
 BLOCK_TAGS = frozenset(
     f"""{PARAGRAPHS}, address, caption, details, dialog, dir, fieldset, figcaption, hgroup, hr,
-    legend, listing, menu, nav, search, summary, tbody, tfoot, thead, tr, xmp""".replace(",", " ").split()
+    legend, listing, menu, nav, search, summary, tbody, tfoot, thead, tr, xmp""".replace(
+        ",", " "
+    ).split()
 )
 HIDDEN = "[hidden], [style*='display:none' i], [style*='display: none' i]"
 SHIFTS = {"sup": "^", "sub": "_"}
 _NOT_PLAIN = ", ".join([*BLOCK_TAGS, *SHIFTS, "br"])
-# The HTML that is made of a document has the first on its root, and the second on a PDF's blocks.
-DOCUMENT, PAGE_NUMBER = "data-linksieve-document", "data-linksieve-page"
 # A heading's link to itself does not lead away.
 _LINKS = "a[href]:not(:is(h1, h2, h3) > [href^='#'])"
 _PLAIN_NAME = re.compile(r"[a-zA-Z_][\w-]*")

@@ -19,7 +19,9 @@ _LINE = re.compile(r"(?:^|\s)(?:code-|token-|ec-)?line(?:\s|$)")
 
 def mark_blocks(body: Element) -> None:
     """Code of several lines is not always in a <pre>."""
-    for code in body.select(f":is(code, [style*=white-space]):not(pre, pre *, :has({_NOT_IN_CODE}))"):
+    for code in body.select(
+        f":is(code, [style*=white-space]):not(pre, pre *, :has({_NOT_IN_CODE}))"
+    ):
         has_lines = "\n" in code.text.strip() and _KEEPS_LINES.search(code.attr("style") or "")
         if code.tag == "code" and (has_lines or code.select_one("br")):
             if not blocks.is_in_sentence(code):

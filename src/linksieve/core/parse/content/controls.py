@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from turbohtml import Element
 
 from linksieve.core.parse.content import blocks
-from linksieve.core.parse.content.blocks import CAPTION, HEADINGS, PHRASE, contains, size
+from linksieve.core.parse.content.blocks import HEADINGS, PHRASE, contains, size
 from linksieve.core.parse.content.kinds import Kind
 
 BUTTONS = "button, [role=button], a[onclick], a[href='#'], a[href^='javascript:']"
-_TYPED_IN = "textarea, input:is(:not([type]), [type=text], [type=email], [type=search], [type=password])"
+_TYPED_IN = (
+    "textarea, input:is(:not([type]), [type=text], [type=email], [type=search], [type=password])"
+)
 _LIKE_A_BUTTON = "a:is([class*=btn], [class*=button i], [role=button])"
 _TOGGLE = re.compile(r"(?:expand|collapse|toggle)(?: \w+)?|(?:show|read) (?:more|less)", re.I)
 _EDITS = re.compile(r"(?:[?&;]\w+=|[/_])(?:ve)?edit(?:[/&;?#]|$)", re.IGNORECASE)
@@ -25,13 +27,19 @@ def forms(body: Element, title: Element | None) -> Iterator[Element]:
     """Those to type in. Some frameworks put the whole page in a form, and a shop its offer."""
     for form in body.select(f"form:has({_TYPED_IN}):not(:has(h1, pre, th))"):
         most = 2 * blocks.NOTICE if form.select_one("textarea") else blocks.NOTICE
-        if blocks.prose(form) < most and not contains(form, title) and not blocks.count_prices(form):
+        if (
+            blocks.prose(form) < most
+            and not contains(form, title)
+            and not blocks.count_prices(form)
+        ):
             yield form
 
 
 def filters(body: Element, title: Element | None) -> Iterator[Element]:
     """The choices beside a list of results: named as such, or each with its number of results."""
-    for block in body.select(f":is({blocks.CONTAINERS}, details, fieldset):has(a, input, select, button)"):
+    for block in body.select(
+        f":is({blocks.CONTAINERS}, details, fieldset):has(a, input, select, button)"
+    ):
         if block.tag in ("p", "table") or not contains(body, block):
             continue
         choices = len(block.select("option, input:is([type=checkbox], [type=radio])"))
@@ -111,7 +119,9 @@ def edit_links(body: Element) -> Iterator[Element]:
             continue
         around = link
         while (outer := around.parent) and isinstance(outer, Element) and outer.tag == "span":
-            if len(blocks.words(outer.text)) > sum(len(blocks.words(a.text)) for a in outer.select("a")):
+            if len(blocks.words(outer.text)) > sum(
+                len(blocks.words(a.text)) for a in outer.select("a")
+            ):
                 break
             around = outer
         heading = around.closest(HEADINGS)

@@ -72,7 +72,8 @@ def _is_folded(block: Element) -> bool:
             return True
     own = set((block.attr("class") or "").split()) - {"hidden", "hide", "d-none"}
     return any(
-        other.tag == "p" or (other.tag == block.tag and own & {*(other.attr("class") or "").split()})
+        other.tag == "p"
+        or (other.tag == block.tag and own & {*(other.attr("class") or "").split()})
         for other in blocks.neighbours(block)
     )
 

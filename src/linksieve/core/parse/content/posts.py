@@ -28,7 +28,9 @@ def find(body: Element, *, is_declared: bool) -> list[Element]:
             groups["", ""].append(block)
         elif _POST.search(blocks.names(block)):
             groups[_name_of(block)].append(block)
-    signed = ([post for post in group if _author_of(post) and size(post)] for group in groups.values())
+    signed = (
+        [post for post in group if _author_of(post) and size(post)] for group in groups.values()
+    )
 
     def weight(posts: list[Element]) -> tuple[int, int]:
         outermost = blocks.outermost(posts)
@@ -39,7 +41,9 @@ def find(body: Element, *, is_declared: bool) -> list[Element]:
 
 
 def has_replies(block: Element) -> bool:
-    named = (each for each in block.select("div, li, article") if _ANSWER.search(blocks.names(each)))
+    named = (
+        each for each in block.select("div, li, article") if _ANSWER.search(blocks.names(each))
+    )
     return any(_author_of(reply) and blocks.running_text(reply)[reply] for reply in named)
 
 
@@ -65,7 +69,7 @@ def details(posts: list[Element], title: Element | None) -> Iterator[Node]:
         texts = [each for each in post.select(message[0]) if _name_of(each) == message]
         if all(any(contains(reply, text) for reply in inner) for text in texts):
             continue
-        labels = (_author_of(post), _date_of(post), contains(post, title) and title)
+        labels = (_author_of(post), _date_of(post), title if contains(post, title) else None)
         own = {*texts, *inner, *filter(None, labels)}
         to_text = {outer for part in (*texts, *inner) for outer in part.ancestors}
         to_own = {outer for part in own for outer in part.ancestors}

@@ -26,6 +26,7 @@ from linksieve.core.parse.content.kinds import Kind
 from linksieve.core.parse.content.template import Template
 from linksieve.core.parse.content.visible import visible_body
 from linksieve.core.parse.markup import parse
+from linksieve.core.parse.places import DOCUMENT
 
 
 class Selector(Protocol):
@@ -58,7 +59,7 @@ class PrunedPage:
     def __init__(self, html: str, url: str, rules: ContentRules) -> None:
         document = parse(html)
         self.url, self.base_url = url, document.base_url(url)
-        self.is_document = document.select_one(f"html[{blocks.DOCUMENT}]") is not None
+        self.is_document = document.select_one(f"html[{DOCUMENT}]") is not None
         self.kind = kinds.declared(document)  # before its JSON-LD goes with the scripts
         self.body = visible_body(document)
         head_title = document.select_one("head > title")
@@ -92,7 +93,9 @@ class PrunedPage:
 
     def cut(self, reason: str, node: Node) -> None:
         """Remove all of a node but the kept elements within it."""
-        if node in self._kept or not (blocks.contains(self.body, node) or blocks.contains(node, self.body)):
+        if node in self._kept or not (
+            blocks.contains(self.body, node) or blocks.contains(node, self.body)
+        ):
             return
         if node in self._around_kept or blocks.contains(node, self.body):
             for child in list(node):

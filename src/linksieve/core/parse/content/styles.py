@@ -50,7 +50,9 @@ def is_box(element: Element) -> bool:
         return True
     if style["float"] != "none" or style["position"] in ("absolute", "fixed"):
         return True
-    return isinstance(parent, Element) and computed_style(parent)["display"].endswith(("flex", "grid"))
+    return isinstance(parent, Element) and computed_style(parent)["display"].endswith(
+        ("flex", "grid")
+    )
 
 
 def _junctions(body: Element) -> Iterator[tuple[Text, list[Element], Text]]:

@@ -72,7 +72,8 @@ def _name_of(icon: Element) -> str | None:
     if icon.matches("[aria-hidden=true], [aria-hidden=true] *") and not icon.closest("td"):
         return None
     title = next((child.text for child in children(icon) if child.tag == "title"), None)
-    return icon.attr("aria-label") or (icon.closest("td, li, p") and (title or icon.attr("title")))
+    tooltip = title or icon.attr("title")
+    return icon.attr("aria-label") or (tooltip if icon.closest("td, li, p") else None)
 
 
 def _mark_of(icon: Element) -> str:

@@ -7,10 +7,10 @@ from typing import ClassVar, Self
 
 from turbohtml import Element
 
-from linksieve.core.parse.markup import parse
 from linksieve.core.parse.content import blocks
 from linksieve.core.parse.content.blocks import CAPTION, CONTAINERS, HEADINGS, contains, size
 from linksieve.core.parse.content.visible import visible_body
+from linksieve.core.parse.markup import parse
 
 _MANY, _MANY_AT_LEAST = 0.3, 5
 _NEARLY_ALL = 0.9

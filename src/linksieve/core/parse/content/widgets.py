@@ -20,7 +20,6 @@ _PAGING_LINKS = "a[rel~=prev], a[rel~=next], a[accesskey=p], a[accesskey=n]"
 _CLOSES = "[aria-label*=close i], [class*=close i], [data-dismiss], [data-bs-dismiss]"
 
 
-
 class _Widget(NamedTuple):
     reason: str
     name: str
@@ -84,7 +83,9 @@ def _is_call(block: Element) -> bool:
 
 _ARTICLE = (Kind.ARTICLE,)
 _WIDGETS = (
-    _Widget("navigation", r"(?:top|sub|site|main)?nav(?:i|bar|igation|header|footer|links)?", _is_menu),
+    _Widget(
+        "navigation", r"(?:top|sub|site|main)?nav(?:i|bar|igation|header|footer|links)?", _is_menu
+    ),
     _Widget("navigation", "breadcrumbs?", _is_trail),
     _Widget(
         "navigation",
@@ -94,7 +95,11 @@ _WIDGETS = (
     _Widget("consent", "cookies?|consent|gdpr", _asks_consent),
     _Widget("form", "subscribe|newsletter|donate|donation|feedback|paywall|vote", _asks),
     _Widget("dialog", "modal|popup|popover|lightbox|drawer|offcanvas|flyout|overlay", _is_dialog),
-    _Widget("advert", r"(?<![^,])(?:ads?|advert(?:isement)?|ad (?:slot|banner|container))(?![^,])", _is_advert),
+    _Widget(
+        "advert",
+        r"(?<![^,])(?:ads?|advert(?:isement)?|ad (?:slot|banner|container))(?![^,])",
+        _is_advert,
+    ),
     _Widget(
         "related",
         "related|relatedposts|recommended|recommendations|similar|popular|upsells?|teaser ?list",

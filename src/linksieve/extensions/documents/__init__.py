@@ -1,0 +1,1 @@
+"""PDF, DOCX, plain text and Markdown files, each turned into a page of HTML."""

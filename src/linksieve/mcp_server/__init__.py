@@ -1,0 +1,1 @@
+"""A crawl as tools for an agent, by the Model Context Protocol."""

@@ -1,0 +1,62 @@
+"""One page or document as Markdown, by a crawl of that URL alone in a temporary folder."""
+
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+from linksieve.assembly import crawl_into
+from linksieve.core.engine.context import Listener
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.starts import Start
+from linksieve.core.errors import LinksieveError, require, warn
+from linksieve.core.rules.file_types import may_be_document
+from linksieve.core.settings.model import Settings
+from linksieve.core.store import content
+from linksieve.extensions.documents.extension import PARSERS
+from linksieve.reports.diagnose import summary
+from linksieve.reports.graph.graph import Graph
+from linksieve.reports.markdown.corpus import Corpus
+from linksieve.reports.markdown.options import ContentOptions
+
+# The settings that bear on one request.
+SETTINGS = (
+    *("render", "wait_for", "scroll", "respect_robots", "user_agent", "request_timeout", "retries"),
+    *("headers", "cookies", "proxy", "ca_file", "insecure", "allow_private", "max_body"),
+)
+
+
+class NotRead(LinksieveError):
+    """The URL gave no page or document."""
+
+
+def has_parsers() -> bool:
+    return all(map(find_spec, PARSERS))
+
+
+async def read(url: str, given: Settings, options: ContentOptions, *own: Extension) -> str:
+    fixed = {"follow_links": False, "keep_html": True, "documents": has_parsers(), "workers": 0}
+    settings = Settings.checked({**given.given(), **fixed, "skip_extensions": ()})
+    with tempfile.TemporaryDirectory(prefix="linksieve-") as folder:
+        path = Path(folder, "page.crawl")
+        await crawl_into(path, [Start(url)], settings, Listener(warn), own)
+        with Graph.open(path, "after writing") as graph:
+            return _markdown(graph, options)
+
+
+def _markdown(graph: Graph, options: ContentOptions) -> str:
+    if not (pages := list(content.pages(graph.stored.reader))):
+        raise NotRead(_why_not(graph))
+    for line in (*summary.problem_lines(graph), *summary.shell_lines(graph.stored)):
+        warn(line)
+    corpus = Corpus(graph.stored.reader, options)
+    markdown = corpus.convert(pages[-1]).markdown  # any before it refreshed to it
+    corpus.report(has_seen_all=True)
+    return markdown
+
+
+def _why_not(graph: Graph) -> str:
+    last = max((*graph, *graph.skipped), key=lambda node: node.state != "redirect")
+    if last.reason == "content-type" and may_be_document(last.content_type):
+        for parser in PARSERS:
+            require(parser, "documents")
+    return f"cannot read {last.url}: {last.detail or last.reason or last.state}"

@@ -1,0 +1,1 @@
+"""Full-text search of a crawl, by an index beside its file."""
