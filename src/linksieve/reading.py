@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from linksieve.assembly import crawl_into
+from linksieve.core import urls
 from linksieve.core.engine.context import Listener
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.starts import Start
@@ -23,6 +24,7 @@ SETTINGS = (
     *("render", "wait_for", "scroll", "respect_robots", "user_agent", "request_timeout", "retries"),
     *("headers", "cookies", "proxy", "ca_file", "insecure", "allow_private", "max_body"),
 )
+_MOST_REFRESHES = 5
 
 
 class NotRead(LinksieveError):
@@ -36,20 +38,34 @@ def has_parsers() -> bool:
 async def read(url: str, given: Settings, options: ContentOptions, *own: Extension) -> str:
     fixed = {"follow_links": False, "keep_html": True, "documents": has_parsers(), "workers": 0}
     settings = Settings.checked({**given.given(), **fixed, "skip_extensions": ()})
-    with tempfile.TemporaryDirectory(prefix="linksieve-") as folder:
-        path = Path(folder, "page.crawl")
-        await crawl_into(path, [Start(url)], settings, Listener(warn), own)
-        with Graph.open(path, "after writing") as graph:
-            return _markdown(graph, options)
+    for _ in range(_MOST_REFRESHES):
+        with tempfile.TemporaryDirectory(prefix="linksieve-") as folder:
+            path = Path(folder, "page.crawl")
+            await crawl_into(path, [Start(url)], settings, Listener(warn), own)
+            with Graph.open(path, "after writing") as graph:
+                if (moved := _refreshes_to(graph)) is None:
+                    return _markdown(graph, options)
+                url = moved
+    raise NotRead(f"cannot read {url}: it is one of over {_MOST_REFRESHES} refreshes in a row")
+
+
+def _refreshes_to(graph: Graph) -> str | None:
+    """A login is for the URL that was given, so a refresh to another site is only reported."""
+    for source, target, kind, _, rel in graph.links:
+        if kind == "refresh" and not rel and source != target:
+            if urls.origin_of(target) == urls.origin_of(graph.stored.meta.home):
+                return target
+            warn(f"{source} refreshes to {target}")
+    return None
 
 
 def _markdown(graph: Graph, options: ContentOptions) -> str:
-    if not (pages := list(content.pages(graph.stored.reader))):
+    if (page := next(content.pages(graph.stored.reader), None)) is None:
         raise NotRead(_why_not(graph))
     for line in (*summary.problem_lines(graph), *summary.shell_lines(graph.stored)):
         warn(line)
     corpus = Corpus(graph.stored.reader, options)
-    markdown = corpus.convert(pages[-1]).markdown  # any before it refreshed to it
+    markdown = corpus.convert(page).markdown
     corpus.report(has_seen_all=True)
     return markdown
 

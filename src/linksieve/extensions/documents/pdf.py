@@ -5,6 +5,8 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import pairwise
+from statistics import median
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -18,6 +20,8 @@ from linksieve.extensions.documents.pdf_layout import Line, Link, PdfPage
 # PDFium joins the lines of a word that a hyphen divides, and marks the place.
 _LINE = re.compile("[^\r\n\ufffe]+\ufffe?")
 _MONOSPACED = re.compile(rb"mono|courier|cmtt|consol|sftt|typewriter", re.IGNORECASE)
+_SPACE, _RAISED = 0.15, 0.25  # times the size of the text
+_FIRST_UNSPACED = "\u0e00"  # Thai, and after it the scripts of East Asia
 _LONGEST_NAME = 8192  # bytes
 
 
@@ -36,7 +40,7 @@ def from_pdf(body: bytes) -> Document:
         except pdfium.PdfiumError:
             damaged += 1
             continue
-        lines = list(_lines(text))
+        lines = list(_lines(text.get_text_range(errors="replace"), text.raw))
         scanned += not lines and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
         pages.append(PdfPage(index + 1, lines, list(_links(pdf, page, text)), outline[index]))
         page.close()
@@ -49,8 +53,8 @@ def from_pdf(body: bytes) -> Document:
     return Document(pdf_layout.as_html(pages), title, tuple(problems))
 
 
-def _lines(page: Any) -> Iterator[Line]:
-    text, units, counted_to = page.get_text_range(errors="replace"), 0, 0
+def _lines(text: str, page: Any) -> Iterator[Line]:
+    units = counted_to = 0
     for match in _LINE.finditer(text):
         if not (line := match[0].strip()):
             continue
@@ -61,11 +65,38 @@ def _lines(page: Any) -> Iterator[Line]:
             max(raw.FPDFText_GetCharIndexFromTextIndex(page, at), 0)
             for at in (units, units + _units(line.rstrip("\ufffe")) - 1)
         )
-        left, bottom, _, top = page.get_charbox(first, loose=True)
-        right = page.get_charbox(last, loose=True)[2]
         size = min(_size(page, first), _size(page, last))
         is_code = all(_is_monospaced(page, at) for at in (first, (first + last) // 2, last))
-        yield Line(line, left, right, (bottom + top) / 2, size, is_code)
+        boxes = [_box(page, at) for at in range(first, max(first, last) + 1)]
+        if len(boxes) == len(line.rstrip("\ufffe")):
+            line = _with_gaps(line, boxes, size)
+        middle = (boxes[0].bottom + boxes[0].top) / 2
+        yield Line(line, boxes[0].left, boxes[-1].right, middle, size, is_code)
+
+
+def _box(page: Any, at: int) -> Any:
+    box = raw.FS_RECTF()
+    raw.FPDFText_GetLooseCharBox(page, at, box)
+    return box
+
+
+def _with_gaps(line: str, boxes: list[Any], size: float) -> str:
+    """PDFium misses a space that is made by moving a letter, and reads 10³ as 103."""
+    gaps = [after.left - before.right for before, after in pairwise(boxes)]
+    widest = median(gaps or [0]) + _SPACE * size
+    letters = list(line)
+    for at, gap in enumerate(gaps):
+        pair = line[at : at + 2]
+        if pair.isdigit() and _is_raised(boxes[at + 1], boxes[at], size):
+            letters[at] += "^"
+        elif gap > widest and " " not in pair and max(pair) < _FIRST_UNSPACED:
+            letters[at] += " "
+    return "".join(letters)
+
+
+def _is_raised(box: Any, before: Any, size: float) -> bool:
+    """In a line that runs upwards each letter is higher too, but not to the right."""
+    return bool(box.bottom - before.bottom > _RAISED * size < box.left - before.left)
 
 
 def _units(text: str) -> int:

@@ -1,7 +1,7 @@
 """From the lines of a PDF to headings, paragraphs and code. No line is left out."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from html import escape
 from itertools import pairwise
@@ -14,7 +14,8 @@ _HEADING_SIZE = 1.15  # times the size of the text
 _LONGEST_HEADING = 200
 _WIDEST_SPACING = 1.5  # between two lines of a paragraph, times their size
 _FULL = 0.85  # of a paragraph's width; a shorter line ends on purpose
-_NUMBERING = re.compile(r"^\W*(?:\w+ )?(?:[\dA-Z]+[.:)]?(?:\d+\.?)*) +")
+_NUMBERING = re.compile(r"^\W*(?:\w+ )?[A-Z]?[\d.]*\d\W* ")
+_LEADER = re.compile(r"(?:\. ?){4}")  # of a table of contents
 _ITEM = re.compile(r"[•◦▪‣–*-] |\(?\w{1,2}[.)] ")
 _COMPOUND = re.compile(r"(?=\b(\w+-\w+))")
 
@@ -54,10 +55,8 @@ class _Layout:
         for line in lines:
             sizes[line.size] += len(line.text)
         text_size = sizes.most_common(1)[0][0]
-        larger = sorted((size for size in sizes if size > _HEADING_SIZE * text_size), reverse=True)
-        # Bookmarks know the levels better, so other headings go below them.
-        first = max((level for page in pages for level in page.bookmarks.values()), default=0) + 1
-        self._level_of_size = {size: level for level, size in enumerate(larger, first)}
+        larger = [size for size in sizes if size > _HEADING_SIZE * text_size]
+        self._level_of_size = _levels(larger, pages)
         self._compounds = {word for line in lines for word in _COMPOUND.findall(line.text.lower())}
 
     def blocks(self, page: PdfPage) -> Iterator[str]:
@@ -67,7 +66,7 @@ class _Layout:
             texts = [_with_links(line, links) for line in lines]
             title = " ".join(line.text for line in lines)
             level = bookmarks.pop(_bare(title), None) or self._level_of_size.get(lines[0].size)
-            if level and len(title) < _LONGEST_HEADING and any(map(str.isalpha, title)):
+            if level and _may_be_heading(title):
                 tag, html = f"h{min(level, 6)}", self._joined(lines, texts, breaks=False)
             elif all(line.is_code and not line.text.endswith(DIVIDED) for line in lines):
                 tag, html = "pre", _indented(lines, texts)
@@ -89,10 +88,28 @@ class _Layout:
         return html.replace(DIVIDED, "-")
 
     def _keeps_hyphen(self, before: str, after: str) -> bool:
-        """It does in "3-4", and where the document has the same compound within a line."""
+        """It does in "3-4" and "May-June", and where the document has the same compound within a line."""
         start, end = re.split(r"\W", before)[-1], re.split(r"\W", after)[0]
-        is_one_word = start[-1:].isalpha() and end[:1].isalpha()
+        is_one_word = start[-1:].isalpha() and (end[:1].islower() or (start + end).isupper())
         return not is_one_word or f"{start}-{end}".lower() in self._compounds
+
+
+def _levels(sizes: list[float], pages: list[PdfPage]) -> dict[float, int]:
+    """A size has the level of the bookmarks that lead to it, or else one below the size above."""
+    marked: defaultdict[float, Counter[int]] = defaultdict(Counter)
+    for page in pages:
+        bookmarks = {_bare(title): level for title, level in page.bookmarks.items()}
+        for line in page.lines if bookmarks else ():
+            if level := bookmarks.get(_bare(line.text)):
+                marked[line.size][level] += 1
+    levels, level = {}, 0
+    for size in sorted(sizes, reverse=True):
+        level = levels[size] = marked[size].most_common(1)[0][0] if marked[size] else level + 1
+    return levels
+
+
+def _may_be_heading(text: str) -> bool:
+    return len(text) < _LONGEST_HEADING and any(map(str.isalpha, text)) and not _LEADER.search(text)
 
 
 def _paragraphs(lines: list[Line], bookmarks: dict[str, int]) -> Iterator[list[Line]]:
@@ -112,6 +129,10 @@ def _goes_on(last: Line, line: Line, bookmarks: dict[str, int]) -> bool:
         return False
     spacing = _WIDEST_SPACING * (1.8 if last.is_code and line.is_code else 1) * line.size
     is_alike = last.size / _HEADING_SIZE < line.size < last.size * _HEADING_SIZE
+    # A line of text may begin and end with code, but then it follows a full line.
+    is_short = last.right - last.left < _FULL * (line.right - line.left)
+    if last.is_code != line.is_code and (is_short or line.left > last.left + line.size):
+        return False
     return is_alike and -line.size < last.middle - line.middle < spacing
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING
 
-from linksieve.core.errors import warn
-from linksieve.core.store import past, runs
+from linksieve.core.errors import InputError, warn
+from linksieve.core.store import past, runs, search_index
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.runs import Run
 from linksieve.core.store.search_index import Passage, SearchIndex, Unwritable
@@ -32,6 +32,10 @@ def current_index(crawl: StoredCrawl, on_building: Callable[[], None]) -> Iterat
             )
             index = opened.enter_context(closing(SearchIndex.temporary(words)))
             _update(index, crawl, on_building)
+        except InputError:  # the crawl has no text
+            opened.close()
+            search_index.remove_beside(crawl.reader.path)
+            raise
         yield index
 
 
