@@ -27,7 +27,9 @@ QUERIES = ("the", "file object", "how do I read the lines of a file", "zipimport
 
 
 def rows(build: Build, *arguments: object) -> list[dict[str, Any]]:
-    printed = subprocess.run(build.linksieve(*arguments), stdout=subprocess.PIPE, check=True).stdout
+    printed = subprocess.run(
+        build.linksieve(*map(str, arguments)), stdout=subprocess.PIPE, check=True
+    ).stdout
     return list(map(json.loads, printed.splitlines()))
 
 

@@ -107,6 +107,7 @@ EXITS_1_WHEN = {
     "runspider": "[the run failed](../guides/spiders.md#a-run-that-failed)",
     "check": "a URL in the config's `must_crawl` would be skipped, or one in `must_skip` would\n"
     "be crawled",
+    "read": "the URL gives no page or document",
     "audit": "there is a finding that `--fail-on` names",
 }
 

@@ -26,7 +26,12 @@ EXAMPLES = {
     "export": {
         "Findings for a spreadsheet": "shop.example.crawl findings -o findings.csv",
         "Text for a search index": "shop.crawl markdown --chunks -o corpus.jsonl",
+        "Chunks that fit a model": "shop.crawl markdown --chunk-size 2000 -o chunks.jsonl",
+        "What is left out of it, and why": "shop.crawl dropped -o dropped.csv",
     },
+    "search": {"The sections that match best": 'shop.crawl "old maps"'},
+    "read": {"A page as Markdown": "https://shop.example/blog/cartography"},
+    "mcp": {"As the command in a client's config": "shop.crawl"},
     "diff": {
         "What did the last run change?": "watch.crawl",
         "Before and after a deploy": "old.crawl new.crawl",

@@ -20,10 +20,13 @@ def prose(seed, length=200):
 @pytest.mark.parametrize(
     ("html", "words"),
     [
-        ("<nav>menu</nav><header>site</header><p>one two<footer>end</footer>", "one two"),
+        (
+            "<nav>menu</nav><header><a href=/>site</a></header><p>one two<footer>end</footer>",
+            "one two",
+        ),
         ("<p>beside<main><header><h1><a href=/>one</a></h1></header>two</main>", "one two"),
-        ("<div><a href=/a>a</a> | <a href=/b>b</a></div><p>see <a href=/c>this</a>", "see this"),
-        ("<main></main><p>It’s<script>x</script></p><p hidden>no", "it’s"),
+        ("<main><ul><li><a href=/a>a</a><li><a href=/b>listing</a></ul>", "a listing"),
+        ("<main></main><p>It’s<script>x</script></p><span hidden>no", "it’s"),
         ("<p>抹茶をtea", "抹 茶 を tea"),
         ("<p>हिन्दी भाषा", "हिन्दी भाषा"),
         ("<frameset><frame src=a></frameset>", ""),

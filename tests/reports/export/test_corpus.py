@@ -134,3 +134,24 @@ def test_the_command_takes_the_options_and_names_a_bad_one(blog, cli):
     assert (
         "do not apply to pages" in cli("export", blog.store, "pages", "--changed", status=2).stderr
     )
+
+
+def test_a_node_and_the_graph_give_what_the_export_does(blog):
+    blog.crawl()
+    exported = blog.rows()["/east"]
+    with linksieve.open_graph(blog.store) as graph:
+        node = graph.nodes["/east"]
+        assert node.markdown == exported["markdown"] and exported in list(graph.markdown())
+        rows = [row for row in graph.chunks(150, link_targets=False) if row["url"] == node.url]
+        chunks = node.chunks(150, link_targets=False)
+    assert len(chunks) > 2 and [chunk.id for chunk in chunks] == [row["id"] for row in rows]
+    with pytest.raises(linksieve.InputError, match="only if they have a size"):
+        node.chunks(overlap=20)
+
+
+def test_dropped_lists_each_block_with_its_reason_and_a_selector_that_keeps_it(blog, cli):
+    blog.crawl()
+    rows = list(map(json.loads, cli("export", blog.store, "dropped").stdout.splitlines()))
+    assert {(row["reason"], row["element"]) for row in rows} == {("template", "div.b4")}
+    assert len(rows) == len(blog.titles) and rows[0]["text"].startswith("See ")
+    assert cli("export", blog.store, "dropped", "--keep", "div.b4").stdout == ""

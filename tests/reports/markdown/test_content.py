@@ -4,6 +4,7 @@ from markdown_it import MarkdownIt
 
 from linksieve.core.parse.content.prune import ContentRules, main_content
 from linksieve.core.parse.content.template import Template
+from linksieve.core.parse.page import Page
 from linksieve.extensions.extract.selectors import Selector
 from linksieve.reports.markdown import conversion
 
@@ -89,12 +90,53 @@ PAGES = {
         <figure><img src=b.png><figcaption>JUNK © Agency</figcaption></figure>
         <h2>KEEP</h2>KEEP {TEXT}<p>Share JUNK</p></div>""",
     "contents above a like heading": """<title>Range types</title><h2>Range types</h2>
-        <p><a href=#a>KEEP</a><a href=#b>KEEP</a><a href=#c>KEEP</a></p>
+        <p><a href=#a>KEEP</a> <a href=#b>KEEP</a> <a href=#c>KEEP</a></p>
         <h3>Range types by range</h3>""",
     "shadow root": """<x-a><template shadowrootmode=open><p>KEEP <slot name=n>JUNK</slot></p>
         <slot>KEEP</slot></template><b slot=n>KEEP</b><i slot=none>JUNK</i></x-a>""",
     "streamed block": """<main><!--$?--><template id="B:0"></template><p>JUNK</p><!--/$-->KEEP
         </main><div hidden id="S:0"><p>KEEP</div>""",
+    "second article": f"<main><h1>KEEP</h1><article>{STORY}</article><article><p>KEEP</article>",
+    "offer": f"<main><div><h1>KEEP</h1>{STORY}</div><div>£49 KEEP <a href=/buy>KEEP</a></div>",
+    "offer with no main": f"<div><h1>KEEP</h1>{STORY}</div><div>KEEP £49 <button>KEEP</button></div>",
+    "longer small print": f"<main><div><p>KEEP <a href=/a>it</a></div><div>{STORY * 4}</div></main>",
+    "answers": f"""<div><h1>KEEP</h1><div><div class=post-text>{STORY}</div></div>
+        <div>{f"<div class=answer><a href=/u/1>KEEP</a><p>KEEP {TEXT}</div>" * 2}</div></div>""",
+    "thread": """<div class=welcome>JUNK <a href=/join>JUNK</a></div><h1>KEEP</h1>"""
+    + "".join(
+        f"""<div class=post><dl><dt><a href=/user/{n}>KEEP</a><dd>Posts: JUNK</dl><time>KEEP</time>
+        <div class=text>KEEP {text}</div><div class=signature>JUNK {TEXT}</div></div>"""
+        for n, text in enumerate([TEXT * 2, "Thanks!", TEXT.upper() * 2])
+    )
+    + "<ul><li><a href=/t/2>JUNK</a></ul>",
+    "issue with comments": "<h1>KEEP</h1><div class=comment-list>"
+    + "<div class=comment><a href=/ann>KEEP</a><p>KEEP</div>" * 2,
+    "recommended plan": f"<main><h1>KEEP</h1>{STORY}"
+    + "".join(
+        f"<div class='plan {name}'><h3>KEEP</h3><a href=/a>KEEP</a> <a href=/b>KEEP</a></div>"
+        for name in ("", "plan--recommended", "")
+    ),
+    "unlucky words": f"""{ARTICLE}<main><h1>KEEP it</h1>{STORY}<div class=share-price>KEEP 412p</div>
+        <p class=print-run>KEEP <a href=/a>it</a> so.</p><div class=comments-in-code>KEEP it so.</div>
+        <div class=social-history><p>KEEP <a href=/a>it</a></div><p>{TEXT}</main>""".replace(
+        "KEEP it |", "Keep it |"
+    ),
+    "linked sentence and steps": f"""{ARTICLE.replace("KEEP", "Keep")}<main><h1>KEEP it</h1>{STORY}
+        <p>Crews <a href=/a>KEEP badly after midnight</a>, and <a href=/b>wake before dawn</a>.</p>
+        <ol><li><a href=/c>KEEP the first long step</a></ol>{STORY}</main>""",
+    "footnotes": f"""{ARTICLE.replace("KEEP", "Keep")}<main><article><h1>KEEP it</h1>{STORY}
+        <sup><a href=#n1>1</a></sup></article><ol><li id=n1>KEEP <a href=/r>this</a></ol></main>""",
+    "product": f"""<meta property=og:type content=product><main><h1>KEEP</h1><p>KEEP £5</p>{STORY}
+        <div class=reviews><p>JUNK {TEXT}</div>
+        <div><a href=/p2><img src=a.png>JUNK of another kind, £7</a></div></main>""",
+    "filters": f"""<main><h1>KEEP</h1><div class=facets>{"<a href=?b=1>JUNK (3)</a>" * 5}</div>
+        <select><option>JUNK<option>JUNK</select><div class=filter><p>KEEP the water.</div></main>""",
+    "hidden": f"""<main><h1>KEEP</h1>{STORY}<h3>KEEP?</h3><div hidden>KEEP</div><hr>{STORY}<hr>
+        <div><div style="display:none">JUNK</div></div><a href=#t>KEEP</a><hr><div id=t hidden>KEEP</div>""",
+    "skip and edit links": f"""<a href=#main>JUNK</a><div id=main><h1>KEEP</h1><p>{TEXT}
+        <a href=/p?action=edit>KEEP</a> it.<h2>KEEP<span>[<a href=?action=edit>JUNK</a>]</span></h2>
+        <ul><li><a href="/q?action=edit&redlink=1">KEEP</a></ul></div>""",
+    "frame for no script": "<noscript><iframe src=/t /></noscript><p>KEEP<script>JUNK</script>",
     "deep": "<div>" * 2000 + "KEEP",
 }
 
@@ -155,6 +197,85 @@ def test_content_stays_and_boilerplate_goes(name):
 )
 def test_markdown(html, expected):
     assert markdown(html) == expected
+
+
+MASK = bytes([33, *(byte ^ 33 for byte in b"tides@2.1")]).hex()
+LINKED = "<link rel=stylesheet href=a.css>"
+FRACTION = "<mfrac><mn>1</mn><mn>12</mn></mfrac>"
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("<p>may <button>not</button> leave", "may not leave"),
+        (f"<math><mn>2</mn>{FRACTION}</math>", "`2 1/12`"),
+        ("<math><msup><mn>10</mn><mrow><mo>-</mo><mn>3</mn></mrow></msup></math>", "`10^(-3)`"),
+        ("<math><msqrt><mn>2</mn><mi>x</mi></msqrt></math>", "`sqrt(2x)`"),
+        ("<p>is <span class=MathJax>r417</span><script type=math/tex>r=417</script>", "is `r=417`"),
+        (f"<span class=katex><math>{FRACTION}</math><span class=katex-html>121", "`1/12`"),
+        ("<code>2<sup>31</sup></code>", "`2^31`"),
+        ("<pre>a = <del>1</del><ins>2</ins></pre>", "```\na = [-1-]2\n```"),
+        ("<del>10</del><ins>12</ins>", "~~10~~ 12"),
+        (
+            "<style>.was{text-decoration:line-through}</style><i class=was>£9</i> £7",
+            "<i>~~£9~~</i> £7",
+        ),
+        ("<ul><li><input type=checkbox checked> a<li><input type=checkbox> b", "- ☑ a\n- ☐ b"),
+        ("<ul><li><i class='fa fa-times'></i>Alerts", "- ✗ Alerts"),
+        ("<p><span aria-hidden=true>✓</span> Alerts", "✓ Alerts"),
+        ("<ruby>満<rt>まん</rt></ruby><ruby>潮<rp>(<rt>ちょう<rp>)</ruby>は", "満潮(まんちょう)は"),
+        ("<ol type=a><li>x<li>y</ol>", "- (a) x\n- (b) y"),
+        ("<ol reversed><li>x<li>y</ol>", "- (2) x\n- (1) y"),
+        (f"<pre>npm i <a data-cfemail={MASK}>[email protected]</a>", "```\nnpm i tides@2.1\n```"),
+        ("<pre><code style=display:grid><span>a</span><span>b</span></code>", "```\na\nb\n```"),
+        ("<pre><span style=user-select:none>1</span>a\n</pre>", "```\na\n```"),
+        ("<pre><code>a</code><ul><li>1</ul></pre>", "```\na\n```"),
+        ("<pre>from<span class=w> </span>a</pre>", "```\nfrom a\n```"),
+        ("<div><code>a<br>b</code></div>", "```\na\nb\n```"),
+        ("<b>Price:</b><!-- -->12", "<b>Price:</b>12"),
+        ("<span style=display:none>007</span>7", "7"),
+        ("<span class=a>49</span><span class=b>99</span>", "4999"),
+        (f"{LINKED}<span class=a>49</span><span class=b>99</span>", "49 99"),
+        (f"{LINKED}<p><span class=a>Hel</span><span class=b>lo</span>", "Hello"),
+        ("<span>49.99</span><span aria-hidden=true>49<span>99</span></span>", "49.99"),
+        ("a<br><br>b", "a\n\nb"),
+    ],
+)
+def test_text_reads_as_on_the_page(html, expected):
+    assert markdown(html) == expected
+
+
+@pytest.mark.parametrize(
+    ("no", "yes", "cells"),
+    [
+        ("<svg aria-label=No></svg>", "<svg><title>Yes</title></svg>", ["No", "Yes"]),
+        ("<svg><use href=#icon-x /></svg>", "<i class=material-icons>check</i>", ["✗", "✓"]),
+        ("<svg><path d=M0 /></svg>", "<svg><path d=M1 /></svg>", ["(icon A)", "(icon B)"]),
+    ],
+)
+def test_cells_with_different_icons_differ(no, yes, cells):
+    table = as_read(f"<table><tr><th>Free<th>Paid<tr><td>{no}<td>{yes}</table>")
+    assert table.select_one("table").rows()[1] == cells
+
+
+def test_a_long_quotation_of_an_earlier_post_goes_and_a_short_one_stays():
+    quotations = ("", f"<blockquote>{TEXT}</blockquote>", "<blockquote>long enough</blockquote>")
+    posts = (
+        f"<div class=post><a href=/u/{n}>user{n}</a><div class=text>{quoted}{TEXT.upper() if n else TEXT}</div></div>"
+        for n, quoted in enumerate(quotations)
+    )
+    result = markdown("<h1>Thread</h1>" + "".join(posts))
+    assert result.count(TEXT.strip()) == 1 and "> long enough" in result
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_what_is_not_kept_is_listed_and_the_audit_counts_the_rest(name):
+    page = main_content(PAGES[name], URL)
+    shown = main_content(PAGES[name], URL, ContentRules(everything=True)).body.text
+    listed = " ".join(block.text for block in page.dropped)
+    assert listed.count("JUNK") == shown.count("JUNK") and "KEEP" not in listed
+    words = Page(PAGES[name], URL, "UTF-8", {}, max_links=99, robot="a").main_words
+    assert (words.count("keep"), words.count("junk")) == (page.body.text.count("KEEP"), 0)
 
 
 def test_cells_stay_in_their_columns():

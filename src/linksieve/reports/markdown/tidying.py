@@ -10,7 +10,7 @@ from turbohtml import Element, Node, Text
 
 from linksieve.core.parse.content.blocks import BLOCK_TAGS, HEADINGS, SHIFTS, children
 from linksieve.reports.markdown import links, tables
-from linksieve.reports.markdown.writer import EMPHASIS, INNER_UNDERSCORE
+from linksieve.reports.markdown.writer import DECIMAL_POINT, EMPHASIS, INNER_UNDERSCORE
 
 _OWN_BLOCKS = f"{HEADINGS}, p, pre, blockquote, hr, ul, ol, li, table, tr, th, td"
 _BLOCKS = ", ".join(sorted(BLOCK_TAGS))
@@ -23,7 +23,11 @@ _NESTING = "ul, ol, blockquote"
 _DEEPEST = 8  # Markdown readers give up at 20 levels, of which a list takes two
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight(?:-source)?)-([\w+#.-]+)")
 _INNER_UNDERSCORE = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
-_NEEDS_TIDYING = "contains(., '_') or contains(., '\xa0') or contains(., '\xad')"
+_OPENING_DECIMAL = re.compile(r"^(\s*[0-9]+)\.(?=[0-9])")
+_NEEDS_TIDYING = (
+    "contains(., '_') or contains(., '\xa0') or contains(., '\xad')"
+    " or number(substring-before(., '.')) >= 0"
+)
 _ROMAN = {1000: "m", 900: "cm", 500: "d", 400: "cd", 100: "c", 90: "xc", 50: "l", 40: "xl"}
 _ROMAN |= {10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
 
@@ -223,6 +227,7 @@ def _tidy_text(root: Element) -> None:
             for text in parent:
                 if isinstance(text, Text):
                     plain = text.data.replace("\xa0", " ").replace("\xad", "")
+                    plain = _OPENING_DECIMAL.sub(rf"\1{DECIMAL_POINT}", plain)
                     text.data = _INNER_UNDERSCORE.sub(INNER_UNDERSCORE, plain)
 
 

@@ -6,13 +6,18 @@ from string import punctuation
 from turbohtml import Element, Markdown, Node, Text
 
 EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*", "s": "~~"}
-# Between letters an underscore needs no escape, and `snake\_case` defeats a search. It is
-# hidden from the writer as a character that Unicode reserves for such internal use.
-INNER_UNDERSCORE = "\ufdd0"
-# Within nested emphasis the writer would escape a cell's | once for each level.
-CELL_PIPE = "\ufdd3"
-# Becomes a no-break space. A paragraph of it sets a table apart within a list's item.
-EMPTY_LINE = "\ufdd4"
+# What the writer would escape needlessly is hidden from it, as characters that Unicode reserves for
+# such internal use: `snake\_case` and `49\.99` defeat a search.
+INNER_UNDERSCORE, DECIMAL_POINT = "\ufdd0", "\ufdd5"
+CELL_PIPE = "\ufdd3"  # within nested emphasis it would be escaped once for each level
+EMPTY_LINE = "\ufdd4"  # a paragraph of it sets a table apart within a list's item
+_MEANINGS = {
+    INNER_UNDERSCORE: "_",
+    DECIMAL_POINT: ".",
+    CELL_PIPE: "|",
+    EMPTY_LINE: "\xa0",
+    "\r": "",
+}
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a terminal would obey them
 
 
@@ -22,8 +27,9 @@ def write(root: Element) -> str:
 
 
 def harmless(text: str) -> str:
-    text = text.replace(INNER_UNDERSCORE, "_").replace(CELL_PIPE, "|").replace("\r", "")
-    return _CONTROLS.sub("\ufffd", text.replace(EMPTY_LINE, "\xa0"))
+    for stand_in, meaning in _MEANINGS.items():
+        text = text.replace(stand_in, meaning)
+    return _CONTROLS.sub("\ufffd", text)
 
 
 def _as_html(element: Element, content: str) -> str:
