@@ -43,17 +43,17 @@ async def read(url: str, given: Settings, options: ContentOptions, *own: Extensi
             path = Path(folder, "page.crawl")
             await crawl_into(path, [Start(url)], settings, Listener(warn), own)
             with Graph.open(path, "after writing") as graph:
-                if (moved := _refreshes_to(graph)) is None:
+                if (moved := _refreshes_to(graph, url)) is None:
                     return _markdown(graph, options)
                 url = moved
     raise NotRead(f"cannot read {url}: it is one of over {_MOST_REFRESHES} refreshes in a row")
 
 
-def _refreshes_to(graph: Graph) -> str | None:
+def _refreshes_to(graph: Graph, given: str) -> str | None:
     """A login is for the URL that was given, so a refresh to another site is only reported."""
     for source, target, kind, _, rel in graph.links:
         if kind == "refresh" and not rel and source != target:
-            if urls.origin_of(target) == urls.origin_of(graph.stored.meta.home):
+            if urls.origin_of(target) == urls.origin_of(urls.typed_url(given)):
                 return target
             warn(f"{source} refreshes to {target}")
     return None

@@ -14,7 +14,10 @@ from linksieve.reports.markdown import conversion
 
 READER = MarkdownIt().enable(["table", "strikethrough"])
 FRAGMENTS = 100  # for each seed
-SHOW = "pages => pages.map(html => (document.documentElement.innerHTML = html, document.body.innerText))"
+SHOW = """pages => pages.map(html => {
+    document.documentElement.innerHTML = html;
+    return document.body.innerText;
+})"""
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 import random
 import re
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 import random_markup
@@ -107,8 +108,13 @@ def test_an_overlap_repeats_the_end_of_the_chunk_before():
     found = split(f"<h2>Log</h2>{paragraphs(sentences(60))}", 400, 100)
     numbers = [list(map(int, re.findall(r"Reading (\d+)", chunk.markdown))) for chunk in found]
     assert all(len(chunk.markdown) <= 400 for chunk in found)
-    for before, after in zip(numbers, numbers[1:], strict=False):
+    for before, after in pairwise(numbers):
         assert before[-2] <= after[0] <= before[-1] < after[-1]
+
+
+def test_an_overlap_passes_over_an_image_with_no_words():
+    found = split(f"<p><img src=/{'a' * 60}.png></p>" * 6, 120, 20)
+    assert len(found) == 6 and all(len(chunk.markdown) <= 120 for chunk in found)
 
 
 def test_link_targets_can_be_left_out():

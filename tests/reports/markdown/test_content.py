@@ -98,8 +98,8 @@ PAGES = {
         </main><div hidden id="S:0"><p>KEEP</div>""",
     "second article": f"<main><h1>KEEP</h1><article>{STORY}</article><article><p>KEEP</article>",
     "offer": f"<main><div><h1>KEEP</h1>{STORY}</div><div>£49 KEEP <a href=/buy>KEEP</a></div>",
-    "offer with no main": f"<div><h1>KEEP</h1>{STORY}</div><div>KEEP £49 <button>KEEP</button></div>",
-    "longer small print": f"<main><div><p>KEEP <a href=/a>it</a></div><div>{STORY * 4}</div></main>",
+    "offer with no main": f"<div><h1>KEEP</h1>{STORY}</div><div>KEEP £49 <button>KEEP</button>",
+    "longer small print": f"<main><div><p>KEEP <a href=/a>it</a></div><div>{STORY * 4}</div>",
     "answers": f"""<div><h1>KEEP</h1><div><div class=post-text>{STORY}</div></div>
         <div>{f"<div class=answer><a href=/u/1>KEEP</a><p>KEEP {TEXT}</div>" * 2}</div></div>""",
     "thread": """<div class=welcome>JUNK <a href=/join>JUNK</a></div><h1>KEEP</h1>"""
@@ -116,11 +116,10 @@ PAGES = {
         f"<div class='plan {name}'><h3>KEEP</h3><a href=/a>KEEP</a> <a href=/b>KEEP</a></div>"
         for name in ("", "plan--recommended", "")
     ),
-    "unlucky words": f"""{ARTICLE}<main><h1>KEEP it</h1>{STORY}<div class=share-price>KEEP 412p</div>
-        <p class=print-run>KEEP <a href=/a>it</a> so.</p><div class=comments-in-code>KEEP it so.</div>
-        <div class=social-history><p>KEEP <a href=/a>it</a></div><p>{TEXT}</main>""".replace(
-        "KEEP it |", "Keep it |"
-    ),
+    "unlucky words": f"""{ARTICLE.replace("KEEP", "Keep")}<main><h1>KEEP it</h1>{STORY}
+        <div class=share-price>KEEP 412p</div><p class=print-run>KEEP <a href=/a>it</a> so.</p>
+        <div class=comments-in-code>KEEP it so.</div>
+        <div class=social-history><p>KEEP <a href=/a>it</a></div><p>{TEXT}</main>""",
     "linked sentence and steps": f"""{ARTICLE.replace("KEEP", "Keep")}<main><h1>KEEP it</h1>{STORY}
         <p>Crews <a href=/a>KEEP badly after midnight</a>, and <a href=/b>wake before dawn</a>.</p>
         <ol><li><a href=/c>KEEP the first long step</a></ol>{STORY}</main>""",
@@ -130,9 +129,10 @@ PAGES = {
         <div class=reviews><p>JUNK {TEXT}</div>
         <div><a href=/p2><img src=a.png>JUNK of another kind, £7</a></div></main>""",
     "filters": f"""<main><h1>KEEP</h1><div class=facets>{"<a href=?b=1>JUNK (3)</a>" * 5}</div>
-        <select><option>JUNK<option>JUNK</select><div class=filter><p>KEEP the water.</div></main>""",
-    "hidden": f"""<main><h1>KEEP</h1>{STORY}<h3>KEEP?</h3><div hidden>KEEP</div><hr>{STORY}<hr>
-        <div><div style="display:none">JUNK</div></div><a href=#t>KEEP</a><hr><div id=t hidden>KEEP</div>""",
+        <select><option>JUNK<option>JUNK</select><div class=filter><p>KEEP water.</div>""",
+    "hidden": f"""<main><h1>KEEP</h1>{STORY}<h3>KEEP?</h3><div hidden>KEEP</div>{STORY}<hr>
+        <div><div style="display:none">JUNK</div></div>
+        <a href=#t>KEEP</a><hr><div id=t hidden>KEEP</div>""",
     "skip and edit links": f"""<a href=#main>JUNK</a><div id=main><h1>KEEP</h1><p>{TEXT}
         <a href=/p?action=edit>KEEP</a> it.<h2>KEEP<span>[<a href=?action=edit>JUNK</a>]</span></h2>
         <ul><li><a href="/q?action=edit&redlink=1">KEEP</a></ul></div>""",
@@ -259,10 +259,12 @@ def test_cells_with_different_icons_differ(no, yes, cells):
 
 
 def test_a_long_quotation_of_an_earlier_post_goes_and_a_short_one_stays():
-    quotations = ("", f"<blockquote>{TEXT}</blockquote>", "<blockquote>long enough</blockquote>")
+    quotations = (
+        f"<blockquote>{text}</blockquote>{TEXT.upper()}" for text in (TEXT, "long enough")
+    )
     posts = (
-        f"<div class=post><a href=/u/{n}>user{n}</a><div class=text>{quoted}{TEXT.upper() if n else TEXT}</div></div>"
-        for n, quoted in enumerate(quotations)
+        f"<div class=post><a href=/u/{n}>user{n}</a><div class=text>{text}</div></div>"
+        for n, text in enumerate([TEXT, *quotations])
     )
     result = markdown("<h1>Thread</h1>" + "".join(posts))
     assert result.count(TEXT.strip()) == 1 and "> long enough" in result

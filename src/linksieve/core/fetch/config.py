@@ -16,7 +16,7 @@ from linksieve.core.rules.scope import Scope
 
 # Answers an origin's requests in place of the network. It is pickled for each worker.
 LocalServer = Callable[[HttpRequest], HttpResponse]
-# Gives the HTML of the document at a URL, or says in its facts why there is none. It is pickled too.
+# Gives the HTML of the document at a URL, or says in its facts why there is none. Also pickled.
 Converter = Callable[[str, HttpResponse, PageFacts], Awaitable[str | None]]
 
 

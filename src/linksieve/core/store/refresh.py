@@ -73,7 +73,8 @@ def outdate_tasks(writer: Writer, tasks: Iterable[int]) -> None:
 
 
 def outdate_types(writer: Writer, state: str, media_types: Iterable[str | None]) -> None:
-    sql = f"{_IN_FULL} WHERE state = ? AND coalesce(content_type, '') IN (SELECT value FROM json_each(?))"
+    sql = f"""{_IN_FULL} WHERE state = ?
+              AND coalesce(content_type, '') IN (SELECT value FROM json_each(?))"""
     writer.run(sql, state, json.dumps([name or "" for name in media_types]))
 
 

@@ -88,7 +88,7 @@ class _Layout:
         return html.replace(DIVIDED, "-")
 
     def _keeps_hyphen(self, before: str, after: str) -> bool:
-        """It does in "3-4" and "May-June", and where the document has the same compound within a line."""
+        """It does in "3-4" and "May-June", and where the document has that compound elsewhere."""
         start, end = re.split(r"\W", before)[-1], re.split(r"\W", after)[0]
         is_one_word = start[-1:].isalpha() and (end[:1].islower() or (start + end).isupper())
         return not is_one_word or f"{start}-{end}".lower() in self._compounds

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
-from turbohtml import Element
 from xxhash import xxh3_64_hexdigest
 
 from linksieve.core.parse.content.blocks import plain_text
@@ -70,12 +69,15 @@ def chunks(sections: list[Section], url: str, size: int | None, overlap: int = 0
         repeated = _end_of(previous, overlap) if previous and overlap and not first.is_first else ""
         seen[own] += 1
         digest = xxh3_64_hexdigest(f"{url} {seen[own]} {own}".encode(errors="replace"))
-        headings = commonprefix([part.headings for part in group if part.headings])
-        found.append(
-            Chunk(digest, [*headings], first.link(url), first.section.page, repeated + own)
-        )
+        place = _shared_headings(group), first.link(url), first.section.page
+        found.append(Chunk(digest, *place, repeated + own))
         previous = group[-1]
     return found
+
+
+def _shared_headings(parts: list[Passage]) -> list[str]:
+    levels = zip(*(part.headings for part in parts if part.headings), strict=False)
+    return [level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels)]
 
 
 def _joined(parts: list[Passage], size: int) -> Iterator[list[Passage]]:
@@ -104,6 +106,5 @@ def _joined(parts: list[Passage], size: int) -> Iterator[list[Passage]]:
 
 def _end_of(passage: Passage, size: int) -> str:
     """Its last sentences, lines or rows, as Markdown that stands by itself."""
-    tree: Element = deepcopy(passage.piece.tree)
-    *_, last = splitting.pieces([], [tree], size)
-    return f"{last.markdown}\n"
+    pieces = list(splitting.pieces([], [deepcopy(passage.piece.tree)], size))
+    return f"{pieces[-1].markdown}\n" if pieces else ""  # an image may have no words

@@ -1,8 +1,9 @@
 """A page's content as a row of sections, each with the headings that it falls under."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cache
+from typing import NamedTuple, Self
 from urllib.parse import quote
 
 from turbohtml import Element, Node
@@ -37,7 +38,8 @@ class Outline:
         self._root, self._url = root, url
         headings = root.select(HEADINGS)
         self._anchors = {heading: _anchor_of(heading) for heading in headings}
-        self._boxes = {heading: _box_of(heading, root) for heading in headings}
+        measures = cache(_Measures.of)
+        self._boxes = {heading: _box_of(heading, root, measures) for heading in headings}
 
     def sections(self) -> list[Section]:
         """Of the tidied tree. A heading within a list, quotation or table starts none."""
@@ -112,9 +114,21 @@ def _page_of(node: Node) -> int | None:
     return int(number) if number.isdecimal() and len(number) < 10 else None
 
 
-def _box_of(heading: Element, root: Element) -> Element | None:
+class _Measures(NamedTuple):
+    size: int
+    prose: int
+    links: int
+
+    @classmethod
+    def of(cls, block: Element) -> Self:
+        return cls(size(block), blocks.prose(block), len(block.select("a[href]")))
+
+
+def _box_of(
+    heading: Element, root: Element, measures: Callable[[Element], _Measures]
+) -> Element | None:
     """The smallest block with the heading and its text. None if that is the whole page."""
-    own = size(heading)
+    own = measures(heading)
     for box in heading.ancestors if heading.tag != "h1" or heading.closest("aside") else ():
         if box == root or not isinstance(box, Element) or box.matches(blocks.MAIN):
             break
@@ -122,14 +136,11 @@ def _box_of(heading: Element, root: Element) -> Element | None:
             continue
         # A title with a line under it, at the top of a block, is the title of that block.
         is_first = not any(map(size, box.previous_siblings)) and not box.matches(_SECTIONS)
-        if size(box) - own > (blocks.CAPTION if is_first else 0) and _has_text(box, heading):
+        whole = measures(box)
+        has_text = whole.prose - own.prose > 2 or whole.links > 2  # and not only an "[edit]"
+        if has_text and whole.size - own.size > (blocks.CAPTION if is_first else 0):
             return box
     return None
-
-
-def _has_text(box: Element, heading: Element) -> bool:
-    """More than a link, such as "edit", beside the heading."""
-    return blocks.prose(box) - blocks.prose(heading) > 2 or len(box.select("a[href]")) > 2
 
 
 def _is_alone(heading: Element) -> bool:

@@ -34,7 +34,7 @@ class Piece(NamedTuple):
 
 
 def pieces(lead: list[Node], blocks: list[Node], size: int | None) -> Iterator[Piece]:
-    """The `lead`, such as a heading, stays with what follows it unless it leaves too little room."""
+    """The `lead`, such as a heading, stays with what follows it, if it leaves enough room."""
     if size is None:
         return iter([_piece([*lead, *blocks])])
     if not blocks or len(_piece(lead).markdown) > size // 2:
@@ -57,7 +57,7 @@ def best_cut(lengths: Sequence[int], size: int, rank: Callable[[int], tuple[int,
 
 
 def _split(lead: list[Node], nodes: list[Node], frames: list[_Frame], size: int) -> Iterator[Piece]:
-    lengths = [len(node.text) for node in nodes]
+    lengths = [len(node.text) or 1 for node in nodes]
     if sum(lengths) <= 4 * size or sum(len("".join(n.text.split())) for n in nodes) <= size:
         piece = _piece([*lead, *_framed(nodes, frames)])
         if len(piece.markdown) <= size:
@@ -88,7 +88,7 @@ def _cost(before: Node, after: Node) -> int:
     end = before.text[-4:] if getattr(before, "tag", None) != "br" else "\n"
     if end.endswith("\n") or _ENDS_SENTENCE.search(end):
         return 1 if after.text[0].islower() or after.text[0].isspace() else 0
-    return 2 if end[-1:].isspace() or after.text[0].isspace() else 3
+    return 2 if end[-1:].isspace() or after.text[0].isspace() else 4
 
 
 def _opened(node: Node, *, is_code: bool) -> tuple[list[Node], _Frame | None]:

@@ -87,7 +87,11 @@ def _is_layout(table: Element, grid: _Grid) -> bool:
 def _label_cells(grid: _Grid) -> None:
     """Put its column's heading before each cell, since the columns are about to go."""
     head, *rows = grid
-    if not rows or len(head) == 1 or not all(cell is None or cell.tag == "th" for cell in head):
+    if (
+        not rows
+        or len([*filter(None, head)]) == 1
+        or not all(cell is None or cell.tag == "th" for cell in head)
+    ):
         return
     for row in rows:
         for heading, cell in zip(head, row, strict=False):

@@ -192,7 +192,7 @@ def _drop_other_tags(root: Element) -> None:
 
 def _tidy_inline(root: Element) -> None:
     root.strip_tags(":is(em, i) :is(em, i), :is(b, strong) :is(b, strong), s s")
-    for line_break in root.select(f":is({_MARKED}) br:not(pre *)"):
+    for line_break in reversed(root.select(f":is({_MARKED}) br:not(pre *)")):
         _move_out_break(line_break)
     for marked in reversed(root.select(f":is({_MARKED}):not(pre *)")):
         if not marked.text.strip() and not marked.select_one("img"):

@@ -68,7 +68,7 @@ def _update(index: SearchIndex, crawl: StoredCrawl, on_building: Callable[[], No
 
 
 def _state_after(run: Run) -> list[object]:
-    """Enough to tell it from a run of another crawl. Another release may convert pages otherwise."""
+    """Enough to tell it from a run of another crawl. Another release may index otherwise."""
     return [__version__, run.number, run.started_at, run.ended_at, run.pages]
 
 

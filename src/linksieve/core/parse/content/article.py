@@ -12,7 +12,10 @@ from linksieve.core.parse.content.kinds import BODY_NAME, Kind
 
 _TEXT_FLOW = f"{HEADINGS}, p, pre, ul, ol, dl, blockquote, figure, details"
 _BODY = "article, [itemprop=articleBody]"
-_ALWAYS_TEXT = "pre, th, [role=tabpanel], [itemprop=price], [class*=footnote], [role^=doc-]:not([role=doc-toc])"
+_ALWAYS_TEXT = (
+    "pre, th, [role=tabpanel], [itemprop=price], [class*=footnote], "
+    "[role^=doc-]:not([role=doc-toc])"
+)
 _NOTES = ":is([role=doc-endnotes], [role=doc-footnote], .footnotes)"
 _STRUCTURED = "li, dl, table, pre, blockquote, figure, details"
 _ACTIVE = "a[href], form, button"
@@ -104,7 +107,7 @@ def _goes_with(neighbour: Node, own: Element, is_article: bool) -> bool:
     """Whether what stands beside the page's own text is more of it."""
     if not isinstance(neighbour, Element):
         return size(neighbour) > PHRASE
-    if neighbour.matches(_ALWAYS_TEXT) or neighbour.select_one(_ALWAYS_TEXT):
+    if blocks.has(neighbour, _ALWAYS_TEXT):
         return True
     if _has_notes(neighbour, own):
         return True
@@ -114,7 +117,7 @@ def _goes_with(neighbour: Node, own: Element, is_article: bool) -> bool:
     has_text = size(neighbour) > sum(map(size, neighbour.select(HEADINGS)))
     if neighbour.matches(HEADINGS) or not has_text:
         return False
-    is_plain = not neighbour.matches(_ACTIVE) and not neighbour.select_one(_ACTIVE)
+    is_plain = not blocks.has(neighbour, _ACTIVE)
     if is_article:
         is_in_main = neighbour.closest(MAIN) is not None
         is_section = is_plain and is_in_main and size(neighbour) > PHRASE

@@ -84,6 +84,11 @@ def children(element: Element) -> Iterator[Element]:
     return (child for child in element if isinstance(child, Element))
 
 
+def has(element: Element, selector: str) -> bool:
+    """Whether it is such an element, or contains one."""
+    return element.matches(selector) or element.select_one(selector) is not None
+
+
 def contains(outer: Node, inner: Node | None) -> bool:
     return inner is not None and outer in (inner, *inner.ancestors)
 

@@ -42,7 +42,7 @@ def marked(body: Element, title: Element | None, kind: Kind) -> Iterator[tuple[s
             path.pop()
             continue
         reason = _reason(element, title, kind)
-        if reason and not (element.matches(MAIN) or element.select_one(MAIN)):
+        if reason and not blocks.has(element, MAIN):
             # An unclosed <nav>, or a wrapper named after its sidebar, may contain the page's text.
             is_long = prose(element) > max(whole / 2, CAPTION)
             is_the_text = is_long and not blocks.is_mostly_links(element)
@@ -120,17 +120,20 @@ def unmarked(body: Element, title: Element | None) -> Iterator[Element]:
 
 
 def _is_row_of_links(element: Element) -> bool:
-    return len(element.select("a[href]")) > 2 and blocks.is_mostly_links(element)
+    has_links = len(element.select("a[href]")) > 2 and not element.matches(blocks.HEADINGS)
+    return has_links and blocks.is_mostly_links(element)
 
 
 def consent_notices(body: Element, title: Element | None) -> Iterator[Element]:
     """A short text on cookies with a button. Few languages have a word of their own for them."""
     if title is not None and _COOKIE.search(title.text):
         return
+    judged = {body}
     for button in body.select(f":is({BUTTONS}):not(:is({MAIN}, article, pre) *)"):
         for block in islice(button.ancestors, 4):
-            if not isinstance(block, Element) or block == body or contains(block, title):
+            if not isinstance(block, Element) or block in judged or contains(block, title):
                 break
+            judged.add(block)
             if size(block) > 2 * NOTICE or block.select_one(f"{MAIN}, article, pre, code, img"):
                 break
             if _COOKIE.search(block.text) and prose(block) - size(button) > blocks.PHRASE / 4:

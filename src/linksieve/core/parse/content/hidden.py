@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from turbohtml import Element
 
@@ -16,19 +17,24 @@ _PANELS = "[role=tabpanel], [role=region], [aria-labelledby], [hidden=until-foun
 _OPENERS = f"{HEADINGS}, button, dt, label, [role=button], [aria-expanded], [onclick], a[href^='#']"
 _NAMING_A_TARGET = ("aria-controls", "href", "data-target", "data-bs-target", "for")
 _FOR_SCREEN_READERS = "[class*=sr-only], [class*=visually-hidden], [class*=screen-reader]"
+_MOST_LOOKED_UP = 1000  # each takes a search of the page, so later ones are just kept
 
 
 def copies(body: Element, title: Element | None) -> Iterator[Element]:
     """Blocks that are hidden, at least on some screens, and whose text is also elsewhere."""
     text = "".join(body.text.split())
-    for block in body.select(f":is({_BLOCKS}):is([class], {HIDDEN}):not(td *)"):
-        if block.matches(HIDDEN) or _FOR_ONE_SCREEN.search(blocks.names(block)):
-            own = "".join(block.text.split())
-            if len(own) < PHRASE / 2 or text.count(own) < 2 or block.select_one("pre, h1"):
-                continue
-            if contains(body, block) and not contains(block, title):
-                text = text.replace(own, "", 1)
-                yield block
+    marked = (
+        block
+        for block in body.select(f":is({_BLOCKS}):is([class], {HIDDEN}):not(td *)")
+        if block.matches(HIDDEN) or _FOR_ONE_SCREEN.search(blocks.names(block))
+    )
+    for block in islice(marked, _MOST_LOOKED_UP):
+        own = "".join(block.text.split())
+        if len(own) < PHRASE / 2 or text.count(own) < 2 or block.select_one("pre, h1"):
+            continue
+        if contains(body, block) and not contains(block, title):
+            text = text.replace(own, "", 1)
+            yield block
 
 
 def second_showings(body: Element) -> Iterator[Element]:
@@ -67,9 +73,9 @@ def _is_folded(block: Element) -> bool:
     before = next((node for node in block.previous_siblings if node.text.strip()), None)
     if before is not None and not isinstance(before, Element):
         return True
-    if before is not None and size(before) < CAPTION:
-        if before.matches(_OPENERS) or before.select_one(_OPENERS) or "?" in before.text:
-            return True
+    is_short = before is not None and size(before) < CAPTION
+    if before and is_short and ("?" in before.text or blocks.has(before, _OPENERS)):
+        return True
     own = set((block.attr("class") or "").split()) - {"hidden", "hide", "d-none"}
     return any(
         other.tag == "p"

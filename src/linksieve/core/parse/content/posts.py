@@ -1,4 +1,4 @@
-"""A thread of posts: each keeps its text, its author and its time, and loses what surrounds them."""
+"""A thread of posts: each keeps its text, author and time, and loses what surrounds them."""
 
 import re
 from collections import Counter, defaultdict
@@ -128,7 +128,7 @@ def _letters(node: Node) -> str:
 
 
 def around(posts: list[Element], body: Element, title: Element | None) -> Iterator[Node]:
-    """Notices above a thread's title, and similar threads after it. A post of another make stays."""
+    """Notices above the title, and similar threads after the last post. Other posts stay."""
     for end, side in ((title, "previous_siblings"), (posts[-1], "next_siblings")):
         for place in (end, *end.ancestors) if end else ():
             if place == body or not contains(body, place):

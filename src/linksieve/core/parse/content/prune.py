@@ -6,6 +6,7 @@ unless there is a reason to drop it, and each reason is a function that names th
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from turbohtml import Element, Node
@@ -44,6 +45,7 @@ class ContentRules:
     drop: Sequence[Selector] = ()
 
 
+_NEAR = 20  # empty siblings between a heading and its text
 _NO_RULES, _NO_TEMPLATE = ContentRules(), Template()
 
 
@@ -181,7 +183,7 @@ def _is_empty(body: Element) -> bool:
 def _heading_before(node: Node) -> Element | None:
     """The heading, or the "See also:", that comes before a node with no text between them."""
     for place in (node, *node.ancestors):
-        if (before := next(filter(size, place.previous_siblings), None)) is None:
+        if (before := next(filter(size, islice(place.previous_siblings, _NEAR)), None)) is None:
             continue
         if not isinstance(before, Element):
             return None

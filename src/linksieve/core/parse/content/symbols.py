@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import cache
 from string import ascii_uppercase
 
 from turbohtml import Element, Text
@@ -50,9 +51,10 @@ def _unmasked(digits: str) -> str:
 
 def _name_icons(body: Element) -> None:
     unnamed: dict[str, str] = {}
+    size_of = cache(lambda cell: -1 if cell.select_one("img") else size(cell))
     for icon in body.select(f"{_ICONS}, {_LIGATURES}"):
         cell = icon.closest("td")
-        is_value = cell is not None and size(cell) == size(icon) and not cell.select_one("img")
+        is_value = cell is not None and size_of(cell) == size(icon)
         name = ""
         if labels := icon.select("text, foreignObject"):  # of a chart
             name = " ".join(label.text for label in labels)

@@ -30,7 +30,8 @@ class _Widget(NamedTuple):
 def _is_menu(block: Element) -> bool:
     if block.select_one(_PAGING_LINKS):
         return prose(block) < NOTICE
-    is_short = prose(block) < min(CAPTION, 2 * (size(block) - prose(block)))
+    own = prose(block) - sum(map(prose, block.select(blocks.HEADINGS)))
+    is_short = own < min(CAPTION, 2 * (size(block) - prose(block)))
     return is_short or (blocks.is_mostly_links(block) and not _has_sentences(block))
 
 
