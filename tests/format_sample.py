@@ -80,7 +80,7 @@ def contents(path):
     with linksieve.open_graph(path) as graph:
         nodes = [*graph, *graph.skipped]
         found = {
-            "nodes": [{**vars(node), "_source": None, "html": node.html} for node in nodes],
+            "nodes": [_fields_of(node) for node in nodes],
             "explanations": [_explained(graph, node.url) for node in nodes],
             "findings": [asdict(finding) for finding in linksieve.audit_graph(graph).findings],
             "lost": linksieve.what_if(graph, exclude=["/a$"]).lost,
@@ -89,6 +89,11 @@ def contents(path):
             },
         }
     return json.loads(json.dumps(found))
+
+
+def _fields_of(node):
+    public = {name: value for name, value in vars(node).items() if name[0] != "_"}
+    return {**public, "_source": None, "html": node.html}
 
 
 def _explained(graph, url):

@@ -266,7 +266,7 @@ def test_changed_markup_is_never_noise(serve, before, after, fields):
 @pytest.mark.parametrize(
     "part",
     [
-        lambda n: mail_link("desk@x.example", n),
+        lambda n: mail_link("desk@x.example", n) + f"<p>Seen {n} minutes ago",
         lambda n: image(f"1.jpg?X-Amz-Date=20200101T0000{n}Z&amp;X-Amz-Signature={n}"),
         lambda n: image(f"1.jpg?md5=Zm9vYmFyYmF6cXV4{n}&amp;expires=17000000{n}"),
         lambda n: image(f"1.jpg?token={n}&amp;expires={n}"),

@@ -20,8 +20,10 @@ FEES = pdf(
 FILES = {
     "/fees.pdf": FEES,
     "/rules.docx": docx("Rules", "No wake &amp; no anchors", "/b"),
-    "/notes.txt": Reply("Read at <noon>.\n\nPort   Height\nNorth  4.1", type="text/plain"),
-    "/guide.md": Reply("---\ntitle: Mooring\n---\n# Guide\nSee [knots](c).", type="text/plain"),
+    "/notes.txt": Reply("Read at \x1b[1m<noon>.\n\nPort   Height\nNorth  4.1", type="text/plain"),
+    "/guide.md": Reply(
+        "--- \r\ntitle: Mooring \r\n---\n# Guide\nSee [knots](c).", type="text/plain"
+    ),
 }
 TARGETS = dict.fromkeys(("/a", "/b", "/c"), page())
 

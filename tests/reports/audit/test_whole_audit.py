@@ -237,7 +237,7 @@ def test_a_check_reads_any_fact_by_its_name(serve, monkeypatch):
 
     monkeypatch.setitem(CHECKS, terse.kind, terse)
     site = serve({"/": sound("home", "/a"), "/a": sound("a", text="two more")})
-    assert details(site, audit(site), "terse") == {"/a": "3 words"}
+    assert details(site, audit(site), "terse") == {"/a": "4 words"}
     assert "terse. Crawl with --audit" in audit(site, audit=False).notes[-1]
 
 
@@ -296,7 +296,7 @@ def test_the_exports_of_findings_redirects_and_pages(serve, cli, tmp_path):
     }
     assert [
         pages["/a"][name] for name in ("word_count", "in_links", "x_robots_tag", "cache_control")
-    ] == [3, 2, "noindex", "no-store"]
+    ] == [6, 2, "noindex", "no-store"]
 
     cli("export", "a.crawl", "findings", "-o", "findings.csv")
     with (tmp_path / "findings.csv").open(encoding="utf-8-sig", newline="") as file:

@@ -10,7 +10,7 @@ from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.parse.facts import Extras, PageFacts
 from linksieve.core.parse.records import FoundLink, Links
 from linksieve.core.rules.challenges import CHALLENGE, challenge_in, is_challenge_url
-from linksieve.core.rules.file_types import document_type, may_be_document
+from linksieve.core.rules.file_types import DOCUMENT_TYPES, document_type, may_be_document
 from linksieve.core.rules.verdicts import REDIRECT
 
 _STATUS_NAMES = {status.value: f" {status.phrase}" for status in HTTPStatus}
@@ -45,7 +45,10 @@ def judge(
     elif response.ok:
         facts.state, facts.reason = "not_html", "content-type"
         media_type = response.media_type or "missing, and the body is not HTML"
-        facts.detail = f"Content-Type is {media_type}"
+        is_binary = documents and response.body and media_type in DOCUMENT_TYPES
+        facts.detail = (
+            f"Content-Type is {media_type}{', but the body is binary' if is_binary else ''}"
+        )
     elif response.is_redirect:
         facts.state, result.location = "redirect", response.location(task.url)
         named = response.header("location") or ""

@@ -8,13 +8,14 @@ from linksieve.extensions.documents.document import Document
 _PARAGRAPH = re.compile(r"(?:^.*\S.*(?:\n|\Z))+", re.MULTILINE)
 _LAID_OUT = re.compile(r"\S(?: {3}|\t)|^(?: {2}|\t)", re.MULTILINE)  # in columns, or indented
 _URL = re.compile(r"""(https?://(?:[^\s<>"'()]|\([^\s<>()]*\))+(?<![.,;:!?\]]))""")
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)\n(\w+ ?[:=].*?)\n\1\n", re.DOTALL)
-_TITLE = re.compile(r"^title ?[:=] *[\"']?(.+?)[\"']?$", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # of a saved terminal log
+_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(\w+ ?[:=].*?)\n\1 *\n", re.DOTALL)
+_TITLE = re.compile(r"^title ?[:=] *[\"']?(.+?)[\"']? *$", re.MULTILINE)
 
 
 def from_text(text: str) -> Document:
     blocks = []
-    for paragraph in _PARAGRAPH.findall("\n".join(text.splitlines())):
+    for paragraph in _PARAGRAPH.findall("\n".join(_COLOUR.sub("", text).splitlines())):
         html = _with_links(paragraph.rstrip())
         is_laid_out = _LAID_OUT.search(paragraph)
         blocks.append(
