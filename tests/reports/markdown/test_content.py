@@ -120,6 +120,12 @@ PAGES = {
         <div class=share-price>KEEP 412p</div><p class=print-run>KEEP <a href=/a>it</a> so.</p>
         <div class=comments-in-code>KEEP it so.</div>
         <div class=social-history><p>KEEP <a href=/a>it</a></div><p>{TEXT}</main>""",
+    "more unlucky words": f"""<main><h1>KEEP</h1>{STORY}<div class=course-credits>KEEP 30</div>
+        <div class=hero-overlay><p>KEEP it.</p><button>Tell me more, please</button></div>
+        <div class=cookies><p>KEEP oat, £3</p><form><input type=number></form></div>
+        <div class=recommended-dose><p>KEEP <a href=/a>this</a> and <a href=/b>that</a>.</div>
+        <ul class=menu><li><a href=/soup>KEEP soup £4</a><li><a href=/pie>KEEP pie £5</a></ul>
+        <h2>How to <a href=/manual/edit>KEEP</a></h2><p>{TEXT}</main>""",
     "linked sentence and steps": f"""{ARTICLE.replace("KEEP", "Keep")}<main><h1>KEEP it</h1>{STORY}
         <p>Crews <a href=/a>KEEP badly after midnight</a>, and <a href=/b>wake before dawn</a>.</p>
         <ol><li><a href=/c>KEEP the first long step</a></ol>{STORY}</main>""",

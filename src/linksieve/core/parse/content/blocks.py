@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from functools import lru_cache
 from itertools import islice
+from typing import cast
 
 from turbohtml import Element, Node, Text
 
@@ -58,6 +59,10 @@ def plain_text(element: Element) -> str:
 def prose(element: Element) -> int:
     """The size of the text outside links."""
     return size(element) - sum(map(size, element.select(_LINKS)))
+
+
+def unlinked_text(element: Element) -> str:
+    return "".join(cast("list[str]", element.xpath("descendant::text()[not(ancestor::a)]")))
 
 
 def is_mostly_links(element: Element) -> bool:
@@ -134,6 +139,10 @@ def outermost(elements: Iterable[Element]) -> list[Element]:
 
 def words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
+
+
+def classes(element: Element) -> set[str]:
+    return set((element.attr("class") or "").split())
 
 
 def names(element: Element) -> str:

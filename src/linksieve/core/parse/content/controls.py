@@ -19,6 +19,9 @@ _TOGGLE = re.compile(r"(?:expand|collapse|toggle)(?: \w+)?|(?:show|read) (?:more
 _EDITS = re.compile(r"(?:[?&;]\w+=|[/_])(?:ve)?edit(?:[/&;?#]|$)", re.IGNORECASE)
 _SKIPS, _SKIPS_TO = re.compile(r"\b(?:skip|jump)"), re.compile(r"\s*(?:skip|jump) to ", re.I)
 _FILTER = re.compile(r"\b(?:filters?|facets?|refinements?|sort(?:ing|by)?)\b")
+_WITH_CHOICES = (
+    f":is({blocks.CONTAINERS}, details, fieldset):not(p, table):has(a, input, select, button)"
+)
 _COUNTED = re.compile(r"\S ?[(\[] ?[\d,.]+ ?[)\]]")
 _FEWEST_CHOICES, _MOST_OPTIONS = 4, 20
 
@@ -27,36 +30,32 @@ def forms(body: Element, title: Element | None) -> Iterator[Element]:
     """Those to type in. Some frameworks put the whole page in a form, and a shop its offer."""
     for form in body.select(f"form:has({_TYPED_IN}):not(:has(h1, pre, th))"):
         most = 2 * blocks.NOTICE if form.select_one("textarea") else blocks.NOTICE
-        if (
-            blocks.prose(form) < most
-            and not contains(form, title)
-            and not blocks.count_prices(form)
-        ):
+        is_content = contains(form, title) or blocks.count_prices(form)
+        if blocks.prose(form) < most and not is_content:
             yield form
 
 
 def filters(body: Element, title: Element | None) -> Iterator[Element]:
-    """The choices beside a list of results: named as such, or each with its number of results."""
-    for block in body.select(
-        f":is({blocks.CONTAINERS}, details, fieldset):has(a, input, select, button)"
-    ):
-        if block.tag in ("p", "table") or not contains(body, block):
-            continue
-        choices = len(block.select("option, input:is([type=checkbox], [type=radio])"))
-        is_named = _FILTER.search(blocks.names(block)) is not None
-        if not is_named and choices < 2 * _FEWEST_CHOICES:
-            continue
-        counts = len(_COUNTED.findall(block.text))
-        if is_named:
-            choices += counts + len(block.select("button, a[href*='?']"))
-        else:
-            counts += len(block.select("input[type=checkbox][name]:not([disabled], td *)"))
-        if (choices if is_named else counts) < _FEWEST_CHOICES:
+    """The choices beside a list of results."""
+    for block in body.select(_WITH_CHOICES):
+        if not contains(body, block) or (choices := _count_choices(block)) < _FEWEST_CHOICES:
             continue
         if contains(block, title) or block.select_one("h1, pre, th, article, a img, p + p"):
             continue
         if size(block) < PHRASE * choices and len(block.select("img")) < choices / 2:
             yield block
+
+
+def _count_choices(block: Element) -> int:
+    """Unless it is named as a filter, they must be many, and be submitted or count results."""
+    choices = len(block.select("option, input:is([type=checkbox], [type=radio])"))
+    if _FILTER.search(blocks.names(block)):
+        others = _COUNTED.findall(block.text), block.select("button, a[href*='?']")
+        return choices + sum(map(len, others))
+    if choices < 2 * _FEWEST_CHOICES:
+        return 0
+    submitted = block.select("input[type=checkbox][name]:not([disabled], td *)")
+    return choices if len(_COUNTED.findall(block.text)) + len(submitted) >= _FEWEST_CHOICES else 0
 
 
 def buttons(body: Element) -> Iterator[Element]:
@@ -115,21 +114,27 @@ def skip_links(body: Element) -> Iterator[Element]:
 def edit_links(body: Element) -> Iterator[Element]:
     """Their address says so. So does a wiki's link to a missing page, but that names the page."""
     for link in body.select("a[href*=edit i]"):
-        if not _EDITS.search(link.attr("href") or "") or size(link) > PHRASE:
+        href = link.attr("href") or ""
+        if not (edits := _EDITS.search(href)) or size(link) > PHRASE or "redlink" in href:
             continue
-        around = link
-        while (outer := around.parent) and isinstance(outer, Element) and outer.tag == "span":
-            if len(blocks.words(outer.text)) > sum(
-                len(blocks.words(a.text)) for a in outer.select("a")
-            ):
-                break
-            around = outer
-        heading = around.closest(HEADINGS)
-        is_at_heading = (heading is not None and size(heading) > size(around)) or any(
-            each.matches(HEADINGS) for each in blocks.neighbours(around)
-        )
-        says_so = "edit" in blocks.words(f"{link.text} {blocks.names(link)}")
-        if "redlink" not in (link.attr("href") or "") and (
-            is_at_heading or (says_so and not blocks.is_in_sentence(around))
-        ):
-            yield around
+        whole = _with_brackets(link)
+        # A path may as well lead to a page about editing.
+        is_command = "=" in edits[0] or "edit" in blocks.names(link) + blocks.names(whole)
+        if heading := whole.closest(HEADINGS):
+            is_extra = is_command and size(heading) > size(whole)
+        elif any(each.matches(HEADINGS) for each in blocks.neighbours(whole)):
+            is_extra = is_command
+        else:
+            says_so = "edit" in blocks.words(link.text) and not blocks.is_in_sentence(whole)
+            is_extra = says_so and (is_command or not whole.closest("li, td"))
+        if is_extra:
+            yield whole
+
+
+def _with_brackets(link: Element) -> Element:
+    """The outermost span around it that has no words but those of links."""
+    while isinstance(outer := link.parent, Element) and outer.tag == "span":
+        if any(map(str.isalnum, blocks.unlinked_text(outer))):
+            break
+        link = outer
+    return link

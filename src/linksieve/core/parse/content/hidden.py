@@ -76,10 +76,9 @@ def _is_folded(block: Element) -> bool:
     is_short = before is not None and size(before) < CAPTION
     if before and is_short and ("?" in before.text or blocks.has(before, _OPENERS)):
         return True
-    own = set((block.attr("class") or "").split()) - {"hidden", "hide", "d-none"}
+    own = blocks.classes(block) - {"hidden", "hide", "d-none"}
     return any(
-        other.tag == "p"
-        or (other.tag == block.tag and own & {*(other.attr("class") or "").split()})
+        other.tag == "p" or (other.tag == block.tag and own & blocks.classes(other))
         for other in blocks.neighbours(block)
     )
 

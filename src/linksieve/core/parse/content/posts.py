@@ -13,8 +13,10 @@ _POST = re.compile(r"post(?:\b|bit|cont)|\b(?:comment|message|msg|reply|answer)\
 _ANSWER = re.compile(r"\b(?:answers?|reply|replies)\b")
 _PROFILE = re.compile(r"user|member|profile|people|/u/|/@|/~", re.IGNORECASE)
 _SIGNATURE = re.compile(r"signature\b|\bsig\b")
-_CONTENT = "pre, blockquote, th, figure, [itemprop=text], [class*=attach i]"
+_CONTENT = "pre, blockquote, th, figure, [itemprop=text], [class*=attach i], [class*=poll i]"
 _REPLIES = "[itemtype$=Comment], :is(li, article)[class*=comment i]"
+_SENTENCE_END = re.compile(r"[.!?。]\s*$")
+_NEARLY_ALL = 0.8
 _REMEMBERED = 100_000  # letters, to bound the cost of a very long thread
 _Name = tuple[str, str]
 
@@ -57,7 +59,10 @@ def are_the_page(posts: list[Element], body: Element) -> bool:
 
 def details(posts: list[Element], title: Element | None) -> Iterator[Node]:
     """Ranks, counters, signatures and rows of actions."""
-    message = _name_of_message(posts)
+    makes = defaultdict(list)  # answers and the comments on them differ
+    for post in posts:
+        makes[_name_of(post)].append(post)
+    messages = {make: _name_of_message(alike) for make, alike in makes.items()}
     replies = defaultdict(list)
     for reply in posts:
         for outer in reply.ancestors:
@@ -66,6 +71,7 @@ def details(posts: list[Element], title: Element | None) -> Iterator[Node]:
         named = post.select("div[class*=sig], aside[class*=sig]")
         yield from (each for each in named if _is_signature(each, post))
         inner = [*replies[post], *post.select(_REPLIES)]
+        message = messages[_name_of(post)]
         texts = [each for each in post.select(message[0]) if _name_of(each) == message]
         if all(any(contains(reply, text) for reply in inner) for text in texts):
             continue
@@ -92,7 +98,7 @@ def _is_signature(block: Element, post: Element) -> bool:
 
 
 def _details_in(block: Element) -> Iterator[Element]:
-    if block.matches(_CONTENT):
+    if block.matches(_CONTENT) or (block.tag == "p" and _SENTENCE_END.search(block.text)):
         return
     if not block.select_one(_CONTENT) and not blocks.running_text(block)[block]:
         yield block
@@ -110,9 +116,11 @@ def long_quotations(posts: list[Element]) -> Iterator[Node]:
     earlier = ""
     for post in posts:
         for quotation in post.select("blockquote:not(blockquote *)"):
-            repeated = [part for part in quotation if _is_within(earlier, part)]
-            if sum(map(size, repeated)) > blocks.CAPTION:
-                yield from repeated
+            parts = [part for part in quotation if size(part)]
+            repeated = sum(size(part) for part in parts if _is_within(earlier, part))
+            if repeated > max(blocks.CAPTION, _NEARLY_ALL * size(quotation)):
+                is_source = size(parts[0]) < PHRASE and not _is_within(earlier, parts[0])
+                yield from parts[is_source:]
         earlier = f"{earlier}{_letters(post)}"[-_REMEMBERED:]
 
 
@@ -153,6 +161,7 @@ def _name_of_message(posts: list[Element]) -> _Name:
     """The innermost block that most posts have, and that has nearly all of their running text."""
     amounts: Counter[_Name] = Counter()
     sizes: Counter[_Name] = Counter()
+    uses: Counter[_Name] = Counter()
     for post in posts:
         text = blocks.running_text(post)
         within = [each for each in text if isinstance(each, Element) and contains(post, each)]
@@ -160,19 +169,25 @@ def _name_of_message(posts: list[Element]) -> _Name:
         for block in within:
             if block != post and block.attr("class") and not _SIGNATURE.search(blocks.names(block)):
                 groups[_name_of(block)].append(block)
+        uses.update({_name_of(block) for block in post.select("[class]")})
         for name, found in groups.items():
             amounts[name] += sum(text[each] for each in blocks.outermost(found))
             sizes[name] += sum(map(size, blocks.outermost(found)))
-    enough = [name for name in amounts if amounts[name] >= 0.6 * max(amounts.values())]
+    least = 0.6 * max(amounts.values(), default=0)
+    enough = [name for name in amounts if amounts[name] >= least and uses[name] > len(posts) / 2]
     return min(enough, key=sizes.__getitem__, default=("body", ""))
 
 
 def _author_of(post: Element) -> Element | None:
+    """The name alone: a link to a profile, or the first part of a block that is named for it."""
+    found = None
     for named in post.select("a[href], [itemprop=name], [class*=author i], [class*=user i], dt"):
+        if found is not None and not contains(found, named):
+            break
         is_name = named.tag != "a" or _PROFILE.search(f"{named.attr('href')} {named.attr('class')}")
         if is_name and 1 < size(named) < PHRASE:
-            return named
-    return None
+            found = named
+    return found
 
 
 def _date_of(post: Element) -> Element | None:

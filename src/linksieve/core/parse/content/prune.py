@@ -95,17 +95,16 @@ class PrunedPage:
 
     def cut(self, reason: str, node: Node) -> None:
         """Remove all of a node but the kept elements within it."""
-        if node in self._kept or not (
-            blocks.contains(self.body, node) or blocks.contains(node, self.body)
-        ):
+        is_around = blocks.contains(node, self.body)
+        if node in self._kept or not (is_around or blocks.contains(self.body, node)):
             return
-        if node in self._around_kept or blocks.contains(node, self.body):
+        if is_around or node in self._around_kept:
             for child in list(node):
                 self.cut(reason, child)
         else:
             is_block = isinstance(node, Element) and node.tag in blocks.BLOCK_TAGS
             if is_block and blocks.is_between_words(node):
-                node.insert_before(Element("div"))
+                node.insert_before(Element("div"))  # or they would join
             self._dropped.append((reason, node.extract()))
 
     def drop_bare_headings(self) -> None:
@@ -134,6 +133,7 @@ def _drop_by_evidence(page: PrunedPage, template: Template) -> None:
     body, title, kind = page.body, page.title, page.kind
     hosts = teasers.site_hosts(body, page.url)
     repeated = template.repeated(body, title)  # while the blocks are as the survey saw them
+    # Outer and surer blocks go first, since the later steps weigh what is left.
     page.drop("skip-link", controls.skip_links(body))
     for reason, block in boilerplate.marked(body, title, kind):
         page.drop(reason, [block])

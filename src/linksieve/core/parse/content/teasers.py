@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import cast
 
 from turbohtml import Element
 
@@ -86,7 +85,7 @@ def _is_text(block: Element) -> bool:
     if block.tag == "ol" or block.select_one("ol"):
         return True
     for line in block.select("p, li") or [block]:
-        said = "".join(cast("list[str]", line.xpath("descendant::text()[not(ancestor::a)]")))
+        said = blocks.unlinked_text(line)
         if any(map(str.isalpha, said)) and ":" not in said and _SENTENCE.search(line.text):
             return True
     return False

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from turbohtml import Element
 
 from linksieve.core.parse.content import blocks
-from linksieve.core.parse.content.blocks import CAPTION, NOTICE, PHRASE, contains, prose, size
+from linksieve.core.parse.content.blocks import CAPTION, MAIN, NOTICE, PHRASE, contains, prose, size
 from linksieve.core.parse.content.controls import BUTTONS
 from linksieve.core.parse.content.hidden import HIDDEN
 from linksieve.core.parse.content.kinds import Kind
@@ -32,19 +32,21 @@ def _is_menu(block: Element) -> bool:
         return prose(block) < NOTICE
     own = prose(block) - sum(map(prose, block.select(blocks.HEADINGS)))
     is_short = own < min(CAPTION, 2 * (size(block) - prose(block)))
-    return is_short or (blocks.is_mostly_links(block) and not _has_sentences(block))
+    return is_short or _is_row_of_links(block)
 
 
 def _is_row_of_links(block: Element) -> bool:
-    return blocks.is_mostly_links(block) and not _has_sentences(block)
+    has_sentences = any(size(line) > CAPTION for line in block.select("p"))
+    return blocks.is_mostly_links(block) and not (has_sentences and prose(block) > NOTICE)
 
 
-def _has_sentences(block: Element) -> bool:
-    return any(size(line) > CAPTION for line in block.select("p")) and prose(block) > NOTICE
+def _is_index(block: Element) -> bool:
+    return _is_row_of_links(block) and not (block.closest(MAIN) and blocks.count_prices(block))
 
 
 def _is_row_of_icons(block: Element) -> bool:
-    return prose(block) < PHRASE and len(block.select("a, button")) > 1
+    is_short = prose(block) < PHRASE and not blocks.count_prices(block)
+    return is_short and len(block.select("a, button")) > 1
 
 
 def _is_trail(block: Element) -> bool:
@@ -52,15 +54,22 @@ def _is_trail(block: Element) -> bool:
 
 
 def _asks(block: Element) -> bool:
-    return prose(block) < NOTICE and block.select_one(f"form, input, {BUTTONS}") is not None
+    """Within the main region a single button is too little: an offer has one."""
+    least = 2 if block.closest(MAIN) else 1
+    is_form = block.select_one("form, input") or len(block.select(BUTTONS)) >= least
+    return bool(is_form) and prose(block) < NOTICE and not blocks.count_prices(block)
 
 
 def _asks_consent(block: Element) -> bool:
-    return _asks(block) or (len(block.select("button")) > 1 and not block.closest(blocks.MAIN))
+    return _asks(block) or (len(block.select("button")) > 1 and not block.closest(MAIN))
+
+
+def _closes(block: Element) -> bool:
+    return block.matches(HIDDEN) or block.select_one(_CLOSES) is not None
 
 
 def _is_dialog(block: Element) -> bool:
-    return block.matches(HIDDEN) or block.select_one(f"{_CLOSES}, {BUTTONS}, input") is not None
+    return _closes(block) or bool(block.select_one(f"{BUTTONS}, input") and not block.closest(MAIN))
 
 
 def _is_advert(block: Element) -> bool:
@@ -69,52 +78,51 @@ def _is_advert(block: Element) -> bool:
 
 
 def _leads_elsewhere(block: Element) -> bool:
-    if block.select_one(blocks.HEADINGS) and size(block) == size(block.select(blocks.HEADINGS)[0]):
+    heading = block.select_one(blocks.HEADINGS)
+    if heading is not None and size(block) == size(heading):
         return True  # a script would fill it
-    return len({link.attr("href") for link in block.select("a[href]:not([href^='#'])")}) > 1
+    links = (a for a in block.select("a[href]:not([href^='#'])") if not blocks.is_in_sentence(a))
+    return len({link.attr("href") for link in links}) > 1
 
 
 def _is_aside(block: Element) -> bool:
     return prose(block) < NOTICE and not block.select_one("blockquote, table")
 
 
+def _is_credit(block: Element) -> bool:
+    pictures = (each for each in (block, *blocks.neighbours(block)) if blocks.has(each, "img"))
+    return _is_aside(block) and (
+        "©" in block.text or block.closest("figure") is not None or any(pictures)
+    )
+
+
 def _is_call(block: Element) -> bool:
-    return _is_aside(block) and not blocks.count_prices(block)
+    is_active = block.select_one("a[href], button, input") is not None
+    return is_active and _is_aside(block) and not blocks.count_prices(block)
 
 
-_ARTICLE = (Kind.ARTICLE,)
+_NAV = "(?:top|sub|site|main)?nav(?:i|bar|igation|header|footer|links)?"
+_INDEX = r"menu|menubar|pagination|pager|skip|toolbar|tools|tags|taxonomy|categories|\w*sidebar\w*"
+_ADVERT = "(?<![^,])(?:ads?|advert(?:isement)?|ad (?:slot|banner|container))(?![^,])"
+_RELATED = "related|relatedposts|recommended|recommendations|similar|popular|upsells?|teaser ?list"
+_BYLINE = (
+    "byline|author ?(?:bio|box|info|profile|description)|about (?:the )?author"
+    "|(?:post|entry) ?meta(?:data)?|entry (?:footer|utility)"
+)
 _WIDGETS = (
-    _Widget(
-        "navigation", r"(?:top|sub|site|main)?nav(?:i|bar|igation|header|footer|links)?", _is_menu
-    ),
+    _Widget("navigation", _NAV, _is_menu),
     _Widget("navigation", "breadcrumbs?", _is_trail),
-    _Widget(
-        "navigation",
-        r"menu|menubar|pagination|pager|skip|toolbar|tools|tags|taxonomy|categories|\w*sidebar\w*",
-        _is_row_of_links,
-    ),
+    _Widget("navigation", _INDEX, _is_index),
     _Widget("consent", "cookies?|consent|gdpr", _asks_consent),
     _Widget("form", "subscribe|newsletter|donate|donation|feedback|paywall|vote", _asks),
-    _Widget("dialog", "modal|popup|popover|lightbox|drawer|offcanvas|flyout|overlay", _is_dialog),
-    _Widget(
-        "advert",
-        r"(?<![^,])(?:ads?|advert(?:isement)?|ad (?:slot|banner|container))(?![^,])",
-        _is_advert,
-    ),
-    _Widget(
-        "related",
-        "related|relatedposts|recommended|recommendations|similar|popular|upsells?|teaser ?list",
-        _leads_elsewhere,
-    ),
+    _Widget("dialog", "modal|popup|popover|lightbox|drawer|offcanvas|flyout", _is_dialog),
+    _Widget("dialog", "overlay", _closes),
+    _Widget("advert", _ADVERT, _is_advert),
+    _Widget("advert", "cta|newsletter|paywall|affiliate|no ?print", _is_call, (Kind.ARTICLE,)),
+    _Widget("related", _RELATED, _leads_elsewhere),
     _Widget("sharing", r"share\w*|sharing|social|print", _is_row_of_icons),
-    _Widget(
-        "byline",
-        "byline|author ?(?:bio|box|info|profile|description)|about (?:the )?author"
-        "|(?:post|entry) ?meta(?:data)?|entry (?:footer|utility)|credits?|copyright",
-        _is_aside,
-        (Kind.ARTICLE, Kind.UNKNOWN),
-    ),
-    _Widget("advert", "cta|newsletter|paywall|affiliate|no ?print", _is_call, _ARTICLE),
+    _Widget("byline", _BYLINE, _is_aside, (Kind.ARTICLE, Kind.UNKNOWN)),
+    _Widget("credit", "credits?|copyright", _is_credit, (Kind.ARTICLE, Kind.UNKNOWN)),
 )
 _NAMES = [re.compile(rf"\b(?:{widget.name})\b") for widget in _WIDGETS]
 _ANY_NAME = re.compile("|".join(name.pattern for name in _NAMES))
@@ -133,13 +141,15 @@ def reason_for(block: Element, name: str, title: Element | None, kind: Kind) -> 
 
 def _is_variant(block: Element, name: re.Pattern[str]) -> bool:
     """Whether the name only sets one of a row of like blocks apart, as a recommended plan."""
-    own = set((block.attr("class") or "").split())
-    return any(
-        set((other.attr("class") or "").split()) & own
-        and not name.search(blocks.names(other))
-        and [each.tag for each in blocks.children(other)][-3:]
-        == [each.tag for each in blocks.children(block)][-3:]
-        and 1 / 3 < (size(other) + 1) / (size(block) + 1) < 3
-        and len(list(blocks.children(block))) > 1
-        for other in blocks.neighbours(block)
+    others = (each for each in blocks.neighbours(block) if not name.search(blocks.names(each)))
+    return len(_make(block)) > 1 and any(
+        blocks.classes(other) & blocks.classes(block)
+        and _make(other) == _make(block)
+        and size(block) / 3 < size(other) < 3 * size(block)
+        for other in others
     )
+
+
+def _make(block: Element) -> list[str]:
+    """Its last parts, since a badge may come before them."""
+    return [child.tag for child in blocks.children(block)][-3:]
