@@ -51,7 +51,7 @@ def marked(body: Element, title: Element | None, kind: Kind) -> Iterator[tuple[s
             if not is_the_text or (has_main and not element.closest(MAIN)):
                 yield reason, element
                 continue
-        if len(path) < _DEEPEST and element.tag not in ("pre", "p"):
+        if len(path) < _DEEPEST and element.tag not in ("pre", "p", "dt", "code"):
             path.append(iter(list(blocks.children(element))))
 
 

@@ -23,22 +23,22 @@ _Name = tuple[str, str]
 
 def find(body: Element, *, is_declared: bool) -> list[Element]:
     """The like blocks, each with an author, that have most of the page's running text."""
-    text = blocks.running_text(body)
     groups: defaultdict[_Name, list[Element]] = defaultdict(list)
     for block in body.select(":is(div, li, article, section, table, tr):is([class], [itemtype])"):
         if block.matches("[itemtype$=Comment], [itemtype$=Answer]"):
             groups["", ""].append(block)
         elif _POST.search(blocks.names(block)):
             groups[_name_of(block)].append(block)
-    signed = (
-        [post for post in group if _author_of(post) and size(post)] for group in groups.values()
-    )
+    signed = ([each for each in group if _author_of(each)] for group in groups.values())
+    if not (threads := [posts for posts in signed if len(posts) > 1]):
+        return []
+    text = blocks.running_text(body)
 
     def weight(posts: list[Element]) -> tuple[int, int]:
         outermost = blocks.outermost(posts)
         return sum(text[post] for post in outermost), sum(map(size, outermost))
 
-    posts = max((posts for posts in signed if len(posts) > 1), key=weight, default=[])
+    posts = max(threads, key=weight)
     return posts if weight(posts)[0] > text[body] / (5 if is_declared else 2) else []
 
 

@@ -6,6 +6,7 @@ markup has to suggest where its boxes are.
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from turbohtml import Document, Element, Node, Text
 from turbohtml.cssom import computed_style
@@ -16,8 +17,14 @@ _SEPARATE = BLOCK_TAGS | {"br", "button", "select", "textarea", "option", "input
 _UNREAD = frozenset({"script", "style", "template", "pre"})
 _IN_A_LINE = re.compile(r"inline|contents|ruby|math")
 _LINE_THROUGH = re.compile(r"text-decoration(?:-line)?\s*:[^;{}]*line-through")
+_LAYOUT, _STYLED = re.compile("display|float|position"), "[style], [style] > *, [hidden]"
 _STRUCK = "s, del, strike"
 _FORMATTING = frozenset({"b", "i", "em", "strong", "u", "sup", "sub", "code", "mark", "font"})
+
+
+class _Sheets(NamedTuple):
+    are_linked: bool
+    make_boxes: bool  # if those within the page make none, the cascade need seldom be asked
 
 
 def apply(document: Document, body: Element) -> None:
@@ -26,12 +33,11 @@ def apply(document: Document, body: Element) -> None:
         if size(phrase) < PHRASE:
             phrase.extract()
     # Changing the tree makes the cascade start again, so all is asked first.
-    is_complete = document.select_one("link[rel~=stylesheet i]") is None
-    apart = [
-        after
-        for before, between, after in _junctions(body)
-        if _is_apart(before, between, after, is_complete)
-    ]
+    sheets = _Sheets(
+        are_linked=document.select_one("link[rel~=stylesheet i]") is not None,
+        make_boxes=any(_LAYOUT.search(sheet.text) for sheet in document.select("style")),
+    )
+    apart = [junction[-1] for junction in _junctions(body) if _is_apart(*junction, sheets)]
     struck = _struck(document, body)
     for text in apart:
         text.data = f" {text.data}"
@@ -50,9 +56,8 @@ def is_box(element: Element) -> bool:
         return True
     if style["float"] != "none" or style["position"] in ("absolute", "fixed"):
         return True
-    return isinstance(parent, Element) and computed_style(parent)["display"].endswith(
-        ("flex", "grid")
-    )
+    layout = computed_style(parent)["display"] if isinstance(parent, Element) else ""
+    return layout.endswith(("flex", "grid"))
 
 
 def _junctions(body: Element) -> Iterator[tuple[Text, list[Element], Text]]:
@@ -79,7 +84,7 @@ def _junctions(body: Element) -> Iterator[tuple[Text, list[Element], Text]]:
             between.append(node)
 
 
-def _is_apart(before: Text, between: list[Element], after: Text, is_complete: bool) -> bool:
+def _is_apart(before: Text, between: list[Element], after: Text, sheets: _Sheets) -> bool:
     last, first = before.data[-1], after.data[0]
     if first in ".,;:!?)]" or last in "([":
         return False
@@ -90,10 +95,10 @@ def _is_apart(before: Text, between: list[Element], after: Text, is_complete: bo
         return would_join or last in ".,:"
     if any(each.matches(_STRUCK) for each in between) and last.isdigit():
         return True  # an old price and a new one
-    if any(map(is_box, between)):
+    if any(is_box(each) for each in between if sheets.make_boxes or each.matches(_STYLED)):
         return True
     is_styled = any(each.attr("class") or "-" in each.tag for each in between)
-    return not is_complete and is_styled and _looks_apart(before, between, after)
+    return sheets.are_linked and is_styled and _looks_apart(before, between, after)
 
 
 def _looks_apart(before: Text, between: list[Element], after: Text) -> bool:
