@@ -38,7 +38,8 @@ def numbers(text: str) -> set[str]:
 
 
 def read_back(markdown: str) -> str:
-    return turbohtml.parse(READER.render(markdown).replace("<br>", " ")).select("body")[0].text
+    spaced = re.sub("<br>|(?=<pre>)", " ", READER.render(markdown))
+    return turbohtml.parse(spaced).select("body")[0].text
 
 
 def pages(archive: str) -> Iterator[tuple[str, str]]:

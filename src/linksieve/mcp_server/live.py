@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
@@ -26,6 +25,8 @@ from linksieve.mcp_server.answers import Answer
 from linksieve.mcp_server.stored import Offset
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.markdown.options import ContentOptions
+
+_UNFINISHED = (None, "stopped", "time-limit", "interrupted")  # as a reason for stopping
 
 
 class LiveTools:
@@ -66,15 +67,13 @@ class LiveTools:
             return {"finished": graph.stored.meta.stop_reason != "stopped", "summary": summary}
 
     def _to_continue(self, url: str | None) -> Settings:
-        with closing(Graph.open(self._path)) as graph:
+        with Graph.open(self._path) as graph:
             meta = graph.stored.meta
             if url and graph.stored.identify(url) not in meta.start_urls:
                 raise InputError(f"the file has the crawl of {meta.home}; for one page, use read")
             for start in meta.start_urls:
                 self._allowed(start)
-            return Settings.checked(
-                {"update": meta.stop_reason not in (None, "stopped", "time-limit", "interrupted")}
-            )
+            return Settings.checked({"update": meta.stop_reason not in _UNFINISHED})
 
     def _fetched(self, url: str) -> str:
         work = reading.read(url, Settings(), ContentOptions(), _Bounds(self._scope))

@@ -25,7 +25,7 @@ _LOOK_EVERY = 0.05  # seconds
 
 
 class Limits(NamedTuple):
-    seconds: float = 120  # a manual of 3,000 pages takes a tenth of this
+    seconds: float = 120  # enough for a manual of several thousand pages
     megabytes: int = 1024
 
 

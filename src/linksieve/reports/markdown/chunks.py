@@ -16,6 +16,7 @@ from linksieve.reports.markdown.splitting import Piece
 from linksieve.reports.markdown.writer import harmless
 
 _TINY = 1 / 4  # of the size
+_DEEPEST = 10  # below any heading
 
 
 @dataclass(frozen=True)
@@ -90,14 +91,15 @@ def _joined(parts: list[Passage], size: int) -> Iterator[list[Passage]]:
         return
 
     def rank(at: int) -> tuple[int, str]:
+        """Best between pages, then before the highest heading, and worst beside a tiny end."""
         before, after = parts[at - 1], parts[at]
+        ends = {1: lengths[0], len(parts) - 1: lengths[-1]}
         if before.section.page != after.section.page:
-            return -1, after.piece.markdown
-        leaves_tiny = (at == 1 and lengths[0] <= _TINY * size) or (
-            at == len(parts) - 1 and lengths[-1] <= _TINY * size
-        )
-        depth = len(after.section.path) if after.is_first and after.section.lead else 10
-        return depth + 20 * leaves_tiny, after.piece.markdown
+            cost = -1
+        else:
+            cost = len(after.section.path) if after.is_first and after.section.lead else _DEEPEST
+            cost += 2 * _DEEPEST * (ends.get(at, size) <= _TINY * size)
+        return cost, after.piece.markdown
 
     at = splitting.best_cut(lengths, size, rank)
     yield from _joined(parts[:at], size)

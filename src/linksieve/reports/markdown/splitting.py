@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from enum import IntEnum
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -26,6 +27,16 @@ _LINE_END, _WORD_END = re.compile(r"(?<=\n)"), re.compile(r"(?<=\s)(?=\S)")
 _ENDS_SENTENCE = re.compile(r"(?:[.!?…][\"”’)]?\s+|[。！？।؟]\s*)$")
 _MOST_FRAMES = 20
 _LONGEST_HASHED = 200  # characters
+
+
+class _Cut(IntEnum):
+    """The best places first."""
+
+    END = 0  # of a block, a sentence or a line
+    DOUBTFUL_END = 1  # as after "e.g.", or before an indented line
+    BETWEEN_WORDS = 2
+    BEFORE_SPACE = 3
+    WITHIN_WORD = 4
 
 
 class Piece(NamedTuple):
@@ -79,16 +90,15 @@ def _split(lead: list[Node], nodes: list[Node], frames: list[_Frame], size: int)
         yield from _split(lead, parts, inner, size)
 
 
-def _cost(before: Node, after: Node) -> int:
-    """A cut costs least between blocks or sentences, and most within a word."""
+def _cost(before: Node, after: Node) -> _Cut:
     if not after.text.strip():
-        return 3
+        return _Cut.BEFORE_SPACE
     if any(isinstance(node, Element) and node.tag in BLOCK_TAGS for node in (before, after)):
-        return int(before.text.rstrip().endswith(":"))
-    end = before.text[-4:] if getattr(before, "tag", None) != "br" else "\n"
+        return _Cut.DOUBTFUL_END if before.text.rstrip().endswith(":") else _Cut.END
+    end, start = "\n" if getattr(before, "tag", None) == "br" else before.text[-4:], after.text[0]
     if end.endswith("\n") or _ENDS_SENTENCE.search(end):
-        return 1 if after.text[0].islower() or after.text[0].isspace() else 0
-    return 2 if end[-1:].isspace() or after.text[0].isspace() else 4
+        return _Cut.DOUBTFUL_END if start.islower() or start.isspace() else _Cut.END
+    return _Cut.BETWEEN_WORDS if end[-1:].isspace() or start.isspace() else _Cut.WITHIN_WORD
 
 
 def _opened(node: Node, *, is_code: bool) -> tuple[list[Node], _Frame | None]:
