@@ -129,6 +129,10 @@ PAGES = {
     "linked sentence and steps": f"""{ARTICLE.replace("KEEP", "Keep")}<main><h1>KEEP it</h1>{STORY}
         <p>Crews <a href=/a>KEEP badly after midnight</a>, and <a href=/b>wake before dawn</a>.</p>
         <ol><li><a href=/c>KEEP the first long step</a></ol>{STORY}</main>""",
+    "notes, steps and a section of an article": f"""{ARTICLE.replace("KEEP", "Keep")}<main><article>
+        <h1>KEEP it</h1>{STORY}<div class=date-range>KEEP from May</div><p>{TEXT}</p>
+        <ul><li>Open <a href=/s>KEEP the settings of the gauge</a></ul>{STORY}</article>
+        <section><h2>KEEP</h2><p>It weighs 4 kg: <a href=/m>KEEP</a></section></main>""",
     "footnotes": f"""{ARTICLE.replace("KEEP", "Keep")}<main><article><h1>KEEP it</h1>{STORY}
         <sup><a href=#n1>1</a></sup></article><ol><li id=n1>KEEP <a href=/r>this</a></ol></main>""",
     "product": f"""<meta property=og:type content=product><main><h1>KEEP</h1><p>KEEP £5</p>{STORY}
@@ -221,6 +225,7 @@ FRACTION = "<mfrac><mn>1</mn><mn>12</mn></mfrac>"
         (f"<span class=katex><math>{FRACTION}</math><span class=katex-html>121", "`1/12`"),
         ("<code>2<sup>31</sup></code>", "`2^31`"),
         ("<pre>a = <del>1</del><ins>2</ins></pre>", "```\na = [-1-]2\n```"),
+        ("<span style=text-decoration:line-through>10</span>12", "~~10~~ 12"),
         ("<del>10</del><ins>12</ins>", "~~10~~ 12"),
         (
             "<style>.was{text-decoration:line-through}</style><i class=was>£9</i> £7",

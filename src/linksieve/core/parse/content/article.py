@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from turbohtml import Element, Node, Text
 
@@ -27,6 +28,7 @@ _BYLINE = (
 )
 _LOOSE_LINES = ":is(p, div):not(:has(p, div), :is(table, li, dl, blockquote) *)"
 _DATE = re.compile(r"\d\d?[./]\d\d?[./]\d{2,4}|\d{4}-\d\d-\d\d")
+_NEAR = 20  # nodes
 _MOST_BYLINES = 12  # more are the dates of a chronicle, or the authors in a bibliography
 _CAPTIONS = "figcaption, [class*=caption i]"
 _CREDIT = re.compile(r"\W{0,80}(?:©|(?:ph|f)oto\w*(?: credits?)?(?: by |\s*:))", re.IGNORECASE)
@@ -120,7 +122,13 @@ def _goes_with(neighbour: Node, own: Element, is_article: bool) -> bool:
     is_plain = not blocks.has(neighbour, _ACTIVE)
     if is_article:
         is_in_main = neighbour.closest(MAIN) is not None
-        is_section = is_plain and is_in_main and size(neighbour) > PHRASE
+        is_headed = neighbour.tag in ("section", "article") and blocks.opening_heading(neighbour)
+        is_prose = blocks.prose(neighbour) > _MOST * size(neighbour) and not blocks.has(
+            neighbour, "form, img"
+        )
+        is_section = is_in_main and (
+            (is_plain and size(neighbour) > PHRASE) or bool(is_headed and is_prose)
+        )
         return is_section or _is_long_text(neighbour) or posts.has_replies(neighbour)
     # Boilerplate has links, forms or buttons, and little else.
     is_offer = blocks.count_prices(neighbour) and not blocks.is_mostly_links(neighbour)
@@ -135,18 +143,28 @@ def _has_notes(neighbour: Element, own: Element) -> bool:
 
 def bylines(body: Element, title: Element | None) -> Iterator[Element]:
     """An article's authors, dates and tags."""
-    if blocks.running_text(body)[body] < NOTICE:
+    if (text := blocks.running_text(body))[body] < NOTICE:
         return
     named = [
         line
         for line in body.select(f":is({_BYLINE}):not(:is(table, blockquote, pre, {HEADINGS}) *)")
         if 0 < size(line) < (NOTICE if line.matches(_AUTHOR) else blocks.CAPTION)
         and not contains(line, title)
+        and not _is_amid_text(line, text)
     ]
     named += [line for line in body.select(_LOOSE_LINES) if _DATE.fullmatch(line.text.strip())][:1]
     lines = blocks.outermost(line for part in named if (line := _line_of(part, title)) is not None)
     if len(lines) <= _MOST_BYLINES:
         yield from lines
+
+
+def _is_amid_text(line: Element, text: Counter[Node]) -> bool:
+    """A byline may follow the lead, but not several paragraphs with more to come."""
+    before, after = (
+        sum(getattr(node, "tag", "") == "p" and text[node] > 0 for node in islice(side, _NEAR))
+        for side in (line.previous_siblings, line.next_siblings)
+    )
+    return before > 1 and after > 0
 
 
 def credits(body: Element) -> Iterator[Element]:

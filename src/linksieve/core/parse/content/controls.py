@@ -67,7 +67,7 @@ def buttons(body: Element) -> Iterator[Element]:
         if blocks.is_in_sentence(button) or (heading and size(heading) == size(button)):
             continue
         is_short = len(button.text.split()) <= 3 and not blocks.count_prices(button)
-        is_value = button.closest("li, td, dd, a[href], [aria-controls], [aria-expanded]")
+        is_value = button.closest("p, li, td, dd, a[href], [aria-controls], [aria-expanded]")
         is_repeated = uses[button.text.strip()] > 2 and not button.closest("td")
         if is_short and (is_repeated or not is_value):
             yield button

@@ -32,18 +32,17 @@ def apply(document: Document, body: Element) -> None:
     for phrase in body.select(f":is(span, b, i, small):is({HIDDEN}):not(:has(img, math))"):
         if size(phrase) < PHRASE:
             phrase.extract()
+    for element in _struck(document, body):
+        if size(element) and not element.closest(_STRUCK):
+            element.wrap_children(Element("s"))
     # Changing the tree makes the cascade start again, so all is asked first.
     sheets = _Sheets(
         are_linked=document.select_one("link[rel~=stylesheet i]") is not None,
         make_boxes=any(_LAYOUT.search(sheet.text) for sheet in document.select("style")),
     )
     apart = [junction[-1] for junction in _junctions(body) if _is_apart(*junction, sheets)]
-    struck = _struck(document, body)
     for text in apart:
         text.data = f" {text.data}"
-    for element in struck:
-        if size(element) and not element.closest(_STRUCK):
-            element.wrap_children(Element("s"))
     for raised in body.select("span[style*=vertical-align]"):
         if shift := re.search(r"vertical-align\s*:\s*(sup|sub)", raised.attr("style") or ""):
             raised.tag = shift[1]

@@ -10,7 +10,10 @@ from turbohtml import Element, Text
 from linksieve.core.parse.content.blocks import children, neighbours, size
 from linksieve.core.urls import MASKED_EMAIL
 
-_ICONS = "svg:not(svg *), :is(i, span)[class]:empty, :is(i, span, div)[role=img]:empty"
+_ICONS = (
+    "svg:not(svg *), :is(i, span):is([class], td [aria-label], td [title]):empty, "
+    ":is(i, span, div)[role=img]:empty"
+)
 # An icon font draws a word, such as "check_circle", as a picture.
 _LIGATURES = ":is(i, span):is([class*=material-icon], [class*=material-symbol]):not(:has(*))"
 _TICK = re.compile(r"\b(?:check|checkmark|tick|yes|ok|done|true)\b")
@@ -98,6 +101,8 @@ def _show_states(body: Element) -> None:
         choice.replace_with(Text("◉ "))
     for field in body.select(f"{_FIELDS}:is([readonly], [disabled], p > *, td > *)"):
         field.replace_with(Text(f" {field.attr('value')} "))
+    for gauge in body.select(":is(meter, progress)[value][max]:empty:is(p *, td *, li *)"):
+        gauge.text = f" {gauge.attr('value')}/{gauge.attr('max')} "
     for option in body.select("option:has(~ option)"):
         option.append(Text(", ") if size(option) else Text(""))
 

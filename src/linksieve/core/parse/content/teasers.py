@@ -81,12 +81,17 @@ def link_blocks(body: Element, title: Element | None, hosts: set[str | None]) ->
 
 
 def _is_text(block: Element) -> bool:
-    """A sentence with its sources linked, or numbered steps, as opposed to "See also: LINK"."""
+    """A sentence with its sources linked, or steps, as opposed to "See also: LINK"."""
     if block.tag == "ol" or block.select_one("ol"):
         return True
     for line in block.select("p, li") or [block]:
         said = blocks.unlinked_text(line)
-        if any(map(str.isalpha, said)) and ":" not in said and _SENTENCE.search(line.text):
+        is_step = line.tag == "li" and not any(map(str.isdigit, said))
+        if (
+            any(map(str.isalpha, said))
+            and ":" not in said
+            and (is_step or _SENTENCE.search(line.text))
+        ):
             return True
     return False
 
