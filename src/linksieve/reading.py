@@ -1,7 +1,6 @@
 """One page or document as Markdown, by a crawl of that URL alone in a temporary folder."""
 
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 
 from linksieve.assembly import crawl_into
@@ -9,11 +8,11 @@ from linksieve.core import urls
 from linksieve.core.engine.context import Listener
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.starts import Start
-from linksieve.core.errors import LinksieveError, require, warn
+from linksieve.core.errors import LinksieveError, warn
 from linksieve.core.rules.file_types import may_be_document
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import content
-from linksieve.extensions.documents.extension import PARSERS
+from linksieve.extensions.documents.extension import has_parsers, require_parsers
 from linksieve.reports.diagnose import summary
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.markdown.corpus import Corpus
@@ -29,10 +28,6 @@ _MOST_REFRESHES = 5
 
 class NotRead(LinksieveError):
     """The URL gave no page or document."""
-
-
-def has_parsers() -> bool:
-    return all(map(find_spec, PARSERS))
 
 
 async def read(url: str, given: Settings, options: ContentOptions, *own: Extension) -> str:
@@ -73,6 +68,5 @@ def _markdown(graph: Graph, options: ContentOptions) -> str:
 def _why_not(graph: Graph) -> str:
     last = max((*graph, *graph.skipped), key=lambda node: node.state != "redirect")
     if last.reason == "content-type" and may_be_document(last.content_type):
-        for parser in PARSERS:
-            require(parser, "documents")
+        require_parsers()
     return f"cannot read {last.url}: {last.detail or last.reason or last.state}"

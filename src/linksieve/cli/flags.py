@@ -145,9 +145,13 @@ def _is_repeatable(name: str) -> bool:
     return is_list or isinstance(Settings.model_fields[name].default, tuple | dict)
 
 
+def comma_separated(values: Iterable[str]) -> list[str]:
+    return [part.strip() for each in values for part in each.split(",") if part.strip()]
+
+
 def _value(name: str, value: Any) -> Any:
     if Settings.traits(name).metavar == "A,B":
-        return [part.strip() for each in value for part in each.split(",") if part.strip()]
+        return comma_separated(value)
     if name == "headers":
         if not all(":" in line for line in value):
             raise InputError("--headers takes 'Name: value'")

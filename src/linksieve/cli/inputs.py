@@ -5,6 +5,7 @@ from pathlib import Path
 
 from linksieve.core.errors import InputError
 from linksieve.core.settings.model import Settings
+from linksieve.core.store import search_index
 from linksieve.core.store.database import beside
 
 
@@ -19,7 +20,7 @@ def refuse_replacing(output: Path | None, inputs: Iterable[Path | None]) -> None
 
 
 def files_of_crawl(store: Path) -> list[Path]:
-    suffixes = ("-wal", "-shm", "-lock", "-session", "-draft", "-search")
+    suffixes = ("-wal", "-shm", "-lock", "-session", "-draft", search_index.SUFFIX)
     return [store, *(beside(store, suffix) for suffix in suffixes)]
 
 

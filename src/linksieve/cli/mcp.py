@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from linksieve.cli.flags import CrawlFile
+from linksieve.cli.flags import CrawlFile, comma_separated
 from linksieve.core.errors import require
 
 
@@ -22,5 +22,4 @@ def command(
     require("mcp", "mcp")
     from linksieve.mcp_server.server import server_for
 
-    allowed = [part.strip() for each in hosts or () for part in each.split(",") if part.strip()]
-    server_for(file, allowed).run()
+    server_for(file, comma_separated(hosts or ())).run()

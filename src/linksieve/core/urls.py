@@ -101,6 +101,12 @@ def typed_url(typed: str, where: str = "") -> str:
     return url
 
 
+def unmask_email(digits: str) -> bytes:
+    """The mask is in hex: a byte that is the key, and each byte of the address XOR that key."""
+    key, *masked = bytes.fromhex(digits)
+    return bytes(byte ^ key for byte in masked)
+
+
 def codec_of(encoding: str) -> str:
     """Python's name for an encoding that has the given WHATWG name; UTF-8 if it has none."""
     try:

@@ -20,6 +20,7 @@ from linksieve.core.rules.scope import Scope
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import drafts
 from linksieve.core.store.database import holds_crawl
+from linksieve.extensions.documents.extension import has_parsers
 from linksieve.mcp_server import answers
 from linksieve.mcp_server.answers import Answer
 from linksieve.mcp_server.stored import Offset
@@ -59,7 +60,7 @@ class LiveTools:
             raise InputError("there is no crawl yet, so give the url to start from")
         else:
             starts = [Start(self._allowed(url))]
-            settings = Settings.checked({"keep_html": True, "documents": reading.has_parsers()})
+            settings = Settings.checked({"keep_html": True, "documents": has_parsers()})
         bounds = _Bounds(self._scope, seconds)
         asyncio.run(crawl_into(self._path, starts, settings, Listener(warn), [bounds]))
         with Graph.open(drafts.of_last_run(self._path), "after writing") as graph:

@@ -194,8 +194,9 @@ class Fetcher:
         needs_bytes = self._has_user_code or task.request  # for selectors, or to travel
         if needs_bytes and not is_rewritten and markup.is_plain_utf8(body, html, encoding):
             page.utf8 = body
-        challenge = challenge_on(page.url, page.title or "", page.text, page.links.urls)
-        if challenge and not convert:
+        if not convert and (
+            challenge := challenge_on(page.url, page.title or "", page.text, page.links.urls)
+        ):
             facts.state, facts.reason, facts.detail = "failed", CHALLENGE, challenge
             return None
         if task.extras & _RENDERED:

@@ -56,9 +56,10 @@ class ShownContent(NamedTuple):
 def content_of(tree: "Document") -> ShownContent:
     main = tree.select_one(_MAIN)
     has_links_or_media = (main or tree).select_one(_NOT_TEXT) is not None
-    region = _without_menus(tree)
-    if region is None or (main is not None and not main.text.strip()):
+    whole = tree.select_one("body") if main is None else main
+    if whole is None or (main is not None and not main.text.strip()):
         return ShownContent([], False, True, has_links_or_media)
+    region = _without_menus(whole)
     region.remove(_NOT_SHOWN)
     texts = (element.text.strip() for element in region.select(_PROSE))
     custom = (element for element in region.select("*") if "-" in element.tag)
@@ -81,14 +82,9 @@ def is_script_shell(page: "Page") -> bool:
     return is_short and content_of(page.tree).is_shell
 
 
-def _without_menus(tree: "Document") -> "Element | None":
-    """A copy of the page's main part. Unlike the main content, it may be left empty."""
-    region = tree.select_one("main, [role=main]")
-    if not (region and region.text.strip()):
-        region = tree.select_one("body")
-    if region is None:
-        return None
-    region = copy.copy(region)  # other readers share the tree
+def _without_menus(whole: "Element") -> "Element":
+    """Unlike the main content, it may be left empty."""
+    region = copy.copy(whole)  # other readers share the tree
     region.remove(_BOILERPLATE)
     by_parent = defaultdict(list)
     for link in region.select("a[href]:not(h1 *)"):

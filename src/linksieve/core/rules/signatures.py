@@ -8,6 +8,7 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from linksieve.core.rules.tokens import is_token_name
+from linksieve.core.urls import unmask_email
 
 _HIDDEN = "*"
 # A URL in prose, Markdown, JSON or an attribute, from its query on.
@@ -32,7 +33,6 @@ _RANDOM = re.compile(
 )
 _SIGNED_SEGMENT = re.compile(r"(?<=/)eyJ[\w=.%-]{20,}(?=/)")  # JSON in Base64, and its signature
 _PATH_SESSION = re.compile(r"(;jsessionid=)[\w.!-]+", re.IGNORECASE)
-# Cloudflare's mask: a byte that is the key, and each byte of the address XOR that key.
 _MASKED = re.compile(r"(/email-protection#|data-cfemail=\\?[\"']?)((?:[0-9a-f]{2}){2,})")
 _MAILTO = re.compile(r"mailto:[^\s\"'<>()?]*%[^\s\"'<>()?]*")
 
@@ -99,8 +99,7 @@ def _unsigned(query: re.Match[str]) -> str:
 
 
 def _unmasked(found: re.Match[str]) -> str:
-    key, *masked = bytes.fromhex(found[2])
-    return found[1] + bytes([0, *(byte ^ key for byte in masked)]).hex()
+    return f"{found[1]}00{unmask_email(found[2]).hex()}"  # as if its key were 0
 
 
 def _is_moment(value: str) -> bool:

@@ -70,12 +70,9 @@ class SearchIndex:
     def state(self) -> object:
         """What was given to `mark`. None for an empty index."""
         with self._explained():
-            is_empty = not self._db.execute("SELECT 1 FROM sqlite_master").fetchone()
-            return (
-                None
-                if is_empty
-                else json.loads(*self._db.execute("SELECT json FROM state").fetchone())
-            )
+            if not self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                return None
+            return json.loads(*self._db.execute("SELECT json FROM state").fetchone())
 
     # Writing
 

@@ -1,5 +1,7 @@
 """Turning documents on or off, for a new crawl or a stored one."""
 
+from importlib.util import find_spec
+
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
 from linksieve.core.errors import InputError, require
@@ -8,14 +10,22 @@ from linksieve.core.store import refresh
 from linksieve.core.store.writer import Writer
 from linksieve.extensions.documents.converter import DocumentConverter
 
-PARSERS = ("pypdfium2", "mammoth")
+_PARSERS = ("pypdfium2", "mammoth")
+
+
+def has_parsers() -> bool:
+    return all(map(find_spec, _PARSERS))
+
+
+def require_parsers() -> None:
+    for parser in _PARSERS:
+        require(parser, "documents")
 
 
 class Documents(Extension):
     async def plan(self, plan: Plan) -> None:
         if plan.settings.documents:
-            for parser in PARSERS:
-                require(parser, "documents")
+            require_parsers()
             plan.converter = DocumentConverter()
 
     async def check(self, plan: Plan) -> None:

@@ -15,10 +15,10 @@ import pypdfium2.raw as raw
 from linksieve.core.text import counted
 from linksieve.extensions.documents import pdf_layout
 from linksieve.extensions.documents.document import Document, Unreadable
-from linksieve.extensions.documents.pdf_layout import Line, Link, PdfPage
+from linksieve.extensions.documents.pdf_layout import DIVIDED, Line, Link, PdfPage
 
 # PDFium joins the lines of a word that a hyphen divides, and marks the place.
-_LINE = re.compile("[^\r\n\ufffe]+\ufffe?")
+_LINE = re.compile(f"[^\r\n{DIVIDED}]+{DIVIDED}?")
 _MONOSPACED = re.compile(rb"mono|courier|cmtt|consol|sftt|typewriter", re.IGNORECASE)
 _SPACE, _RAISED = 0.15, 0.25  # times the size of the text
 _FIRST_UNSPACED = "\u0e00"  # Thai, and after it the scripts of East Asia
@@ -63,12 +63,12 @@ def _lines(text: str, page: Any) -> Iterator[Line]:
         units, counted_to = units + _units(text[counted_to:start]), start
         first, last = (
             max(raw.FPDFText_GetCharIndexFromTextIndex(page, at), 0)
-            for at in (units, units + _units(line.rstrip("\ufffe")) - 1)
+            for at in (units, units + _units(line.rstrip(DIVIDED)) - 1)
         )
         size = min(_size(page, first), _size(page, last))
         is_code = all(_is_monospaced(page, at) for at in (first, (first + last) // 2, last))
         boxes = [_box(page, at) for at in range(first, max(first, last) + 1)]
-        if len(boxes) == len(line.rstrip("\ufffe")):
+        if len(boxes) == len(line.rstrip(DIVIDED)):
             line = _with_gaps(line, boxes, size)
         middle = (boxes[0].bottom + boxes[0].top) / 2
         yield Line(line, boxes[0].left, boxes[-1].right, middle, size, is_code)

@@ -42,6 +42,9 @@ class PdfPage(NamedTuple):
     links: list[Link]
     bookmarks: dict[str, int]  # the level of each title
 
+    def levels_by_bare_title(self) -> dict[str, int]:
+        return {_bare(title): level for title, level in self.bookmarks.items()}
+
 
 def as_html(pages: list[PdfPage]) -> str:
     layout = _Layout(pages)
@@ -61,7 +64,7 @@ class _Layout:
 
     def blocks(self, page: PdfPage) -> Iterator[str]:
         links = list(page.links)
-        bookmarks = {_bare(title): level for title, level in page.bookmarks.items()}
+        bookmarks = page.levels_by_bare_title()
         for lines in _paragraphs(page.lines, bookmarks):
             texts = [_with_links(line, links) for line in lines]
             title = " ".join(line.text for line in lines)
@@ -98,7 +101,7 @@ def _levels(sizes: list[float], pages: list[PdfPage]) -> dict[float, int]:
     """A size has the level of the bookmarks that lead to it, or else one below the size above."""
     marked: defaultdict[float, Counter[int]] = defaultdict(Counter)
     for page in pages:
-        bookmarks = {_bare(title): level for title, level in page.bookmarks.items()}
+        bookmarks = page.levels_by_bare_title()
         for line in page.lines if bookmarks else ():
             if level := bookmarks.get(_bare(line.text)):
                 marked[line.size][level] += 1

@@ -94,8 +94,8 @@ class Corpus:
 
     def rows_of(self, page: Converted) -> Iterator[dict[str, Any]]:
         for number, part in enumerate(page.chunks):
-            own = {"chunk": number, **asdict(part)}
-            own = own if self._options.chunks else {"markdown": part.markdown}
+            is_split = self._options.chunks
+            own = {"chunk": number, **asdict(part)} if is_split else {"markdown": part.markdown}
             yield _facts(page.page, part.markdown) | own
 
     def pruned(self, page: StoredPage) -> PrunedPage:

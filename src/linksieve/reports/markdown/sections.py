@@ -152,11 +152,7 @@ def _anchor_of(heading: Element) -> str | None:
     """The id on a heading or in it, on an empty element before it, or on the section it opens."""
     before = heading.previous_siblings
     nearest = next((node for node in before if isinstance(node, Element) or size(node)), None)
-    places = [heading, *heading.select("[id], a[name]")]
-    for outer in heading.ancestors:
-        if not isinstance(outer, Element) or opening_heading(outer) != heading:
-            break
-        places.append(outer)
+    places = [heading, *heading.select("[id], a[name]"), *blocks.opened_by(heading)]
     if isinstance(nearest, Element) and not size(nearest):
         places.insert(2, nearest)
     named = (each.attr("id") or (each.attr("name") if each.tag == "a" else "") for each in places)

@@ -4,7 +4,7 @@ import re
 
 from turbohtml import Element, Node, Text
 
-from linksieve.core.parse.content.blocks import BLOCK_TAGS, HEADINGS, children, plain_text
+from linksieve.core.parse.content.blocks import BLOCKS, HEADINGS, children, plain_text
 from linksieve.reports.markdown.writer import CELL_PIPE, EMPTY_LINE
 
 _Grid = list[list[Element | None]]
@@ -12,7 +12,6 @@ _Grid = list[list[Element | None]]
 # Spans may multiply a table's cells by this much. Beyond it the table is written row by row.
 _SPAN_GROWTH = 20
 _LONGEST_LABEL = 100
-_BLOCKS = ", ".join(sorted(BLOCK_TAGS))
 
 
 def tidy(table: Element) -> None:
@@ -56,12 +55,12 @@ def _on_lines(cell: Element) -> list[Node]:
         for number, item in enumerate(children(listing), 1):
             if item.text.strip():
                 item.insert(0, Text(f"{number}. " if listing.tag == "ol" else "- "))
-    for block in cell.select(_BLOCKS):
+    for block in cell.select(BLOCKS):
         if not (block.matches("li > :first-child") and _is_marker(block.previous_sibling)):
             block.insert_before(Element("br"))
         block.insert_after(Element("br"))
     replace_text(cell, "|", CELL_PIPE)
-    return list(cell.strip_tags(_BLOCKS))
+    return list(cell.strip_tags(BLOCKS))
 
 
 def replace_text(element: Element, old: str, new: str) -> None:

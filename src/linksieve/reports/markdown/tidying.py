@@ -8,12 +8,11 @@ from typing import cast
 
 from turbohtml import Element, Node, Text
 
-from linksieve.core.parse.content.blocks import BLOCK_TAGS, HEADINGS, SHIFTS, children
+from linksieve.core.parse.content.blocks import BLOCK_TAGS, BLOCKS, HEADINGS, SHIFTS, children
 from linksieve.reports.markdown import links, tables
 from linksieve.reports.markdown.writer import DECIMAL_POINT, EMPHASIS, INNER_UNDERSCORE
 
 _OWN_BLOCKS = f"{HEADINGS}, p, pre, blockquote, hr, ul, ol, li, table, tr, th, td"
-_BLOCKS = ", ".join(sorted(BLOCK_TAGS))
 _EMPHASIS = ", ".join(EMPHASIS)
 _MARKED = f"{_EMPHASIS}, a, code, sup, sub, q"
 _SYNONYMS = {"tt": "code", "samp": "code", "kbd": "code", "del": "s", "strike": "s"}
@@ -91,7 +90,7 @@ def _lines_of(block: Element) -> str:
     """A box starts and ends a line. In a row of boxes, such as a prompt and a command, a word."""
     for line_break in block.select("br"):
         line_break.replace_with(Text("\n"))
-    for box in block.select(f":is({_BLOCKS}), div[style*=flex] > *"):
+    for box in block.select(f":is({BLOCKS}), div[style*=flex] > *"):
         mark = _WORD_END if box.matches("td, th, div[style*=flex] > *") else _LINE_END
         box.insert_before(Text(mark))
         box.insert_after(Text(mark if box.text or box.tag != "div" else f"{mark}\n"))
@@ -173,7 +172,7 @@ def _marker(number: int, style: str) -> str:
 
 def _unmark_blocks(root: Element) -> None:
     """Marks cannot span blocks. Emphasis is then lost, but struck text stays struck."""
-    for wrapper in root.select(f":is({_EMPHASIS}, sup, sub, q):has({_BLOCKS})"):
+    for wrapper in root.select(f":is({_EMPHASIS}, sup, sub, q):has({BLOCKS})"):
         if wrapper.tag == "s":
             for text in [node for node in wrapper.descendants if isinstance(node, Text)]:
                 if text.data.strip() and text.parent and not text.parent.closest("code"):
@@ -183,16 +182,16 @@ def _unmark_blocks(root: Element) -> None:
 
 def _drop_other_tags(root: Element) -> None:
     """So that no block joins its neighbours, and an emphasis can see the text beside it."""
-    for block in root.select(f":is({_BLOCKS}):not({_OWN_BLOCKS}, div)"):
+    for block in root.select(f":is({BLOCKS}):not({_OWN_BLOCKS}, div)"):
         block.tag = "div"
-    root.strip_tags(f":not({_BLOCKS}, {_MARKED}, img, br)")
+    root.strip_tags(f":not({BLOCKS}, {_MARKED}, img, br)")
     for comment in cast("list[Node]", root.xpath(".//comment()")):
         comment.extract()
 
 
 def _tidy_inline(root: Element) -> None:
     root.strip_tags(":is(em, i) :is(em, i), :is(b, strong) :is(b, strong), s s")
-    for line_break in reversed(root.select(f":is({_MARKED}) br:not(pre *)")):
+    for line_break in reversed(root.select(f":is({_MARKED}) br")):
         _move_out_break(line_break)
     for marked in reversed(root.select(f":is({_MARKED}):not(pre *)")):
         if not marked.text.strip() and not marked.select_one("img"):
@@ -247,6 +246,6 @@ def _tidy_breaks(root: Element) -> None:
 def _drop_blanks(root: Element) -> None:
     """Spacers, and blocks that had only icons, would leave stray backslashes and bullets."""
     blocks = f"p, div, li, table, {HEADINGS}"
-    for blank in root.select(f":is({blocks}):not(:has(img, hr), pre *, ol > li)"):
+    for blank in root.select(f":is({blocks}):not(:has(img, hr), ol > li)"):
         if not blank.text.strip():
             blank.replace_with(Element("p"))

@@ -121,18 +121,22 @@ def _goes_with(neighbour: Node, own: Element, is_article: bool) -> bool:
         return False
     is_plain = not blocks.has(neighbour, _ACTIVE)
     if is_article:
-        is_in_main = neighbour.closest(MAIN) is not None
-        is_headed = neighbour.tag in ("section", "article") and blocks.opening_heading(neighbour)
-        is_prose = blocks.prose(neighbour) > _MOST * size(neighbour) and not blocks.has(
-            neighbour, "form, img"
-        )
-        is_section = is_in_main and (
-            (is_plain and size(neighbour) > PHRASE) or bool(is_headed and is_prose)
-        )
-        return is_section or _is_long_text(neighbour) or posts.has_replies(neighbour)
+        is_plain_text = is_plain and size(neighbour) > PHRASE
+        if neighbour.closest(MAIN) is not None and (is_plain_text or _is_prose_section(neighbour)):
+            return True
+        return _is_long_text(neighbour) or posts.has_replies(neighbour)
     # Boilerplate has links, forms or buttons, and little else.
     is_offer = blocks.count_prices(neighbour) and not blocks.is_mostly_links(neighbour)
     return is_plain or is_offer or blocks.running_text(neighbour)[neighbour] > size(neighbour) / 2
+
+
+def _is_prose_section(block: Element) -> bool:
+    return (
+        block.tag in ("section", "article")
+        and blocks.opening_heading(block) is not None
+        and blocks.prose(block) > _MOST * size(block)
+        and not blocks.has(block, "form, img")
+    )
 
 
 def _has_notes(neighbour: Element, own: Element) -> bool:

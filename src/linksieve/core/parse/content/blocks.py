@@ -14,15 +14,14 @@ HEADINGS = "h1, h2, h3, h4, h5, h6"
 MAIN = "main, [role=main]"
 CONTAINERS = "div, section, article, header, footer, aside, ul, ol, dl, table, p, form, center"
 PARAGRAPHS = f"{CONTAINERS}, {HEADINGS}, body, main, li, dt, dd, td, th, pre, blockquote, figure"
-BLOCK_TAGS = frozenset(
-    f"""{PARAGRAPHS}, address, caption, details, dialog, dir, fieldset, figcaption, hgroup, hr,
-    legend, listing, menu, nav, search, summary, tbody, tfoot, thead, tr, xmp""".replace(
-        ",", " "
-    ).split()
+BLOCKS = (
+    f"{PARAGRAPHS}, address, caption, details, dialog, dir, fieldset, figcaption, hgroup, hr, "
+    "legend, listing, menu, nav, search, summary, tbody, tfoot, thead, tr, xmp"
 )
+BLOCK_TAGS = frozenset(BLOCKS.split(", "))
 HIDDEN = "[hidden], [style*='display:none' i], [style*='display: none' i]"
 SHIFTS = {"sup": "^", "sub": "_"}
-_NOT_PLAIN = ", ".join([*BLOCK_TAGS, *SHIFTS, "br"])
+_NOT_PLAIN = ", ".join([BLOCKS, *SHIFTS, "br"])
 # A heading's link to itself does not lead away.
 _LINKS = "a[href]:not(:is(h1, h2, h3) > [href^='#'])"
 _PLAIN_NAME = re.compile(r"[a-zA-Z_][\w-]*")
@@ -141,6 +140,10 @@ def words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
+def letters(node: Node) -> str:
+    return re.sub(r"\W", "", node.text)
+
+
 def classes(element: Element) -> set[str]:
     return set((element.attr("class") or "").split())
 
@@ -171,6 +174,14 @@ def opening_heading(node: Node) -> Element | None:
     """The heading with which a block begins, or which it is."""
     first = first_text(node)
     return first.parent.closest(HEADINGS) if first and isinstance(first.parent, Element) else None
+
+
+def opened_by(heading: Element) -> Iterator[Element]:
+    """The blocks that begin with a heading, from the inside out."""
+    for block in heading.ancestors:
+        if not isinstance(block, Element) or opening_heading(block) != heading:
+            break
+        yield block
 
 
 def first_text(node: Node) -> Text | None:

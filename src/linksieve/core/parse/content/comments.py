@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
 
-from turbohtml import Element, Node
+from turbohtml import Element
 
 from linksieve.core.parse.content import blocks
 from linksieve.core.parse.content.kinds import Kind
@@ -34,7 +33,7 @@ def threads(body: Element, title: Element | None, kind: Kind) -> Iterator[Elemen
         block
         for heading in body.select(blocks.HEADINGS)
         if len(blocks.words(heading.text)) <= 3 and _HEADING.search(heading.text)
-        for block in _opened_by(heading)
+        for block in blocks.opened_by(heading)
     }
     candidates = body.select(f":is({blocks.CONTAINERS}):not(:is(pre, code) *)")
     found = blocks.outermost(
@@ -48,10 +47,6 @@ def threads(body: Element, title: Element | None, kind: Kind) -> Iterator[Elemen
         text = blocks.running_text(body)
         if text[body] - sum(text[block] for block in found) > blocks.CAPTION:
             yield from found
-
-
-def _opened_by(heading: Element) -> Iterator[Node]:
-    return takewhile(lambda block: blocks.opening_heading(block) == heading, heading.ancestors)
 
 
 def _is_thread(block: Element, kind: Kind, *, is_headed: bool) -> bool:

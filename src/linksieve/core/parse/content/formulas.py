@@ -43,7 +43,7 @@ def spell_out(body: Element) -> None:
 
 def _replace(formula: Element, text: str, *, is_block: bool) -> None:
     text = " ".join(text.replace("% <![CDATA[", "").replace("%]]>", "").split())
-    code = Element("code", {"class": "formula"}, [Text(text)])
+    code = Element("code", children=[Text(text)])
     # The source is often hidden, in favour of the drawing that has just been removed.
     if isinstance(box := formula.parent, Element) and box.tag == "span":
         box.attrs.pop("style", None)

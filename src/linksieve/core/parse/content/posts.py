@@ -121,18 +121,14 @@ def long_quotations(posts: list[Element]) -> Iterator[Node]:
             if repeated > max(blocks.CAPTION, _NEARLY_ALL * size(quotation)):
                 is_source = size(parts[0]) < PHRASE and not _is_within(earlier, parts[0])
                 yield from parts[is_source:]
-        earlier = f"{earlier}{_letters(post)}"[-_REMEMBERED:]
+        earlier = f"{earlier}{blocks.letters(post)}"[-_REMEMBERED:]
 
 
 def _is_within(earlier: str, part: Node) -> bool:
     """Most of it: a quotation may have "Click to expand" and the like at its ends."""
-    letters = _letters(part)
+    letters = blocks.letters(part)
     margin = len(letters) // 5
     return bool(letters) and letters[margin : len(letters) - margin] in earlier
-
-
-def _letters(node: Node) -> str:
-    return re.sub(r"\W", "", node.text)
 
 
 def around(posts: list[Element], body: Element, title: Element | None) -> Iterator[Node]:

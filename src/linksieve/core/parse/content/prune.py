@@ -198,7 +198,7 @@ def _is_bare(heading: Element) -> bool:
     """Whether nothing follows a heading but another of its rank or above."""
     for place in (heading, *heading.ancestors):
         for after in place.next_siblings:
-            if isinstance(after, Element) and (after.tag == "img" or after.select_one("img")):
+            if isinstance(after, Element) and blocks.has(after, "img"):
                 return False
             if size(after):
                 following = blocks.opening_heading(after)

@@ -7,8 +7,8 @@ from string import ascii_uppercase
 
 from turbohtml import Element, Text
 
-from linksieve.core.parse.content.blocks import children, neighbours, size
-from linksieve.core.urls import MASKED_EMAIL
+from linksieve.core.parse.content.blocks import children, letters, neighbours, size
+from linksieve.core.urls import MASKED_EMAIL, unmask_email
 
 _ICONS = (
     "svg:not(svg *), :is(i, span):is([class], td [aria-label], td [title]):empty, "
@@ -29,8 +29,7 @@ def spell_out(body: Element) -> None:
     _set_readings_apart(body)
     for twin in body.select("span[aria-hidden=true]"):
         # A price may be drawn as 49 with a small 99, beside the 49.99 that a screen reader gets.
-        drawn = re.sub(r"\W", "", twin.text)
-        if drawn and any(re.sub(r"\W", "", other.text) == drawn for other in neighbours(twin)):
+        if (drawn := letters(twin)) and drawn in map(letters, neighbours(twin)):
             twin.extract()
 
 
@@ -45,10 +44,8 @@ def _unmask(body: Element) -> None:
 
 
 def _unmasked(digits: str) -> str:
-    """The first byte is the key, with which each of the others was combined."""
     with suppress(ValueError):
-        key, *masked = bytes.fromhex(digits)
-        return bytes(byte ^ key for byte in masked).decode()
+        return unmask_email(digits).decode()
     return ""
 
 

@@ -82,7 +82,7 @@ def link_blocks(body: Element, title: Element | None, hosts: set[str | None]) ->
 
 def _is_text(block: Element) -> bool:
     """A sentence with its sources linked, or steps, as opposed to "See also: LINK"."""
-    if block.tag == "ol" or block.select_one("ol"):
+    if blocks.has(block, "ol"):
         return True
     for line in block.select("p, li") or [block]:
         said = blocks.unlinked_text(line)
