@@ -9,6 +9,7 @@ import pytest
 from loopback import Reply, page, redirect
 
 import linksieve
+from linksieve.mcp_server import answers
 
 mcp = pytest.importorskip("mcp", reason="needs the extra mcp")
 
@@ -109,3 +110,9 @@ def test_with_hosts_it_crawls_and_reads_those_alone(site, serve, tmp_path):
 
 def test_a_missing_file_is_reported_at_once(cli):
     assert "does not exist" in cli("mcp", "none.crawl", status=2).stderr
+
+
+def test_a_summary_that_is_cut_says_so():
+    assert answers.summary("3 fetched") == "3 fetched"
+    cut = answers.summary("x" * (answers.LONGEST + 1200))
+    assert cut == "x" * answers.LONGEST + "… and 1,200 more characters"

@@ -90,6 +90,10 @@ def command(
     )
     if options != ContentOptions() and what not in OF_CONTENT:
         raise InputError(f"the options for Markdown do not apply to {what}")
+    if what == "dropped" and options != ContentOptions(
+        options.everything, options.keep, options.drop
+    ):
+        raise InputError("dropped takes only --content, --keep and --drop")
     if since is not None and what not in ("changes", "items"):
         raise InputError(f"--since is for changes and items, and not for {what}")
     with Graph.open(file) as graph:

@@ -37,6 +37,11 @@ def text(markdown: str, offset: int) -> Answer:
     return {"markdown": part, "characters": len(markdown), "next_offset": following}
 
 
+def summary(whole: str) -> str:
+    over = len(whole) - LONGEST
+    return f"{whole[:LONGEST]}… and {over:,} more characters" if over > 0 else whole
+
+
 def bounded(value: object) -> Any:
     if isinstance(value, str):
         return value if len(value) <= _LONGEST_VALUE else f"{value[:_LONGEST_VALUE]}…"

@@ -64,7 +64,7 @@ class LiveTools:
         bounds = _Bounds(self._scope, seconds)
         asyncio.run(crawl_into(self._path, starts, settings, Listener(warn), [bounds]))
         with Graph.open(drafts.of_last_run(self._path), "after writing") as graph:
-            summary = api.summary(graph)[: answers.LONGEST]
+            summary = answers.summary(api.summary(graph))
             return {"finished": graph.stored.meta.stop_reason != "stopped", "summary": summary}
 
     def _to_continue(self, url: str | None) -> Settings:

@@ -38,7 +38,7 @@ class StoredTools:
         with Graph.open(self._path) as graph:
             starts = answers.bounded(list(graph.stored.meta.start_urls))
             runs = [answers.bounded(run._asdict()) for run in graph.runs[-3:]]
-            summary = api.summary(graph)[: answers.LONGEST]
+            summary = answers.summary(api.summary(graph))
             return {"start_urls": starts, "last_runs": runs, "summary": summary}
 
     def search(

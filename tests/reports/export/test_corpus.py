@@ -155,3 +155,5 @@ def test_dropped_lists_each_block_with_its_reason_and_a_selector_that_keeps_it(b
     assert {(row["reason"], row["element"]) for row in rows} == {("template", "div.b4")}
     assert len(rows) == len(blog.titles) and rows[0]["text"].startswith("See ")
     assert cli("export", blog.store, "dropped", "--keep", "div.b4").stdout == ""
+    for flag in ("--changed", "--indexable", "--chunks", "--no-link-targets"):
+        assert "takes only" in cli("export", blog.store, "dropped", flag, status=2).stderr

@@ -291,6 +291,19 @@ def test_what_is_not_kept_is_listed_and_the_audit_counts_the_rest(name):
     assert (words.count("keep"), words.count("junk")) == (page.body.text.count("KEEP"), 0)
 
 
+def test_dropped_blocks_come_in_the_same_order_in_every_run():
+    html = f"<main>{STORY}</main>"
+    for level in range(12):
+        html = f"<div>{html}<p>Level {level}</p></div>"
+    listed = [block.text for block in main_content(html, URL).dropped]
+    assert listed == [f"Level {level}" for level in range(12)]
+
+
+def test_a_list_in_a_cell_keeps_its_numbers():
+    table = "<table><tr><th>Steps<tr><td><ol start=4><li>Drain<li>Dry</ol></table>"
+    assert markdown(table).splitlines()[-1] == "| 4. Drain<br>5. Dry |"
+
+
 def test_cells_stay_in_their_columns():
     table = as_read(
         """<ul><li>In a list<table><caption>Sizes</caption><tr><th>a<th>b<th>c

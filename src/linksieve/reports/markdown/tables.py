@@ -52,7 +52,8 @@ def _rebuild(table: Element, grid: _Grid) -> None:
 def _on_lines(cell: Element) -> list[Node]:
     """A cell's content, with a line for each of its blocks."""
     for listing in cell.select("ul, ol"):
-        for number, item in enumerate(children(listing), 1):
+        first = int(listing.attr("start") or 1) if listing.tag == "ol" else 1
+        for number, item in enumerate(children(listing), first):
             if item.text.strip():
                 item.insert(0, Text(f"{number}. " if listing.tag == "ol" else "- "))
     for block in cell.select(BLOCKS):

@@ -50,7 +50,7 @@ def outside_main(body: Element, title: Element | None, kind: Kind) -> Iterator[N
         # A title and its lead often stand above the main region.
         above = title.parent
         wanted.append(above if isinstance(above, Element) and not above.select_one(MAIN) else title)
-    on_the_way = {ancestor for element in wanted for ancestor in element.ancestors}
+    on_the_way = dict.fromkeys(ancestor for element in wanted for ancestor in element.ancestors)
     for outer in on_the_way:
         if contains(body, outer):
             beside = [child for child in outer if child not in on_the_way and child not in wanted]
