@@ -10,6 +10,7 @@ class Finding:
 
     `referrers` are the pages or sitemaps that name a faulty URL, and `anchor_texts` has the link's
     text on each. `related` has a redirect's later hops, a canonical URL, or the other duplicates.
+    A fault of a template stands for all its `occurrences`, whose URLs match its `pattern`.
     """
 
     kind: str
@@ -19,6 +20,8 @@ class Finding:
     anchor_texts: list[str] = field(default_factory=list, hash=False)
     related: list[str] = field(default_factory=list, hash=False)
     response_status: int | None = None
+    pattern: str | None = None
+    occurrences: list["Finding"] = field(default_factory=list, hash=False)
 
     @property
     def severity(self) -> Severity:
