@@ -76,10 +76,15 @@ def _print(audit: Audit, *, as_json: bool) -> None:
     with despite_closed_pipe():
         if as_json:
             for finding in audit.stream(audit.counts):
-                show_json({name: getattr(finding, name) for name in _JSON_FIELDS})
+                show_json(_as_json(finding))
         else:
             show(_totals(audit), *_finding_lines(audit, CHECKS), *_ranking(audit))
     say(*_caveats(audit), *(f"note: {note}" for note in audit.notes))
+
+
+def _as_json(finding: Finding) -> dict[str, object]:
+    shown = {name: getattr(finding, name) for name in _JSON_FIELDS}
+    return shown | {"occurrences": list(map(_as_json, finding.occurrences))}
 
 
 def _verdict(audit: Audit, kinds: Collection[str]) -> int:
@@ -87,7 +92,9 @@ def _verdict(audit: Audit, kinds: Collection[str]) -> int:
     if failing:
         findings = counted(sum(failing.values()), "finding")
         say(f"The check failed: {findings} ({', '.join(failing)}).")
-    return 1 if failing else 0
+    elif kinds and audit.outage:
+        say(f"The check failed, since the crawl did not see the site. {audit.outage}")
+    return 1 if failing or (kinds and audit.outage) else 0
 
 
 def _caveats(audit: Audit) -> list[str]:
@@ -112,16 +119,24 @@ def _finding_lines(audit: Audit, kinds: Collection[str]) -> Iterator[str]:
         yield f"  {check.why} {check.fix}"
         shown = _FINDINGS_SHOWN[check.severity]
         for finding in itertools.islice(audit.stream([kind]), shown):
-            yield with_readable_urls(f"  {finding.url}  {finding.detail}")
+            yield with_readable_urls(f"  {finding.pattern or finding.url}  {finding.detail}")
             yield from (with_readable_urls(f"      {line}") for line in _evidence(finding))
         yield from (f"  {line}" for line in _and_more(count - shown))
 
 
 def _evidence(finding: Finding) -> Iterator[str]:
     check = CHECKS[finding.kind]
+    if finding.occurrences:
+        shown = _FINDINGS_SHOWN["error"] if check.severity == "error" else _URLS_SHOWN
+        for each in finding.occurrences[:shown]:
+            is_told = finding.detail.endswith(each.detail)
+            source = f" from {each.referrers[0]}" if each.referrers and not check.is_of_page else ""
+            yield f"{each.url}{source}" if is_told else f"{each.url}{source}  {each.detail}"
+        yield from _and_more(len(finding.occurrences) - shown)
+        return
     mark = ">" if check.related == "hops" else "="
     related = [f"{mark} {url}" for url in finding.related] if check.related else []
-    preposition = "on" if check.by_template else "from"
+    preposition = "on" if finding.pattern else "from"
     referrers = [
         f'{preposition} {url} "{text}"' if text else f"{preposition} {url}"
         for url, text in zip(finding.referrers, finding.anchor_texts, strict=True)

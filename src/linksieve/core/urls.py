@@ -62,6 +62,11 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
     return url
 
 
+def in_header(href: str) -> str:
+    """A header has one character for each byte. They are escaped, whatever they were meant as."""
+    return _NON_ASCII.sub(lambda byte: f"%{ord(byte[0]):02X}", href)
+
+
 def route_of(href: str) -> str:
     """A fragment by which a script chooses the page to show, such as `#/guide`; else nothing."""
     fragment = href.strip().partition("#")[2]
@@ -117,6 +122,10 @@ def codec_of(encoding: str) -> str:
 
 def origin_of(url: str) -> str:
     return url[: url.index("/", 8)]
+
+
+def upgraded(url: str) -> str:
+    return f"https{url[4:]}" if url.startswith("http:") else url
 
 
 def target_of(url: str) -> str:

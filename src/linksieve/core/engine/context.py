@@ -14,7 +14,7 @@ from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.rules.verdicts import Verdict
 from linksieve.core.store import refresh
-from linksieve.core.store.records import Seed
+from linksieve.core.store.records import Listing, Seed
 
 
 class Progress(NamedTuple):
@@ -72,10 +72,10 @@ class CrawlContext:
         """Of the tasks for this record's URL, the one that the graph shows."""
         return self._recorder.judge.table.node(record)
 
-    def add_seeds(self, source: str, listed: Mapping[str, str | None]) -> None:
-        """URLs that are listed, as by a sitemap, and need not be linked. Each has its lastmod."""
+    def add_seeds(self, source: str, listed: Mapping[str, Listing | None]) -> None:
+        """URLs that are listed, as by a sitemap, and need not be linked."""
         found = zip(self._recorder.judge.table.find_all(list(listed)), listed.values(), strict=True)
-        self._recorder.add_seeds([Seed(task, source, lastmod=lastmod) for task, lastmod in found])
+        self._recorder.add_seeds([Seed(task, source, None, *said or ()) for task, said in found])
 
     def drop_old_seeds(self, sources: Iterable[str] | None) -> None:
         """Those that earlier runs had from these sources, or from any. The others count again."""

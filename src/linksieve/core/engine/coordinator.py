@@ -44,7 +44,7 @@ class Coordinator:
         settings = plan.settings
         self.plan, self.extensions, self.recorder = plan, extensions, recorder
         self._frontier = frontier = Frontier(settings)
-        self.dispatcher = Dispatcher(frontier, pool, recorder.session, settings, plan.redactor)
+        self.dispatcher = Dispatcher(frontier, pool, recorder.session, plan)
         self.hosts = Hosts(settings, recorder, self.dispatcher, frontier)
         self.results = Results(recorder, self._hooks(Extension.recorded))
         self.context = context = CrawlContext(

@@ -9,13 +9,14 @@ from functools import partial
 from typing import Any
 
 from linksieve.core import urls
+from linksieve.core.engine.cookie_jars import ChainCookies, SiteCookies
+from linksieve.core.engine.plan import Plan
 from linksieve.core.fetch.session import SessionStore
 from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.frontier.queues import DomainQueue, Frontier, Job
 from linksieve.core.parse.facts import PageFacts
 from linksieve.core.rules.redactor import Redactor
 from linksieve.core.rules.tokens import without_tokens
-from linksieve.core.settings.model import Settings
 from linksieve.core.workers.pools import Pool
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 60.0  # seconds; it doubles with each try
@@ -26,14 +27,7 @@ _log = logging.getLogger("linksieve.requests")
 
 
 class Dispatcher:
-    def __init__(
-        self,
-        frontier: Frontier,
-        pool: Pool,
-        session: SessionStore,
-        settings: Settings,
-        redactor: Redactor,
-    ) -> None:
+    def __init__(self, frontier: Frontier, pool: Pool, session: SessionStore, plan: Plan) -> None:
         self.in_flight = 0
         self.requests = 0
         # Told of the result of every try.
@@ -41,8 +35,11 @@ class Dispatcher:
         self._frontier = frontier
         self._pool = pool
         self._session = session
-        self._settings = settings
-        self._redactor = redactor
+        self._cookies = (
+            SiteCookies(session) if plan.keeps_cookies else ChainCookies(session, plan.sieve)
+        )
+        self._settings = plan.settings
+        self._redactor = plan.redactor
         self._loop = asyncio.get_running_loop()
         self._open_jobs = self._slow_in_flight = 0
         # Each fast domain, with the time until which it counts as being crawled.
@@ -80,7 +77,7 @@ class Dispatcher:
         queue.start(job, time.monotonic())
         self._slow_in_flight += not job.is_fast
         task.is_paced = job.unsent
-        task.cookies = self._session.cookies(queue.domain)
+        task.cookies = self._cookies.for_request(job)
         task.last_try = job.tries >= self._settings.retries
         on_send = partial(self._sent, job) if job.unsent else None
         self._pool.start(task, partial(self._came_back, job), on_send)
@@ -167,8 +164,7 @@ class Dispatcher:
         self.requests += result.sent_ago is not None
         if result.facts.reason in ("no-answer", "tls"):  # an attempt to connect is paced too
             queue.sent(job, job.started)
-        if result.cookies:
-            self._session.change_cookies(queue.domain, result.cookies)
+        self._cookies.take(job, result)
         if result.sent_ago is not None or result.facts.state == "failed":
             _log_request(job.task, result.facts, self._redactor)
         if result.facts.status in _SLOW_DOWN or result.retry_after:

@@ -60,6 +60,12 @@ class Plan:
     def is_new(self) -> bool:
         return not self.stored.start_urls
 
+    @property
+    def keeps_cookies(self) -> bool:
+        """A login needs them, and user code may log in."""
+        may_log_in = self.meta.credentials or self.links_are_chosen
+        return bool(may_log_in or self.settings.keep_cookies or not self.settings.audit)
+
     @cached_property
     def sieve(self) -> Sieve:
         return sieve_of_crawl(

@@ -164,7 +164,8 @@ def _carry_over(plan: Plan) -> None:
     meta.joined_origins, meta.unsettled = stored.joined_origins, stored.unsettled
     meta.retry_after = {h: until for h, until in stored.retry_after.items() if until > time.time()}
     if not plan.begins_update:  # which fetches in full what lacks a fact
-        meta.facts = [name for name in meta.facts if name in stored.facts or FACTS[name].needs]
+        gathered = {0, *(FACTS[name].needs for name in stored.facts if name in FACTS)}
+        meta.facts = [n for n in meta.facts if n in stored.facts or FACTS[n].needs not in gathered]
 
 
 def _is_raised(old: int | None, new: int | None) -> bool:

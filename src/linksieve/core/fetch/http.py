@@ -7,13 +7,16 @@ import re
 import socket
 import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pycurl
 
 from linksieve.core import system, urls
 from linksieve.core.errors import without_passwords
+from linksieve.core.fetch import issuers
 from linksieve.core.fetch.config import WorkerConfig
 from linksieve.core.fetch.cookie_headers import cookie_changes, cookie_header
 from linksieve.core.fetch.cookies import CookieChanges, pairs_of
@@ -44,6 +47,8 @@ _AT_CLOSE = re.compile("eof|close_notify", re.IGNORECASE)  # in OpenSSL's words,
 _E_TOO_LARGE = 100
 _E_HTTP2 = (16, 92)  # of the connection, and of one stream
 _TLS_ADVICE = "trust it with --ca-file, or skip the check for the start hosts with --insecure"
+_NO_ISSUER = "unable to get local issuer certificate"
+_LARGEST_CERTIFICATE = 64 * 1024
 _NOT_RETRIED = {
     pycurl.E_URL_MALFORMAT: "no-answer",
     pycurl.E_PEER_FAILED_VERIFICATION: "tls",
@@ -82,6 +87,8 @@ class Client:
         self._transfers = open_transfers(config.kept_connections)
         self._without_http2: set[str] = set()
         self._idle: list[_Handle] = []
+        # For each origin whose chain of certificates was short, the ones that it needs.
+        self._certificates: dict[str, asyncio.Task[bytes | None]] = {}
         self._route = lru_cache(maxsize=4096)(self._plan_route)
         self._typed_names = {
             (urls.host_of(origin), name)
@@ -102,7 +109,30 @@ class Client:
                 refusal = refusal or self._config.guard.refuses(route.host, address)
         if refusal:
             return HttpResponse(fault=FetchError("address", refusal))
-        handle = self._idle.pop() if self._idle else _Handle(self._config)
+        if origin not in self._certificates:
+            handle = self._idle.pop() if self._idle else _Handle(self._config)
+            response = await self._exchange(handle, request, route)
+            self._idle.append(handle)
+            if not (response.fault and _NO_ISSUER in response.fault.detail):
+                return response
+            if origin not in self._certificates:
+                self._certificates[origin] = asyncio.create_task(self._complete_chain(origin))
+        certificates = await asyncio.shield(self._certificates[origin])
+        handle = _Handle(self._config, certificates)
+        with closing(handle.curl):
+            return await self._exchange(handle, request, route)
+
+    async def close(self) -> None:
+        for task in self._certificates.values():
+            task.cancel()
+        await self._transfers.close()
+        for handle in self._idle:
+            handle.curl.close()
+
+    async def _exchange(
+        self, handle: "_Handle", request: HttpRequest, route: _Route
+    ) -> HttpResponse:
+        origin = urls.origin_of(request.url)
         handle.on_send = request.on_send and self._transfers.callback(request.on_send)
         is_safe = request.method in ("GET", "HEAD")
         for fresh in (False, True, True):
@@ -117,16 +147,30 @@ class Client:
                 break
         response = handle.finish(error)
         response.needs_http1 = falls_back and is_safe
-        self._idle.append(handle)
         if set_cookies := response.headers.get("set-cookie"):
             changes = cookie_changes(request.url, request.cookies, set_cookies)
             response.cookies = changes if route.typed_cookies else self._sparing_typed(changes)
         return response
 
-    async def close(self) -> None:
-        await self._transfers.close()
-        for handle in self._idle:
-            handle.curl.close()
+    async def _complete_chain(self, origin: str) -> bytes | None:
+        """Read the server's certificates on a connection that carries no request."""
+        handle, route = _Handle(self._config), self._route(origin)._replace(verifies=False)
+        with closing(handle.curl) as curl:
+            handle.begin(HttpRequest(f"{origin}/", bool), route, fresh=True, http2=False)
+            curl.setopt(pycurl.CONNECT_ONLY, 1)
+            curl.setopt(pycurl.OPT_CERTINFO, 1)
+            if await self._perform(handle):
+                return None
+            named = issuers.issuer_urls(curl.getinfo(pycurl.INFO_CERTINFO))
+        return await issuers.with_intermediates(_ca_file(self._config), named, self._certificate_at)
+
+    async def _certificate_at(self, href: str) -> bytes | None:
+        """A stranger names the URL, so it is never one that gets the user's credentials."""
+        url = urls.resolve(href)
+        if url is None or url.startswith("https") or urls.origin_of(url) in self._config.headers:
+            return None
+        request = HttpRequest(url, lambda response: response.ok, cut_at=_LARGEST_CERTIFICATE)
+        return (await self.fetch(request)).body
 
     async def _perform(self, handle: "_Handle") -> _CurlError | None:
         try:
@@ -163,7 +207,8 @@ class Client:
 class _Handle:
     """A reusable libcurl handle, and the state of its current transfer."""
 
-    def __init__(self, config: WorkerConfig) -> None:
+    def __init__(self, config: WorkerConfig, certificates: bytes | None = None) -> None:
+        """`certificates` replace the usual ones, and only the roots among them are trusted."""
         settings = config.settings
         self._guard = config.guard
         self._max_body = settings.max_body
@@ -184,7 +229,7 @@ class _Handle:
         curl.setopt(pycurl.PREREQFUNCTION, self._on_send)
         curl.setopt(pycurl.HEADERFUNCTION, self._on_header)
         curl.setopt(pycurl.WRITEFUNCTION, self._on_body)
-        if ca_file := settings.ca_file or os.environ.get("SSL_CERT_FILE"):
+        if ca_file := _ca_file(config):
             curl.setopt(pycurl.CAINFO, os.fsencode(ca_file))
             curl.setopt(pycurl.PROXY_CAINFO, os.fsencode(ca_file))
         if system.USES_SCHANNEL:
@@ -194,6 +239,9 @@ class _Handle:
         elif not settings.ca_file and (folder := os.environ.get("SSL_CERT_DIR")):
             curl.setopt(pycurl.CAPATH, os.fsencode(folder))
             curl.setopt(pycurl.PROXY_CAPATH, os.fsencode(folder))
+        if certificates:
+            curl.setopt(pycurl.CAINFO_BLOB, certificates)
+            curl.setopt(pycurl.SSL_OPTIONS, pycurl.SSLOPT_NO_PARTIALCHAIN)
 
     def begin(self, request: HttpRequest, route: _Route, *, fresh: bool, http2: bool) -> None:
         self._request, self._route = request, route
@@ -369,6 +417,10 @@ class _Handle:
             )
         self._response.cut = self._size > self._limit
         return None if self._wanted and not self._response.cut else 0
+
+
+def _ca_file(config: WorkerConfig) -> Path | str | None:
+    return config.settings.ca_file or os.environ.get("SSL_CERT_FILE")
 
 
 def _raw(text: str) -> bytes:

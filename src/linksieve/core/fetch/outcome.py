@@ -8,7 +8,7 @@ from linksieve.core import urls
 from linksieve.core.fetch.response import SNIFF_LENGTH, HttpResponse
 from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.parse.facts import Extras, PageFacts
-from linksieve.core.parse.records import FoundLink, Links
+from linksieve.core.parse.records import FoundLink, FragmentLink, Links
 from linksieve.core.rules.challenges import CHALLENGE, challenge_in, is_challenge_url
 from linksieve.core.rules.file_types import DOCUMENT_TYPES, document_type, may_be_document
 from linksieve.core.rules.verdicts import REDIRECT
@@ -57,6 +57,9 @@ def judge(
             result.location += urls.route_of(named if "#" in named else task.url)
         if result.location:
             facts.links = Links.of([FoundLink(result.location, REDIRECT)])
+            if "#" in named and task.extras & Extras.REFERENCES:
+                fragment = urls.in_header(named.partition("#")[2])
+                facts.fragment_links = [FragmentLink(urls.identity(result.location), fragment, "")]
         else:
             facts.state, facts.reason = "failed", "status"
             facts.detail = f"redirects to '{named:.200}', not an http(s) URL"

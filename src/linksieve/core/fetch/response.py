@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from urllib.parse import quote_from_bytes
 
 from linksieve.core import urls
 from linksieve.core.fetch.cookies import Cookie, CookieChanges
@@ -102,9 +101,7 @@ class HttpResponse(Portable):
         return self.fault.retry if self.fault else self.status in _RETRIED
 
     def location(self, base: str) -> str | None:
-        # Raw bytes are escaped as they are, whatever encoding they were meant in.
-        raw = (self.header("location") or "").encode("latin-1")
-        return urls.resolve(quote_from_bytes(raw, bytes(range(128))), base)
+        return urls.resolve(urls.in_header(self.header("location") or ""), base)
 
     def retry_after(self) -> float | None:
         value = self.header("retry-after")

@@ -34,6 +34,7 @@ class SessionStore:
         self._draft = path.with_name(f"{path.name}.part")
         self._given = set(given)
         self._jars: dict[str, dict[object, Cookie]] = {}
+        self._passed_on: dict[str, list[Cookie]] = {}  # by the URL that a redirect leads to
         self._unsaved: dict[object, _Entry] = {}
         self._size, self._rewrite_at = 0, _SLACK
         self._draft.unlink(missing_ok=True)
@@ -66,6 +67,15 @@ class SessionStore:
                 self._mark_unsaved("removed" if cookie in self._given else "cookie", cookie)
         for key in [key for key in jar if jar[key] not in self._given][:-_COOKIES_PER_DOMAIN]:
             self._mark_unsaved("removed", jar.pop(key))
+
+    def passed_on(self, url: str) -> Sequence[Cookie]:
+        return self._passed_on.get(url, ())
+
+    def pass_on(self, url: str, cookies: Iterable[Cookie]) -> None:
+        """Keep the cookies of one chain of redirects for its next hop."""
+        if (kept := list(cookies)[-_COOKIES_PER_DOMAIN:]) or url in self._passed_on:
+            self._passed_on[url] = kept
+            self._unsaved["chain", url] = ("chain", url, kept)
 
     def add_secrets(self, secrets: Mapping[str, str]) -> None:
         for key, secret in secrets.items():
@@ -107,6 +117,7 @@ class SessionStore:
 
     def _rewrite(self) -> None:
         entries: list[_Entry] = [("secret", *item) for item in self.secrets.items()]
+        entries += [("chain", *item) for item in self._passed_on.items()]
         for jar in self._jars.values():
             entries += [_entry("cookie", each) for each in jar.values() if each not in self._given]
         with open(self._draft, "wb", opener=open_private) as file:
@@ -127,6 +138,9 @@ class SessionStore:
                     continue
                 if kind == "secret":
                     self.secrets[key] = value
+                    continue
+                if kind == "chain":
+                    self._passed_on[key] = list(map(Cookie._make, value))
                     continue
                 if kind == "cookies":  # a site's whole jar, as releases up to 1.1 wrote it
                     jars[key] = {}

@@ -48,7 +48,8 @@ def _pages_to_compare(page: "Page") -> Iterator[FoundLink]:
     """An audit crawls a page's translations and its canonical URL, to see that they agree."""
     for kind in ("alternate", "canonical"):
         for link in page.relations(kind):
-            if link.href != urls.identity(page.url) and (kind == "canonical" or link.hreflang):
+            is_read = not link.flaw and (kind == "canonical" or link.hreflang)
+            if is_read and link.href != urls.identity(page.url):
                 yield FoundLink(link.href, kind)
 
 
@@ -79,7 +80,7 @@ class PageFacts(Portable):
     title: str | None = _fact("The page's title.", lambda page: page.title)
     description: str | None = _fact("Its meta description.", lambda page: page.meta("description"))
     h1: str | None = _fact("Its first h1.", lambda page: page.text_of("h1"))
-    canonical_url: str | None = _fact("Its canonical URL.", lambda page: page.link("canonical"))
+    canonical_url: str | None = _fact("Its canonical URL.", lambda page: page.canonical_url)
     language: str | None = _fact("The lang of its root element.", lambda page: page.language)
     robots: str | None = _fact("Its robots meta and X-Robots-Tag.", lambda page: page.robots)
     text_hash: str | None = _fact(
@@ -97,6 +98,11 @@ class PageFacts(Portable):
     link_texts: str | None = _fact(
         "The texts of its links to one URL, where they differ.",
         audit_facts.link_texts,
+        Extras.REFERENCES,
+    )
+    upgrades_requests: int | None = _fact(
+        "1 if it has browsers use https for what it loads.",
+        lambda page: page.upgrades_requests or None,
         Extras.REFERENCES,
     )
     word_count: int | None = _audit_fact(
@@ -122,6 +128,22 @@ class PageFacts(Portable):
     )
     json_ld_errors: str | None = _audit_fact(
         "What is wrong with its JSON-LD.", audit_facts.json_ld_errors
+    )
+    ignored_relations: str | None = _audit_fact(
+        "Each canonical or hreflang link that search engines ignore, and why.",
+        audit_facts.ignored_relations,
+    )
+    repeated_elements: str | None = _audit_fact(
+        "How many titles, descriptions or h1s it has, if several.", audit_facts.repeated_elements
+    )
+    lacks_viewport: int | None = _audit_fact(
+        "1 if it has no viewport meta element.", lambda page: not page.meta("viewport") or None
+    )
+    links_without_text: str | None = _audit_fact(
+        "The target of each link that has no text.", audit_facts.links_without_text
+    )
+    mistyped_links: str | None = _audit_fact(
+        "Each href whose scheme is mistyped.", audit_facts.mistyped_links
     )
 
     links: Links = field(default_factory=Links)

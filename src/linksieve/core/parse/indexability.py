@@ -16,11 +16,14 @@ _OF_STATE: dict[str, Indexability] = {
 
 
 def indexability(
-    state: str, reason: str | None, robots: str | None, *, is_canonical: bool
+    state: str, robots: str | None, *, is_canonical: bool, now: float
 ) -> Indexability | None:
-    """None for a URL that the crawl chose not to request."""
+    """By its response alone. None for a URL that was not requested."""
     if state != "fetched":
-        return "blocked" if reason == "robots" else _OF_STATE.get(state)
-    if robots and directives.says(robots, "noindex", directives.SEARCH_ENGINES):
+        return _OF_STATE.get(state)
+    if robots and (
+        directives.says(robots, "noindex", directives.SEARCH_ENGINES)
+        or directives.has_expired(robots, now)
+    ):
         return "noindex"
     return "indexable" if is_canonical else "canonicalized"

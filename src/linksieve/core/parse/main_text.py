@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from operator import eq
 
 import xxhash
 
@@ -38,6 +39,11 @@ def signature(words: Sequence[str]) -> bytes | None:
         numpy.uint64,
     )
     return bytes(int((hashes * factor).min()) >> 16 & 255 for factor in _FACTORS)
+
+
+def similarity(one: bytes, other: bytes) -> float:
+    """Of two signatures: about the share of their shingles that both texts have."""
+    return sum(map(eq, one, other)) / SIGNATURE_SIZE
 
 
 # Multiplying by an odd number permutes 64-bit values. Stored signatures depend on these.

@@ -121,6 +121,12 @@ def parse_whole(text: str) -> Document:
     return parser.close()
 
 
+def parse_head(text: str) -> Node:
+    """The head as it is where scripts run."""
+    tree = turbohtml.parse(text[:_ALWAYS_SAFE], positions=False, scripting=True)
+    return tree.select("head")[0]
+
+
 def parse_flat(text: str) -> Document:
     """The page's links, metadata and text with no nesting, which costs no more than its size."""
     parts: list[str] = []

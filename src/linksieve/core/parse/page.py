@@ -28,6 +28,8 @@ _REFRESH = re.compile(
     r"(?:'(?P<a>[^']*)|\"(?P<b>[^\"]*)|(?P<c>.+))",
     re.IGNORECASE | re.DOTALL,
 )
+_UPGRADE = re.compile(r"(?:^|[;,])\s*upgrade-insecure-requests\s*(?:[;,]|$)", re.IGNORECASE)
+_NOT_IN_HEAD = "is not in the head"
 _NOFOLLOW_PAGE = LinkAnnotation(nofollow=True)
 _PORTABLE = ("utf8", "url", "encoding", "base", "refresh", "title", "fetched_at", "_is_flat")
 
@@ -140,14 +142,26 @@ class Page:
                 and (href := element.attr("href"))
                 and (url := self.resolve(href))
             ):
-                yield relations.Relation(urls.identity(url), [rel], element.attr("hreflang"))
+                is_in_head = element.closest("head") or href in self._hrefs_in_head
+                flaw = relations.flaw_in([rel], element.attrs) if is_in_head else _NOT_IN_HEAD
+                yield relations.Relation(urls.identity(url), [rel], element.attr("hreflang"), flaw)
         for link in relations.of_header(self.headers["link"]) if "link" in self.headers else ():
             if rel in link.rels and (url := urls.resolve(link.href, self.url)):
                 yield link._replace(href=urls.identity(url))
 
-    def link(self, rel: str) -> str | None:
-        """The URL of the first link with this relation."""
-        return next((link.href for link in self.relations(rel)), None)
+    @property
+    def canonical_url(self) -> str | None:
+        """The first that search engines read."""
+        return next((link.href for link in self.relations("canonical") if not link.flaw), None)
+
+    @cached_property
+    def _hrefs_in_head(self) -> set[str | None]:
+        """Our tree's head ends at an image in a noscript element, and a browser's does not."""
+        return {link.attr("href") for link in markup.parse_head(self.html).select("link")}
+
+    def loaded(self, url: str) -> str:
+        """What a browser requests for a part of the page that has this URL."""
+        return urls.upgraded(url) if self.upgrades_requests else url
 
     def differing_anchor_texts(self) -> dict[str, str]:
         """For each URL that the page links to with several texts, all of them."""
@@ -180,7 +194,9 @@ class Page:
             if engine in self._metas and engine != robot:
                 said += [f"{engine}: {content}" for content in self._metas[engine]]
         self.robots = (tidy(directives.merged(said, robot), MAX_FIELD) or None) if said else None
-        refreshes = list(self._refreshes())
+        pragmas = self.select("meta[http-equiv]")
+        self.upgrades_requests = any(map(_UPGRADE.search, self._policies(pragmas)))
+        refreshes = list(self._refreshes(pragmas))
         self.refresh = refreshes[0] if refreshes else None
 
         rows = self._anchors()
@@ -202,9 +218,15 @@ class Page:
         for element in self.select("meta[name]"):
             self._metas[(element.attr("name") or "").lower()].append(element.attr("content") or "")
 
-    def _refreshes(self) -> Iterator[Refresh]:
-        said = [(content, "") for content in self.headers.get("refresh", ())]
-        for element in self.select("meta[http-equiv*=refresh i]"):
+    def _policies(self, pragmas: list[Element]) -> Iterator[str]:
+        yield from self.headers.get("content-security-policy", ())
+        for element in pragmas:
+            if words(element.attr("http-equiv")) == ["content-security-policy"]:
+                yield element.attr("content") or ""
+
+    def _refreshes(self, pragmas: list[Element]) -> Iterator[Refresh]:
+        said = [(urls.in_header(content), "") for content in self.headers.get("refresh", ())]
+        for element in pragmas:
             if words(element.attr("http-equiv")) == ["refresh"]:
                 place = "noscript" if element.closest("noscript") else ""
                 said.append((element.attr("content") or "", place))
@@ -217,13 +239,20 @@ class Page:
     def _frames(self) -> Iterator[FoundLink]:
         for element in self.select("iframe") + self.select("frame"):
             if (src := element.attr("src") or "").strip() and (url := self.resolve(src)):
-                yield FoundLink(url, element.tag)
+                yield FoundLink(self.loaded(url), element.tag)
+
+    def _resolve_upgrading(self, href: str) -> str | None:
+        """Of a page's links, browsers upgrade only those to its own host."""
+        url = self.resolve(href)
+        is_own = url and urls.upgraded(url).startswith(f"{urls.origin_of(self.url)}/")
+        return urls.upgraded(url) if url and is_own else url
 
     def _anchors(self) -> _LinkRows:
         """One link for each target: with the first text there is, followable if any of them is."""
         links: _LinkRows = {}
         settled: set[str] = set()
-        resolve, has_areas = self.resolve, bool(self.select("area"))
+        resolve = self._resolve_upgrading if self.upgrades_requests else self.resolve
+        has_areas = bool(self.select("area"))
         # Misnested markup can repeat one attribute or text in thousands of elements.
         allowance = 4 * len(self.html) + 100_000
         for element in self.elements("a", "area") if has_areas else self.select("a"):

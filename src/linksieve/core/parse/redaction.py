@@ -14,6 +14,7 @@ from linksieve.core.rules.verdicts import REQUEST
 _JSON_FACTS = (
     *("headers", "user_data", "metadata", "anchors", "link_texts"),
     *("canonical_urls", "hreflang", "images_without_alt", "json_ld_errors", "structured_data"),
+    *("ignored_relations", "links_without_text", "mistyped_links"),
 )
 _TEXT_FACTS = [
     f.name for f in fields(PageFacts) if f.type == str | None and f.name not in _JSON_FACTS

@@ -16,7 +16,8 @@ def assets_of(page: Page) -> dict[str, str]:
     """The kind of each asset's URL."""
     in_markup = assets.of_elements(page.elements(*assets.TAGS))
     in_styles = assets.of_styles(page.select(assets.STYLED))
-    return resolved(itertools.chain(in_markup, in_styles), page.resolve, page.max_links)
+    kinds = resolved(itertools.chain(in_markup, in_styles), page.resolve, page.max_links)
+    return {(u if kind in assets.NOT_LOADED else page.loaded(u)): kind for u, kind in kinds.items()}
 
 
 def insecure_assets_of(page: Page) -> dict[str, str]:
@@ -24,7 +25,7 @@ def insecure_assets_of(page: Page) -> dict[str, str]:
     is_secure = page.base.startswith("https:")  # if not, a relative address leads to http too
     elements = page.select(assets.NAMING_HTTP) if is_secure else page.elements(*assets.TAGS)
     kinds = resolved(assets.of_elements(elements), page.resolve, page.max_links)
-    return {url: kind for url, kind in kinds.items() if url.startswith("http:")}
+    return {url: kind for url, kind in kinds.items() if page.loaded(url).startswith("http:")}
 
 
 def resolved(found: Iterable[Asset], resolve: Resolve, limit: int) -> dict[str, str]:

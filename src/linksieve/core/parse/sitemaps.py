@@ -50,6 +50,7 @@ class SitemapEntry(NamedTuple):
     url: str  # empty if the entry has none
     is_sitemap: bool
     lastmod: str | None = None
+    alternates: tuple[tuple[str, str], ...] = ()  # the hreflang and href of each translation
 
 
 def read_sitemap(content: bytes, location: str | None = None) -> Iterator[SitemapEntry]:
@@ -128,6 +129,7 @@ def _from_xml(content: bytes, location: str | None) -> Iterator[SitemapEntry]:
     path: list[str] = []
     bases = [location]  # and that of each open element
     text: list[str] = []
+    alternates: list[tuple[str, str]] = []
     url = permalink = lastmod = ""
     is_permalink = has_ended = False
 
@@ -149,6 +151,9 @@ def _from_xml(content: bytes, location: str | None) -> Iterator[SitemapEntry]:
         bases.append(base or bases[-1])
         if path[-2:] == ["entry", "link"] and attributes.get("rel", "alternate") == "alternate":
             url = url or resolved(attributes.get("href", ""))
+        if path[-2:] == ["url", "link"] and attributes.get("rel") == "alternate":
+            code, href = attributes.get("hreflang"), attributes.get("href")
+            alternates.extend([(code, href.strip())] if code is not None and href else ())
         is_permalink = name == "guid" and attributes.get("isPermaLink", "").lower() != "false"
 
     def end(_: str) -> None:
@@ -165,7 +170,8 @@ def _from_xml(content: bytes, location: str | None) -> Iterator[SitemapEntry]:
             permalink = own_text
         elif len(path) == 1 if path[0] in ("urlset", "sitemapindex") else name in ("item", "entry"):
             listed = url or permalink or own_text
-            found.append(SitemapEntry(listed, name == "sitemap", lastmod or None))
+            found.append(SitemapEntry(listed, name == "sitemap", lastmod or None, (*alternates,)))
+            alternates.clear()
             url = permalink = lastmod = ""
         bases.pop()
 

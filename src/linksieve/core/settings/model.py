@@ -156,6 +156,12 @@ class Settings(StrictModel, allow_inf_nan=False):
         OnChange.FETCH_LACKING,
         is_common=True,
     )
+    keep_cookies: bool = setting(
+        False,
+        "Keep the site's cookies in an audit too. Without a login, it drops them after each chain "
+        "of redirects.",
+        OnChange.NOTHING,
+    )
     site_url: Annotated[str, AfterValidator(_folder_url)] | None = setting(
         None,
         "A built folder's public URL. Links to that URL are checked in the folder.",

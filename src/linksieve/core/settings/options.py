@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
     sitemap: bool | str
     check_links: bool
     audit: bool
+    keep_cookies: bool
     site_url: str | None
     render: bool
     wait_for: str | None

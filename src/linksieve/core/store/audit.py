@@ -73,15 +73,38 @@ class AuditQueries:
         """One column of `visits`, by task."""
         return self._rows(f"SELECT task, {name} FROM visits")
 
+    def facts(self, columns: str) -> Iterator[Any]:
+        """Several, after the task."""
+        return self._rows(f"SELECT task, {columns} FROM visits")
+
     def crawled_at(self) -> float | None:
-        return self._reader.value("SELECT max(fetched_at) FROM visits") or None
+        return (
+            self._reader.value("SELECT max(coalesce(confirmed_at, fetched_at)) FROM visits") or None
+        )
 
     def nodes_of_variants(self) -> dict[int, int]:
         return dict(self._rows("SELECT task, node FROM verdicts WHERE task != node"))
 
-    def seeds(self) -> Iterator[tuple[int, str, str | None]]:
-        """The task, its URL, and the sitemap that lists it unless it is a start URL."""
-        return self._rows("SELECT task, url, sitemap FROM seeds JOIN tasks t ON t.id = task")
+    def heading_and_signature(self, page: SiteUrl) -> tuple[str | None, bytes | None]:
+        sql = "SELECT h1, text_signature FROM visits WHERE task = ?"
+        return self._reader.row(sql, page.id) or (None, None)
+
+    def seeds(self) -> Iterator[tuple[int, str, str | None, str | None]]:
+        """The task, its URL, and unless it is a start URL, its sitemap and its hreflang there."""
+        sql = "SELECT task, url, sitemap, hreflang FROM seeds JOIN tasks t ON t.id = task"
+        return self._rows(sql)
+
+    def redirects_with_fragments(self) -> set[str]:
+        sql = """SELECT url FROM urls u WHERE state = 'redirect'
+                 AND EXISTS (SELECT 1 FROM fragment_links WHERE source = u.id)"""
+        return {url for (url,) in self._rows(sql)}
+
+    def unanswered_pages(self) -> Iterator[tuple[str, str]]:
+        """Those that may have failed in an outage, each with its failure."""
+        return self._rows("""
+            SELECT url, coalesce(stale, detail) FROM visits CROSS JOIN visited USING (task)
+            CROSS JOIN tasks ON id = task
+            WHERE ask_again OR (stale NOT NULL AND failing IS NULL)""")
 
     def redirects(self) -> dict[int, int]:
         """Only where that is how the URL ended: a cookie check redirects, and then answers."""
@@ -99,6 +122,9 @@ class AuditQueries:
     def frames_and_refreshes(self) -> Iterator[Reference]:
         """The refreshes are those that redirect. Any other has a `rel` that says why not."""
         return self._links("kind IN ('frame', 'iframe') OR (kind = 'refresh' AND rel = '')")
+
+    def nofollow_links(self) -> Iterator[Reference]:
+        return self._links("instr(rel, 'nofollow')")
 
     def links_to(self, targets: Collection[int]) -> Iterator[Reference]:
         """One scan serves all, since targets have no index."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from linksieve.core.parse.records import PageProblem
 from linksieve.core.store.reader import Reader
+from linksieve.core.store.records import Probe
 
 _TASKS = "task IN (SELECT id FROM tasks WHERE url = ?)"
 
@@ -60,6 +61,23 @@ def was_requested(reader: Reader, url: str) -> bool:
 
 def robots_of(reader: Reader, origin: str) -> bytes:
     return reader.value("SELECT robots FROM origins WHERE origin = ?", origin) or b""
+
+
+def robots_files(reader: Reader) -> dict[str, bytes]:
+    return dict(reader.rows("SELECT origin, robots FROM origins WHERE robots NOT NULL"))
+
+
+def uses_as_asset(reader: Reader, url: str) -> list[tuple[str, str]]:
+    """Each page and style sheet that loads the URL, and as what."""
+    sql = """SELECT t.url, kind FROM assets a CROSS JOIN visited ON task = source
+             CROSS JOIN tasks t ON t.id = node WHERE a.url = ?
+             UNION SELECT sheet, kind FROM sheet_assets WHERE url = ?"""
+    return list(reader.rows(sql, url, url))
+
+
+def probe_of(reader: Reader, url: str) -> Probe | None:
+    row = reader.row(f"SELECT {', '.join(Probe._fields)} FROM probes WHERE url = ?", url)
+    return Probe._make(row) if row else None
 
 
 def urls_with(reader: Reader, text: str) -> Iterator[str]:

@@ -36,7 +36,7 @@ _LOGGED = (
     _VERDICTS,
     _LINK_VERDICTS,
     _Logged("meta", "key", "value"),
-    _Logged("seeds", "task, sitemap", "remark", task="task"),
+    _Logged("seeds", "task, sitemap", "remark, hreflang", task="task"),
     _Logged("problems", "task, url, source, message"),
     _Logged("probes", "url", "state, status, location, detail, size, wall"),
     _Logged("sheet_assets", "sheet, url", "kind"),

@@ -15,6 +15,7 @@ _UNREQUESTED = f"""
     WHERE state = 'skipped' AND step < {Step.FETCH} AND node = task AND reason != 'action'
     AND id NOT IN (SELECT target FROM links WHERE instr(remark, '"refused": "action"'))
     UNION ALL SELECT DISTINCT canonical_url, 'link' FROM urls WHERE canonical_url != url
+    UNION ALL SELECT json_extract(value, '$[1]'), 'link' FROM seeds, json_each(hreflang)
     UNION ALL SELECT location, 'link' FROM probes WHERE location IS NOT NULL AND NOT outdated
 """
 
@@ -28,6 +29,12 @@ def assets_of_sheets(reader: Reader) -> Iterator[tuple[str, str]]:
     """From the style sheets that are up to date, in the shape of `unrequested_urls`."""
     sql = "SELECT a.url, kind FROM sheet_assets a JOIN probes p ON p.url = sheet WHERE NOT outdated"
     return reader.rows(sql)
+
+
+def all_pages_upgrade(reader: Reader) -> bool:
+    """Whether every page has browsers use https for what it loads, as its style sheets then do."""
+    sql = "SELECT 1 FROM pages WHERE state = 'fetched' AND upgrades_requests IS NULL"
+    return not reader.value(sql)
 
 
 def set_sheet_assets(writer: Writer, sheet: str, kinds: Mapping[str, str]) -> None:

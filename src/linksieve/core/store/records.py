@@ -31,6 +31,14 @@ class Seed(NamedTuple):
     sitemap: str | None  # None for a start URL
     annotation: LinkAnnotation | None = None
     lastmod: str | None = None
+    hreflang: str | None = None  # as in `PageFacts`
+
+
+class Listing(NamedTuple):
+    """What a sitemap says of a URL."""
+
+    lastmod: str | None = None
+    hreflang: str | None = None
 
 
 class StoredLinks(NamedTuple):

@@ -22,7 +22,8 @@ CREATE TABLE seeds (
     sitemap TEXT,  -- NULL for a start URL
     remark TEXT,
     outdated INTEGER NOT NULL DEFAULT 0,  -- its sitemap is being read again
-    lastmod TEXT  -- as the sitemap has it
+    lastmod TEXT,  -- as the sitemap has it
+    hreflang TEXT  -- in an audit, a JSON list of the code and URL of each translation
 );
 
 CREATE TABLE visits (

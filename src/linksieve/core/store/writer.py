@@ -88,9 +88,9 @@ class Writer(Reader):
         self._tasks.values += (task, url, variant, request_url)
 
     def add_seed(self, seed: Seed) -> None:
-        sql = "INSERT INTO seeds (task, sitemap, remark, lastmod) VALUES (?, ?, ?, ?)"
+        sql = "INSERT INTO seeds (task, sitemap, remark, lastmod, hreflang) VALUES (?, ?, ?, ?, ?)"
         remark = seed.annotation and seed.annotation.dump()
-        self.run(sql, seed.task, seed.sitemap, remark, seed.lastmod)
+        self.run(sql, seed.task, seed.sitemap, remark, seed.lastmod, seed.hreflang)
 
     def add_visit(
         self,

@@ -42,7 +42,7 @@ def changed_fields(
 
 def indexability_of(page: PageVersion, pairing: Pairing) -> str | None:
     is_canonical = pairing.is_same_url(page.canonical_url or page.url, page.url)
-    return indexability(page.state, None, page.robots, is_canonical=is_canonical)
+    return indexability(page.state, page.robots, is_canonical=is_canonical, now=page.fetched_at)
 
 
 def _audited_fields(

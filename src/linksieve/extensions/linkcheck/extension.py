@@ -57,6 +57,7 @@ class LinkChecks(Extension):
         crawl = self.crawl
         crawl.commit()
         self._stored = probes.stored_probes(crawl.store)
+        self._is_upgraded = probes.all_pages_upgrade(crawl.store)
         # Every URL probed or being probed, and the Location that it redirects to, if any.
         self._locations = {url: p.location for url, p in self._stored.items() if not p.outdated}
         await self._check(probes.unrequested_urls(crawl.store))
@@ -178,7 +179,8 @@ class LinkChecks(Extension):
             crawl.store.add_problem(url, _SHEET, "it was read only as far as max_body")
         found = await asyncio.to_thread(assets.of_style_sheet, result.body)
         kinds = references.resolved(found, Resolver(request_url, "utf-8").resolve, len(found))
-        kinds = {crawl.redacted(asset): kind for asset, kind in kinds.items()}
+        loaded = urls.upgraded if self._is_upgraded else str
+        kinds = {crawl.redacted(loaded(asset)): kind for asset, kind in kinds.items()}
         probes.set_sheet_assets(crawl.store, url, kinds)
         return True
 

@@ -15,6 +15,7 @@ from linksieve.core.parse import sitemaps
 from linksieve.core.parse.sitemaps import BrokenOff, NoSitemap, SitemapError
 from linksieve.core.rules.verdicts import REQUESTED, Verdict
 from linksieve.core.store import refresh
+from linksieve.core.store.records import Listing
 from linksieve.core.store.writer import Writer
 from linksieve.core.text import counted
 from linksieve.extensions.sitemaps import ALL_READ
@@ -48,7 +49,8 @@ class Sitemaps(Extension):
     def outdate(self, plan: Plan, writer: Writer) -> None:
         meta, stored = plan.meta, plan.stored
         is_now_logged_in = meta.credentials and not stored.credentials
-        starts_over = plan.begins_update or "sitemap" in plan.changed or is_now_logged_in
+        has_changed = plan.changed & {"sitemap", "audit"}  # an audit reads more of each entry
+        starts_over = plan.begins_update or has_changed or is_now_logged_in
         meta[ALL_READ] = stored[ALL_READ] and not starts_over
         if starts_over:
             _remember_proven(writer)
@@ -185,7 +187,7 @@ class Sitemaps(Extension):
 
     async def _take_entries(self, sitemap: str, content: bytes, nested: list[str]) -> None:
         unusable = 0
-        pages: dict[str, str | None] = {}
+        pages: dict[str, Listing] = {}
         try:
             for count, listed in enumerate(sitemaps.read_sitemap(content, sitemap), 1):
                 href = listed.url.strip()
@@ -193,7 +195,7 @@ class Sitemaps(Extension):
                 if url is None or "\ufffd" in href:  # its bytes were not in the declared encoding
                     unusable += 1
                 elif not listed.is_sitemap:
-                    pages[self.crawl.redacted(url)] = listed.lastmod
+                    pages[self.crawl.redacted(url)] = self._listing(listed, sitemap)
                     self._entries += 1
                 elif self._may_list(sitemap, url):
                     nested.append(self.crawl.redacted(url))
@@ -207,6 +209,14 @@ class Sitemaps(Extension):
             self.crawl.add_seeds(sitemap, pages)
         if unusable:
             raise SitemapError(f"{counted(unusable, 'entry has', 'entries have')} no http(s) URL")
+
+    def _listing(self, entry: sitemaps.SitemapEntry, sitemap: str) -> Listing:
+        plan = self.crawl.plan
+        if not (entry.alternates and plan.settings.audit):
+            return Listing(entry.lastmod)
+        named = ((code, urls.resolve(href, sitemap)) for code, href in entry.alternates)
+        versions = [(code, plan.redactor.text(urls.identity(url))) for code, url in named if url]
+        return Listing(entry.lastmod, json.dumps(versions))
 
     def _may_list(self, index: str, sitemap: str) -> bool:
         origin = urls.origin_of(sitemap)

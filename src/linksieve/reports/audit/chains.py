@@ -8,7 +8,8 @@ from linksieve.core.store.audit import Answer
 from linksieve.extensions.linkcheck.walls import wall_at, wall_of_status
 
 BROWSER_REDIRECTS = 20  # the Fetch standard gives up after these
-_GONE = (404, 410)
+GONE = (404, 410)
+TEMPORARY = (302, 303, 307)
 
 
 class RedirectChain(NamedTuple):
@@ -29,7 +30,7 @@ def follow(
     chain = _walk(url, answer_to)
     last = chain.hops[-1] if chain.hops else url
     answer = answer_to(last)
-    if answer.state == "accepted" or answer.status in _GONE:
+    if answer.state == "accepted" or answer.status in GONE:
         return chain
     if (wall := answer.wall or wall_of_status(answer.status)) and is_outside(last):
         return chain._replace(outcome="unverified", summary=_summary(chain.hops, wall))

@@ -1,5 +1,6 @@
 """What an audit could not see, in sentences."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from linksieve.core import urls
@@ -7,23 +8,48 @@ from linksieve.core.text import counted
 from linksieve.extensions.sitemaps import ALL_READ
 from linksieve.extensions.stored_spider import StoredSpider
 from linksieve.reports.audit.check import Check
+from linksieve.reports.audit.resources import awaiting_check
 from linksieve.reports.audit.site import Site, is_our_failure
 
 _UNFINISHED = {
     None: "The crawl is still running, or was killed.",
-    "max-pages": "The crawl stopped at max_pages.",
-    "max-depth": "The crawl stopped at max_depth.",
-    "time-limit": "The crawl stopped at time_limit.",
+    "max-pages": "The crawl stopped at its limit of pages.",
+    "max-depth": "The crawl stopped at its limit of depth.",
+    "time-limit": "The crawl stopped at its time limit.",
     "blocked": "The crawl stopped because some hosts could not be crawled.",
     "stopped": "The crawl was stopped by user code.",
     "login": "The crawl stopped because the site asked for a login.",
     "interrupted": "The crawl was interrupted.",
 }
+_HELD_BY_HOST = ("host-down", "robots", "retry-after")
+_CHECKS_NAMED = 3
+_PLURALS = {"media": "media files"}
 
 
 def can_run(site: Site, check: Check) -> bool:
     has_facts = set(check.needs) <= set(site.meta.facts)
     return has_facts and (site.settings.audit or not check.audit_only)
+
+
+def outage(site: Site) -> str | None:
+    """What kept the crawl from the site, if no limit of the user's did."""
+    meta = site.meta
+    if meta.stop_reason in (None, "interrupted", "login"):
+        return _UNFINISHED[meta.stop_reason]
+    if site.unpublished:
+        return site.unpublished
+    if not site.fetched and meta.stop_reason != "max-pages":
+        return "No page was read."
+    if meta.has_failed:
+        return "The site turned the last run away, or did not answer it."
+    # A link to a host that has never answered is only broken.
+    own = {urls.origin_of(url) for url in (*meta.start_urls, *(p.url for p in site.fetched))}
+    held = ((p.url, p.detail) for p in site.nodes if p.reason in _HELD_BY_HOST)
+    missed = [*held, *site.queries.unanswered_pages()]
+    if missed := [(url, why) for url, why in missed if urls.origin_of(url) in own]:
+        url, why = missed[0]
+        return f"The site gave no answer for {counted(len(missed), 'page')}, such as {url} ({why})."
+    return None
 
 
 def gaps(site: Site) -> Iterator[str]:
@@ -33,6 +59,11 @@ def gaps(site: Site) -> Iterator[str]:
         queued = sum(page.state == "queued" for page in site.nodes)
         left = f" Not requested: {counted(queued, 'URL')}." if queued else ""
         yield _UNFINISHED[site.meta.stop_reason] + left
+        if site.settings.check_links and (waiting := list(awaiting_check(site))):
+            kinds = Counter(resource.kind for resource in waiting)
+            listed = ", ".join(counted(n, kind, _PLURALS.get(kind)) for kind, n in kinds.items())
+            advice = "Export the resources for a list of them."
+            yield f"Not checked: {listed}, such as {waiting[0].url}. {advice}"
     if site.unpublished:
         yield site.unpublished
     if site.meta.updating or site.meta.refreshing:
@@ -42,9 +73,9 @@ def gaps(site: Site) -> Iterator[str]:
     if site.meta.unanswered:
         yield f"Not answered: {counted(site.meta.unanswered, 'request')}. Crawl again to retry."
     if trapped := sum(page.reason == "trap" for page in site.pages.values() if not page.status):
-        yield f"Refused by the trap guards: {counted(trapped, 'URL')}."
+        yield f"Left out, as too long or repeating themselves: {counted(trapped, 'URL')}."
     if learned := sum(page.reason == "learned" for page in site.pages.values()):
-        left_out = f"Refused by learned rules, as a trap: {counted(learned, 'URL')}."
+        left_out = f"Left out, as pages like them added nothing: {counted(learned, 'URL')}."
         yield f"{left_out} Crawl with --no-learn-rules for those."
     if unread := [page for page in site.nodes if is_our_failure(page)]:
         first = unread[0]
@@ -64,8 +95,11 @@ def notes(site: Site, checks: Iterable[Check]) -> Iterator[str]:
         yield "Not every sitemap was read, so a page may be in one that the audit does not know."
     elif not (site.sitemaps_of or site.queries.problems("sitemap")):
         yield "The site has no sitemap, so nothing was checked against one."
-    if left_out := [check.kind for check in checks if not can_run(site, check)]:
-        yield f"Not checked: {', '.join(left_out)}. Crawl with --audit for those."
+    if left_out := [check.heading.lower() for check in checks if not can_run(site, check)]:
+        kinds, some = counted(len(left_out), "kind"), ", ".join(left_out[:_CHECKS_NAMED])
+        yield f"Not checked: {kinds} of fault, such as {some}. Crawl with --audit for those."
+    if site.closed_by:
+        yield "Search engines are kept from the whole site, so it was checked as if it were live."
     named = (page.canonical_url for page in site.fetched if page.canonical_url)
     canonicals = list(filter(site.sieve.is_outside, named))
     if 2 * len(canonicals) > len(site.fetched):
@@ -108,5 +142,5 @@ def _unchecked_links(site: Site) -> Iterator[str]:
         barred -= beside
     barred.update(page.url for page in skipped if page.reason in ("robots", "address"))
     if barred:
-        causes = "robots.txt, the address guard or max_redirects"
+        causes = "robots.txt, a private address or too many redirects"
         yield f"Not checked, because of {causes}: {counted(len(barred), 'link')}."

@@ -11,6 +11,7 @@ from linksieve.reports.audit import coverage, templates
 from linksieve.reports.audit.check import Defect
 from linksieve.reports.audit.checks import CHECKS
 from linksieve.reports.audit.finding import Finding
+from linksieve.reports.audit.ranking import ranked
 from linksieve.reports.audit.report import html_report
 from linksieve.reports.audit.selection import ignored_patterns
 from linksieve.reports.audit.site import Site
@@ -21,8 +22,9 @@ from linksieve.reports.graph.graph import Graph
 class Audit:
     """What `audit_graph` gives. It stays usable after its Graph is closed.
 
-    `findings` come gravest first. `partial` says each way in which a limit or a failure left them
-    incomplete, and `notes` what the crawl's settings left unchecked.
+    `findings` come by their harm and their share of the site. `partial` says each way in which a
+    limit or a failure left them incomplete, `outage` what kept the crawl from the site, and `notes`
+    what the crawl's settings left unchecked.
     """
 
     def __init__(self, site: Site) -> None:
@@ -30,13 +32,13 @@ class Audit:
         self._patterns = ignored_patterns(site.settings.ignore_findings)
         self._ignored = 0
         # A Defect is a third the size of a Finding, and a large site has millions.
-        self._defects: dict[str, list[Defect]] = {}
-        for kind, check in CHECKS.items():
-            if coverage.can_run(site, check):
-                found = self._unless_ignored(kind, check.find(site))
-                found = templates.merged(site, found) if check.by_template else found
-                self._defects[kind] = defects = sorted(found, key=lambda defect: defect.url)
-                defects.sort(key=lambda defect: len(defect.referrers), reverse=True)
+        defects = {
+            kind: list(templates.merged(site, check, self._unless_ignored(kind, check.find(site))))
+            for kind, check in CHECKS.items()
+            if coverage.can_run(site, check)
+        }
+        self._defects = ranked(site, defects)
+        self.outage = coverage.outage(site)
         self.partial: Sequence[str] = list(coverage.gaps(site))
         notes = list(coverage.notes(site, CHECKS.values()))
         if self._ignored:
@@ -53,7 +55,7 @@ class Audit:
     @property
     def counts(self) -> Mapping[str, int]:
         """The number of findings of each kind that has any."""
-        return {kind: len(defects) for kind, defects in self._defects.items() if defects}
+        return {kind: len(defects) for kind, defects in self._defects.items()}
 
     @cached_property
     def in_degree(self) -> Mapping[str, int]:
@@ -72,11 +74,7 @@ class Audit:
             out.write(page)
 
     def stream(self, kinds: Iterable[str]) -> Iterator[Finding]:
-        for kind in kinds:
-            for url, detail, referrers, related, status in self._defects[kind]:
-                sources = sorted(referrers)
-                texts = [referrers[source] for source in sources]
-                yield Finding(kind, url, detail, sources, texts, list(related), status)
+        return (_finding(kind, defect) for kind in kinds for defect in self._defects[kind])
 
     def _unless_ignored(self, kind: str, defects: Iterable[Defect]) -> Iterator[Defect]:
         patterns = self._patterns.get(kind, ())
@@ -85,6 +83,14 @@ class Audit:
                 self._ignored += 1
             else:
                 yield defect
+
+
+def _finding(kind: str, defect: Defect) -> Finding:
+    url, detail, referrers, related, status, _, pattern, occurrences = defect
+    sources = sorted(referrers)
+    texts = [referrers[source] for source in sources]
+    singles = [_finding(kind, each) for each in occurrences]
+    return Finding(kind, url, detail, sources, texts, list(related), status, pattern, singles)
 
 
 def audit_graph(graph: Graph) -> Audit:

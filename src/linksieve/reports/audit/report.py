@@ -110,7 +110,7 @@ def _kind(check: Check) -> dict[str, object]:
     return {
         **{name: getattr(check, name) for name in ("severity", "heading", "why", "fix")},
         "relation": check.related and {"duplicates": "=", "hops": "→"}[check.related],
-        "isOfPage": check.by_template,
+        "isOfPage": check.is_of_page,
     }
 
 

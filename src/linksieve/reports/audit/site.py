@@ -4,12 +4,12 @@ import itertools
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any
 
 from linksieve.core import urls
-from linksieve.core.parse.indexability import Indexability, indexability
+from linksieve.core.parse.indexability import Indexability
 from linksieve.core.rules.file_types import DOCUMENT_TYPES
 from linksieve.core.rules.verdicts import FOLDER, REQUESTED, SITEMAP, START, Step
 from linksieve.core.settings.model import Settings
@@ -17,17 +17,21 @@ from linksieve.core.store import totals
 from linksieve.core.store.audit import Answer, AuditQueries, Reference, SiteUrl
 from linksieve.reports.audit.adjacency import Adjacency
 from linksieve.reports.audit.chains import RedirectChain, follow
+from linksieve.reports.graph.googlebot import Googlebot
 from linksieve.reports.graph.history import why_unpublished
 from linksieve.reports.graph.stored import StoredCrawl
 
 Referrers = dict[str, str]  # the anchor text on each page
 
 _ERROR_PAGE = re.compile(r"/[45]0[0-9x](?:\.html?|/)$")
+_VIEW = re.compile(r"\?|/[^/]+(?::|%3A)")
+_THROUGHOUT = 0.9  # of the pages
 
 
 class Site:
     def __init__(self, crawl: StoredCrawl, overrides: Mapping[str, object]) -> None:
-        self.meta, self.sieve = crawl.meta, crawl.sieve
+        self.meta, self.sieve, self.reader = crawl.meta, crawl.sieve, crawl.reader
+        self.googlebot = Googlebot(crawl)
         self.settings = Settings.checked(overrides).over(self.meta.settings)
         self.queries = queries = AuditQueries(crawl.reader)
         self.crawled_at = queries.crawled_at()
@@ -47,9 +51,8 @@ class Site:
         links = list(queries.frames_and_refreshes())
         self.frames = [link for link in links if link.kind != "refresh"]
         self.framed = {frame.url for frame in self.frames}
-        self._meta_redirects = {
-            link.source for link in links if link.kind == "refresh" and link.url != link.source
-        }
+        moves = (link for link in reversed(links) if link.kind == "refresh")
+        self.refreshes = {link.source: link.url for link in moves if link.url != link.source}
         self._read_seeds()
 
     # Pages
@@ -67,12 +70,37 @@ class Site:
         return ((page, json.loads(text)) for page, text in self.fact(name, pages) if text)
 
     def indexability(self, page: SiteUrl) -> Indexability | None:
-        is_canonical = not page.canonical_url or self.sieve.meant_by(page.canonical_url) == page.url
-        return indexability(page.state, page.reason, page.robots, is_canonical=is_canonical)
+        """As it will be once the site is live."""
+        return self.googlebot.indexability(page, page.robots, page.canonical_url, self.closed_by)
+
+    def is_noindex(self, page: SiteUrl) -> bool:
+        return self.googlebot.indexability(page, page.robots, None, ["blocked"]) == "noindex"
+
+    def is_blocked(self, page: SiteUrl) -> bool:
+        return self.googlebot.disallows(page.url) is not None
+
+    @cached_property
+    def closed_by(self) -> list[Indexability]:
+        """What keeps search engines from all of the site, as it does on staging."""
+        pages = self.own_pages
+        tests: dict[Indexability, Callable[[SiteUrl], bool]]
+        tests = {"noindex": self.is_noindex, "blocked": self.is_blocked}
+        least = max(1, _THROUGHOUT * len(pages))
+        return [cause for cause, test in tests.items() if sum(map(test, pages)) >= least]
+
+    @cached_property
+    def own_pages(self) -> list[SiteUrl]:
+        return [page for page in self.content if not is_view(page.url)]
+
+    @cached_property
+    def start_pages(self) -> list[SiteUrl]:
+        """Where the start URLs lead."""
+        ends = (self.by_url.get(self.final_url(self.pages[start].url)) for start in self.starts)
+        return [page for page in ends if page and self.is_content(page)]
 
     def is_content(self, page: SiteUrl) -> bool:
         """It was fetched, and is a page for visitors to read."""
-        is_other = page.url in self._meta_redirects or page.id in self._documents
+        is_other = page.url in self.refreshes or page.id in self._documents
         return page.state == "fetched" and not is_other and page.id not in self._spare_files
 
     @cached_property
@@ -202,13 +230,16 @@ class Site:
     def _read_seeds(self) -> None:
         self.starts: set[int] = set()
         self.sitemaps_of: dict[int, Referrers] = {}
+        self.listed_hreflang: dict[int, list[str]] = {}  # as JSON, from each sitemap
         self._files: list[SiteUrl] = []  # of a built folder, that no link had led to
         listed_in = cache(lambda *sitemaps: dict.fromkeys(sitemaps, ""))  # shared, to save memory
-        for task, url, sitemap in self.queries.seeds():
+        for task, url, sitemap, hreflang in self.queries.seeds():
             page = self.pages.get(self.node_of.get(task, task))
             page = page or self.by_url.get(self.sieve.meant_by(url, SITEMAP if sitemap else START))
             if page is None:
                 continue
+            if hreflang:
+                self.listed_hreflang.setdefault(page.id, []).append(hreflang)
             if sitemap is None:
                 self.starts.add(page.id)
             elif sitemap == FOLDER:
@@ -244,6 +275,11 @@ class Site:
         if page and page.state == "queued" and urls.origin_of(url) in self._unreachable_origins:
             return Answer("failed", detail=self._unreachable_origins[urls.origin_of(url)])
         return Answer("unknown")
+
+
+def is_view(url: str) -> bool:
+    """Views with a query, and tools such as Special:Search, are kept from search on purpose."""
+    return _VIEW.search(urls.target_of(url)) is not None
 
 
 def is_our_failure(page: SiteUrl) -> bool:

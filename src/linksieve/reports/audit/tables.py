@@ -1,4 +1,4 @@
-"""The audit's exports: findings and redirects, as rows."""
+"""The audit's exports: findings, redirects and resources, as rows."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from functools import partial
 
 from linksieve.core.errors import LinksieveWarning
 from linksieve.reports.audit.findings import Audit, audit_graph
+from linksieve.reports.audit.resources import Resource, resources
 from linksieve.reports.audit.site import Site
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.tables import Columns, Row, Table
@@ -14,6 +15,7 @@ _FINDING_COLUMNS: Columns = {
     **dict.fromkeys(("kind", "severity", "url", "detail", "referrer", "anchor_text"), str),
     "response_status": int,
     "related": str,
+    "pattern": str,
 }
 _REDIRECT_COLUMNS: Columns = {
     "url": str,
@@ -24,31 +26,62 @@ _REDIRECT_COLUMNS: Columns = {
     "final_status": int,
     "outcome": str,
 }
+_RESOURCE_COLUMNS: Columns = {
+    **dict.fromkeys(("url", "kind", "outcome"), str),
+    "response_status": int,
+    **dict.fromkeys(("detail", "final_url"), str),
+    **dict.fromkeys(("size", "referrer_count"), int),
+    "referrer": str,
+}
 
 
 def audit_table(graph: Graph, name: str) -> Table:
-    if name == "redirects":
-        with graph.stored.reader.snapshot():
-            rows, columns = partial(_redirect_rows, Site(graph.stored, {})), _REDIRECT_COLUMNS
-    else:
+    if name == "findings":
         audit = audit_graph(graph)
         for gap in audit.partial:
             warnings.warn(f"the findings are partial. {gap}", LinksieveWarning, stacklevel=1)
         rows, columns = partial(_finding_rows, audit), _FINDING_COLUMNS
+    else:
+        with graph.stored.reader.snapshot():
+            site = Site(graph.stored, {})
+            if name == "redirects":
+                rows, columns = partial(_redirect_rows, site), _REDIRECT_COLUMNS
+            else:
+                rows, columns = partial(_resource_rows, site, resources(site)), _RESOURCE_COLUMNS
     return Table(rows, lambda: columns, lambda: map(_flat, rows()))
 
 
 def _finding_rows(audit: Audit) -> Iterator[Row]:
-    for finding in audit.stream(audit.counts):
-        referrers = zip(finding.referrers, finding.anchor_texts, strict=True)
-        for referrer, text in referrers if finding.referrers else [(None, None)]:
-            yield {
-                **{name: getattr(finding, name) for name in ("kind", "severity", "url", "detail")},
-                "referrer": referrer,
-                "anchor_text": text,
-                "response_status": finding.response_status,
-                "related": finding.related,
-            }
+    for merged in audit.stream(audit.counts):
+        for finding in merged.occurrences or [merged]:
+            referrers = zip(finding.referrers, finding.anchor_texts, strict=True)
+            for referrer, text in referrers if finding.referrers else [(None, None)]:
+                yield {
+                    **{n: getattr(finding, n) for n in ("kind", "severity", "url", "detail")},
+                    "referrer": referrer,
+                    "anchor_text": text,
+                    "response_status": finding.response_status,
+                    "related": finding.related,
+                    "pattern": merged.pattern,
+                }
+
+
+def _resource_rows(site: Site, found: list[Resource]) -> Iterator[Row]:
+    for resource in found:
+        chain = site.follow(resource.url)
+        final_url = [resource.url, *chain.hops][-1]
+        answer = site.answer_to(final_url)
+        yield {
+            "url": resource.url,
+            "kind": resource.kind,
+            "outcome": chain.outcome,
+            "response_status": chain.status,
+            "detail": chain.summary or answer.detail,
+            "final_url": final_url if chain.outcome != "loop" else None,
+            "size": answer.size,
+            "referrer_count": resource.referrer_count,
+            "referrer": resource.referrer,
+        }
 
 
 def _redirect_rows(site: Site) -> Iterator[Row]:

@@ -1,36 +1,132 @@
-"""Merging findings: one for a fault of the site's template, and one for each other page."""
+"""Merging defects: one for each fault of a template, and one for each other page."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
 
-from linksieve.reports.audit.check import Defect
-from linksieve.reports.audit.site import Site, shallowest_first
+from linksieve.core import urls
+from linksieve.core.text import counted
+from linksieve.extensions.learn.parts import without_numbers
+from linksieve.reports.audit import patterns
+from linksieve.reports.audit.check import Check, Defect
+from linksieve.reports.audit.site import Site
 
 _TEMPLATE_PAGES = 5  # on a site of three or four pages, the fault must be on every page
+_WHOLE_SITE = 0.8  # of the pages; such a fault is not split by section
+_LARGE_PART = 0.3  # so many pages share a template, though their URLs do not show it
+_MOST_SECTIONS = 4  # more are users or years, say, and not parts of the site
 _DETAILS_SHOWN = 3
 
+_Group = list[Defect]
+_K = TypeVar("_K", bound=Hashable)
 
-def merged(site: Site, defects: Iterable[Defect]) -> Iterator[Defect]:
-    """A template's fault is reported at its shallowest page, with all its pages as referrers."""
-    by_detail: dict[str, tuple[Defect, dict[str, str]]] = {}
+
+def merged(site: Site, check: Check, defects: Iterable[Defect]) -> Iterator[Defect]:
+    """A template's fault is reported at its shallowest URL, with all its pages as referrers."""
+    merger, rest = _Merger(site, check), list(defects)
+    if check.is_of_page:
+        rest = merger.merge(rest, lambda d: d.detail if d.related else None)
+        rest = merger.merge(rest, lambda d: d.in_general or d.detail, merger.by_section)
+        rest = list(map(_joined, _grouped(rest, lambda d: d.url).values()))
+    elif check.related == "duplicates":
+        rest = merger.merge(rest, lambda d: patterns.difference(d.url, d.related[0]))
+    else:
+        rest = merger.merge(rest, _link_in_template, merger.if_generated)
+    yield from merger.templates
+    yield from rest
+
+
+class _Merger:
+    def __init__(self, site: Site, check: Check) -> None:
+        self.templates: list[Defect] = []
+        self._site, self._check = site, check
+        self._fewest = min(_TEMPLATE_PAGES, max(3, len(site.content)))
+
+    def merge(
+        self,
+        defects: _Group,
+        key: Callable[[Defect], Hashable | None],
+        split: Callable[[_Group], Iterable[_Group]] = lambda group: [group],
+    ) -> _Group:
+        """Merge those that have one key, or the parts of them that `split` gives. The rest."""
+        taken: set[int] = set()
+        for shared, group in _grouped(defects, key).items():
+            for part in split(group) if shared and self._is_enough(group) else ():
+                if self._is_enough(part):
+                    self.templates.append(self._template(part))
+                    taken.update(map(id, part))
+        return [defect for defect in defects if id(defect) not in taken]
+
+    def by_section(self, group: _Group) -> Iterator[_Group]:
+        """The same fault in a shop and in its blog is that of two templates."""
+        by_url, pages = _grouped(group, lambda d: d.url), len(self._site.originals)
+        sections = [] if len(by_url) >= _WHOLE_SITE * pages else patterns.sections_of(by_url)
+        large = [section for section in sections if len(section) >= self._fewest]
+        for section in large if len(large) <= _MOST_SECTIONS else ():
+            yield [defect for url in section for defect in by_url.pop(url)]
+        is_large = len(by_url) >= _LARGE_PART * pages or len(large) > _MOST_SECTIONS
+        if by_url and (is_large or patterns.is_specific(patterns.pattern_of(by_url))):
+            yield [defect for defects in by_url.values() for defect in defects]
+
+    def if_generated(self, group: _Group) -> Iterator[_Group]:
+        """A template makes such a link on each of many pages, and by one pattern.
+
+        Images in one folder have no text to show that, so they need a shared ending.
+        """
+        pattern = patterns.pattern_of([defect.url for defect in group])
+        has_text = any(group[0].referrers.values())
+        is_made = patterns.is_specific(pattern if has_text else pattern.rpartition("*")[2])
+        sources = {min(defect.referrers) for defect in group}
+        if len(sources) >= self._fewest and (is_made or "#" in group[0].url):
+            yield group
+
+    def _is_enough(self, group: _Group) -> bool:
+        return len({defect.url for defect in group}) >= self._fewest
+
+    def _template(self, group: _Group) -> Defect:
+        def place(defect: Defect) -> tuple[object, ...]:
+            page = self._site.by_url.get(defect.url)
+            depth = page.depth if page else None
+            return depth is None, depth, len(defect.url), defect.url
+
+        first, check = min(group, key=place), self._check
+        pages = {
+            url: each.referrers.get(url, "") for each in group for url in check.pages_with(each)
+        }
+        is_same = all(each.detail == first.detail for each in group)
+        fault = first.detail if is_same and not check.related else first.in_general or first.detail
+        extent = f"on {counted(len(pages), 'page')}"
+        if not (check.is_of_page or check.related == "duplicates"):
+            extent = f"{counted(len(group), 'URL')} {extent}"
+        return first._replace(
+            detail=f"{extent}: {fault}",
+            referrers=pages,
+            pattern=patterns.pattern_of([each.url for each in group]),
+            occurrences=sorted(group, key=lambda each: each.url),
+        )
+
+
+def _link_in_template(defect: Defect) -> Hashable | None:
+    """What the links have in common that one place in a template makes."""
+    if not defect.referrers:
+        return None
+    text = without_numbers(min(defect.referrers.values()))
+    return urls.origin_of(defect.url), defect.in_general or defect.detail, text
+
+
+def _grouped(defects: _Group, key: Callable[[Defect], _K]) -> dict[_K, _Group]:
+    groups = defaultdict(list)
     for defect in defects:
-        if defect.detail not in by_detail:
-            by_detail[defect.detail] = defect, {}
-        by_detail[defect.detail][1][defect.url] = ""
+        groups[key(defect)].append(defect)
+    return groups
 
-    own: defaultdict[str, list[Defect]] = defaultdict(list)
-    for defect, pages in by_detail.values():
-        if len(pages) >= min(_TEMPLATE_PAGES, max(3, len(site.content))):
-            first = shallowest_first(map(site.by_url.__getitem__, pages))[0]
-            detail = f"on {len(pages):,} pages: {defect.detail}"
-            yield Defect(first.url, detail, pages, defect.related)
-        else:
-            for url in pages:
-                own[url].append(defect)
 
-    for url, faults in own.items():
-        details = [fault.detail for fault in faults[:_DETAILS_SHOWN]]
-        if more := len(faults[_DETAILS_SHOWN:]):
-            details.append(f"and {more:,} more")
-        related = dict.fromkeys(other for fault in faults for other in fault.related)
-        yield Defect(url, "; ".join(details), related=list(related))
+def _joined(faults: _Group) -> Defect:
+    """All that one check found on one page."""
+    if len(faults) == 1:
+        return faults[0]
+    details = list(dict.fromkeys(fault.detail for fault in faults))
+    if more := len(details[_DETAILS_SHOWN:]):
+        details[_DETAILS_SHOWN:] = [f"and {more:,} more"]
+    related = dict.fromkeys(other for fault in faults for other in fault.related)
+    return faults[0]._replace(detail="; ".join(details), related=list(related))

@@ -50,7 +50,7 @@ def add_findings(
             if own is after and check.kind != "broken":
                 counts[check.kind] += len(found)
             untold = [defect for defect in found if not placer.is_told(check, defect)]
-            for defect in templates.merged(own.site, untold) if check.by_template else untold:
+            for defect in templates.merged(own.site, check, untold) if check.is_of_page else untold:
                 placer.place(check, defect, is_new=own is after)
                 counts["broken"] += own is after and check.kind == "broken"
     return +counts
@@ -63,7 +63,9 @@ def _both_can_run(check: Check, old: Site, new: Site) -> bool:
     else:
         is_of_references = check.kind in ("broken-fragment", "mixed-content")
         is_alike = not is_of_references or old.settings.check_links == new.settings.check_links
-    return is_alike and all(coverage.can_run(site, check) for site in sites)
+    return (
+        is_alike and not check.is_unsteady and all(coverage.can_run(site, check) for site in sites)
+    )
 
 
 def _audited(
@@ -88,7 +90,7 @@ def _only_in(
         """Its detail is no part of them, since that may quote a count or the page's noise."""
         if check.related == "duplicates":
             return set(map(key, _members(defect)))
-        return {(key(defect.url), *map(key, defect.related if check.by_template else ()))}
+        return {(key(defect.url), *map(key, defect.related if check.is_of_page else ()))}
 
     known = {each for defect in other.defects[check.kind] for each in identities(defect)}
     unchecked = () if other.site.settings.check_links else own.site.probes

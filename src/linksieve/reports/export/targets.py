@@ -14,7 +14,7 @@ from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.tables import TABLES, Table
 from linksieve.reports.markdown.options import ContentOptions
 
-OF_AUDIT = ("findings", "redirects")  # their tables are in audit/tables.py
+OF_AUDIT = ("findings", "redirects", "resources")  # their tables are in audit/tables.py
 OF_CONTENT = ("markdown", "dropped", "changes", "gone")
 _ROWS = (*TABLES, *OF_AUDIT, *OF_CONTENT)
 EXPORTS = (*_ROWS, "graph")

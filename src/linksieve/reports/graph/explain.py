@@ -6,17 +6,19 @@ from linksieve.core import urls
 from linksieve.core.errors import InputError
 from linksieve.core.rules.robots import Robots
 from linksieve.core.rules.tokens import without_tokens
-from linksieve.core.rules.verdicts import REDIRECT, REQUESTED
+from linksieve.core.rules.verdicts import REDIRECT, REQUESTED, Step
 from linksieve.core.store import fates, schedule
+from linksieve.core.store.records import Probe
 from linksieve.core.text import moment
 from linksieve.reports.graph.stored import StoredCrawl
 
 _MOST_NEAREST = 5
+_MOST_WAYS = 100  # of the pages that load an asset, to find a short way to it
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """`state` is `unseen` for a URL that the crawl never met."""
+    """`state` is `asset` for what pages only load, and `unseen` for a URL that was never met."""
 
     url: str
     state: str
@@ -45,25 +47,50 @@ def explain(crawl: StoredCrawl, typed: str) -> Explanation:
     if fate is None and isinstance(rewritten := crawl.sieve.rewrite(url, "a"), str):
         fate = fates.fate_of(reader, url := urls.identity(rewritten))
     if fate is None:
-        return _unseen(crawl, url)
+        return _asset(crawl, crawl.identify(typed) or url) or _unseen(crawl, url)
+    probe = None if fate.state in REQUESTED else fates.probe_of(reader, url)
     links = list(crawl.links_to(url))
     path = fates.path_to(reader, url)
     if not path and (reached := [link for link in links if link.source_depth is not None]):
         nearest = min(reached, key=lambda link: link.source_depth or 0)
         path = [*fates.path_to(reader, nearest.source), url]
     referrers = (link.source for link in links if link.source != url or link.kind == REDIRECT)
+    loaders = (source for source, _ in fates.uses_as_asset(reader, url))
+    story = fate.detail if fate.state == "skipped" else _story(crawl, url, fate)
     return Explanation(
         url,
         fate.state,
         fate.reason,
-        fate.detail if fate.state == "skipped" else _story(crawl, url, fate),
-        list(dict.fromkeys(referrers)),
+        f"{story}; {_checked(probe)}" if probe else story,
+        list(dict.fromkeys([*referrers, *loaders])),
         path,
         fate.depth,
-        fate.status,
+        probe.status if probe else fate.status,
         problems=[f"{each.source}: {each.message}" for each in fates.problems_of(reader, url)],
         due=_due(crawl, fate),
     )
+
+
+def _asset(crawl: StoredCrawl, url: str) -> Explanation | None:
+    """Or any other URL that only a link check has met, such as a redirect's later hop."""
+    uses, probe = fates.uses_as_asset(crawl.reader, url), fates.probe_of(crawl.reader, url)
+    if not (uses or probe):
+        return None
+    sources = [source for source, _ in uses]
+    ways = (fates.path_to(crawl.reader, source) for source in sources[:_MOST_WAYS])
+    way = min(filter(None, ways), key=len, default=[])
+    refused = crawl.sieve.ruling(url).first_refusal(range(Step.INCLUDE, Step.FETCH))
+    unchecked = f"not checked: {refused.detail}" if refused else "no link check has requested it"
+    detail, status = (_checked(probe), probe.status) if probe else (unchecked, None)
+    kind = uses[0][1] if uses else "link"
+    return Explanation(url, "asset", kind, detail, sources, way and [*way, url], None, status)
+
+
+def _checked(probe: Probe) -> str:
+    if probe.state == "skipped":
+        return f"not checked: {probe.detail}"
+    answer = f"a redirect to {probe.location}" if probe.location else f"HTTP {probe.status}"
+    return f"its link check gave {probe.wall or probe.detail or answer}"
 
 
 def _due(crawl: StoredCrawl, fate: fates.Fate) -> str | None:

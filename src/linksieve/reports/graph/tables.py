@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from linksieve.core.parse.indexability import indexability
 from linksieve.core.store.nodes import AuditedNode, StoredNode, audited_nodes
 from linksieve.core.text import json_text
+from linksieve.reports.graph.googlebot import Googlebot
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.graph.values import Edge
 
@@ -68,8 +68,9 @@ def page_table(crawl: StoredCrawl) -> Table:
     """The nodes, each with what an audit needs of it."""
 
     def rows(shape: Callable[[StoredNode], Row]) -> Iterator[Row]:
+        googlebot = Googlebot(crawl)
         for page in audited_nodes(crawl.reader):
-            yield {**shape(page.node), **_for_audit(crawl, page)}
+            yield {**shape(page.node), **_for_audit(googlebot, page)}
 
     return Table(lambda: rows(_whole), lambda: NODE_COLUMNS | _AUDIT_COLUMNS, lambda: rows(flat))
 
@@ -115,10 +116,8 @@ def _whole(node: StoredNode) -> Row:
     return fields | {"metadata": node.metadata, "user_data": node.user_data}
 
 
-def _for_audit(crawl: StoredCrawl, page: AuditedNode) -> Row:
-    url, canonical = page.node.url, page.canonical_url
-    is_canonical = canonical in (None, url) or crawl.sieve.meant_by(canonical or url) == url
-    cause = indexability(page.node.state, page.node.reason, page.robots, is_canonical=is_canonical)
+def _for_audit(googlebot: Googlebot, page: AuditedNode) -> Row:
+    cause = googlebot.indexability(page.node, page.robots, page.canonical_url)
     return {
         "indexable": cause and cause == "indexable",
         "indexability": cause,

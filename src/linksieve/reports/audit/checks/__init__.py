@@ -3,12 +3,21 @@
 from typing import get_args
 
 from linksieve.reports.audit.check import Check, Severity
-from linksieve.reports.audit.checks import content, indexing, links, noindex, sitemaps, structure
+from linksieve.reports.audit.checks import (
+    canonicals,
+    closed,
+    content,
+    hreflang,
+    links,
+    markup,
+    sitemaps,
+    structure,
+)
 
 CHECKS = {
     check.kind: check
     for severity in get_args(Severity)
-    for module in (noindex, links, sitemaps, indexing, content, structure)
+    for module in (closed, links, sitemaps, canonicals, hreflang, content, markup, structure)
     for check in vars(module).values()
     if isinstance(check, Check) and check.severity == severity
 }

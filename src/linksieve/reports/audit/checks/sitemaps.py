@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from linksieve.core.store.audit import SiteUrl
 from linksieve.extensions.sitemaps import ALL_READ
-from linksieve.reports.audit.check import Check, Defect
+from linksieve.reports.audit.check import CRAWLING, Check, Defect
 from linksieve.reports.audit.site import Referrers, Site
 
+_SOURCE = f"{CRAWLING}sitemaps/build-sitemap"
 _NO_PATH = "but no path of links from a start URL does"
 _LATER_PAGE = re.compile(r"\?|/page/\d+/?$")  # of a listing, or one of its views
 
@@ -17,12 +18,15 @@ _LATER_PAGE = re.compile(r"\?|/page/\d+/?$")  # of a listing, or one of its view
     "Broken sitemap entries",
     why="Search engines are sent to pages that do not load.",
     fix="Take them out of the sitemap, or bring them back.",
+    source=_SOURCE,
+    is_of_page=True,
 )
 def sitemap_broken(site: Site) -> Iterator[Defect]:
     """A sitemap entry is broken, or loops."""
     for page, sitemaps in _entries(site):
         if page.state != "fetched" and (chain := site.follow(page.url)).fails:
-            yield Defect(page.url, chain.summary, sitemaps, chain.hops, chain.status)
+            general = "a sitemap lists it, and it is broken"
+            yield Defect(page.url, chain.summary, sitemaps, chain.hops, chain.status, general)
 
 
 @Check(
@@ -30,6 +34,8 @@ def sitemap_broken(site: Site) -> Iterator[Defect]:
     "Orphan pages",
     why="Visitors cannot get here by clicking, and search engines rank such pages low.",
     fix="Link to them, or retire them.",
+    source=f"{CRAWLING}links-crawlable",
+    is_of_page=True,
 )
 def orphan(site: Site) -> Iterator[Defect]:
     """A page is in a sitemap or a built folder, and no links lead to it from a start URL."""
@@ -55,12 +61,15 @@ def orphan(site: Site) -> Iterator[Defect]:
     "Redirected sitemap entries",
     why="The sitemap offers a URL that is no longer the page's own.",
     fix="List the final URL.",
+    source=_SOURCE,
+    is_of_page=True,
 )
 def sitemap_redirect(site: Site) -> Iterator[Defect]:
     """A sitemap entry redirects."""
     for page, sitemaps in _entries(site):
         if page.state != "fetched" and (chain := site.follow(page.url)).hops and not chain.fails:
-            yield Defect(page.url, chain.summary, sitemaps, chain.hops, chain.status)
+            general = "a sitemap lists it, and it redirects"
+            yield Defect(page.url, chain.summary, sitemaps, chain.hops, chain.status, general)
 
 
 @Check(
@@ -68,9 +77,11 @@ def sitemap_redirect(site: Site) -> Iterator[Defect]:
     "Noindex sitemap entries",
     why="The sitemap offers a page that refuses indexing.",
     fix="Take it out of the sitemap, or remove its noindex.",
+    source=_SOURCE,
+    is_of_page=True,
 )
 def sitemap_noindex(site: Site) -> Iterator[Defect]:
-    """A sitemap entry has a robots meta or `X-Robots-Tag` that says `noindex` or `none`."""
+    """A sitemap entry has a robots meta or `X-Robots-Tag` that says `noindex`, or has expired."""
     for page, sitemaps in _entries(site):
         if site.indexability(page) == "noindex":
             detail = f"its robots directives are '{page.robots}'"
@@ -82,13 +93,17 @@ def sitemap_noindex(site: Site) -> Iterator[Defect]:
     "Blocked sitemap entries",
     why="The sitemap offers a page that robots.txt forbids crawlers to read.",
     fix="Take it out of the sitemap, or allow it in robots.txt.",
+    source=_SOURCE,
     audit_only=True,
+    is_of_page=True,
 )
 def sitemap_blocked(site: Site) -> Iterator[Defect]:
-    """A sitemap entry is disallowed by robots.txt."""
+    """A sitemap entry is disallowed for Googlebot."""
     for page, sitemaps in _entries(site):
         if site.indexability(page) == "blocked":
-            yield Defect(page.url, page.detail or "robots.txt disallows it", sitemaps)
+            yield Defect(
+                page.url, site.googlebot.disallows(page.url) or page.detail or "", sitemaps
+            )
 
 
 @Check(
@@ -96,13 +111,16 @@ def sitemap_blocked(site: Site) -> Iterator[Defect]:
     "Non-canonical sitemap entries",
     why="The sitemap and the page disagree on which URL should be indexed.",
     fix="List the canonical URL instead.",
+    source=_SOURCE,
     audit_only=True,
+    is_of_page=True,
 )
 def sitemap_not_canonical(site: Site) -> Iterator[Defect]:
     """A sitemap entry names another URL as canonical."""
     for page, sitemaps in _entries(site):
         if (target := page.canonical_url) and site.indexability(page) == "canonicalized":
-            yield Defect(page.url, f"its canonical is {target}", sitemaps, [target], page.status)
+            detail, general = f"its canonical is {target}", "its canonical is another URL"
+            yield Defect(page.url, detail, sitemaps, [target], page.status, general)
 
 
 @Check(
@@ -110,7 +128,9 @@ def sitemap_not_canonical(site: Site) -> Iterator[Defect]:
     "Pages missing from the sitemap",
     why="Search engines find these, and their changes, later.",
     fix="Add them to the sitemap, or mark them noindex.",
+    source=_SOURCE,
     audit_only=True,
+    is_of_page=True,
 )
 def not_in_sitemap(site: Site) -> Iterator[Defect]:
     """A page is indexable, and no sitemap lists it. Queries and `/page/2` need no entry."""
