@@ -6,6 +6,7 @@ from .api import check as check
 from .api import crawl as crawl
 from .api import item_changes as item_changes
 from .api import lint as lint
+from .api import migration as migration
 from .api import open_graph as open_graph
 from .api import read as read
 from .api import review_rules as review_rules
@@ -50,6 +51,8 @@ from .reports.graph.graph import Graph as Graph
 from .reports.graph.node import Node as Node
 from .reports.graph.values import Edge as Edge
 from .reports.markdown.chunks import Chunk as Chunk
+from .reports.migration.result import Migration as Migration
+from .reports.migration.verdicts import MovedUrl as MovedUrl
 from .reports.search.results import SearchResult as SearchResult
 from .spider.extractor import LinkExtractor as LinkExtractor
 from .spider.forms import FormRequest as FormRequest

@@ -35,6 +35,7 @@ from linksieve.reports.markdown.options import ContentOptions
 
 if TYPE_CHECKING:
     from linksieve.reports.diagnose.suggested_config import Suggestions
+    from linksieve.reports.migration.result import Migration
     from linksieve.reports.search.results import SearchResult
     from linksieve.spider.spiders import Spider
 
@@ -146,6 +147,24 @@ def read(
         raise InputError(f"{others[0]} is not a setting of read")
     options = ContentOptions.of(content, keep, drop, link_targets=link_targets)
     return _blocking(reading.read(url, Settings.checked(settings), options))
+
+
+def migration(
+    old: Graph | str | os.PathLike[str],
+    new: Graph,
+    *,
+    url_column: str | None = None,
+    **settings: Unpack[Options],
+) -> "Migration":
+    """Ask the new site for each old URL. `old` is a crawl, or a crawl file, sitemap or table."""
+    from linksieve import migrating
+
+    if others := sorted(settings.keys() - migrating.SETTINGS):
+        raise InputError(f"{others[0]} is not a setting of migration")
+    source = old if isinstance(old, Graph) else Path(old)
+    move = migrating.SiteMove(source, new, Settings.checked(settings), url_column)
+    _blocking(move.request(Listener(_warn)))
+    return move.result()
 
 
 def check(url: Urls, start_urls: Urls = (), **settings: Unpack[Options]) -> list[CheckResult]:

@@ -28,6 +28,7 @@ COMMANDS = {
     "read": "Print one page or document as Markdown.",
     "mcp": "Serve a crawl to an agent, by the Model Context Protocol.",
     "diff": "List what changed between two runs or two crawls.",
+    "migration": "Check a site's move, and write its redirect map.",
     "history": "List a crawl's runs, or one page's changes.",
     "nutch": "Nutch's filterchecker and normalizerchecker.",
 }

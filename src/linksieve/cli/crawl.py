@@ -1,12 +1,10 @@
 import os
 import re
-import sys
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
-from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 
@@ -27,7 +25,6 @@ from linksieve.core.engine.starts import Start
 from linksieve.core.errors import InputError
 from linksieve.core.settings.groups import HelpGroup
 from linksieve.core.settings.model import Settings
-from linksieve.core.text import lines_of, read_lines
 from linksieve.core.workers import pools, spares
 
 
@@ -45,7 +42,8 @@ def command(
         typer.Option(
             "--urls",
             metavar="PATH",
-            help="Start URLs: a list, a CSV table, a Nutch seed folder, or - for standard input.",
+            help="Start URLs: a list, a CSV table, a Nutch seed folder, or - for standard input. "
+            "Paths are on the site of the first start URL.",
         ),
     ] = None,
     url_column: Annotated[
@@ -100,7 +98,8 @@ def command(
     """Crawl a site into a crawl file, by default HOST.crawl. Run it again to resume."""
     chosen, file = chosen_settings(config, flags)
     settings = Settings.checked(chosen)
-    listed = _listed_starts(url_list, url_column) if url_list else iter(())
+    site = next(iter(start_urls or file.start_urls), None)
+    listed = _listed_starts(url_list, url_column, site) if url_list else iter(())
     first = [*map(Start, start_urls or ()), *islice(listed, 1)]
     first = first or [Start(typed, str(config)) for typed in file.start_urls]
     starts: Iterable[Start] = chain(first, listed)
@@ -155,26 +154,9 @@ def _is_folder(typed: str) -> bool:
     return not re.search("[.:]|^localhost$", first) and os.path.exists(typed)
 
 
-def _listed_starts(path: Path, column: str | None) -> Iterator[Start]:
-    from linksieve.core.settings.url_table import head_of, layout_of, urls_in_table
-    from linksieve.nutch.seeds import parse_seeds, seeds_in
+def _listed_starts(path: Path, column: str | None, site: str | None) -> Iterator[Start]:
+    from linksieve.url_list import read_url_list
 
-    if path.is_dir():
-        starts = (Start(seed.url, seed.where, seed.metadata) for seed in seeds_in(path))
-    else:
-        is_piped = str(path) == "-"
-        name = "standard input" if is_piped else path.name
-        lines = lines_of(cast("BufferedReader", sys.stdin.buffer)) if is_piped else read_lines(path)
-        head = head_of(lines)
-        lines = chain(head, lines)
-        if layout := layout_of("".join(head), name, column):
-            starts = (Start(*cell) for cell in urls_in_table(lines, layout, name))
-        else:
-            starts = (Start(s.url, s.where, s.metadata) for s in parse_seeds(lines, name))
-    start = None
-    for start in starts:
-        if "\ufffd" in start.url:
-            raise InputError(f"{start.where}: not UTF-8 text; save the file as UTF-8")
-        yield start
-    if start is None:
-        raise InputError(f"{path} contains no URL")
+    return (
+        Start(each.url, each.where, each.metadata) for each in read_url_list(path, column, site)
+    )

@@ -36,6 +36,10 @@ EXAMPLES = {
         "What did the last run change?": "watch.crawl",
         "Before and after a deploy": "old.crawl new.crawl",
     },
+    "migration": {
+        "What became of each old URL?": "old.crawl new.crawl",
+        "Write the redirects": "old.crawl new.crawl --nginx redirects.conf --html move.html",
+    },
     "history": {"The runs": "watch.crawl", "One page's changes": "watch.crawl /blog/"},
 }
 

@@ -20,7 +20,7 @@ def refuse_replacing(output: Path | None, inputs: Iterable[Path | None]) -> None
 
 
 def files_of_crawl(store: Path) -> list[Path]:
-    suffixes = ("-wal", "-shm", "-lock", "-session", "-draft", search_index.SUFFIX)
+    suffixes = ("-wal", "-shm", "-lock", "-session", "-draft", "-migration", search_index.SUFFIX)
     return [store, *(beside(store, suffix) for suffix in suffixes)]
 
 

@@ -4,11 +4,12 @@ import asyncio
 import signal
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from linksieve.assembly import crawl_into
 from linksieve.cli.output import say, show_json
@@ -130,6 +131,23 @@ def run(
     as_json: bool = False,
 ) -> int:
     """Crawl into `path`, say what came of it, and give the exit status."""
+    crawl = partial(crawl_into, path, starts, settings, own=own)
+    progress, _ = with_progress(crawl, settings, quiet=quiet)
+    with Graph.open(drafts.of_last_run(path), "after writing") as graph:
+        store = None if is_temporary else name_of(graph, path)
+        failure = why_failed(graph.stored)
+        return report(graph, progress, store, failure, quiet=quiet, as_json=as_json)
+
+
+class Watched(NamedTuple):
+    progress: Progress
+    was_interrupted: bool
+
+
+def with_progress(
+    crawl: Callable[[Listener], Awaitable[None]], settings: Settings, *, quiet: bool
+) -> Watched:
+    """Show a crawl's progress and warnings. A signal ends it in good order."""
     tune_process()
 
     async def interruptible() -> None:
@@ -141,20 +159,18 @@ def run(
             task.get_loop().call_soon_threadsafe(task.cancel)
 
         _on_signals(interrupt)
-        listener = Listener(lambda warning: say(f"warning: {warning}"), display.update)
-        await crawl_into(path, starts, settings, listener, own)
+        await crawl(Listener(lambda warning: say(f"warning: {warning}"), display.update))
 
+    was_interrupted = False
     try:
         with _Display(quiet=quiet, may_advise=settings.delay != "auto") as display:
             asyncio.run(interruptible())
     except asyncio.CancelledError:
         if not display.latest.seconds:  # nothing had begun
             raise KeyboardInterrupt from None
+        was_interrupted = True
     _on_signals(signal.default_int_handler)
-    with Graph.open(drafts.of_last_run(path), "after writing") as graph:
-        store = None if is_temporary else name_of(graph, path)
-        failure = why_failed(graph.stored)
-        return report(graph, display.latest, store, failure, quiet=quiet, as_json=as_json)
+    return Watched(display.latest, was_interrupted)
 
 
 def name_of(graph: Graph, store: Path) -> str:

@@ -32,6 +32,15 @@ class Layout(NamedTuple):
     delimiter: str
     column: int
     first_line: int
+    headings: list[str]
+    takes_paths: bool
+
+    def headed(self, cells: list[str]) -> Iterator[tuple[str, str]]:
+        """Each cell after its heading, which is never empty or repeated."""
+        for index, cell in enumerate(cells):
+            heading = self.headings[index] if index < len(self.headings) else ""
+            is_usable = heading and self.headings.index(heading) == index
+            yield heading if is_usable else f"column {index + 1}", cell
 
 
 def head_of(lines: Iterator[str]) -> list[str]:
@@ -43,7 +52,7 @@ def head_of(lines: Iterator[str]) -> list[str]:
     return head
 
 
-def layout_of(head: str, name: str, column: str | None = None) -> Layout | None:
+def layout_of(head: str, name: str, column: str | None, *, takes_paths: bool) -> Layout | None:
     """None for a plain list or a Nutch seed list: no heading, and a URL starts each line."""
     text = _COMMENT.sub("", head)
     delimiter, rows = _split(text, name)
@@ -58,27 +67,40 @@ def layout_of(head: str, name: str, column: str | None = None) -> Layout | None:
     if column is None and delimiter != "\t" and len(headings) == 1 and _may_be_whole(text, rows):
         delimiter = "\t"  # one column, whose URLs have commas of their own
         rows = list(_rows(io.StringIO(text), delimiter, name))[first:]
-    index = _url_column(headings, rows, name) if column is None else _named(column, headings, name)
+    if column is None:
+        index = _url_column(headings, rows, name, takes_paths=takes_paths)
+    else:
+        index = _named(column, headings, name)
     cells = [(row.line, row.cells[index]) for row in rows if row.cells[index:]]
     # A title above the table may name the site.
     start = next((n for n, (_, cell) in enumerate(cells) if _WITH_SCHEME.match(cell)), 0)
     is_titled = any(cell and not _is_url(cell) for _, cell in cells[:start])
-    return Layout(delimiter, index, cells[start][0] if is_titled else rows[0].line)
+    if is_titled:
+        headings = next(row.cells for row in reversed(rows) if row.line < cells[start][0])
+    takes_paths = takes_paths or not any(_is_url(c) and not is_path(c) for _, c in cells)
+    first_line = cells[start][0] if is_titled else rows[0].line
+    return Layout(delimiter, index, first_line, headings, takes_paths)
 
 
-def urls_in_table(lines: Iterable[str], layout: Layout, name: str) -> Iterator[tuple[str, str]]:
-    """Each URL, and where it stands."""
+def urls_in_table(
+    lines: Iterable[str], layout: Layout, name: str
+) -> Iterator[tuple[str, str, list[str]]]:
+    """Each URL, where it stands, and its row."""
     for line, cells in _rows((_COMMENT.sub("", line) for line in lines), layout.delimiter, name):
         cell = cells[layout.column] if line >= layout.first_line and cells[layout.column :] else ""
-        if _is_url(cell):
-            yield cell, f"{name}, line {line}"
+        if _is_url(cell) and (layout.takes_paths or not is_path(cell)):
+            yield cell, f"{name}, line {line}", cells
         elif cell:
             message = f"{name}, line {line}: skipped, because '{cell:.80}' is not a URL"
             warnings.warn(message, LinksieveWarning, stacklevel=2)
 
 
+def is_path(cell: str) -> bool:
+    return cell.startswith("/") and not cell.startswith("//")
+
+
 def _is_url(cell: str) -> bool:
-    return bool(_WITH_SCHEME.match(cell) or _WITHOUT_SCHEME.fullmatch(cell))
+    return bool(is_path(cell) or _WITH_SCHEME.match(cell) or _WITHOUT_SCHEME.fullmatch(cell))
 
 
 def _rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[TableRow]:
@@ -144,11 +166,11 @@ def _is_table(text: str, delimiter: str, rows: list[TableRow], name: str) -> boo
     return False
 
 
-def _url_column(headings: list[str], rows: list[TableRow], name: str) -> int:
-    """A column of whole URLs is preferred to one of hosts or file names."""
+def _url_column(headings: list[str], rows: list[TableRow], name: str, *, takes_paths: bool) -> int:
+    """A column of whole URLs is preferred to one of paths, and that to hosts or file names."""
     cells = [(index, cell) for row in rows for index, cell in enumerate(row.cells)]
-    counts = Counter(index for index, cell in cells if _WITH_SCHEME.match(cell))
-    counts = counts or Counter(index for index, cell in cells if _is_url(cell))
+    sorts = (_WITH_SCHEME.match, is_path if takes_paths else _WITHOUT_SCHEME.fullmatch, _is_url)
+    counts = next(filter(None, (Counter(n for n, cell in cells if sort(cell)) for sort in sorts)))
     likely = sorted(index for index, count in counts.items() if 4 * count >= max(counts.values()))
     if len(likely) > 1:
         names = [f"'{headings[n]}'" if any(headings[n : n + 1]) else str(n + 1) for n in likely]

@@ -1,16 +1,12 @@
-"""The diff as one HTML page, which has no script. Text from a crawled page is never markup here."""
+"""The diff as one HTML page."""
 
-import itertools
 import re
-from collections.abc import Iterator, Sequence
-from importlib.resources import files
-from string import Template
+from collections.abc import Sequence
 
-from linksieve.core.version import __version__
 from linksieve.extensions.comparison.alignment import opcodes
-from linksieve.reports.audit.report import html_text, policy_hash
 from linksieve.reports.diff.details import Detail, details_of, shown
 from linksieve.reports.graph.diff import Change
+from linksieve.reports.static_page.page import Section, entry, html_text, static_page
 
 _HEADINGS = {
     "broken": "Newly broken",
@@ -28,38 +24,18 @@ _MOST_MARKED = 20_000  # characters; finding the words that differ can take thei
 def html_page(
     site: str, sides: tuple[str, str], changes: Sequence[Change], notes: Sequence[str]
 ) -> str:
-    by_kind = {kind: [change for change in changes if change.kind == kind] for kind in _HEADINGS}
-    by_kind = {kind: found for kind, found in by_kind.items() if found}
-    totals = (
-        f'<a href="#{kind}" class="{kind}"><b>{len(found):,}</b> {_HEADINGS[kind]}</a>'
-        for kind, found in by_kind.items()
+    sections = (
+        Section(kind, heading, [_entry(change) for change in changes if change.kind == kind])
+        for kind, heading in _HEADINGS.items()
     )
-    sections = itertools.chain.from_iterable(itertools.starmap(_section, by_kind.items()))
-    style = _asset("diff.css")
-    return Template(_asset("diff.html")).substitute(
-        site=html_text(site),
-        old=html_text(sides[0]),
-        new=html_text(sides[1]),
-        version=__version__,
-        style=style,
-        style_hash=policy_hash(style),
-        totals="\n".join(totals) or "<p>No differences.</p>",
-        notes="\n".join(f'<p class="note">{html_text(note)}</p>' for note in notes),
-        sections="\n".join(sections),
-    )
+    subtitle = f"From {sides[0]} to {sides[1]}"
+    return static_page(f"What changed on {site}", subtitle, sections, notes, "No differences.")
 
 
-def _section(kind: str, changes: Sequence[Change]) -> Iterator[str]:
-    yield f'<section id="{kind}" class="{kind}"><h2>{_HEADINGS[kind]}</h2>'
-    for change in changes:
-        href = change.url.replace("&", "&amp;").replace('"', "%22")
-        link = f'<a href="{href}">{html_text(change.url)}</a>'
-        rows = "".join(
-            f"<dt>{html_text(detail.field.rstrip(':'))}<dd>{_values(detail)}"
-            for detail in details_of(change)
-        )
-        yield f"<article><h3>{link}</h3>{f'<dl>{rows}</dl>' if rows else ''}</article>"
-    yield "</section>"
+def _entry(change: Change) -> str:
+    return entry(
+        change.url, ((each.field.rstrip(":"), _values(each)) for each in details_of(change))
+    )
 
 
 def _values(detail: Detail) -> str:
@@ -82,7 +58,3 @@ def _marked(old: str, new: str) -> tuple[str, str]:
             text = "\n".join(map(html_text, "".join(words[side][part]).split("\n")))
             sides[side] += text if is_equal or not text else f"<mark>{text}</mark>"
     return sides[0], sides[1]
-
-
-def _asset(name: str) -> str:
-    return (files("linksieve.reports.diff") / name).read_text(encoding="utf-8")

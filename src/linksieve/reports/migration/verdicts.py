@@ -1,0 +1,146 @@
+"""The verdict on each old URL, and the page that it is proposed to redirect to."""
+
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from linksieve.core.text import counted
+from linksieve.reports.audit.chains import GONE
+from linksieve.reports.migration.answers import Answers, Journey
+from linksieve.reports.migration.matching import GOOD, Evidence, Match, Matcher, matches
+from linksieve.reports.migration.old_site import OldUrl
+
+# The gravest first.
+Verdict = Literal[
+    "loop",
+    "broken",
+    "missing",
+    "to-home",
+    "wrong-page",
+    "noindex",
+    "text-lost",
+    "refresh",
+    "temporary",
+    "chain",
+    "fine",
+]
+
+_NEARLY_AS_GOOD = 0.75  # of the best score; the owner's own choice then stands
+_PARAGRAPH = 5  # the weight of one
+
+
+@dataclass(frozen=True, slots=True)
+class MovedUrl:
+    """An old URL. Its `verdict` is None if it could not be checked, and `detail` says why."""
+
+    url: str
+    verdict: Verdict | None
+    detail: str
+    final_url: str | None
+    response_status: int | None
+    hops: list[str] = field(hash=False)
+    proposed_url: str | None
+    confidence: float | None
+    evidence: list[str] = field(hash=False)
+    importance: float | None
+    columns: Mapping[str, str] = field(hash=False)
+
+
+def judge_all(old: Sequence[OldUrl], answers: Answers) -> Iterator[tuple[MovedUrl, Journey]]:
+    journeys = {each.profile: answers.journey(each.url) for each in old}
+    ends = {page: answers.original_of(journey.final_url) for page, journey in journeys.items()}
+    matcher = Matcher(list(journeys), list(answers.pages.values()), answers.originals)
+    compared = matcher.compare_all({page: [end] for page, end in ends.items()})
+    found = matches(compared)
+    good = [match.best for match in found.values() if match.confidence >= GOOD]
+    usually_kept = statistics.median([each.kept for each in good if each.old_text] or [0])
+    for each in old:
+        page = each.profile
+        reached = next((e for e in compared[page] if e.url == ends[page]), None)
+        case = _Case(each, journeys[page], answers, found.get(page), reached, usually_kept)
+        yield case.row(), journeys[page]
+
+
+class _Case:
+    def __init__(
+        self,
+        old: OldUrl,
+        journey: Journey,
+        answers: Answers,
+        match: Match | None,
+        reached: Evidence | None,
+        usually_kept: float,
+    ) -> None:
+        """`reached` compares the old page with the one that its URL now leads to."""
+        self._old, self._journey, self._answers = old, journey, answers
+        self._reached, self._usually_kept = reached, usually_kept
+        self._is_at_home = answers.original_of(journey.final_url) in answers.homes
+        if reached and match and reached.score >= _NEARLY_AS_GOOD * match.best.score:
+            is_best = reached.url == match.best.url
+            sure = match.confidence if is_best else 0
+            match = Match(reached, sure if self._is_at_home else max(sure, reached.strength))
+        self._match = match if match and match.confidence >= GOOD else None
+
+    def row(self) -> MovedUrl:
+        old, chain = self._old, self._journey.chain
+        verdict, detail = next(self._faults(), ("fine", chain.summary or "it is still there"))
+        final_url = None if chain.outcome == "loop" else self._journey.final_url
+        found = (old.url, verdict, detail, final_url, chain.status, chain.hops)
+        return MovedUrl(*found, *self._proposal(), old.importance, old.columns)
+
+    def _proposal(self) -> tuple[str | None, float | None, list[str]]:
+        if self._old.is_home:
+            return self._answers.home, 1.0, ["it is the home page"]
+        if match := self._match:
+            return match.best.url, round(match.confidence, 2), list(match.best.in_words())
+        return None, None, []
+
+    def _faults(self) -> Iterator[tuple[Verdict | None, str]]:
+        """The gravest first."""
+        old, journey, answers = self._old, self._journey, self._answers
+        chain, final = journey.chain, journey.final_url
+        if chain.outcome == "loop":
+            yield "loop", chain.summary
+        if chain.outcome == "broken":
+            yield "missing" if chain.status in GONE and not chain.hops else "broken", chain.summary
+        if chain.outcome != "fine":
+            yield self._unchecked()
+        if says := answers.soft_404s.get(final):
+            yield "broken" if chain.hops else "missing", f"{final} answers 200, and says '{says}'"
+        is_right = old.is_home or (self._match and self._match.best is self._reached)
+        if self._is_at_home and not is_right:
+            yield "to-home", "it leads to the home page"
+        if not is_right and (self._match or self._is_unrelated()) and not old.was_temporary:
+            yield "wrong-page", f"{final} is another page"
+        if not old.was_noindex and (closed := answers.why_closed(final)):
+            yield "noindex", closed
+        if not old.is_home and self._reached and self._has_lost_text(self._reached):
+            yield "text-lost", f"{final} has {self._reached.kept:.0%} of its text"
+        if journey.has_refresh:
+            yield "refresh", f"a meta refresh leads to {final}"
+        if journey.temporary and not old.was_temporary:
+            yield "temporary", f"it answers {journey.temporary}, and {chain.summary}"
+        if len(chain.hops) > max(1, old.hops):
+            yield "chain", f"{counted(len(chain.hops), 'redirect')} in a row lead to {final}"
+
+    def _unchecked(self) -> tuple[Verdict | None, str]:
+        final, answers = self._journey.final_url, self._answers
+        page = answers.site.by_url.get(final)
+        if not self._old.was_noindex and (closed := answers.why_closed(final)):
+            return "noindex", closed
+        why = (page and page.detail) or self._journey.chain.summary or "the run ended first"
+        return None, f"{final} was not checked: {why}"
+
+    def _is_unrelated(self) -> bool:
+        """A redirect leads to a page that has nothing of the old one."""
+        reached = self._reached
+        is_known = reached and reached.old_text >= _PARAGRAPH and self._journey.chain.hops
+        return bool(reached and is_known and reached.strength < GOOD)
+
+    def _has_lost_text(self, page: Evidence) -> bool:
+        """A new template may change every paragraph a little, so other pages are the measure."""
+        if page.old_text < _PARAGRAPH or not len(self._answers.pages[page.url].blocks):
+            return False
+        has_shrunk = page.kept < 0.5 and page.new_text < page.old_text / 2
+        return has_shrunk or (page.old_text > 3 * _PARAGRAPH and page.kept < self._usually_kept / 2)

@@ -1,0 +1,1 @@
+"""The layout that the reports with no script share."""
