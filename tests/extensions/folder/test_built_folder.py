@@ -66,6 +66,22 @@ def test_an_unlinked_page_is_an_orphan_but_an_error_page_or_a_second_url_is_no_f
     assert found(graph, "warning", "error") == found(graph, "orphan") == ["/alone.html", "/behind"]
 
 
+def test_an_xhtml_file_is_read_as_xhtml(build):
+    head = '<html xmlns="http://www.w3.org/1999/xhtml"><head><script src="app.js"/></head>'
+    guide = f'{head}<body><a href="gone.html">x</a></body></html>'
+    folder = build({"index.html": page("guide.xhtml"), "app.js": "", "guide.xhtml": guide})
+    assert found(linksieve.crawl(folder, check_links=True), "error") == ["/gone.html"]
+
+
+@makes_symlinks
+def test_redirects_outside_the_folder_are_not_read(build, tmp_path):
+    folder = build({"index.html": page("/old")})
+    (tmp_path / "rules").write_text("/old /")
+    (folder / "_redirects").symlink_to(tmp_path / "rules")
+    with pytest.warns(linksieve.LinksieveWarning, match="symbolic link out of the folder"):
+        assert found(linksieve.crawl(folder), "error") == ["/old"]
+
+
 def test_no_path_leads_out_of_the_folder(build, tmp_path):
     secret = tmp_path / "secret.html"
     escapes = ["/../secret.html", "/%2e%2e/secret.html", "/..%2fsecret.html", "/..%5csecret.html"]

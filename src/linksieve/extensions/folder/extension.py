@@ -16,6 +16,8 @@ from linksieve.core.store import refresh
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.writer import Writer
 from linksieve.core.system import path_from
+from linksieve.core.text import read_text
+from linksieve.extensions.folder.redirects import Redirects
 from linksieve.extensions.folder.server import FolderServer, SiteFolder
 
 # No real site has this name (RFC 6761), and unlike localhost no link is likely to.
@@ -37,7 +39,7 @@ class BuiltFolder(Extension):
 
     def crawler_files(self) -> list[Path]:
         """The files other than pages that a crawl reads."""
-        return [self._path / "robots.txt", *self._path.glob("*sitemap*")]
+        return [self._path / "robots.txt", self._path / "_redirects", *self._path.glob("*sitemap*")]
 
     async def plan(self, plan: Plan) -> None:
         if not self._path.is_dir():
@@ -60,7 +62,18 @@ class BuiltFolder(Extension):
         plan.restarts_update = plan.accepts_loss = not plan.is_new
         implied = {"site_url": url, "update": not plan.is_new}
         plan.settings = plan.settings.model_copy(update=implied)
-        plan.local_servers[urls.origin_of(url)] = FolderServer(self._folder, plan.settings.max_body)
+        server = FolderServer(self._folder, self._read_redirects(plan), plan.settings.max_body)
+        plan.local_servers[urls.origin_of(url)] = server
+
+    def _read_redirects(self, plan: Plan) -> Redirects:
+        file, text = self._path / "_redirects", ""
+        if not Path(os.path.realpath(file)).is_relative_to(self._folder.root):
+            plan.warnings.append(f"{file} is a symbolic link out of the folder, and is not read")
+        elif file.is_file():
+            text = read_text(file, "replace")
+        redirects = Redirects(text, urls.origin_of(self._folder.url))
+        plan.warnings += (f"{file}, {fault}; the line is ignored" for fault in redirects.faults)
+        return redirects
 
     def outdate(self, plan: Plan, writer: Writer) -> None:
         refresh.forget_entries(writer, FOLDER)

@@ -9,9 +9,11 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from linksieve.core import urls
-from linksieve.core.fetch.response import FetchError, HttpRequest, HttpResponse, too_large
+from linksieve.core.fetch.response import XHTML, FetchError, HttpRequest, HttpResponse, too_large
+from linksieve.extensions.folder.redirects import Outcome, Redirects
 
 _TYPES = mimetypes.MimeTypes()  # Python's own table, whatever the system's says
+_TYPES.add_type(XHTML, ".xhtml")
 _INDEXES = ("index.html", "index.htm")
 _PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
 
@@ -93,6 +95,7 @@ class SiteFolder:
 @dataclass(frozen=True)
 class FolderServer:
     folder: SiteFolder
+    redirects: Redirects
     max_body: int
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
@@ -111,10 +114,28 @@ class FolderServer:
         url, root = request.url, self.folder.url
         if not url.startswith(root):
             return self._beside_the_folder(url)
-        if file := self.folder.file_for(url):
-            return self._with_file(request, file)
-        location = self.folder.with_slash(url)
-        return _redirect(location) if location else HttpResponse(404)
+        rule = self.redirects.outcome(url)
+        if not (rule and rule.is_forced):
+            if file := self.folder.file_for(url):
+                return self._with_file(request, file)
+            if location := self.folder.with_slash(url):
+                return _redirect(location)
+        return self._by_rule(request, rule) if rule else HttpResponse(404)
+
+    def _by_rule(self, request: HttpRequest, rule: Outcome) -> HttpResponse:
+        if rule.status >= 400:
+            return HttpResponse(rule.status)
+        if rule.url is None:
+            why = "_redirects sends it to an invalid URL"
+            return HttpResponse(404, fault=FetchError("status", why))
+        if rule.status >= 300:
+            return _redirect(rule.url, rule.status)
+        url, root = urls.resolve(rule.url) or "", self.folder.url
+        if not url.startswith(root) or url.startswith(f"{root}.netlify/"):
+            why = "_redirects passes it to another server or to a function"
+            return HttpResponse(fault=FetchError("address", why))
+        file = self.folder.file_for(url) or self.folder.file_for(self.folder.with_slash(url) or url)
+        return self._with_file(request, file) if file else HttpResponse(404)
 
     def _beside_the_folder(self, url: str) -> HttpResponse:
         """The folder is deployed below the root of its host, whose other URLs are not known."""
@@ -142,5 +163,5 @@ class FolderServer:
         return response
 
 
-def _redirect(location: str) -> HttpResponse:
-    return HttpResponse(301, {"location": [location]})
+def _redirect(location: str, status: int = 301) -> HttpResponse:
+    return HttpResponse(status, {"location": [location]})
