@@ -29,6 +29,13 @@ def needs_browser():
     return shutil.which("chromium") or _skip("needs chromium on PATH")
 
 
+def needs_server(program):
+    """The path of `nginx` or `apache2`. Debian keeps them out of an ordinary user's PATH."""
+    _not_in_quick("nginx or Apache")
+    found = shutil.which(program) or shutil.which(program, path="/usr/sbin")
+    return found or _skip(f"needs {program}")
+
+
 def needs_scrapy():
     _not_in_quick("Scrapy")
     return pytest.importorskip("scrapy", reason="needs Scrapy")
