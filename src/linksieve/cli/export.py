@@ -9,6 +9,7 @@ from linksieve.cli.markdown_flags import Amount, Content, Drop, Keep, LinkTarget
 from linksieve.cli.output import say
 from linksieve.core.errors import InputError
 from linksieve.reports.audit.tables import audit_table
+from linksieve.reports.export.sitemap import write_sitemap
 from linksieve.reports.export.targets import (
     EXPORTS,
     FORMATS,
@@ -19,6 +20,7 @@ from linksieve.reports.export.targets import (
 )
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.markdown.options import ContentOptions
+from linksieve.reports.sitemap import sitemap_of
 
 
 def command(
@@ -73,7 +75,7 @@ def command(
     ] = 0,
     link_targets: LinkTargets = True,
 ) -> None:
-    """Write a crawl's pages, links, items, graph or content for other tools."""
+    """Write a crawl's pages, links, items, graph, content or sitemap for other tools."""
     out = None if str(out) == "-" else out
     refuse_replacing(out, files_of_crawl(file))
     chosen_format = choose_format(what, out, asked_format)
@@ -99,6 +101,8 @@ def command(
     with Graph.open(file) as graph:
         if what in OF_AUDIT and chosen_format.write_table:
             chosen_format.write_table(audit_table(graph, what), out)
+        elif what == "sitemap":
+            write_sitemap(sitemap_of(graph), out)
         else:
             export(graph, what, chosen_format, out, options, since)
     if out:

@@ -17,7 +17,8 @@ from linksieve.reports.markdown.options import ContentOptions
 OF_AUDIT = ("findings", "redirects", "resources")  # their tables are in audit/tables.py
 OF_CONTENT = ("markdown", "dropped", "changes", "gone")
 _ROWS = (*TABLES, *OF_AUDIT, *OF_CONTENT)
-EXPORTS = (*_ROWS, "graph")
+_AS_JSON = (*_ROWS, "graph")
+EXPORTS = (*_AS_JSON, "sitemap")
 _DEFAULTS = ContentOptions()
 
 TableWriter = Callable[[Table, Path | None], None]
@@ -52,11 +53,11 @@ def _parquet(table: Table, out: Path | None) -> None:
 
 _JSON_LINES = tuple(formats.JSON_LINES_NAMES)
 FORMATS = (
-    Format(_JSON_LINES, EXPORTS, _text(formats.write_jsonl), networks.write_lines),
-    Format(("json",), EXPORTS, _text(formats.write_json), networks.write_node_link),
+    Format(_JSON_LINES, _AS_JSON, _text(formats.write_jsonl), networks.write_lines),
+    Format(("json",), _AS_JSON, _text(formats.write_json), networks.write_node_link),
     Format(("csv",), _ROWS, _csv),
     Format(("parquet",), _ROWS, _parquet),
-    Format(("xml",), ("items",), _text(formats.write_xml)),
+    Format(("xml",), ("items", "sitemap"), _text(formats.write_xml)),
     Format(("graphml",), ("graph",), write_graph=networks.write_graphml),
     Format(("dot", "gv"), ("graph",), write_graph=networks.write_dot),
     Format(("md",), ("markdown",), folder.write),
@@ -69,14 +70,14 @@ def formats_of(what: str) -> list[str]:
 
 
 def choose_format(what: str, out: Path | None, asked: str | None) -> Format:
-    """The format that was asked for, else that of the extension, else JSON Lines."""
+    """The format that was asked for, else that of the extension, else the first that fits."""
     if what not in EXPORTS:
         hint = suggestion(what, EXPORTS) or f"; choose one of {', '.join(EXPORTS)}"
         raise InputError(f"cannot export '{what}'{hint}")
     name = (asked or (out.suffix[1:] if out else "")).lower()
     if what == "markdown" and out and not asked and (out.is_dir() or name not in _BY_NAME):
         name = "md"
-    chosen = _BY_NAME.get(name or "jsonl")
+    chosen = _BY_NAME.get(name or formats_of(what)[0])
     if chosen is None or what not in chosen.exports:
         hint = f"; {name} is for {', '.join(chosen.exports)}" if chosen else ""
         raise InputError(

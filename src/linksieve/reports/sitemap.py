@@ -1,0 +1,76 @@
+"""Which of a crawl's pages belong in a sitemap, and when each was last changed."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from linksieve.core import urls
+from linksieve.core.errors import InputError, warn
+from linksieve.core.store.audit import SiteUrl
+from linksieve.core.text import counted
+from linksieve.extensions.folder.extension import DEFAULT_URL
+from linksieve.reports.audit import coverage
+from linksieve.reports.audit.site import Site, shallowest_first
+from linksieve.reports.export.sitemap import Sitemap
+from linksieve.reports.graph.graph import Graph
+
+_LONGEST_URL = 2047  # in the sitemaps.org protocol
+_LEAST_AGE = 60  # seconds. A generated page gives the time of the request as its Last-Modified.
+_FIRST_YEAR = 1991  # of the web. Reproducible builds date their files 1970 or 1980.
+
+
+def sitemap_of(graph: Graph) -> Sitemap:
+    with graph.stored.reader.snapshot():
+        site = Site(graph.stored, {})
+        for gap in coverage.gaps(site):
+            warn(f"the sitemap is partial. {gap}")
+        pages = _listed_pages(site)
+        lastmods = _lastmods(site, pages)
+    root = site.settings.site_url or f"{urls.origin_of(pages[0].url)}/"
+    return Sitemap(root, {page.url: lastmods.get(page.id) for page in pages})
+
+
+def _listed_pages(site: Site) -> list[SiteUrl]:
+    pages = shallowest_first(site.originals)
+    pages = _without(pages, [page for page in pages if "#" in page.url], "a URL has a fragment")
+    too_long = [page for page in pages if len(page.url) > _LONGEST_URL]
+    pages = _without(pages, too_long, f"a URL has over {_LONGEST_URL:,} characters")
+    if not pages:
+        raise InputError("the crawl has no indexable page to list, so no sitemap was written")
+    counts = Counter(urls.origin_of(page.url) for page in pages)
+    home = site.meta.home and urls.origin_of(site.final_url(site.meta.home))
+    origin = max(counts, key=lambda origin: (origin == home, counts[origin]))
+    if site.settings.site_url == DEFAULT_URL:
+        warn(f"the sitemap's URLs begin {DEFAULT_URL}; crawl the folder with --site-url")
+    elsewhere = [page for page in pages if urls.origin_of(page.url) != origin]
+    return _without(pages, elsewhere, f"it can list only URLs of {origin}")
+
+
+def _without(pages: list[SiteUrl], unfit: list[SiteUrl], why: str) -> list[SiteUrl]:
+    if unfit:
+        left_out = f"{counted(len(unfit), 'page')}, such as {unfit[0].url[:200]}"
+        warn(f"the sitemap leaves out {left_out}: {why}")
+    ids = {page.id for page in unfit}
+    return [page for page in pages if page.id not in ids]
+
+
+def _lastmods(site: Site, pages: list[SiteUrl]) -> dict[int, str]:
+    """By id. The header of a rendered page says nothing of what its scripts loaded."""
+    if site.settings.renders:
+        return {}
+    fetched_at = {page.id: time for page, time in site.fact("fetched_at", pages)}
+    return {
+        page.id: date.isoformat()
+        for page, header in site.fact("last_modified", pages)
+        if (date := _date(header))
+        and date.year >= _FIRST_YEAR
+        and date.timestamp() < (fetched_at[page.id] or 0) - _LEAST_AGE
+    }
+
+
+def _date(header: str | None) -> datetime | None:
+    try:
+        date = parsedate_to_datetime(header or "")
+    except (ValueError, OverflowError):
+        return None
+    return date if date.tzinfo else date.replace(tzinfo=UTC)
