@@ -152,6 +152,7 @@ def test_what_must_not_fold(syntax, moves):
         ("nginx", "/" + "long/" * 900, "/new", "4,000 characters"),
         ("htaccess", "/old", "/" + "long/" * 1800, "8,000 characters"),
         ("htaccess", "/" + "n" * 256, "/new", "so long a name"),
+        ("htaccess", "/long" * 900, "/new", "so long a name"),
         ("apache", "/a%2Fb", "/new", "escaped slash"),
         ("apache", "/old", "/new?a&", "drop the last character"),
         ("folder", "/?p=12", "/new", "cannot match a query"),
@@ -170,10 +171,12 @@ def test_what_is_left_out_and_why(loaded, server, old, new, why):
         assert why in made.left_out[old]
 
 
-@pytest.mark.parametrize(("server", "length"), [("nginx", 3920), ("htaccess", 7950)])
-def test_a_rule_near_the_limit_of_length_is_loaded(loaded, server, length):
-    long = "/long" * (length // 5)
-    with loaded(server, {f"{long}/a": "/new", "/old": f"{long}/b"}) as (made, _):
+@pytest.mark.parametrize(
+    ("server", "old", "new"), [("nginx", 3920, 3920), ("htaccess", 3800, 7950)]
+)
+def test_a_rule_near_the_limit_of_length_is_loaded(loaded, server, old, new):
+    moves = {"/from" * (old // 5): "/new", "/old": "/goal" * (new // 5)}
+    with loaded(server, moves) as (made, _):
         assert not made.left_out
 
 

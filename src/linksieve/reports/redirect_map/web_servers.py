@@ -24,6 +24,7 @@ from linksieve.reports.redirect_map.rules import (
 _NGINX_LINE = 4000  # its buffer for a parameter has 4,096 bytes
 _APACHE_LINE = 8000  # a line of .htaccess may have 8,190
 _FILE_NAME = 255  # bytes
+_FILE_PATH = 3800  # Linux allows 4,096 bytes, with the document root
 _SPECIAL = re.compile(r"(?:%[0-9A-F]{2})+|[^\w/-]")
 _BAD_ESCAPE = re.compile("%(?![0-9A-Fa-f]{2})|%00")
 _LOOSE_END = re.compile(r"\?(?:.*&)?$")
@@ -53,7 +54,8 @@ def _apache(rule: Rule) -> Iterator[str]:
     if path := _moved_path(rule):
         if "%2F" in path.upper():
             raise Inexpressible("Apache answers 404 to an escaped slash before it reads any rule")
-        if max(map(len, unquote_to_bytes(path).split(b"/"))) > _FILE_NAME:
+        file = unquote_to_bytes(path)
+        if len(file) > _FILE_PATH or max(map(len, file.split(b"/"))) > _FILE_NAME:
             raise Inexpressible("Apache answers 403 to so long a name before it reads .htaccess")
     if rule.new and _LOOSE_END.search(rule.new):
         raise Inexpressible("Apache would drop the last character of its target")
