@@ -12,9 +12,10 @@ from linksieve.core.errors import InputError
 from linksieve.core.store import content
 from linksieve.core.store.audit import AuditQueries
 from linksieve.core.text import counted, moment
+from linksieve.reports.audit.comparison import add_findings
+from linksieve.reports.audit.site import Site
 from linksieve.reports.diff.details import Detail, details_of
 from linksieve.reports.diff.failing import FailOn
-from linksieve.reports.diff.findings import add_findings
 from linksieve.reports.diff.page import html_page
 from linksieve.reports.export import formats
 from linksieve.reports.graph.diff import Change, comparison_of, differences
@@ -37,7 +38,9 @@ class Diff:
         _refuse_useless_selectors(old, new, ignored)
         rows = list(differences(old, new, comparison))
         key = comparison.pairing.key
-        self._new_findings = add_findings(rows, old, new, key) if findings else Counter()
+        self._new_findings: Counter[str] = Counter()
+        if findings:
+            self._new_findings = add_findings(rows, Site(old, {}), Site(new, {}), key).counts
         self.changes: Sequence[Change] = rows
         self.notes: Sequence[str] = [
             f"pages of {source} are paired with those of {target}, by path"

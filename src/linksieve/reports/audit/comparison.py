@@ -11,7 +11,6 @@ from linksieve.reports.audit.checks import CHECKS
 from linksieve.reports.audit.selection import ignored_patterns
 from linksieve.reports.audit.site import Site
 from linksieve.reports.graph.diff import Change, ChangedFinding
-from linksieve.reports.graph.stored import StoredCrawl
 
 # The field that already says what a finding of this kind would.
 _FIELD_OF = {
@@ -29,14 +28,21 @@ class _Audited(NamedTuple):
     states: dict[str, str]  # of the nodes as they answered, by the key of their URLs
 
 
-def add_findings(
-    rows: list[Change], old: StoredCrawl, new: StoredCrawl, key: Callable[[str], str]
-) -> Counter[str]:
-    """Gives the number of new findings of each kind, with those that a row already stood for.
+class ChangedDefects(NamedTuple):
+    """By kind, with those that a row already stood for, and not yet merged for the template."""
 
-    `key` is the same for two URLs that stand for one thing.
-    """
-    sites = [Site(crawl, {}) for crawl in (old, new)]
+    new: dict[str, list[Defect]]
+    mended: dict[str, list[Defect]]
+    counts: Counter[str]  # of the new ones, for --fail-on, which counts `broken` rows itself
+
+
+def add_findings(
+    rows: list[Change], old: Site, new: Site, key: Callable[[str], str]
+) -> ChangedDefects:
+    """`key` is the same for two URLs that stand for one thing."""
+    sites = old, new
+    new_ones: dict[str, list[Defect]] = {}
+    mended: dict[str, list[Defect]] = {}
     checks = [check for check in CHECKS.values() if _both_can_run(check, *sites)]
     ignored = ignored_patterns(new.settings.ignore_findings)
     before, after = (_audited(site, checks, ignored, key) for site in sites)
@@ -47,13 +53,14 @@ def add_findings(
             found = list(_only_in(own, other, check, key, is_new=own is after))
             if check.related == "duplicates":  # noise may make pages equal or unequal by chance
                 found = [defect for defect in found if placer.row_of(_members(defect))]
+            (new_ones if own is after else mended)[check.kind] = found
             if own is after and check.kind != "broken":
                 counts[check.kind] += len(found)
-            untold = [defect for defect in found if not placer.is_told(check, defect)]
+            untold = [d for d in found if not placer.is_told(check, d, is_new=own is after)]
             for defect in templates.merged(own.site, check, untold) if check.is_of_page else untold:
                 placer.place(check, defect, is_new=own is after)
                 counts["broken"] += own is after and check.kind == "broken"
-    return +counts
+    return ChangedDefects(new_ones, mended, +counts)
 
 
 def _both_can_run(check: Check, old: Site, new: Site) -> bool:
@@ -103,8 +110,21 @@ def _only_in(
         keys = [key(url.partition("#")[0]) for url in subjects]
         states = [(own.states.get(each), other.states.get(each)) for each in keys]
         is_about_text = not defect.referrers and defect.status is None and check.kind != "broken"
-        if is_checked and all(_is_comparable(*pair, is_new, is_about_text) for pair in states):
+        is_comparable = all(_is_comparable(*pair, is_new, is_about_text) for pair in states)
+        if is_checked and (is_comparable or (not is_new and _is_unlinked(defect, own, other, key))):
             yield defect
+
+
+def _is_unlinked(defect: Defect, old: _Audited, new: _Audited, key: Callable[[str], str]) -> bool:
+    """A URL that failed or redirected is gone, because a page or sitemap no longer names it."""
+    url = key(defect.url)
+    is_gone = url not in new.states and defect.url not in new.site.by_url
+    if not is_gone or old.states.get(url) not in ("failed", "redirect"):
+        return False
+    return any(
+        new.states.get(key(source)) == "fetched" or source not in old.site.by_url  # a sitemap
+        for source in defect.referrers
+    )
 
 
 def _is_comparable(here: str | None, there: str | None, is_new: bool, is_about_text: bool) -> bool:
@@ -130,10 +150,12 @@ class _Placer:
         """That of the first of the URLs that has one."""
         return next(filter(None, (self._by_url.get(self._key(url)) for url in urls)), None)
 
-    def is_told(self, check: Check, defect: Defect) -> bool:
+    def is_told(self, check: Check, defect: Defect, *, is_new: bool) -> bool:
+        row = self.row_of([defect.url])
+        if row and row.kind in ("removed", "blocked") and not is_new:
+            return True
         if check.kind == "broken":
             return self._key(_members(defect)[-1]) in self._failures
-        row = self.row_of([defect.url])
         return row is not None and _FIELD_OF.get(check.kind) in row.changes
 
     def place(self, check: Check, defect: Defect, *, is_new: bool) -> None:
