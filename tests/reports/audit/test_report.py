@@ -1,6 +1,4 @@
-import csv
 import json
-import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -8,22 +6,18 @@ from urllib.parse import quote
 
 import pytest
 from loopback import ROOT, Reply, Site, page, redirect
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from report_reading import PHONE, column, downloaded, in_panel, printed
 
 import linksieve
-from linksieve.reports.audit import report as writer
+from linksieve.reports.audit import report_data as writer
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
 
-QUIET = [
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-    *("--disable-quic", "--no-first-run"),
-]
 MARKUP = "</noscript></script><img src=x onerror=alert(1)><script>alert(2)</script>$script"
 FORMULA = '=1+1;@SUM("a", b)'
 LONG = "w" * 150 + "-end"
 NAMES = ["/zebra", "/Émile", "/apple", "/抹茶"]
-PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
 # How many pixels of the picture have one colour, and where one of them is.
 FIND_COLOUR = """tone => {
     const canvas = document.getElementById("picture"), probe = document.createElement("i");
@@ -41,33 +35,6 @@ FIND_COLOUR = """tone => {
     const middle = found[found.length >> 1];
     return { pixels: found.length, x: middle % width, y: Math.floor(middle / width) };
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def show(browser):
-    """Open a report offline. Any request, dialog or error fails the test."""
-    tabs, noise = [], []
-
-    def open_report(path, address="", **device):
-        tabs.append(tab := browser.new_page(offline=True, reduced_motion="reduce", **device))
-        tab.on("request", lambda sent: sent.url.startswith("http") and noise.append(sent.url))
-        tab.on("dialog", lambda dialog: (noise.append(dialog.message), dialog.dismiss()))
-        tab.on("pageerror", lambda event: noise.append(event))
-        tab.on("console", lambda said: said.type == "error" and noise.append(said.text))
-        tab.goto(path.as_uri() + address)
-        expect(tab.locator("#legend")).to_contain_text("PageRank", timeout=30_000)
-        return tab
-
-    yield open_report
-    for tab in tabs:
-        tab.close()
-    assert noise == []
 
 
 @pytest.fixture
@@ -112,26 +79,6 @@ def shop(tmp_path_factory):
     return path, site.origin
 
 
-def column(tab, section, number):
-    return tab.locator(f"#{section} tbody td:nth-child({number})").all_inner_texts()
-
-
-def in_panel(tab, heading):
-    listing = tab.locator(f"#panel h4:has-text('{heading}') + ul")
-    for more in listing.locator(".more").all():
-        more.click()
-    return listing.locator(".page").all_inner_texts()
-
-
-def downloaded(tab, section):
-    with tab.expect_download() as download:
-        tab.locator(f"#{section}").get_by_text("Download CSV").click()
-    assert download.value.suggested_filename == f"127.0.0.1-{section}.csv"
-    assert download.value.path().read_bytes().startswith(b"\xef\xbb\xbf")
-    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def painted(tab, tone):
     tab.evaluate("new Promise(done => setTimeout(() => requestAnimationFrame(done), 60))")
     return tab.evaluate(FIND_COLOUR, tone)
@@ -158,7 +105,7 @@ def test_the_overview_and_tables_can_be_read_searched_and_sorted(demo, show):
     tab = show(demo / "report.html")
     assert tab.locator("#tiles strong").all_inner_texts() == ["5", "4", "2", "29", "156", "13"]
     assert tab.locator("#depth-chart b").all_inner_texts() == ["1", "6", "12", "9", "1"]
-    expect(tab.locator("#status-chart")).to_contain_text("404 not found3")
+    expect(tab.locator("#status-chart")).to_contain_text("Not found (404)3")
     expect(tab.locator("#partial")).to_be_hidden()
 
     tab.get_by_label("Search findings").fill("TALLER cousin")
@@ -284,6 +231,8 @@ def test_the_download_has_the_rows_of_a_search_with_all_their_referrers(shop, sh
         "detail": "HTTP 404 Not Found",
         "response_status": "404",
         "related": "",
+        "pattern": "",
+        "encoded_url": f"{origin}/gone",
         "referrer": f"{origin}/",
         "anchor_text": """'=1+1;'@SUM("a", b)""",
     }
@@ -294,13 +243,9 @@ def test_the_download_has_the_rows_of_a_search_with_all_their_referrers(shop, sh
     assert len(downloaded(tab, "pages")) == 47
 
 
-def test_print_holds_every_row_and_cuts_nothing(shop, show, tmp_path):
-    pdftotext = shutil.which("pdftotext") or pytest.skip("needs pdftotext on PATH")
+def test_print_holds_every_row_and_cuts_nothing(shop, show):
     tab = show(shop[0], color_scheme="dark")
-    tab.pdf(path=tmp_path / "report.pdf", format="A4")
-    command = [pdftotext, "-raw", "-enc", "UTF-8", tmp_path / "report.pdf", "-"]
-    text = subprocess.run(command, capture_output=True, check=True, encoding="utf-8").stdout
-    findings, _, others = "".join(text.split()).partition("Mapofthesite")
+    findings, _, others = "".join(printed(tab)).partition("Mapofthesite")
     for n in range(30):
         assert f"/lost/{n}HTTP404NotFound" in findings
     for n in range(8):
@@ -430,3 +375,85 @@ def test_the_panel_ranks_only_pages_and_lists_a_pages_broken_links(shop, show):
     assert "/gone" not in ranked
     tab.locator("#panel").get_by_text("/shelf/3").click()
     assert in_panel(tab, "Faulty links") == ["/gone"]
+
+
+def test_a_filtered_table_is_printed_alone_with_its_headings_on_each_sheet(report_of, show):
+    shelves = [f"/shelf/{n}" for n in range(150)]
+    routes = {path: page("/gone", title=path) for path in shelves}
+    tab = show(report_of({"/": page(*shelves, "/lost", "/cart"), **routes}, exclude="/cart"))
+    tab.locator("#priorities").get_by_text("Broken links").click()
+    tab.get_by_label("Search findings").fill("/gone")
+    sheets = printed(tab)
+    assert 1 < len(sheets) < 6
+    assert all("Brokenlinkswith“/gone”KINDURLDETAILFOUNDON" in sheet for sheet in sheets)
+    text = "".join(sheets)
+    assert [path for path in shelves if f"{path}“to/gone”" not in text] == []
+    assert [each for each in ("/lost", "/cart", "Whattofix", "Mapofthesite") if each in text] == []
+    expect(tab.locator("#priorities")).to_be_visible()
+
+    tab.locator("#kind-filter").get_by_text("All").click()
+    tab.get_by_label("Search findings").fill("")
+    tab.get_by_label("Search pages").fill("/shelf/149")
+    [sheet] = printed(tab)
+    assert "/shelf/149" in sheet
+    assert "/gone" not in sheet
+
+
+def test_downloads_have_urls_that_can_be_read(shop, show):
+    path, origin = shop
+    tab = show(path)
+    tab.get_by_label("Search findings").fill("旧")
+    [row] = downloaded(tab, "findings")
+    assert (row["url"], row["related"]) == (f"{origin}/旧", f"{origin}/чай/нема")
+    assert row["encoded_url"] == origin + quote("/旧")
+    assert f"{origin}/抹茶" in [row["url"] for row in downloaded(tab, "pages")]
+    assert "http://пример.invalid/книга" in [row["url"] for row in downloaded(tab, "skips")]
+
+
+def test_a_link_in_the_overview_drops_the_search_and_the_menu_keeps_it(shop, show):
+    tab = show(shop[0])
+    search, count = tab.get_by_label("Search findings"), tab.locator("#findings .count")
+    for _ in range(2):  # the second time, the kind is already chosen
+        search.fill("/gone")
+        expect(tab.locator("#kind-filter a", has_text="Broken links")).to_have_text("Broken links1")
+        tab.locator("nav").get_by_text("Findings").click()
+        expect(count).to_contain_text("1 finding with “/gone”")
+        tab.locator("#priorities").get_by_text("Broken links").click()
+        expect(search).to_have_value("")
+        expect(count).to_contain_text("33 findings, out of")
+        expect(tab.locator("#kind-filter [aria-current=true]")).to_have_text("Broken links33")
+
+
+def test_more_kinds_leads_to_all_findings(demo, show):
+    tab = show(demo / "report.html", "#findings?kind=broken&search=fern")
+    assert len(column(tab, "findings", 1)) == 1
+    tab.locator("#priorities").get_by_text("more kinds").click()
+    assert len(column(tab, "findings", 1)) == 11
+
+
+def test_findings_are_shown_in_the_order_of_the_audit(serve, show, tmp_path):
+    hidden = '<meta name="robots" content="noindex">'
+    routes = {"/": page("/a", "/b", "/c", "/gone", body=hidden), "/gone": Reply(status=404)}
+    audit = linksieve.audit_graph(linksieve.crawl(serve({**routes, "*": page(body=hidden)}).url()))
+    audit.findings = sorted(audit.findings, key=lambda finding: finding.kind != "noindex")
+    audit.write_html(tmp_path / "report.html")
+    tab = show(tmp_path / "report.html")
+    for listed in ("#priorities li a", "#findings tbody td:first-child"):
+        assert tab.locator(listed).all_inner_texts()[:2] == ["Noindex site", "Broken links"]
+    expect(tab.locator("#priorities li").first).to_contain_text("1 warning on 4 pages")
+
+
+@pytest.mark.parametrize("width", [320, 390])
+def test_on_a_phone_the_menu_stays_within_reach(shop, show, width):
+    tab = show(shop[0], **PHONE | {"viewport": {"width": width, "height": 700}})
+    for name, section in (("Skipped", "skips"), ("Map", "map"), ("Findings", "findings")):
+        tab.locator("nav").get_by_text(name).tap()
+        for control in tab.locator("nav > *").all():
+            expect(control).to_be_in_viewport(ratio=1)
+            box = control.bounding_box()
+            assert min(box["width"], box["height"]) >= 44
+        heading = tab.locator(f"#{section} h2")
+        expect(heading).to_be_in_viewport()
+        assert heading.bounding_box()["y"] >= box["y"] + box["height"]
+    controls = tab.locator(".chips a, .download, .zoom button, th button, input, .count .more")
+    assert min(control.bounding_box()["height"] for control in controls.all()) >= 44

@@ -190,7 +190,7 @@ def test_a_fault_of_the_template_is_one_finding_with_its_pages(gallery):
 def test_a_kind_can_be_ignored_everywhere_or_on_some_urls(gallery, cli, tmp_path):
     result = audit(gallery, ignore_findings="missing-alt:/[23]$", store=tmp_path / "a.crawl")
     assert details(gallery, result, "missing-alt") == {"/": "on 6 pages: no alt on /logo.png"}
-    assert result.notes[-1] == "Left out by ignore_findings: 3 findings."
+    assert result.notes[-1] == "Ignored on request: 3 findings."
     cli("audit", "a.crawl", "--fail-on", "warning", status=1)
     (tmp_path / "site.toml").write_text('ignore_findings = ["missing-alt"]')
     cli("audit", "a.crawl", "--fail-on", "warning", "--config", "site.toml")

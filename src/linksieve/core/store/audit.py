@@ -106,6 +106,18 @@ class AuditQueries:
             CROSS JOIN tasks ON id = task
             WHERE ask_again OR (stale NOT NULL AND failing IS NULL)""")
 
+    def parents_of_variants(self) -> dict[int, int | None]:
+        """For those that a path from a start URL leads to."""
+        sql = "SELECT task, parent FROM verdicts WHERE task != node AND depth NOT NULL"
+        return dict(self._rows(sql))
+
+    def rewritten_urls(self) -> dict[str, int]:
+        """Each URL as a link spelled it, and the node that the rules took it for."""
+        sql = """SELECT url, node FROM link_verdicts r CROSS JOIN links l USING (source, position)
+                 CROSS JOIN tasks ON id = l.target CROSS JOIN verdicts ON task = r.target
+                 WHERE r.target != l.target"""
+        return dict(self._rows(sql))
+
     def redirects(self) -> dict[int, int]:
         """Only where that is how the URL ended: a cookie check redirects, and then answers."""
         sql = """SELECT l.source, t.node FROM verdicts s CROSS JOIN links l ON l.source = s.task

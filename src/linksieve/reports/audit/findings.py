@@ -12,6 +12,7 @@ from linksieve.reports.audit.check import Defect
 from linksieve.reports.audit.checks import CHECKS
 from linksieve.reports.audit.finding import Finding
 from linksieve.reports.audit.ranking import ranked
+from linksieve.reports.audit.history import History
 from linksieve.reports.audit.report import html_report
 from linksieve.reports.audit.selection import ignored_patterns
 from linksieve.reports.audit.site import Site
@@ -27,8 +28,9 @@ class Audit:
     what the crawl's settings left unchecked.
     """
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, history: History | None) -> None:
         self.site = site  # this and `stream` are for our exports and commands; not public
+        self._history = history
         self._patterns = ignored_patterns(site.settings.ignore_findings)
         self._ignored = 0
         # A Defect is a third the size of a Finding, and a large site has millions.
@@ -42,7 +44,7 @@ class Audit:
         self.partial: Sequence[str] = list(coverage.gaps(site))
         notes = list(coverage.notes(site, CHECKS.values()))
         if self._ignored:
-            notes.append(f"Left out by ignore_findings: {counted(self._ignored, 'finding')}.")
+            notes.append(f"Ignored on request: {counted(self._ignored, 'finding')}.")
         self.notes: Sequence[str] = notes
 
     def __repr__(self) -> str:
@@ -69,7 +71,8 @@ class Audit:
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one file that needs no network."""
-        page = html_report(self.site, self.findings, self.partial, self.notes)
+        changes = self._history.changes() if self._history else None
+        page = html_report(self.site, self.findings, self.partial, self.notes, changes)
         with text_output(Path(path)) as out:
             out.write(page)
 
@@ -101,4 +104,4 @@ def audit_graph(graph: Graph) -> Audit:
 def audit_with(graph: Graph, overrides: Mapping[str, object]) -> Audit:
     """With settings in place of those that the crawl stored."""
     with graph.stored.reader.snapshot():
-        return Audit(Site(graph.stored, overrides))
+        return Audit(Site(graph.stored, overrides), History.of(graph, overrides))

@@ -40,6 +40,9 @@ class Site:
         self.nodes = [page for page in self.pages.values() if page.state != "skipped"]
         self.fetched = [page for page in self.nodes if page.state == "fetched"]
         self.node_of = queries.nodes_of_variants()
+        self.parent_of_variant = queries.parents_of_variants()
+        filters = self.sieve.filters
+        self.normalized = queries.rewritten_urls() if filters and filters.rewrites else {}
         self.probes = queries.probes()
         self.failing = queries.failing_pages()
         self.unpublished = why_unpublished(crawl.reader)

@@ -1,4 +1,4 @@
-// The audit's data, unpacked into objects, and searching it.
+// The audit's data, unpacked into objects.
 
 const STATES = {
   fetched: "Page",
@@ -14,6 +14,9 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 const percent = (share) => `${(share * 100).toPrecision(3)}%`;
 const byRank = (a, b) => b.rank - a.rank;
 
+/** The single findings that a finding stands for. */
+const singlesOf = (finding) => (finding.occurrences.length ? finding.occurrences : [finding]);
+
 async function unpack(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
@@ -21,41 +24,47 @@ async function unpack(base64) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
+/** The items whose indexes are given, each as its difference from the one before. */
+function itemsAt(steps, items) {
+  let place = 0;
+  return steps.map((step) => items[(place += step)]);
+}
+
 function readSite(data) {
-  const home = `${data.origin}/`;
-  // Those past the end of `data.pages` are URLs that only findings name, such as images.
+  const shortened = (text) => (text.startsWith(`${data.origin}/`) ? text.slice(data.origin.length) : text);
+  // Those past the end of `data.pages` are URLs that the crawl has no row for, such as images.
   const addresses = data.urls.map((url, place) => {
     const readable = data.readable[place] ?? url;
-    const name = readable.startsWith(home) ? readable.slice(data.origin.length) : readable;
-    return { place, url, readable, name, findings: [], faultyLinks: [] };
+    return { place, url, readable, name: shortened(readable), depth: null, rank: 0, findings: [], faultyLinks: [] };
   });
   const pages = addresses.slice(0, data.pages.state.length);
   for (const [field, values] of Object.entries(data.pages)) {
     for (const page of pages) page[field] = values[page.place];
   }
+  itemsAt(data.checks.url, addresses).forEach((address, at) => {
+    address.check = { state: data.checks.state[at], status: data.checks.status[at], detail: data.checks.detail[at] };
+  });
+  itemsAt(data.paths.parent, addresses).forEach((parent, place) => (addresses[place].parent = parent));
 
-  const findings = data.findings.map((packed, order) => ({
-    ...data.kinds[packed.kind],
-    ...packed,
-    order,
-    page: addresses[packed.url],
-    brief: packed.detail.replaceAll(home, "/"),
-    referrers: packed.referrers.map((place, at) => ({ page: addresses[place], text: packed.texts[at] })),
-    related: packed.related.map((place) => addresses[place]),
-  }));
-  for (const finding of findings) {
-    const sources = finding.referrers.map(({ page }) => page);
-    const alike = finding.relation === "=" ? finding.related : [];
-    // A fault of the template lists the pages that have it, its own among them.
-    const isOfTemplate = finding.isOfPage && sources.includes(finding.page);
-    for (const page of isOfTemplate ? sources : [finding.page, ...alike]) page.findings.push(finding);
-    if (!finding.isOfPage) for (const page of sources) page.faultyLinks.push(finding);
+  const lookup = new Lookup(data.spelling, data.origin, addresses);
+  // A URL with a #fragment is shown in the panel of its page.
+  for (const address of addresses) {
+    address.whole = (!address.state && address.url.includes("#") && lookup.find(address.url)) || address;
   }
 
-  const linksFrom = (page) => {
-    let place = 0;
-    return page.steps.map((step) => pages[(place += step)]);
-  };
+  const read = (columns) => readFindings(columns, data, addresses, shortened);
+  const findings = read(data.findings);
+  for (const finding of findings.flatMap(singlesOf)) {
+    const sources = finding.referrers.map(({ page }) => page);
+    const alike = finding.relation === "=" ? finding.related : [];
+    // It may list the pages that have the fault, its own among them.
+    const listsItsPages = finding.isOfPage && sources.includes(finding.page);
+    for (const page of listsItsPages ? sources : [finding.page, ...alike]) page.whole.findings.push(finding);
+    if (!finding.isOfPage) for (const page of sources) page.faultyLinks.push(finding);
+  }
+  const changes = data.changes && { ...data.changes, new: read(data.changes.new), mended: read(data.changes.mended) };
+
+  const linksFrom = (page) => itemsAt(page.steps ?? [], pages);
   /** The sources of each of some pages, from one pass over all links. */
   const linksTo = (targets) => {
     const sources = new Map(targets.map((target) => [target, []]));
@@ -65,24 +74,44 @@ function readSite(data) {
     }
     return sources;
   };
-  const byUrl = new Map(pages.map((page) => [page.url, page]));
+  const pathTo = (page) => {
+    if (page.depth === null && !page.parent) return [];
+    const [path, passed] = [new Set(), new Set()];
+    for (let at = page; at && !passed.has(at); at = at.parent) {
+      passed.add(at);
+      path.add(at);
+      for (const place of data.paths.via[at.place] ?? []) path.add(addresses[place]);
+    }
+    return [...path].reverse();
+  };
   const nodes = pages.filter((page) => page.state !== "skipped").sort(byRank);
   const fetched = nodes.filter((page) => page.state === "fetched");
-  return { ...data, pages, byUrl, nodes, fetched, findings, linksFrom, linksTo };
+  return { ...data, addresses, pages, nodes, fetched, lookup, findings, changes, linksFrom, linksTo, pathTo };
 }
 
-/** Text as a search compares it: whatever its case, accents, width or Unicode form. */
-const fold = (text) => ` ${text} `.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f]/g, "");
-
-/** Whether folded text has every word of a search. A page's whole URL finds that page alone. */
-function matcher(site, query) {
-  const tests = query.split(/\s+/).filter(Boolean).map((word) => {
-    const url = /^https?:\/\/./i.test(word) && URL.canParse(word) ? new URL(word).href : word;
-    const spellings = site.byUrl.has(url) ? [fold(url), fold(`${url}#`).trimEnd()] : [fold(word).trim(), fold(url).trim()];
-    return (text) => spellings.some((spelling) => text.includes(spelling));
-  });
-  return (text) => tests.every((test) => test(text));
+/** In the columns, a template's fault is followed by its occurrences. Each gets it as `template`. */
+function readFindings(columns, { kinds, origin }, addresses, shortened) {
+  const lists = ({ lengths, steps }) => {
+    const joined = itemsAt(steps, addresses);
+    let end = 0;
+    return lengths.map((length) => joined.slice(end, (end += length)));
+  };
+  const [referrers, related] = [lists(columns.referrers), lists(columns.related)];
+  const rows = itemsAt(columns.url, addresses).map((page, order) => ({
+    ...kinds[columns.kind[order]],
+    kind: columns.kind[order],
+    order,
+    page,
+    detail: columns.detail[order],
+    brief: columns.detail[order].replaceAll(`${origin}/`, "/"),
+    status: columns.status[order],
+    referrers: referrers[order].map((source, at) => ({ page: source, text: columns.texts[order][at] })),
+    related: related[order],
+    pattern: columns.pattern[order] && shortened(columns.pattern[order]),
+  }));
+  for (const row of rows) {
+    row.occurrences = rows.slice(row.order + 1, row.order + 1 + columns.occurrences[row.order]);
+    for (const occurrence of row.occurrences) occurrence.template = row;
+  }
+  return rows.filter((row) => !row.template);
 }
-
-const urlWords = (page) => (page.urlWords ??= fold(`${page.url} ${page.readable}`));
-const pageWords = (page) => (page.words ??= urlWords(page) + fold(`${page.title ?? ""} ${page.state === "failed" ? "failed" : ""}`));

@@ -26,11 +26,12 @@ function viewLink(className, section, choice, ...children) {
   return Object.assign(element("a", className, ...children), { href: addressOf(section, choice) });
 }
 
-/** A URL that opens in the map's panel. One that the crawl has no row for is only text. */
+/** An image or the like has the colour of its check, and is grey if it had none. */
+const toneOf = (page) => page.state ?? (page.check?.state in STATES ? page.check.state : "queued");
+
+/** A URL that opens in the map's panel. */
 function pageLink(page, withDot = false) {
-  const name = element("bdi", "", page.name);
-  if (!page.state) return element("span", "page", name);
-  return viewLink("page", "map", { url: page.url }, withDot && dot(page.state), name);
+  return viewLink("page", "map", { url: page.whole.url }, withDot && dot(toneOf(page.whole)), element("bdi", "", page.name));
 }
 
 /** The only place where a crawled URL becomes something that a browser would request. */
@@ -46,7 +47,7 @@ function focusOn(target) {
 }
 
 /** A list that shows its first few, and more on demand. */
-function list(items, render, first) {
+function list(items, render, first, noun) {
   const made = element("ul", "list");
   const show = (count) => {
     const start = made.children.length;
@@ -58,7 +59,8 @@ function list(items, render, first) {
       show(ITEMS_AT_A_TIME);
       focusOn(made.children[shown]);
     };
-    made.append(element("li", "", button("more", reveal, `${number(items.length - shown)} more`)));
+    const left = items.length - shown;
+    made.append(element("li", "", button("more", reveal, noun ? counted(left, noun) : `${number(left)} more`)));
   };
   show(items.length === first + 1 ? first + 1 : first);
   return made;

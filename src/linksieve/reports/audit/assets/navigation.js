@@ -17,7 +17,7 @@ class Router {
       if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
       this.leftBy.set(history.state.id, link);
-      this.go(link.hash, { stay: link.matches(".stays") });
+      this.go(link.hash, { stay: link.matches(".stays"), asLeft: link.matches("nav a") });
     });
     addEventListener("popstate", ({ state }) => (state ? this.returnTo(state) : this.arrive()));
     this.arrive();
@@ -28,11 +28,14 @@ class Router {
     this.arrive(options);
   }
 
-  arrive({ stay = false } = {}) {
+  /** `stay` keeps the scroll position and the search. The menu leads to a section `asLeft`. */
+  arrive({ stay = false, asLeft = false } = {}) {
     const [name, query = ""] = location.hash.slice(1).split("?");
     const section = byId(name);
-    // The menu leads to a section as the reader left it.
-    if (query || stay) this.show({ ...this.choices, [name]: query }, stay);
+    if (!asLeft && Object.hasOwn(this.views, name)) {
+      this.choices = { ...this.choices, [name]: query };
+      this.views[name](new URLSearchParams(query), stay);
+    }
     history.replaceState({ id: Math.random(), choices: this.choices }, "");
     if (!section || stay) return;
     const target = (query && section.querySelector("aside")) || section;
@@ -43,15 +46,11 @@ class Router {
 
   /** The browser restores the scroll position by itself. */
   returnTo({ id, choices }) {
-    this.show(choices, true);
-    this.leftBy.get(id)?.focus({ preventScroll: true });
-  }
-
-  show(choices, keepSearch) {
     for (const [name, view] of Object.entries(this.views)) {
       const query = choices[name] ?? "";
-      if (query !== (this.choices[name] ?? "")) view(new URLSearchParams(query), keepSearch);
+      if (query !== (this.choices[name] ?? "")) view(new URLSearchParams(query), true);
     }
     this.choices = choices;
+    this.leftBy.get(id)?.focus({ preventScroll: true });
   }
 }

@@ -2,6 +2,7 @@
 
 const KINDS_AT_FIRST = 5;
 const DEEPEST_COLUMN = 8;
+const FAILURES = { 401: "Needs a login", 403: "Forbidden", 404: "Not found", 410: "Gone", 429: "Too many requests" };
 
 function showOverview(site) {
   const when = site.crawledAt && new Date(site.crawledAt * 1000).toLocaleDateString("en-GB", { dateStyle: "long" });
@@ -36,12 +37,12 @@ function showTotals(site) {
   );
 }
 
-/** The findings are sorted by severity. The screen has room for a few kinds, and paper for all. */
+/** In the order of the findings. The screen has room for a few kinds, and paper for all. */
 function showPriorities(site) {
   const items = [...Map.groupBy(site.findings, (each) => each.kind)].map(([kind, alike], place) => {
     const [{ severity, heading, why, fix }] = alike;
     const title = viewLink("", "findings", { kind }, dot(severity), heading);
-    const size = element("span", "muted", counted(alike.length, severity));
+    const size = element("span", "muted", `${counted(alike.length, severity)}${reachOf(alike)}`);
     const text = element("p", "", element("span", "muted", why), ` ${fix}`);
     return element("li", place >= KINDS_AT_FIRST && "on-paper", element("div", "ranked", title, size), text);
   });
@@ -50,14 +51,24 @@ function showPriorities(site) {
     ? "No page was read, so nothing can be said of this site."
     : `No fault was found in the ${counted(site.fetched.length, "page")} read.`;
   byId("priorities").append(items.length ? element("ol", "", ...items) : element("p", "", verdict));
-  if (more > 0) byId("priorities").append(viewLink("on-screen", "findings", {}, `and ${counted(more, "more kind")}`));
+  if (more > 0) byId("priorities").append(viewLink("on-screen", "findings", {}, `and ${counted(more, "more kind")} of fault`));
+}
+
+/** How many pages have these faults, or have the links that are at fault. */
+function reachOf(findings) {
+  const pagesOf = ({ page, referrers, related, relation }) => {
+    const sources = referrers.map((each) => each.page).filter(({ state }) => state === "fetched");
+    return sources.length ? sources : [page, ...(relation === "=" ? related : [])];
+  };
+  const { size } = new Set(findings.flatMap(pagesOf).filter(({ state }) => state === "fetched"));
+  return size ? ` on ${counted(size, "page")}` : "";
 }
 
 function responseOf({ state, status }) {
-  if (state === "queued") return "Not requested";
+  if (state === "queued") return "Not visited";
   if (!status) return "No answer";
-  const words = { fetched: "page", not_html: "file", redirect: "redirect", failed: "failed" };
-  return `${status} ${status === 404 ? "not found" : words[state]}`;
+  const words = { fetched: "Working page", not_html: "Other file", redirect: "Redirect", failed: "Failed" };
+  return `${FAILURES[status] ?? (status >= 500 && status < 600 ? "Server error" : words[state])} (${status})`;
 }
 
 function drawBars(chart, bars, ifEmpty) {
@@ -76,7 +87,7 @@ function drawDepths(pages) {
   for (const [depth, { length }] of [...groups].sort(([a], [b]) => a - b)) {
     const bar = element("i", depth === Infinity ? "queued" : "fetched");
     bar.style.height = `${(100 * length) / most}px`;
-    const label = depth === Infinity ? "none" : depth === DEEPEST_COLUMN ? `${depth}+` : String(depth);
+    const label = depth === Infinity ? "no link" : depth === DEEPEST_COLUMN ? `${depth}+` : String(depth);
     const count = length.toLocaleString("en", { notation: "compact" });
     const column = element("div", "", element("b", "", count), bar, element("span", "muted", label));
     column.title = counted(length, "page");

@@ -2,17 +2,34 @@
 
 function showReport(site) {
   byId("main").hidden = byId("nav").hidden = false;
+  showChanges(site);
   showOverview(site);
-  const findings = findingsTable(site);
-  const chooseKind = offerKinds(site, findings);
+  const tables = [findingsTable(site), pagesTable(site), skipsTable(site)];
+  const [findings, pages, skips] = tables;
   const explorer = new Explorer(site, (page) => router.go(addressOf("map", { url: page?.url }), { stay: true }));
-  offerPrinting([findings, pagesTable(site), skipsTable(site)], explorer.picture);
+  for (const table of tables) table.pointers = (search) => pointers(search, table, tables, explorer);
+  offerPrinting(tables, explorer.picture);
   offerThemes(explorer.picture);
   showLegend(site);
   const router = new Router({
-    findings: (choice, keepSearch) => chooseKind(choice.get("kind"), keepSearch),
-    map: (choice) => explorer.choose(choice.get("url")),
+    findings: offerKinds(site, findings),
+    map: (choice, keepSearch) => explorer.choose(choice, keepSearch),
+    pages: (choice, keepSearch) => pages.choose(choice, keepSearch),
+    skips: (choice, keepSearch) => skips.choose(choice, keepSearch),
   });
+}
+
+/** A link to the URL that a search names, and if a table has no match, to where there are some. */
+function pointers(search, table, tables, explorer) {
+  const links = search.named ? [viewLink("", "map", { url: search.named.url }, `All about ${search.named.name}`)] : [];
+  if (table.found.length) return links;
+  for (const other of tables) {
+    const rows = other.matching(search);
+    if (rows.length) links.push(viewLink("", other.section.id, { search: search.text }, `${other.title}: ${other.tally(rows)}`));
+  }
+  const others = links.length ? 0 : explorer.matching(search).length;
+  if (others) links.push(viewLink("", "map", { search: search.text }, `Look up: ${counted(others, "URL")}`));
+  return links.length ? [element("span", "muted", "Not in this list. See"), ...links] : [];
 }
 
 function showLegend(site) {
@@ -43,10 +60,17 @@ function offerThemes(picture) {
   update();
 }
 
+/** While a table is filtered or searched, the rest of the report is not printed. */
 function offerPrinting(tables, picture) {
   const setPrinting = (isPrinting) => {
+    const narrowed = tables.filter((table) => table.isNarrowed);
+    const printed = narrowed.length ? narrowed : tables;
+    for (const section of document.querySelectorAll("main > section")) {
+      const isLeftOut = narrowed.length > 0 && !narrowed.some((table) => table.section === section);
+      section.classList.toggle("on-screen", isPrinting && isLeftOut);
+    }
     document.documentElement.classList.toggle("printing", isPrinting);
-    for (const table of tables) table.setPrinting(isPrinting);
+    for (const table of tables) table.setPrinting(isPrinting && printed.includes(table));
     picture.readColours();
     picture.resize();
   };

@@ -5,31 +5,49 @@ const collator = new Intl.Collator(undefined, { numeric: true });
 
 /**
  * Each column has a `heading`, a `width`, a sort `key` and a `cell`, which is given the row and how
- * many items of a list to show. `narrow` gives a row as a search leaves it, or nothing. `records`
- * turns rows into those of a CSV file, headings first.
+ * many items of a list to show. `narrow` gives the rows that a search leaves of a row, and those that
+ * `isAbout` the URL searched for come first. `tally` counts rows in words, and `records` turns them
+ * into those of a CSV file, headings first.
  */
 class Table {
-  constructor(site, section, { rows, columns, narrow, records, noun, sortedBy, listed = 2 }) {
-    Object.assign(this, { site, rows, columns, narrow, noun, sortedBy, listed });
+  constructor(site, section, { rows, columns, narrow, isAbout, tally, records, sortedBy, listed = 2 }) {
+    Object.assign(this, { site, section, rows, columns, narrow, isAbout, tally, sortedBy, listed });
+    this.title = section.querySelector("h2").textContent;
     this.descending = Boolean(columns[sortedBy].largestFirst);
-    this.keeps = () => true;
-    this.search = section.querySelector("input");
-    this.search.addEventListener("input", () => this.update());
+    this.filter = null; // the `rows` to show in place of all, and their `title`
+    this.pointers = () => []; // gives links to where else a search finds something
+    this.input = section.querySelector("input");
+    this.input.addEventListener("input", () => this.update());
     section.querySelector(".download").addEventListener("click", () => {
-      download(`${site.origin ? new URL(site.origin).hostname : "site"}-${section.id}.csv`, records(this.found));
+      download(`${site.origin.replace(/^\w+:\/\/|:\d+$/g, "") || "site"}-${section.id}.csv`, records(this.found));
     });
     this.headings = columns.map((column, at) => {
       const heading = element("th", column.className, button("", () => this.sortBy(at), column.heading));
       heading.style.width = column.width;
       return heading;
     });
-    this.body = element("tbody", "on-screen");
-    this.paper = element("tbody", "on-paper");
+    this.body = element("tbody");
+    this.hint = element("p", "hint on-screen");
     this.count = element("div", "count");
     this.count.role = "status";
     const head = element("thead", "", element("tr", "", ...this.headings));
-    section.append(element("table", "", head, this.body), this.count);
+    this.paper = element("table", "on-paper");
+    section.append(this.hint, element("table", "on-screen", head, this.body), this.paper, this.count);
     this.update();
+  }
+
+  get isNarrowed() {
+    return Boolean(this.filter || this.search.text);
+  }
+
+  /** Show the search that an address has, or none. */
+  choose(choice, keepSearch) {
+    if (!keepSearch) this.input.value = choice.get("search") ?? "";
+    this.update();
+  }
+
+  matching(search, rows = this.rows) {
+    return search.text ? rows.flatMap((row) => this.narrow(row, search)) : rows;
   }
 
   sortBy(at) {
@@ -39,15 +57,13 @@ class Table {
   }
 
   update() {
-    let rows = this.rows.filter(this.keeps);
-    if (this.search.value.trim()) {
-      const matches = matcher(this.site, this.search.value);
-      rows = rows.map((row) => this.narrow(row, matches)).filter(Boolean);
-    }
+    const search = (this.search = new Search(this.site, this.input.value));
     const { key } = this.columns[this.sortedBy];
     const sign = this.descending ? -1 : 1;
     const compare = (a, b) => (typeof a === "string" ? collator.compare(a, b) : a - b);
-    this.found = rows.sort((a, b) => sign * compare(key(a), key(b)));
+    const rows = this.matching(search, this.filter?.rows).toSorted((a, b) => sign * compare(key(a), key(b)));
+    this.found = search.named ? firstThose(rows, (row) => this.isAbout(row, search.named)) : rows;
+    this.hint.replaceChildren(...(search.text ? this.pointers(search) : []));
     for (const heading of this.headings) heading.removeAttribute("aria-sort");
     this.headings[this.sortedBy].setAttribute("aria-sort", this.descending ? "descending" : "ascending");
     this.body.replaceChildren();
@@ -58,9 +74,8 @@ class Table {
     const start = this.body.children.length;
     for (const row of this.found.slice(start, start + count)) this.body.append(this.line(row, this.listed));
     const shown = this.body.children.length;
-    const query = this.search.value.trim();
-    const ofAll = this.found.length < this.rows.length ? `, out of ${number(this.rows.length)}` : "";
-    const total = `${counted(this.found.length, this.noun)}${query && ` with “${query}”`}${ofAll}`;
+    const ofAll = this.isNarrowed ? `, out of ${this.tally(this.rows)}` : "";
+    const total = `${this.tally(this.found)}${this.searchWords()}${ofAll}`;
     const reveal = () => {
       this.draw(ITEMS_AT_A_TIME);
       focusOn(this.body.children[shown]);
@@ -78,13 +93,26 @@ class Table {
     return element("tr", "", ...cells);
   }
 
-  /** Paper gets rows of its own, so that those on the screen stay as the reader left them. */
+  searchWords() {
+    return this.search.text && ` with “${this.search.text}”`;
+  }
+
+  /** Paper gets a table of its own, with every row, and with a head that each sheet repeats. */
   setPrinting(isPrinting) {
-    this.paper.remove();
     this.paper.replaceChildren();
     if (!isPrinting) return;
-    for (const row of this.found) this.paper.append(this.line(row, Infinity));
-    this.body.after(this.paper);
+    const title = element("th", "title", `${this.filter?.title ?? this.title}${this.searchWords()}`);
+    title.colSpan = this.columns.length;
+    const widths = this.columns.map(({ width }) => {
+      const column = element("col");
+      column.style.width = width;
+      return column;
+    });
+    const headings = this.columns.map(({ heading, className }) => element("th", className, heading));
+    const body = element("tbody");
+    for (const row of this.found) body.append(this.line(row, Infinity));
+    const head = element("thead", "", element("tr", "", title), element("tr", "", ...headings));
+    this.paper.append(element("colgroup", "", ...widths), head, body);
   }
 }
 

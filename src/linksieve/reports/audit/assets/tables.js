@@ -1,71 +1,4 @@
-// The tables of findings, pages and skipped URLs.
-
-function findingsTable(site) {
-  const referrerWords = ({ page, text }) => urlWords(page) + fold(text);
-  const referrer = ({ page, text }) => [pageLink(page), text && element("span", "quote", `“${text}”`)];
-  const detail = ({ brief, related, relation }, listed) => {
-    const item = (page) => [element("span", "muted", `${relation} `), pageLink(page)];
-    return [brief, relation && list(related, item, listed)];
-  };
-  return new Table(site, byId("findings"), {
-    rows: site.findings,
-    noun: "finding",
-    sortedBy: 0,
-    columns: [
-      { heading: "Kind", width: "16%", className: "lead", key: (f) => f.order, cell: (f) => [dot(f.severity), f.heading] },
-      { heading: "URL", width: "25%", className: "lead", key: (f) => f.page.name, cell: (f) => [pageLink(f.page)] },
-      { heading: "Detail", width: "26%", className: "lead", key: (f) => f.brief, cell: detail },
-      {
-        heading: "Found on",
-        width: "33%",
-        largestFirst: true,
-        key: (f) => f.referrers.length,
-        cell: (f, listed) => [f.referrers.length > 0 && list(f.referrers, referrer, listed)],
-      },
-    ],
-    narrow(finding, matches) {
-      const { kind, heading, severity, page, referrers, related, status } = finding;
-      finding.words ??= [
-        fold(`${kind} ${heading} ${severity} ${finding.detail} ${status >= 400 ? "failed" : ""}`),
-        pageWords(page),
-        referrers.map(referrerWords).join(""),
-        related.map(urlWords).join(""),
-      ].join("");
-      const first = (items, words) => items.toSorted((a, b) => matches(words(b)) - matches(words(a)));
-      return matches(finding.words) && { ...finding, referrers: first(referrers, referrerWords), related: first(related, urlWords) };
-    },
-    *records(findings) {
-      yield ["kind", "severity", "url", "detail", "referrer", "anchor_text", "response_status", "related"];
-      for (const { kind, severity, page, detail, referrers, status, related } of findings) {
-        const others = related.map(({ url }) => url).join(" ");
-        const sources = referrers.toSorted((a, b) => a.page.place - b.page.place); // a search reorders them
-        for (const source of sources.length ? sources : [{}]) {
-          yield [kind, severity, page.url, detail, source.page?.url, source.text, status, others];
-        }
-      }
-    },
-  });
-}
-
-/** Gives the function that narrows the table to one kind. */
-function offerKinds(site, table) {
-  const chips = new Map();
-  for (const [kind, alike] of [["", site.findings], ...Map.groupBy(site.findings, (each) => each.kind)]) {
-    const label = kind ? [dot(alike[0].severity), alike[0].heading] : ["All"];
-    chips.set(kind, viewLink("stays", "findings", { kind }, ...label, element("b", "", number(alike.length))));
-  }
-  byId("kind-filter").append(...chips.values());
-  const choose = (wanted, keepSearch) => {
-    const kind = chips.has(wanted) ? wanted : "";
-    for (const [name, chip] of chips) chip.setAttribute("aria-current", String(name === kind));
-    byId("advice").textContent = kind && `${site.kinds[kind].why} ${site.kinds[kind].fix}`;
-    if (!keepSearch) table.search.value = "";
-    table.keeps = (each) => !kind || each.kind === kind;
-    table.update();
-  };
-  choose("");
-  return choose;
-}
+// The tables of pages and skipped URLs.
 
 function pagesTable(site) {
   const figure = (heading, field, format = number) => ({
@@ -78,7 +11,6 @@ function pagesTable(site) {
   });
   return new Table(site, byId("pages"), {
     rows: site.nodes,
-    noun: "URL",
     sortedBy: 6,
     columns: [
       { heading: "URL", width: "26%", className: "lead", key: (page) => page.name, cell: (page) => [pageLink(page, true)] },
@@ -89,10 +21,12 @@ function pagesTable(site) {
       figure("Links out", "linksOut"),
       figure("PageRank", "rank", percent),
     ],
-    narrow: (page, matches) => matches(`${pageWords(page)}${responseOf(page).toLowerCase()}`) && page,
+    tally: (rows) => counted(rows.length, "URL"),
+    isAbout: (page, address) => page === address,
+    narrow: (page, search) => (search.matches(`${pageWords(page)}${responseOf(page).toLowerCase()}`) ? [page] : []),
     *records(pages) {
-      yield ["url", "title", "state", "response_status", "depth", "in_links", "out_links", "pagerank"];
-      for (const p of pages) yield [p.url, p.title, p.state, p.status, p.depth, p.linksIn, p.linksOut, p.rank];
+      yield ["url", "title", "state", "response_status", "depth", "in_links", "out_links", "pagerank", "encoded_url"];
+      for (const p of pages) yield [p.readable, p.title, p.state, p.status, p.depth, p.linksIn, p.linksOut, p.rank, p.url];
     },
   });
 }
@@ -103,7 +37,6 @@ function skipsTable(site) {
   const size = ({ pages }) => pages.length;
   return new Table(site, byId("skips"), {
     rows: groups.map((pages) => ({ reason: pages[0].reason, rule: pages[0].detail ?? "", pages })),
-    noun: "rule",
     sortedBy: 2,
     listed: 1,
     columns: [
@@ -117,15 +50,19 @@ function skipsTable(site) {
         cell: ({ pages }, listed) => [list(pages, (page) => [pageLink(page)], listed)],
       },
     ],
-    narrow(row, matches) {
+    tally: (rows) => `${counted(rows.reduce((sum, row) => sum + size(row), 0), "URL")} under ${counted(rows.length, "rule")}`,
+    isAbout: ({ pages }, address) => pages[0] === address,
+    narrow(row, search) {
       const words = fold(`${row.reason} ${row.rule}`);
-      const pages = row.pages.filter((page) => matches(words + urlWords(page)));
-      return pages.length > 0 && { ...row, pages };
+      const pages = row.pages.filter((page) => search.matches(words + urlWords(page)));
+      return pages.length ? [{ ...row, pages: firstThose(pages, (page) => page === search.named) }] : [];
     },
     *records(rows) {
-      yield ["url", "reason", "detail", "referrer"];
+      yield ["url", "reason", "detail", "referrer", "encoded_url"];
       for (const [page, sources] of site.linksTo(rows.flatMap(({ pages }) => pages))) {
-        for (const source of sources.length ? sources : [{}]) yield [page.url, page.reason, page.detail, source.url];
+        for (const source of sources.length ? sources : [{}]) {
+          yield [page.readable, page.reason, page.detail, source.readable, page.url];
+        }
       }
     },
   });
