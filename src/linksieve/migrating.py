@@ -9,7 +9,7 @@ from linksieve.core.errors import InputError
 from linksieve.core.rules.models import URLRule
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import database
-from linksieve.extensions.folder.extension import servers_of
+from linksieve.extensions.folder.extension import folder_of
 from linksieve.extensions.old_paths import OldPaths
 from linksieve.reports.diagnose.summary import why_nowhere
 from linksieve.reports.graph.graph import Graph
@@ -48,7 +48,7 @@ class SiteMove:
         self.is_resumed = not given.fresh and self._is_unfinished()
         self._settings = self._chosen(new.stored.settings, given)
         wanted = self._new.urls_to_ask(self._old.urls)
-        self._paths = OldPaths(wanted, self._new.unaliased, servers_of(new.stored.reader))
+        self._paths = OldPaths(wanted, self._new.unaliased, folder_of(new.stored.reader))
 
     async def request(self, listener: Listener) -> None:
         starts = [Start(self._new.home)]

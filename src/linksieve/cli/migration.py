@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -81,9 +81,9 @@ def command(
         result.write(output)
     if html:
         result.write_html(html)
-    for syntax, path in maps.items():
-        if path:
-            result.write_map(path, syntax)
+    for syntax, file in maps.items():
+        if file:
+            result.write_map(file, syntax)
     with despite_closed_pipe():
         if as_json:
             for fields in result.stream():
@@ -126,5 +126,5 @@ def _lines(row: MovedUrl) -> Iterator[str]:
         yield f"{'':<12} belongs at {row.proposed_url} ({row.confidence:.0%} sure: {evidence})"
 
 
-def _listed(counts: Any) -> str:
+def _listed(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())

@@ -1,14 +1,15 @@
 """Asking a new site for an old site's URLs, and following each to its end."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from linksieve.core import urls
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
-from linksieve.core.fetch.config import LocalServer
 from linksieve.core.fetch.task import FetchResult
 from linksieve.core.frontier.record import FAR, UrlRecord
 from linksieve.core.rules.verdicts import REDIRECT
+from linksieve.extensions.folder.extension import serve
 
 _SOURCE = "the old site"
 
@@ -17,19 +18,18 @@ class OldPaths(Extension):
     """They are listed as a sitemap's are. Start URLs would bypass the action guard."""
 
     def __init__(
-        self,
-        wanted: Iterable[str],
-        on_new_site: Callable[[str], str],
-        local_servers: Mapping[str, LocalServer],
+        self, wanted: Iterable[str], on_new_site: Callable[[str], str], folder: Path | None
     ) -> None:
+        """`folder` is the new site, if that is a built one."""
         self.stored_as: dict[str, str] = {}  # for each URL that has a token in it
         self._wanted = wanted
         self._on_new_site = on_new_site
-        self._local_servers = local_servers
+        self._folder = folder
         self._steps: dict[str, int] = {}  # by which a URL was reached, beyond plain redirects
 
     async def plan(self, plan: Plan) -> None:
-        plan.local_servers |= self._local_servers
+        if self._folder and plan.settings.site_url:
+            serve(self._folder, plan.settings.site_url, plan)
 
     async def opened(self) -> None:
         kept = {url: self.crawl.redacted(url) for url in self._wanted}

@@ -1,5 +1,6 @@
 """Which of a crawl's pages belong in a sitemap, and when each was last changed."""
 
+import itertools
 from collections import Counter
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -31,7 +32,9 @@ def sitemap_of(graph: Graph) -> Sitemap:
 
 
 def _listed_pages(site: Site) -> list[SiteUrl]:
-    pages = shallowest_first(site.originals)
+    # The audit takes a site that is closed throughout as live, and a search engine does not.
+    is_open = (not (site.is_noindex(page) or site.is_blocked(page)) for page in site.originals)
+    pages = shallowest_first(itertools.compress(site.originals, is_open))
     pages = _without(pages, [page for page in pages if "#" in page.url], "a URL has a fragment")
     too_long = [page for page in pages if len(page.url) > _LONGEST_URL]
     pages = _without(pages, too_long, f"a URL has over {_LONGEST_URL:,} characters")

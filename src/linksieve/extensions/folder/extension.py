@@ -27,9 +27,33 @@ _NAME = "folder"  # of its stored state
 
 def is_crawl_of(folder: Path, reader: Reader) -> bool:
     """A crawl file of release 1.1 does not record its folder, and so matches any folder."""
-    if (recorded := reader.extension_state(_NAME).get("path")) is None:
+    if (recorded := folder_of(reader)) is None:
         return "site_url" in reader.meta().settings
-    return Path(reader.path.resolve().parent, json.loads(recorded)).resolve() == folder.resolve()
+    return recorded == folder.resolve()
+
+
+def folder_of(reader: Reader) -> Path | None:
+    if (recorded := reader.extension_state(_NAME).get("path")) is None:
+        return None
+    return Path(reader.path.resolve().parent, json.loads(recorded)).resolve()
+
+
+def serve(path: Path, url: str, plan: Plan) -> SiteFolder:
+    """Have the folder answer the crawl's requests for its URL."""
+    if not path.is_dir():
+        raise InputError(f"{path} is not a folder")
+    folder = SiteFolder(path.resolve(), url)
+    file, text = path / "_redirects", ""
+    if not Path(os.path.realpath(file)).is_relative_to(folder.root):
+        plan.warnings.append(f"{file} is a symbolic link out of the folder, and is not read")
+    elif file.is_file():
+        text = read_text(file, "replace")
+    redirects = Redirects(text, urls.origin_of(url))
+    plan.warnings += (f"{file}, {fault}; the line is ignored" for fault in redirects.faults)
+    plan.local_servers[urls.origin_of(url)] = FolderServer(
+        folder, redirects, plan.settings.max_body
+    )
+    return folder
 
 
 class BuiltFolder(Extension):
@@ -42,12 +66,10 @@ class BuiltFolder(Extension):
         return [self._path / "robots.txt", self._path / "_redirects", *self._path.glob("*sitemap*")]
 
     async def plan(self, plan: Plan) -> None:
-        if not self._path.is_dir():
-            raise InputError(f"{self._path} is not a folder")
         if plan.settings.cluster:
             raise InputError("a cluster's workers cannot read a folder; use workers instead")
         url = plan.settings.site_url or DEFAULT_URL
-        self._folder = SiteFolder(self._path.resolve(), url)
+        self._folder = serve(self._path, url, plan)
         try:
             self._unread = {file: page for page, file in self._folder.pages()}
         except OSError as error:
@@ -62,18 +84,6 @@ class BuiltFolder(Extension):
         plan.restarts_update = plan.accepts_loss = not plan.is_new
         implied = {"site_url": url, "update": not plan.is_new}
         plan.settings = plan.settings.model_copy(update=implied)
-        server = FolderServer(self._folder, self._read_redirects(plan), plan.settings.max_body)
-        plan.local_servers[urls.origin_of(url)] = server
-
-    def _read_redirects(self, plan: Plan) -> Redirects:
-        file, text = self._path / "_redirects", ""
-        if not Path(os.path.realpath(file)).is_relative_to(self._folder.root):
-            plan.warnings.append(f"{file} is a symbolic link out of the folder, and is not read")
-        elif file.is_file():
-            text = read_text(file, "replace")
-        redirects = Redirects(text, urls.origin_of(self._folder.url))
-        plan.warnings += (f"{file}, {fault}; the line is ignored" for fault in redirects.faults)
-        return redirects
 
     def outdate(self, plan: Plan, writer: Writer) -> None:
         refresh.forget_entries(writer, FOLDER)

@@ -1,6 +1,6 @@
 from dataclasses import dataclass, field
 
-from linksieve.reports.audit.check import Severity
+from linksieve.reports.audit.check import Defect, Severity
 from linksieve.reports.audit.checks import CHECKS
 
 
@@ -26,3 +26,11 @@ class Finding:
     @property
     def severity(self) -> Severity:
         return CHECKS[self.kind].severity
+
+
+def finding_of(kind: str, defect: Defect) -> Finding:
+    url, detail, referrers, related, status, _, pattern, occurrences = defect
+    sources = sorted(referrers)
+    texts = [referrers[source] for source in sources]
+    singles = [finding_of(kind, each) for each in occurrences]
+    return Finding(kind, url, detail, sources, texts, list(related), status, pattern, singles)

@@ -10,9 +10,9 @@ from linksieve.core.text import counted
 from linksieve.reports.audit import coverage, templates
 from linksieve.reports.audit.check import Defect
 from linksieve.reports.audit.checks import CHECKS
-from linksieve.reports.audit.finding import Finding
-from linksieve.reports.audit.ranking import ranked
+from linksieve.reports.audit.finding import Finding, finding_of
 from linksieve.reports.audit.history import History
+from linksieve.reports.audit.ranking import ranked
 from linksieve.reports.audit.report import html_report
 from linksieve.reports.audit.selection import ignored_patterns
 from linksieve.reports.audit.site import Site
@@ -77,7 +77,7 @@ class Audit:
             out.write(page)
 
     def stream(self, kinds: Iterable[str]) -> Iterator[Finding]:
-        return (_finding(kind, defect) for kind in kinds for defect in self._defects[kind])
+        return (finding_of(kind, defect) for kind in kinds for defect in self._defects[kind])
 
     def _unless_ignored(self, kind: str, defects: Iterable[Defect]) -> Iterator[Defect]:
         patterns = self._patterns.get(kind, ())
@@ -86,14 +86,6 @@ class Audit:
                 self._ignored += 1
             else:
                 yield defect
-
-
-def _finding(kind: str, defect: Defect) -> Finding:
-    url, detail, referrers, related, status, _, pattern, occurrences = defect
-    sources = sorted(referrers)
-    texts = [referrers[source] for source in sources]
-    singles = [_finding(kind, each) for each in occurrences]
-    return Finding(kind, url, detail, sources, texts, list(related), status, pattern, singles)
 
 
 def audit_graph(graph: Graph) -> Audit:

@@ -12,7 +12,7 @@ from linksieve.reports.audit import templates
 from linksieve.reports.audit.check import Defect
 from linksieve.reports.audit.checks import CHECKS
 from linksieve.reports.audit.comparison import add_findings
-from linksieve.reports.audit.finding import Finding
+from linksieve.reports.audit.finding import Finding, finding_of
 from linksieve.reports.audit.site import Site
 from linksieve.reports.graph.diff import comparison_of, differences
 from linksieve.reports.graph.graph import Graph
@@ -73,7 +73,7 @@ class History:
 
 def _findings(site: Site, defects: Mapping[str, list[Defect]]) -> list[Finding]:
     return [
-        Finding(kind, defect.url, defect.detail, sorted(defect.referrers))
+        finding_of(kind, defect)
         for kind, alike in defects.items()
-        for defect in (templates.merged(site, alike) if CHECKS[kind].is_of_page else alike)
+        for defect in templates.merged(site, CHECKS[kind], alike)
     ]

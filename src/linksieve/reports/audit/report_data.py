@@ -72,7 +72,7 @@ def report_data(
 
 def _kind(check: Check) -> dict[str, object]:
     return {
-        **{name: getattr(check, name) for name in ("severity", "heading", "why", "fix")},
+        **{name: getattr(check, name) for name in ("severity", "heading", "why", "fix", "source")},
         "relation": check.related and {"duplicates": "=", "hops": "→"}[check.related],
         "isOfPage": check.is_of_page,
     }

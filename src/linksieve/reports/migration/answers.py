@@ -66,7 +66,7 @@ class Answers:
         return page is not None and page.reason in ("url-rule", "scope")
 
     def why_closed(self, url: str) -> str | None:
-        """Why search engines will not list a page, unless the same keeps them from the whole site."""
+        """Why search engines will not list a page, unless it keeps them from the whole site."""
         googlebot, page = self.site.googlebot, self.site.by_url.get(url)
         ignoring = self._new.closed_by
         cause = page and googlebot.indexability(page, page.robots, None, ignoring)
@@ -91,13 +91,10 @@ class Answers:
         An answer from just now replaces the crawl's, and adds a page that no link leads to.
         """
         pages, site = dict(self._new.profiles), self.site
-        for page in site.nodes:
-            if (
-                page.url in site.refreshes
-                or page.state == "redirect"
-                or site.follow(page.url).fails
-            ):
-                pages.pop(page.url, None)
+        for node in site.nodes:
+            has_moved = node.state == "redirect" or node.url in site.refreshes
+            if has_moved or site.follow(node.url).fails:
+                pages.pop(node.url, None)
         for url, fresh in profiles_of(site).items():
             if url in self.soft_404s:
                 pages.pop(url, None)

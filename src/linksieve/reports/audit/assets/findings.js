@@ -96,9 +96,9 @@ function offerKinds(site, table) {
     const kind = chips.has(choice.get("kind")) ? choice.get("kind") : "";
     const opened = site.findings.find((each) => each.occurrences.length && String(each.order) === choice.get("occurrences"));
     for (const [name, chip] of chips) chip.setAttribute("aria-current", String(name === kind && !opened));
-    const { heading, why, fix } = site.kinds[kind] ?? {};
+    const { heading, why, fix, source } = site.kinds[kind] ?? {};
     const title = opened ? `${heading} in ${opened.pattern}` : heading;
-    const advice = [opened && element("b", "", `${title}. `), `${why} ${fix}`].filter(Boolean);
+    const advice = [opened && element("b", "", `${title}. `), `${why} ${fix} `, source && outsideLink({ url: source, readable: "Source" })].filter(Boolean);
     byId("advice").replaceChildren(...(kind ? advice : []));
     table.filter = kind ? { title, rows: opened?.occurrences ?? site.findings.filter((each) => each.kind === kind) } : null;
     table.choose(choice, keepSearch);
