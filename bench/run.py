@@ -18,6 +18,7 @@ import known_urls
 import large_inputs
 import learning
 import many_hosts
+import moves
 import nights
 import pacing
 import real_sites
@@ -86,7 +87,7 @@ JOBS = {
         *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.cluster, large_inputs.inputs)),
         *map(in_turn, (known_urls.known, known_urls.starts, memory, pacing.paced, pacing.auto)),
         *(fidelity, *map(in_turn, (answers.sections, answers.queries, answers.pdfs))),
-        *map(in_turn, (nights.nights, known_urls.update)),
+        *map(in_turn, (nights.nights, known_urls.update, moves.moves)),
         *map(in_turn, (audits.audit, learning.applications, learning.learning, nutch, content)),
     )
 }

@@ -93,7 +93,7 @@ class _Case:
         if self._old.is_home:
             return self._answers.home, 1.0, ["it is the home page"]
         if match := self._match:
-            return match.best.url, round(match.confidence, 2), list(match.best.in_words())
+            return match.best.url, min(0.99, round(match.confidence, 2)), list(match.best.in_words())
         return None, None, []
 
     def _faults(self) -> Iterator[tuple[Verdict | None, str]]:
