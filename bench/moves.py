@@ -19,7 +19,7 @@ MAIN = "//*[@role='main'] | //div[@id='docContent'] | //main | //body"
 TEMPLATE = """<!doctype html><meta charset=utf-8><title>{title} | The new manual</title>
 <div class=top><a href="/">Start</a> <a href="/all.html">All articles</a> Read our news</div>
 <div class=text><h1>{title}</h1>{body}</div><div>Made with care, and free to copy.</div>"""
-TYPOGRAPHY = str.maketrans("'\"’“”", "’”'\"\"")
+TYPOGRAPHY = str.maketrans("'\"’“”", '’”\'""')
 
 
 def moved(old: Path, new: Path, pages: list[str], *, is_rewritten: bool) -> dict[str, str]:
@@ -103,7 +103,9 @@ def write_pages(root: Path, count: int) -> list[str]:
 def cpu_seconds(build: Build, count: int) -> float:
     with scratch() as folder:
         old, new = folder / "old.crawl", folder / "new.crawl"
-        moved(folder / "old", folder / "new", write_pages(folder / "old", count), is_rewritten=False)
+        moved(
+            folder / "old", folder / "new", write_pages(folder / "old", count), is_rewritten=False
+        )
         with crawled(build, folder / "old", old), crawled(build, folder / "new", new):
             return timed(build.linksieve("migration", old, new, "--nginx", "map"), folder).cpu
 

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from contextlib import closing
 from dataclasses import asdict
+from operator import itemgetter
 from pathlib import Path
 
 from loopback import Reply, Site, page, redirect
@@ -82,7 +83,7 @@ def contents(path):
         found = {
             "nodes": [_fields_of(node) for node in nodes],
             "explanations": [_explained(graph, node.url) for node in nodes],
-            "findings": [asdict(finding) for finding in linksieve.audit_graph(graph).findings],
+            "findings": in_order(map(_finding_fields, _single_findings(graph))),
             "lost": linksieve.what_if(graph, exclude=["/a$"]).lost,
             **{
                 name: list(getattr(graph, name)) for name in ("links", "edges", "items", "problems")
@@ -96,9 +97,25 @@ def _fields_of(node):
     return {**public, "_source": None, "html": node.html}
 
 
+def _single_findings(graph):
+    """How findings are merged and ranked is not a matter of the format."""
+    for finding in linksieve.audit_graph(graph).findings:
+        yield from finding.occurrences or [finding]
+
+
+def _finding_fields(finding):
+    return {n: v for n, v in asdict(finding).items() if n not in ("pattern", "occurrences")}
+
+
+def in_order(findings):
+    return sorted(findings, key=itemgetter("kind", "url"))
+
+
 def _explained(graph, url):
-    """When a page is due is said in local time."""
-    return {name: value for name, value in asdict(graph.explain(url)).items() if name != "due"}
+    """When a page is due is said in local time. A link check's answer is among the findings."""
+    fields = asdict(graph.explain(url))
+    del fields["due"]
+    return fields | {"response_status": None} if fields.pop("link_check") else fields
 
 
 def main():

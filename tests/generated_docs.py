@@ -68,6 +68,9 @@ Each row is one `kind` of [finding](../guides/audit.md#findings). The first word
 say what the finding's `url` is: a page, a link's target or a sitemap entry, for example. A check
 that needs `--audit` runs only on a crawl that was made with that flag.
 
+The source of a check is Google's documentation, or where that is silent, the standard. Figures such
+as 60 characters, 50 words and 4 clicks are our own.
+
 <!-- Written by tests/generated_docs.py from the declarations in reports/audit/checks/. -->
 
 | `kind` | Severity | Needs | Found when | Why it matters, and the fix |
@@ -78,7 +81,7 @@ that needs `--audit` runs only on a crawl that was made with that flag.
 def checks_reference():
     def check_row(check):
         needs = "`--audit`" if check.needs or check.audit_only else ""
-        advice = f"{check.why} {check.fix}"
+        advice = f"{check.why} {check.fix} [Source]({check.source})"
         return row(f"`{check.kind}`", check.severity, needs, check.find.__doc__, advice)
 
     return CHECKS_INTRO + "".join(map(check_row, CHECKS.values()))
@@ -108,7 +111,9 @@ EXITS_1_WHEN = {
     "check": "a URL in the config's `must_crawl` would be skipped, or one in `must_skip` would\n"
     "be crawled",
     "read": "the URL gives no page or document",
-    "audit": "there is a finding that `--fail-on` names",
+    "audit": "there is a finding that `--fail-on` names, or with that flag, if an outage kept\n"
+    "the crawl from the site",
+    "migration": "a row has a verdict that `--fail-on` names, or an outage left URLs unchecked",
 }
 
 

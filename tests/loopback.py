@@ -33,9 +33,9 @@ class Hit:
     at: float
 
 
-def page(*hrefs, title="A page", body=""):
+def page(*hrefs, title="A page", head="", body=""):
     anchors = "".join(f'<a href="{href}">to {href}</a>\n' for href in hrefs)
-    return f"<!doctype html><title>{title}</title>{anchors}{body}"
+    return f"<!doctype html><title>{title}</title>{head}{anchors}{body}"
 
 
 def redirect(location, status=302, **headers):

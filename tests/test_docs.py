@@ -23,7 +23,7 @@ TUTORIALS = (
     *(f"start/{name}" for name in ("crawling", "rules", "recipes")),
     *(f"guides/{name}" for name in ("debugging", "traps", "plugins", "spiders", "scrapy", "nutch")),
     *(f"guides/{name}" for name in ("audit", "deploys", "content", "fields", "streaming")),
-    *("guides/rendering", "guides/history", "guides/search"),
+    *("guides/rendering", "guides/history", "guides/search", "guides/migration"),
     "reference/exports",
 )
 TESTED = [ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in TUTORIALS)]

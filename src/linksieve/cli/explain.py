@@ -41,6 +41,7 @@ def _lines(explanation: Explanation) -> Iterator[str]:
     for heading, lines in {
         "state": [f"{explanation.state} ({details})" if details else explanation.state],
         "why": [explanation.detail] if explanation.detail else [],
+        "link check": [explanation.link_check] if explanation.link_check else [],
         "due": [explanation.due] if explanation.due else [],
         "problems": explanation.problems,
         "linked from": referrers,

@@ -69,8 +69,8 @@ def test_a_link_header_may_hold_commas_and_several_links():
         '</other>; rel=canonical; anchor="/elsewhere"',
     ]
     assert list(relations.of_header(header)) == [
-        ("/a,b", ["canonical", "x"], None),
-        ("/de", ["alternate"], "de"),
+        ("/a,b", ["canonical", "x"], None, None),
+        ("/de", ["alternate"], "de", None),
     ]
 
 

@@ -8,7 +8,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from format_sample import FORMATS, PROXIED, contents, run
+from format_sample import FORMATS, PROXIED, contents, in_order, run
 from loopback import page
 
 import linksieve
@@ -19,6 +19,7 @@ from linksieve.core.store.writer import Writer
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def sample(request, tmp_path):
     expected = json.loads((FORMATS / f"{request.param}.json").read_text())
+    expected["findings"] = in_order(expected["findings"])
     return shutil.copy(FORMATS / f"{request.param}.crawl", tmp_path / "sample.crawl"), expected
 
 

@@ -115,7 +115,7 @@ def test_explain_the_summary_and_the_audit_give_the_rule_and_its_evidence(site):
     assert why.detail.endswith("/tools/*/edit, after 3 useless pages in a row (3 noindex)")
     edits = sum(url.endswith("/edit") for url in refused)
     assert f"  {edits:>8}  {why.detail}" in linksieve.summary(graph)
-    assert f"as a trap: {len(refused)} URLs." in " ".join(linksieve.audit_graph(graph).partial)
+    assert f"added nothing: {len(refused)} URLs." in " ".join(linksieve.audit_graph(graph).partial)
 
 
 def test_a_refused_group_is_sampled_and_a_useful_sample_brings_it_back(serve):

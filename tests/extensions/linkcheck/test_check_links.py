@@ -27,8 +27,9 @@ def errors(graph):
 def test_what_the_crawl_leaves_is_asked_for_once_by_head(serve, outside):
     outside.routes["/fine"] = page("/never-parsed")
     assets = """<img src=/a.png srcset="/a2.png 2x"><script src=/a.js></script>
-                <link rel=stylesheet href=/a.css><link rel=canonical href=/canonical>"""
-    html = page(outside.url("/fine"), "/a.pdf", "/other", body=assets)
+                <link rel=stylesheet href=/a.css>"""
+    head = "<link rel=canonical href=/canonical>"
+    html = page(outside.url("/fine"), "/a.pdf", "/other", head=head, body=assets)
     site = serve({"/": html, "/other": html, "*": Reply("x", type="text/plain")})
     graph = check(site, max_pages=2)
     assert site.requested() == ["/", "/other"]
@@ -169,7 +170,7 @@ def test_a_time_limit_stops_the_probes_and_the_next_run_ends_them(serve, outside
     outside.routes["/slow"] = in_turn(Reply(delay=3), Reply(status=404))
     site, store = serve({"/": page(outside.url("/slow"))}), tmp_path / "a.crawl"
     with check(site, store=store, time_limit=1) as graph:
-        assert "time_limit" in linksieve.audit_graph(graph).partial[0]
+        assert "time limit" in linksieve.audit_graph(graph).partial[0]
     outside.routes["/slow"] = Reply(status=404)
     assert errors(check(site, store=store, time_limit=None)) == {outside.url("/slow"): "broken"}
 

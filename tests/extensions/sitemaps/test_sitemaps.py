@@ -73,12 +73,13 @@ def test_each_spelling_lists_the_same_urls(name):
 )
 def test_a_sitemap_is_read_in_its_real_encoding(declared, real):
     xml = f'<?xml version="1.0" encoding="{declared}"?><urlset><url><loc>{A}/мир?a&b</loc></url>'
-    assert list(read_sitemap(f"{xml}</urlset>".encode(real))) == [(f"{A}/мир?a&b", False, None)]
+    [entry] = read_sitemap(f"{xml}</urlset>".encode(real))
+    assert entry == (f"{A}/мир?a&b", False, None, ())
 
 
 def test_a_list_may_be_in_utf_16_and_have_comments():
     content = f"{A}\r\n{B}\r\n# end".encode("utf-16")
-    assert list(read_sitemap(content)) == [(A, False, None), (B, False, None)]
+    assert list(read_sitemap(content)) == [(A, False, None, ()), (B, False, None, ())]
 
 
 def test_bytes_of_another_encoding_cost_only_their_own_entry(serve):

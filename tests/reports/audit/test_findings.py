@@ -21,7 +21,7 @@ def sound(name, *hrefs, head="", **changes):
     """A page with nothing wrong, except for what `changes` puts in."""
     parts = {"title": name, "description": f"About {name}", **changes}
     head += f'<meta name=description content="{parts["description"]}">'
-    return page("/", *hrefs, title=parts["title"], body=f"{head}<p id=here>{name}")
+    return page("/", *hrefs, title=parts["title"], head=head, body=f"<p id=here>{name}")
 
 
 def canonical(href):
@@ -112,7 +112,7 @@ def test_every_planted_fault_is_found_and_nothing_else(serve, secure):
             ("dead-end", "/dead-end"),
         ]
     )
-    assert list(result.counts) == [kind for kind in CHECKS if kind in result.counts]
+    assert list(result.counts) == list(dict.fromkeys(each.kind for each in result.findings))
     assert result.partial == []
     assert [note.rpartition(". ")[2] for note in result.notes] == ["Crawl with --audit for those."]
     related = {site.path(f.url): [*map(site.path, f.related)] for f in result.findings}
@@ -172,11 +172,11 @@ def test_pages_behind_an_orphan_are_orphans(serve):
 @pytest.mark.parametrize(
     ("limit", "said"),
     [
-        ({"max_pages": 1}, "max_pages. Not requested: 2 URLs"),
-        ({"max_depth": 0}, "max_depth. Not requested: 2 URLs"),
+        ({"max_pages": 1}, "limit of pages. Not requested: 2 URLs"),
+        ({"max_depth": 0}, "limit of depth. Not requested: 2 URLs"),
         ({"max_links": 2}, "max_links"),
         ({"max_body": 1000}, "max_body"),
-        ({"max_url_length": 40}, "trap guards: 1 URL"),
+        ({"max_url_length": 40}, "repeating themselves: 1 URL"),
     ],
 )
 def test_a_limit_makes_the_findings_partial_and_no_link_broken(serve, limit, said):
@@ -221,6 +221,8 @@ def test_the_command_prints_findings_and_fails_only_on_those_asked_for(serve, cl
         "anchor_texts": ["\x1b[31mred"],
         "related": [],
         "response_status": 404,
+        "pattern": None,
+        "occurrences": [],
     }
     assert (chain["kind"], chain["url"]) == ("redirect-chain", site.url("/chain"))
     text = cli("audit", "a.crawl", "--fail-on", "orphan, Redirect_Chain", status=1).stdout

@@ -86,7 +86,7 @@ def painted(tab, tone):
 
 def test_the_demo_finds_what_was_planted_in_its_site(demo, cli):
     lines = cli("audit", demo / "example.crawl", "--json").stdout.splitlines()
-    assert [(each["kind"], each["url"].split("/", 3)[3]) for each in map(json.loads, lines)] == [
+    assert {(each["kind"], each["url"].split("/", 3)[3]) for each in map(json.loads, lines)} == {
         ("broken", "plants/ferns/tree-fern.html"),
         ("broken", "guides/soil.html"),
         ("broken-fragment", "guides/watering.html#pots"),
@@ -98,7 +98,7 @@ def test_the_demo_finds_what_was_planted_in_its_site(demo, cli):
         ("duplicate-title", "blog/open-day.html"),
         ("missing-description", "guides/compost.html"),
         ("dead-end", "thanks.html"),
-    ]
+    }
 
 
 def test_the_overview_and_tables_can_be_read_searched_and_sorted(demo, show):

@@ -2,51 +2,15 @@
 
 import csv
 import json
-import random
 
 import pytest
+from audited_sites import IMAGE, NOINDEX, alternates, audit, canonical, details, prose, sound
 from loopback import Reply, page, redirect
 
-import linksieve
 from linksieve.reports.audit.check import Check, Defect
 from linksieve.reports.audit.checks import CHECKS
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
-
-NOINDEX = "<meta name=robots content=noindex>"
-IMAGE = Reply("x", type="image/png")
-
-
-def prose(seed):
-    return " ".join(f"w{n}" for n in random.Random(seed).choices(range(5000), k=150))
-
-
-def sound(name, *hrefs, head="", body="", **changes):
-    """A page with nothing wrong, except for what is put in."""
-    parts = {"title": name, "about": f"About {name}", "h1": f"<h1>{name}</h1>", "text": prose(name)}
-    parts |= changes
-    menu = "".join(f'<a href="{href}">to {href}</a>' for href in ("/", *hrefs))
-    return f"""<title>{parts["title"]}</title><meta name=description content="{parts["about"]}">
-        {head}<body><div>{menu}</div>{parts["h1"]}<p>{parts["text"]}</p>{body}"""
-
-
-def canonical(href):
-    return f"<link rel=canonical href={href}>"
-
-
-def alternates(**hrefs):
-    codes = {code.replace("_", "-"): href for code, href in hrefs.items()}
-    return "".join(f"<link rel=alternate hreflang={c} href={href}>" for c, href in codes.items())
-
-
-def audit(site, **settings):
-    settings = {"audit": True, "retries": 0, **settings}
-    return linksieve.audit_graph(linksieve.crawl(site.url(), **settings))
-
-
-def details(site, result, kind):
-    findings = (each for each in result.findings if each.kind == kind)
-    return {site.path(each.url): each.detail.replace(site.origin, "") for each in findings}
 
 
 def test_every_planted_fault_is_found_and_nothing_else(serve, secure):
@@ -94,7 +58,9 @@ def test_every_planted_fault_is_found_and_nothing_else(serve, secure):
         "/heavy.png": Reply("x" * 1_200_000, type="image/png"),
     }
     result = audit(site, **trust)
-    assert [(each.kind, site.path(each.url)) for each in result.findings] == [
+    assert {(each.kind, site.path(each.url)) for each in result.findings} == {
+        ("shared-canonical", "/copy"),
+        ("shared-canonical", "/unlinked-copy"),
         ("sitemap-blocked", "/private"),
         ("sitemap-not-canonical", "/copy"),
         ("canonical-chain", "/chained"),
@@ -114,7 +80,7 @@ def test_every_planted_fault_is_found_and_nothing_else(serve, secure):
         ("long-title", "/long"),
         ("long-description", "/long"),
         ("missing-h1", "/no-h1"),
-    ]
+    }
     assert result.partial == []
     assert details(site, result, "link-to-redirect") == {"/moved": "redirects to /fine"}
     assert details(site, result, "missing-alt") == {"/no-alt": "no alt on /a.png; no alt on /b.png"}
@@ -141,10 +107,13 @@ def test_a_start_url_is_followed_to_its_noindex_page(serve):
 
 
 def test_hreflang(serve):
-    good = alternates(en="/", de_AT="/de", x_default="/", zh_Hant_TW="/de", es_419="/de")
+    good = alternates(en="/", de_AT="/de", x_default="/", zh_Hant_TW="/de")
     heads = {
         "/language": alternates(jp="/language"),
         "/form": "<link rel=alternate hreflang=en_US href=/form>",
+        "/continent": alternates(es_419="/continent"),
+        "/invented": alternates(en_USA="/invented"),
+        "/twice": alternates(en="/twice") + alternates(EN="/"),
         "/one-way": alternates(de="/de"),
         "/to-noindex": alternates(de="/draft"),
         "/to-redirect": alternates(de="/moved"),
@@ -158,9 +127,14 @@ def test_hreflang(serve):
         "/draft": sound("draft", head=NOINDEX + alternates(en="/to-noindex")),
         "/moved": redirect("/de"),
     }
+    unread = "is not a code that search engines read, such as de or en-GB"
     assert details(site, audit(site), "hreflang") == {
         "/language": "hreflang 'jp' has the unknown language 'jp'",
-        "/form": "hreflang 'en_US' is not a language code, such as de or en-GB",
+        "/form": f"hreflang 'en_US' {unread}",
+        "/continent": f"hreflang 'es-419' {unread}",
+        "/invented": f"hreflang 'en-USA' {unread}",
+        "/twice": "hreflang 'en' names both /twice and /; "
+        "hreflang 'EN' names /, which has no return link",
         "/one-way": "hreflang 'de' names /de, which has no return link",
         "/to-noindex": "hreflang 'de' names /draft, which is noindex",
         "/to-redirect": "hreflang 'de' names /moved, which redirects to /de",
@@ -215,7 +189,7 @@ def test_the_flag_prints_the_audit_and_fetches_again_what_lacks_its_facts(galler
     cli(*crawl)
     before = cli("audit", "a.crawl")
     assert before.stdout.startswith("0 errors, 0 warnings, 0 notices on 8 pages\n")
-    assert "missing-alt" in before.stderr.rpartition("Not checked: ")[2]
+    assert "kinds of fault" in before.stderr.rpartition("Not checked: ")[2]
 
     after = cli(*crawl, "--audit", "--fail-on", "error")
     assert after.stdout.startswith("0 errors, 2 warnings, 0 notices on 8 pages\n")
@@ -229,7 +203,7 @@ def test_the_flag_prints_the_audit_and_fetches_again_what_lacks_its_facts(galler
 
 
 def test_a_check_reads_any_fact_by_its_name(serve, monkeypatch):
-    @Check("notice", "Terse pages", why="Little to read.", fix="Write.", needs=["word_count"])
+    @Check("notice", "Terse pages", "Little to read.", "Write.", "", needs=["word_count"])
     def terse(site):
         return (
             Defect(p.url, f"{n} words") for p, n in site.fact("word_count", site.content) if n < 9
@@ -238,7 +212,7 @@ def test_a_check_reads_any_fact_by_its_name(serve, monkeypatch):
     monkeypatch.setitem(CHECKS, terse.kind, terse)
     site = serve({"/": sound("home", "/a"), "/a": sound("a", text="two more")})
     assert details(site, audit(site), "terse") == {"/a": "4 words"}
-    assert "terse. Crawl with --audit" in audit(site, audit=False).notes[-1]
+    assert "terse pages. Crawl with --audit" in audit(site, audit=False).notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -302,7 +276,7 @@ def test_the_exports_of_findings_redirects_and_pages(serve, cli, tmp_path):
     with (tmp_path / "findings.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = [[*map(site.path, row.values())] for row in csv.DictReader(file)]
     assert rows[:2] == [
-        ["broken", "error", "/gone", "HTTP 404 Not Found", referrer, "to /gone", "404", ""]
+        ["broken", "error", "/gone", "HTTP 404 Not Found", referrer, "to /gone", "404", "", ""]
         for referrer in ("/", "/a")
     ]
 

@@ -18,7 +18,7 @@ NOINDEX = "<meta name=robots content=noindex>"
 
 def note(name, *hrefs, head="", text="Steep for three minutes."):
     head += f"<meta name=description content='All about {name}'>"
-    return page("/", *hrefs, title=name, body=f"{head}<main><h1>{name}</h1><p>{text}</main>")
+    return page("/", *hrefs, title=name, head=head, body=f"<main><h1>{name}</h1><p>{text}</main>")
 
 
 @pytest.fixture

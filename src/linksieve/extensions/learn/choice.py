@@ -30,12 +30,6 @@ class Choice:
         return [node for node in self.saved if node.is_sample]
 
     @property
-    def offspring(self) -> list[Node]:
-        """The URLs that were not requested, and that one of the samples was first to link to."""
-        samples = set(self.samples)
-        return [node for node in self.saved if not node.worth and node.parent in samples]
-
-    @property
     def why(self) -> str:
         return why_useless(Counter(node.worth for node in self.samples if node.worth))
 

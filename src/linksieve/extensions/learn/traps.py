@@ -10,6 +10,7 @@ from linksieve.extensions.learn.stored import new_learner, replay
 
 # The crawl waits while we look, so the sample has one size whatever the crawl's.
 _LATEST, _GENERATIONS, _MOST_ANCESTORS, _MOST_LINKS = 200, 16, 200, 60_000
+FIRST_PAGES = 400  # they have a real page of most sorts, to judge the others by
 _USELESS_PAGES, _OFFSPRING = 15, 100
 _FINITE = (Derivation.OWN, Derivation.TOOL)
 

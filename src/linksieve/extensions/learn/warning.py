@@ -5,23 +5,15 @@ from collections.abc import Iterator
 from linksieve.core.rules.readable import readable_url
 from linksieve.core.store.reader import Reader
 from linksieve.core.system import shell_word
-from linksieve.extensions.learn.choice import Choice
 from linksieve.extensions.learn.nodes import read_nodes
 from linksieve.extensions.learn.selection import choose_rules
-from linksieve.extensions.learn.traps import sample_of
-
-_FIRST_PAGES = 400  # they have a real page of most sorts, which no pattern may match
-_MANY = 10
-
-
-def endless_groups(reader: Reader) -> list[Choice]:
-    """The groups of useless pages that still led to more of their like when the crawl left them."""
-    return [each for each in _choices(reader) if len(each.samples) >= _MANY and each.offspring]
+from linksieve.extensions.learn.traps import FIRST_PAGES, sample_of
 
 
 def warning_lines(reader: Reader, store: str | None) -> Iterator[str]:
     """It names the best rule that `suggest` would write. If there is none, it says nothing."""
-    if not (choices := _choices(reader)):
+    nodes = read_nodes(reader, lambda url: False, sample_of(reader, first=FIRST_PAGES))
+    if not (choices := choose_rules(nodes)):
         return
     choice = max(choices, key=lambda choice: len(choice.saved))
     what = {
@@ -40,8 +32,3 @@ def warning_lines(reader: Reader, store: str | None) -> Iterator[str]:
     else:
         suggest = f"run `linksieve suggest {shell_word(store)} > rules.toml` and crawl"
         yield f"To get out, {suggest} with --config rules.toml, or crawl with --learn-rules"
-
-
-def _choices(reader: Reader) -> list[Choice]:
-    sample = sample_of(reader, first=_FIRST_PAGES)
-    return choose_rules(read_nodes(reader, lambda url: False, sample))

@@ -22,7 +22,6 @@ _UNFINISHED = {
     "interrupted": "The crawl was interrupted.",
 }
 _HELD_BY_HOST = ("host-down", "robots", "retry-after")
-_CHECKS_NAMED = 3
 _PLURALS = {"media": "media files"}
 
 
@@ -95,8 +94,9 @@ def notes(site: Site, checks: Iterable[Check]) -> Iterator[str]:
         yield "Not every sitemap was read, so a page may be in one that the audit does not know."
     elif not (site.sitemaps_of or site.queries.problems("sitemap")):
         yield "The site has no sitemap, so nothing was checked against one."
-    if left_out := [check.heading.lower() for check in checks if not can_run(site, check)]:
-        kinds, some = counted(len(left_out), "kind"), ", ".join(left_out[:_CHECKS_NAMED])
+    if left_out := [check for check in checks if not can_run(site, check)]:
+        some = " and ".join(check.heading.lower() for check in left_out[-2:])
+        kinds = counted(len(left_out), "kind")
         yield f"Not checked: {kinds} of fault, such as {some}. Crawl with --audit for those."
     if site.closed_by:
         yield "Search engines are kept from the whole site, so it was checked as if it were live."

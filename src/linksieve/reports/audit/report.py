@@ -78,7 +78,9 @@ def _without_scripts(
 def _subject(finding: Finding) -> str:
     if finding.pattern is None:
         return finding.url
-    return f"{readable_url(finding.pattern)} ({counted(len(finding.occurrences), 'occurrence')})"
+    some = " | ".join(each.url for each in finding.occurrences[:_LISTED_WITHOUT_SCRIPTS])
+    extent = f"({counted(len(finding.occurrences), 'occurrence')}) {some}" if some else finding.url
+    return f"{readable_url(finding.pattern)} {extent}"
 
 
 def html_text(text: str) -> str:

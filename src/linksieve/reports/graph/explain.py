@@ -34,6 +34,7 @@ class Explanation:
     problems: list[str] = field(default_factory=list)
     # When an update with `due` will next request it. None before the crawl's first update.
     due: str | None = None
+    link_check: str | None = None  # what came of it, for a URL that the crawl did not fetch
 
 
 def explain(crawl: StoredCrawl, typed: str) -> Explanation:
@@ -56,18 +57,18 @@ def explain(crawl: StoredCrawl, typed: str) -> Explanation:
         path = [*fates.path_to(reader, nearest.source), url]
     referrers = (link.source for link in links if link.source != url or link.kind == REDIRECT)
     loaders = (source for source, _ in fates.uses_as_asset(reader, url))
-    story = fate.detail if fate.state == "skipped" else _story(crawl, url, fate)
     return Explanation(
         url,
         fate.state,
         fate.reason,
-        f"{story}; {_checked(probe)}" if probe else story,
+        fate.detail if fate.state == "skipped" else _story(crawl, url, fate),
         list(dict.fromkeys([*referrers, *loaders])),
         path,
         fate.depth,
         probe.status if probe else fate.status,
         problems=[f"{each.source}: {each.message}" for each in fates.problems_of(reader, url)],
         due=_due(crawl, fate),
+        link_check=probe and _checked(probe),
     )
 
 
@@ -80,17 +81,18 @@ def _asset(crawl: StoredCrawl, url: str) -> Explanation | None:
     ways = (fates.path_to(crawl.reader, source) for source in sources[:_MOST_WAYS])
     way = min(filter(None, ways), key=len, default=[])
     refused = crawl.sieve.ruling(url).first_refusal(range(Step.INCLUDE, Step.FETCH))
-    unchecked = f"not checked: {refused.detail}" if refused else "no link check has requested it"
-    detail, status = (_checked(probe), probe.status) if probe else (unchecked, None)
-    kind = uses[0][1] if uses else "link"
-    return Explanation(url, "asset", kind, detail, sources, way and [*way, url], None, status)
+    unchecked = f"not checked: {refused.detail}" if refused else "not checked yet"
+    kind, status = uses[0][1] if uses else "link", probe and probe.status
+    why = "the site loads or names it" if uses else "a link check was led to it"
+    found = url, "asset", kind, why, sources, way and [*way, url], None, status
+    return Explanation(*found, link_check=_checked(probe) if probe else unchecked)
 
 
 def _checked(probe: Probe) -> str:
     if probe.state == "skipped":
         return f"not checked: {probe.detail}"
-    answer = f"a redirect to {probe.location}" if probe.location else f"HTTP {probe.status}"
-    return f"its link check gave {probe.wall or probe.detail or answer}"
+    answer = f"redirects to {probe.location}" if probe.location else f"HTTP {probe.status}"
+    return probe.wall or probe.detail or answer
 
 
 def _due(crawl: StoredCrawl, fate: fates.Fate) -> str | None:

@@ -15,6 +15,7 @@ GOOD = 0.5  # the least confidence of a proposal
 _SURE = 0.7  # such matches vouch for their neighbours
 _CANDIDATES = 8  # by text, and as many by name
 _BY_CHANCE = 2  # so much text, which is two short blocks, shows nothing
+_MOST = 0.6  # of a page's text
 _CLEAR_LEAD = 0.25  # of the best score, over the next
 
 
@@ -39,7 +40,9 @@ class Evidence(NamedTuple):
     def strength(self) -> float:
         """Shared text is enough by itself, and so is a title. A path is, if there is no more."""
         path_counts = 0.45 if self.old_text else 0.8
-        doubt = math.exp(-self.text / 0.2) * (1 - 0.6 * self.title**2)
+        # A few paragraphs in common say much, even of a long page.
+        doubt = math.exp(-self.text / 0.2 - self.kept * self.old_text / 50)
+        doubt *= 1 - 0.6 * self.title**2
         return 1 - doubt * (1 - path_counts * self.path**2) * (1 - 0.3 * self.neighbours)
 
     def in_words(self) -> Iterator[str]:
@@ -113,7 +116,7 @@ class Matcher:
         old, new, likeness = self._names[page], self._names[other], self._words.likeness
         is_same_path = urls.target_of(page.url) == urls.target_of(other.url)
         path = is_same_path or max(
-            likeness(old.path, new.path), 0.9 * likeness(old.path, new.title)
+            likeness(old.path, new.path), 0.9 * likeness(old.slug, new.title)
         )
         return Evidence(other.url, text, likeness(old.title, new.title), path, 0, kept, own, others)
 
@@ -131,24 +134,32 @@ class Matcher:
 
 
 def matches(compared: Mapping[Profile, list[Evidence]]) -> dict[Profile, Match]:
-    """The best page for each, with less confidence where another fits as well on either side."""
-    claims: dict[str, float] = {}
-    for best, *_ in filter(None, compared.values()):
-        claims[best.url] = max(best.score, claims.get(best.url, 0))
+    """A page that fits another old page better is that one's, unless it has the text of both."""
+    owners: dict[str, tuple[float, str]] = {}
+    for page, found in compared.items():
+        for best in found[:1]:
+            owners[best.url] = max((best.score, page.url), owners.get(best.url, (0, "")))
 
-    def confidence(best: Evidence, second: Evidence | None) -> float:
-        lead = 1 - second.score / best.score if second and best.score else 1
-        # Of two pages that both have the text, either will do.
-        doubt = 1 - min(1, lead / _CLEAR_LEAD)
-        sure = best.strength * (1 - doubt * (0.2 if best.kept > 0.5 else 0.6))
-        is_anothers = claims[best.url] > 1.5 * best.score and best.kept < 0.6
-        return sure / 3 if is_anothers else sure
+    def is_free(page: Profile, candidate: Evidence) -> bool:
+        score, owner = owners.get(candidate.url, (0, ""))
+        is_view = page.url.startswith(f"{owner}?")
+        return is_view or candidate.score >= score * (0.7 if candidate.kept > _MOST else 0.98)
 
-    return {
-        page: Match(found[0], confidence(found[0], found[1] if found[1:] else None))
-        for page, found in compared.items()
-        if found
-    }
+    chosen = {}
+    for page, found in compared.items():
+        free = [each for each in found if is_free(page, each)]
+        joined = [each for each in found if each.kept > _MOST]
+        options = (_match(*some[:2]) for some in (free, joined) if some)
+        if match := next((each for each in options if each.confidence >= GOOD), None):
+            chosen[page] = match
+    return chosen
+
+
+def _match(best: Evidence, second: Evidence | None = None) -> Match:
+    """It is less sure where the next fits as well. If both have the text, either will do."""
+    lead = 1 - second.score / best.score if second and best.score else 1
+    doubt = 1 - min(1, lead / _CLEAR_LEAD)
+    return Match(best, best.strength * (1 - doubt * (0.2 if best.kept > _MOST else 0.6)))
 
 
 def _is_same_sort(old: Profile, new: Profile) -> bool:

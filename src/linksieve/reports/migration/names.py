@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 import numpy
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh32_intdigest
 
 from linksieve.core import urls
 from linksieve.core.parse.main_text import words_of
@@ -17,7 +17,7 @@ from linksieve.reports.migration.profiles import Hashes, Profile
 
 Words = Mapping[str, float]  # with the weight of each
 
-_OF_A_FOLDER = 0.4  # against a word of the page's own name
+_OF_A_FOLDER = 0.7  # against a word of the page's own name
 _TECHNICAL = re.compile(r"(?:/(?:index|default))?\.(?:s?html?|php|aspx?|jsp)\b|(?<=[?&;])[^=&;]*=")
 _ACCENTS_AND_JOINS = re.compile(r"[\u0300-\u036f]|(_)")
 _SMALL_NUMBER = re.compile(r"\d\d?")
@@ -26,14 +26,15 @@ _SMALL_NUMBER = re.compile(r"\d\d?")
 class Names(NamedTuple):
     title: Words
     path: Words
+    slug: Words  # the last part of the path
 
     @classmethod
     def of(cls, page: Profile) -> "Names":
         target = _TECHNICAL.sub("", urls.target_of(page.url))
         folders, _, name = target.rstrip("/").rpartition("/")
-        path = dict.fromkeys(_words(unquote_plus(folders)), _OF_A_FOLDER)
-        path |= dict.fromkeys(_words(unquote_plus(name)), 1.0)
-        return cls(dict.fromkeys(_words(page.title), 1.0), path)
+        slug = dict.fromkeys(_words(unquote_plus(name)), 1.0)
+        path = dict.fromkeys(_words(unquote_plus(folders)), _OF_A_FOLDER) | slug
+        return cls(dict.fromkeys(_words(page.title), 1.0), path, slug)
 
 
 class Vocabulary:
@@ -51,12 +52,9 @@ class Vocabulary:
 
     def keys(self, names: Names) -> Hashes:
         """To find candidates by: each word, and for names of common words, the whole name."""
-        own_name = [word for word, weight in names.path.items() if weight == 1]
-        wholes = map(self._telling, (names.title, names.path, own_name))
+        wholes = map(self._telling, names)
         texts = {*names.title, *names.path, *(" ".join(["", *words]) for words in wholes if words)}
-        return numpy.array(
-            [xxh3_64_intdigest(text.encode()) << 1 & _KEY for text in texts], "uint64"
-        )
+        return numpy.array([xxh32_intdigest(text.encode()) << 1 for text in texts], numpy.uint64)
 
     def likeness(self, one: Words, other: Words) -> float:
         """The cosine of the two. A small number alone may be the same by chance."""
@@ -72,9 +70,6 @@ class Vocabulary:
 
     def _telling(self, words: Iterable[str]) -> list[str]:
         return sorted(word for word in words if self._rarity[word] > self._most / 5)
-
-
-_KEY = 2**64 - 1
 
 
 def _words(text: str) -> list[str]:

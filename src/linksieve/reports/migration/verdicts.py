@@ -27,6 +27,7 @@ Verdict = Literal[
 ]
 
 _NEARLY_AS_GOOD = 0.75  # of the best score; the owner's own choice then stands
+_DOUBT_OF_OWNER = 0.7  # so that a redirect alone makes no proposal
 _PARAGRAPH = 5  # the weight of one
 
 
@@ -53,8 +54,9 @@ def judge_all(old: Sequence[OldUrl], answers: Answers) -> Iterator[tuple[MovedUr
     matcher = Matcher(list(journeys), list(answers.pages.values()), answers.originals)
     compared = matcher.compare_all({page: [end] for page, end in ends.items()})
     found = matches(compared)
-    good = [match.best for match in found.values() if match.confidence >= GOOD]
-    usually_kept = statistics.median([each.kept for each in good if each.old_text] or [0])
+    usually_kept = statistics.median(
+        [m.best.kept for m in found.values() if m.best.old_text] or [0]
+    )
     for each in old:
         page = each.profile
         reached = next((e for e in compared[page] if e.url == ends[page]), None)
@@ -76,11 +78,7 @@ class _Case:
         self._old, self._journey, self._answers = old, journey, answers
         self._reached, self._usually_kept = reached, usually_kept
         self._is_at_home = answers.original_of(journey.final_url) in answers.homes
-        if reached and match and reached.score >= _NEARLY_AS_GOOD * match.best.score:
-            is_best = reached.url == match.best.url
-            sure = match.confidence if is_best else 0
-            match = Match(reached, sure if self._is_at_home else max(sure, reached.strength))
-        self._match = match if match and match.confidence >= GOOD else None
+        self._match = self._with_owners_choice(match)
 
     def row(self) -> MovedUrl:
         old, chain = self._old, self._journey.chain
@@ -89,11 +87,24 @@ class _Case:
         found = (old.url, verdict, detail, final_url, chain.status, chain.hops)
         return MovedUrl(*found, *self._proposal(), old.importance, old.columns)
 
+    def _with_owners_choice(self, match: Match | None) -> Match | None:
+        """That a URL leads to a page is evidence too, unless that is the home page."""
+        reached = self._reached
+        if reached is None or self._is_at_home or (match and match.best is reached):
+            return match
+        is_as_good = not match or reached.score >= _NEARLY_AS_GOOD * match.best.score
+        confidence = 1 - (1 - reached.strength) * _DOUBT_OF_OWNER
+        return Match(reached, confidence) if is_as_good and confidence >= GOOD else match
+
     def _proposal(self) -> tuple[str | None, float | None, list[str]]:
         if self._old.is_home:
             return self._answers.home, 1.0, ["it is the home page"]
         if match := self._match:
-            return match.best.url, min(0.99, round(match.confidence, 2)), list(match.best.in_words())
+            return (
+                match.best.url,
+                min(0.99, round(match.confidence, 2)),
+                list(match.best.in_words()),
+            )
         return None, None, []
 
     def _faults(self) -> Iterator[tuple[Verdict | None, str]]:
@@ -133,14 +144,14 @@ class _Case:
         return None, f"{final} was not checked: {why}"
 
     def _is_unrelated(self) -> bool:
-        """A redirect leads to a page that has nothing of the old one."""
+        """With no match: a redirect leads to a page that has nothing of a text that is known."""
         reached = self._reached
-        is_known = reached and reached.old_text >= _PARAGRAPH and self._journey.chain.hops
-        return bool(reached and is_known and reached.strength < GOOD)
+        return bool(reached and reached.old_text >= _PARAGRAPH and self._journey.chain.hops)
 
     def _has_lost_text(self, page: Evidence) -> bool:
         """A new template may change every paragraph a little, so other pages are the measure."""
         if page.old_text < _PARAGRAPH or not len(self._answers.pages[page.url].blocks):
             return False
         has_shrunk = page.kept < 0.5 and page.new_text < page.old_text / 2
-        return has_shrunk or (page.old_text > 3 * _PARAGRAPH and page.kept < self._usually_kept / 2)
+        is_replaced = page.old_text > 3 * _PARAGRAPH and page.kept < self._usually_kept - 0.6
+        return has_shrunk or is_replaced

@@ -129,7 +129,7 @@ def ignored_canonical(site: Site) -> Iterator[Defect]:
 )
 def missing_canonical(site: Site) -> Iterator[Defect]:
     """A page is indexable, and names no canonical URL."""
-    unnamed = (page for page, named in site.fact("canonical_url", site.originals) if not named)
+    unnamed = (page for page, named in site.fact("canonical_url", site.indexable) if not named)
     for page, ignored in site.fact("ignored_relations", unnamed):
         if '"canonical"' not in (ignored or ""):
             yield Defect(page.url, "it names no canonical URL")

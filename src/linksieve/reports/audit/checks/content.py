@@ -191,7 +191,7 @@ def missing_h1(site: Site) -> Iterator[Defect]:
 )
 def thin_page(site: Site) -> Iterator[Defect]:
     """A page is indexable, and has under 50 words of main text."""
-    read = (page for page in site.originals if not (page.script_shell or page.url in site.framed))
+    read = (page for page in site.indexable if not (page.script_shell or page.url in site.framed))
     found = (
         page for page, says_not_found in site.fact("not_found_text", read) if not says_not_found
     )

@@ -84,7 +84,7 @@ def link_without_text(site: Site) -> Iterator[Defect]:
 )
 def repeated_element(site: Site) -> Iterator[Defect]:
     """A page has more than one title, meta description or `h1`."""
-    for page, repeated in site.json_fact("repeated_elements", site.originals):
+    for page, repeated in site.json_fact("repeated_elements", site.indexable):
         for name, count in repeated:
             detail = f"it has {counted(count, name)}"
             yield Defect(page.url, detail, in_general=f"it has more than one {name}")
@@ -101,7 +101,7 @@ def repeated_element(site: Site) -> Iterator[Defect]:
 )
 def missing_lang(site: Site) -> Iterator[Defect]:
     """A page's `html` element has no `lang`."""
-    for page, language in site.fact("language", site.originals):
+    for page, language in site.fact("language", site.indexable):
         if not language:
             yield Defect(page.url, "its html element has no lang")
 
@@ -117,6 +117,6 @@ def missing_lang(site: Site) -> Iterator[Defect]:
 )
 def missing_viewport(site: Site) -> Iterator[Defect]:
     """A page has no viewport meta element, and is not the content of a frame."""
-    for page, lacks_viewport in site.fact("lacks_viewport", site.originals):
+    for page, lacks_viewport in site.fact("lacks_viewport", site.indexable):
         if lacks_viewport and page.url not in site.framed:
             yield Defect(page.url, "it has no viewport meta element")

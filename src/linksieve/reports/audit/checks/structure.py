@@ -4,12 +4,13 @@ import sys
 from collections.abc import Iterator
 
 from linksieve.core import urls
-from linksieve.extensions.learn.warning import endless_groups
+from linksieve.extensions.learn.endless import endless_groups
 from linksieve.reports.audit.check import CRAWLING, Check, Defect
 from linksieve.reports.audit.patterns import pattern_of
 from linksieve.reports.audit.site import Site
 
 _MOST_CLICKS = 4
+_MANY_USELESS = 20
 _SLOWEST = 1.8  # seconds; Google calls a later first byte poor
 
 
@@ -84,14 +85,13 @@ def endless_urls(site: Site) -> Iterator[Defect]:
     def is_open(url: str) -> bool:
         return site.indexability(site.by_url[url]) == "indexable"
 
-    for choice in endless_groups(site.reader):
-        pages = [node.url for node in choice.samples if is_open(node.url)]
-        more = [node.url for node in choice.offspring if not site.googlebot.disallows(node.url)]
-        if more and 2 * len(pages) > len(choice.samples):
+    for useless, unrequested in endless_groups(site.reader):
+        pages = list(filter(is_open, useless))
+        more = [url for url in unrequested if not site.googlebot.disallows(url)]
+        if more and len(pages) >= _MANY_USELESS:
             detail = f"{len(pages):,} pages add nothing to others, and link to more like them"
-            yield Defect(
-                more[0], detail, dict.fromkeys(pages, ""), pattern=pattern_of(pages + more)
-            )
+            pattern = pattern_of(pages + more)
+            yield Defect(more[0], detail, dict.fromkeys(pages, ""), pattern=pattern)
     guarded = {page.id for page in left if page.reason == "trap" and page.state == "skipped"}
     links = (link for link in site.queries.links_to(guarded) if is_open(link.source))
     if found := [link for link in links if not site.googlebot.disallows(link.url)]:

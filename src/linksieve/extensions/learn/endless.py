@@ -1,0 +1,36 @@
+"""The useless pages that were still leading to more of their like when a crawl left them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from linksieve.core.store.reader import Reader
+from linksieve.extensions.learn.derivation import Derivation
+from linksieve.extensions.learn.nodes import Node, read_nodes
+from linksieve.extensions.learn.parts import parts_of, series_of
+from linksieve.extensions.learn.traps import FIRST_PAGES, sample_of
+
+
+class Endless(NamedTuple):
+    useless: list[str]
+    unrequested: list[str]  # that those link to
+
+
+def endless_groups(reader: Reader) -> Iterator[Endless]:
+    """From a sample of the pages, one group for each top folder."""
+    groups: defaultdict[object, Endless] = defaultdict(lambda: Endless([], []))
+    nodes = read_nodes(reader, lambda url: False, sample_of(reader, FIRST_PAGES))
+    for node in filter(_is_generated, nodes):
+        parts = parts_of(node.url)
+        group = groups[parts.origin, *parts.segments[:1]]
+        if node.is_sample:
+            group.useless.append(node.url)
+        elif node.worth is None and node.parent and node.parent.is_sample:
+            group.unrequested.append(node.url)
+    return (group for group in groups.values() if group.unrequested)
+
+
+def _is_generated(node: Node) -> bool:
+    """Its URL is made out of others, or is the next in a series."""
+    is_next = node.parent is not None and series_of(node.url) == series_of(node.parent.url)
+    return is_next or node.derivation not in (Derivation.OWN, Derivation.TOOL)
