@@ -170,6 +170,7 @@ def test_what_was_so_on_the_old_site_is_no_fault(old, new, check):
         "/broken": redirect("/manual/cups/"),
     }
     new.routes |= {"/guide/1": topic("pots", head=noindex), "/broken": redirect("/guide/2")}
+    old.routes["/manual/lids/"] = new.routes["/guide/7"] = page(title="Page not found")
     assert check().counts == {"fine": 16}
 
 

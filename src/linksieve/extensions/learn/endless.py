@@ -21,13 +21,17 @@ def endless_groups(reader: Reader) -> Iterator[Endless]:
     groups: defaultdict[object, Endless] = defaultdict(lambda: Endless([], []))
     nodes = read_nodes(reader, lambda url: False, sample_of(reader, FIRST_PAGES))
     for node in filter(_is_generated, nodes):
-        parts = parts_of(node.url)
-        group = groups[parts.origin, *parts.segments[:1]]
+        place, parent = _place_of(node), node.parent
         if node.is_sample:
-            group.useless.append(node.url)
-        elif node.worth is None and node.parent and node.parent.is_sample:
-            group.unrequested.append(node.url)
+            groups[place].useless.append(node.url)
+        elif node.worth is None and parent and parent.is_sample and _place_of(parent) == place:
+            groups[place].unrequested.append(node.url)
     return (group for group in groups.values() if group.unrequested)
+
+
+def _place_of(node: Node) -> tuple[str, ...]:
+    parts = parts_of(node.url)
+    return parts.origin, *parts.segments[:1]
 
 
 def _is_generated(node: Node) -> bool:

@@ -27,7 +27,8 @@ def pattern_of(members: Collection[str]) -> str:
     names = [{param.name for param in parts_of(url.partition("#")[0]).params} for url in members]
     shared = sorted(set.intersection(*names))
     query = f"?*{shared[0]}=*" if shared else "?*" if all(names) else "*" if any(names) else ""
-    return ("".join(start) + query).replace("**", "*")
+    pattern = ("".join(start) + query).replace("**", "*")
+    return pattern if is_specific(pattern) else "/*"
 
 
 def is_specific(pattern: str) -> bool:

@@ -13,7 +13,8 @@ from linksieve.reports.audit.site import Site
 
 _TEMPLATE_PAGES = 5  # on a site of three or four pages, the fault must be on every page
 _WHOLE_SITE = 0.8  # of the pages; such a fault is not split by section
-_LARGE_PART = 0.3  # so many pages share a template, though their URLs do not show it
+# So many pages share a template, though their URLs do not show it.
+_LARGE_PART, _MANY_PAGES = 0.3, 10
 _MOST_SECTIONS = 4  # more are users or years, say, and not parts of the site
 _DETAILS_SHOWN = 3
 
@@ -64,7 +65,7 @@ class _Merger:
         large = [section for section in sections if len(section) >= self._fewest]
         for section in large if len(large) <= _MOST_SECTIONS else ():
             yield [defect for url in section for defect in by_url.pop(url)]
-        is_large = len(by_url) >= _LARGE_PART * pages or len(large) > _MOST_SECTIONS
+        is_large = len(by_url) >= min(_LARGE_PART * pages, _MANY_PAGES)
         if by_url and (is_large or patterns.is_specific(patterns.pattern_of(by_url))):
             yield [defect for defects in by_url.values() for defect in defects]
 

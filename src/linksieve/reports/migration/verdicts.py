@@ -117,7 +117,7 @@ class _Case:
             yield "missing" if chain.status in GONE and not chain.hops else "broken", chain.summary
         if chain.outcome != "fine":
             yield self._unchecked()
-        if says := answers.soft_404s.get(final):
+        if (says := answers.soft_404s.get(final)) and says not in old.profile.title:
             yield "broken" if chain.hops else "missing", f"{final} answers 200, and says '{says}'"
         is_right = old.is_home or (self._match and self._match.best is self._reached)
         if self._is_at_home and not is_right:
