@@ -225,6 +225,18 @@ def test_a_table_keeps_its_columns_and_is_ordered_by_its_visits(new, cli, tmp_pa
     ]
 
 
+def test_counts_as_spreadsheets_write_them(check, tmp_path):
+    table = "Page;Clicks\n/a;n/a\n/b;1.200\n/c;5,3E+03\n/d;37,00\n/e;2 000\n"
+    (tmp_path / "old.csv").write_text(table)
+    assert [row.importance for row in check(tmp_path / "old.csv").rows] == [
+        5300,
+        2000,
+        1200,
+        37,
+        None,
+    ]
+
+
 def test_a_sitemap_and_its_parts(check, tmp_path):
     index = urlset("https://old.test/a.xml.gz", root="sitemapindex", entry="sitemap")
     (tmp_path / "sitemap.xml").write_text(index.body)

@@ -20,7 +20,8 @@ from linksieve.reports.migration.profiles import Profile, bare_profile, profiles
 from linksieve.url_list import read_url_list
 
 _TRAFFIC = re.compile(r"click|view|session|visit|user|hit|impression", re.IGNORECASE)
-_COUNT = re.compile(r"\d[\d,.'\s]*")
+_COUNT = re.compile(r"\d[\d,.'’\s]{0,30}")
+_WITH_EXPONENT = re.compile(r"\d(?:[.,]\d+)?e\+?\d\d?", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -128,13 +129,20 @@ def _of_table(path: Path, column: str | None, new_home: str) -> OldSite:
     rows = read_url_list(path, column, new_home)
     found = [_listed(urls.typed_url(row.url, row.where), dict(row.cells)) for row in rows]
     for heading in filter(_TRAFFIC.search, found[0].columns):
-        if _COUNT.fullmatch(found[0].columns[heading]):
-            for old in found:
-                is_count = _COUNT.fullmatch(cell := old.columns.get(heading, ""))
-                old.importance = int(re.sub(r"[.,]\d\d?$|\D", "", cell)) if is_count else None
+        counts = [_count(old.columns.get(heading, "")) for old in found]
+        if 2 * counts.count(None) < len(counts):
+            for old, count in zip(found, counts, strict=True):
+                old.importance = count
             found.sort(key=lambda old: -(old.importance or 0))
             break
     return _distinct(path.name, found)
+
+
+def _count(cell: str) -> int | None:
+    """A whole number, however a spreadsheet groups its digits or pads it with decimals."""
+    if _WITH_EXPONENT.fullmatch(cell):
+        return round(float(cell.replace(",", ".")))
+    return int(re.sub(r"[.,]\d\d?$|\D", "", cell)) if _COUNT.fullmatch(cell) else None
 
 
 def _listed(url: str, columns: Mapping[str, str] = {}) -> OldUrl:
