@@ -1,5 +1,4 @@
 import heapq
-import itertools
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields
@@ -13,6 +12,7 @@ from linksieve.cli.inputs import files_of_crawl, refuse_replacing
 from linksieve.cli.output import despite_closed_pipe, say, show, show_json
 from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.text import counted
+from linksieve.reports.audit.check import Check, Defect
 from linksieve.reports.audit.checks import CHECKS
 from linksieve.reports.audit.finding import Finding
 from linksieve.reports.audit.findings import Audit, audit_with
@@ -118,28 +118,28 @@ def _finding_lines(audit: Audit, kinds: Collection[str]) -> Iterator[str]:
         yield from ("", f"{check.heading}: {count:,} ({check.severity}, {kind})")
         yield f"  {check.why} {check.fix}"
         shown = _FINDINGS_SHOWN[check.severity]
-        for finding in itertools.islice(audit.stream([kind]), shown):
-            yield with_readable_urls(f"  {finding.pattern or finding.url}  {finding.detail}")
-            yield from (with_readable_urls(f"      {line}") for line in _evidence(finding))
+        for defect in audit.defects[kind][:shown]:
+            yield with_readable_urls(f"  {defect.pattern or defect.url}  {defect.detail}")
+            lines = _occurrences(check, defect) if defect.occurrences else _evidence(check, defect)
+            yield from (with_readable_urls(f"      {line}") for line in lines)
         yield from (f"  {line}" for line in _and_more(count - shown))
 
 
-def _evidence(finding: Finding) -> Iterator[str]:
-    check = CHECKS[finding.kind]
-    if finding.occurrences:
-        shown = _FINDINGS_SHOWN["error"] if check.severity == "error" else _URLS_SHOWN
-        for each in finding.occurrences[:shown]:
-            is_told = finding.detail.endswith(each.detail)
-            source = f" from {each.referrers[0]}" if each.referrers and not check.is_of_page else ""
-            yield f"{each.url}{source}" if is_told else f"{each.url}{source}  {each.detail}"
-        yield from _and_more(len(finding.occurrences) - shown)
-        return
+def _occurrences(check: Check, merged: Defect) -> Iterator[str]:
+    shown = _FINDINGS_SHOWN["error"] if check.severity == "error" else _URLS_SHOWN
+    for each in merged.occurrences[:shown]:
+        source = f" from {min(each.referrers)}" if each.referrers and not check.is_of_page else ""
+        detail = "" if merged.detail.endswith(each.detail) else f"  {each.detail}"
+        yield f"{each.url}{source}{detail}"
+    yield from _and_more(len(merged.occurrences) - shown)
+
+
+def _evidence(check: Check, defect: Defect) -> Iterator[str]:
     mark = ">" if check.related == "hops" else "="
-    related = [f"{mark} {url}" for url in finding.related] if check.related else []
-    preposition = "on" if finding.pattern else "from"
+    related = [f"{mark} {url}" for url in defect.related] if check.related else []
     referrers = [
-        f'{preposition} {url} "{text}"' if text else f"{preposition} {url}"
-        for url, text in zip(finding.referrers, finding.anchor_texts, strict=True)
+        f'from {url} "{text}"' if text else f"from {url}"
+        for url, text in sorted(defect.referrers.items())
     ]
     for lines in (related, referrers):
         yield from lines[:_URLS_SHOWN]

@@ -226,7 +226,7 @@ def test_a_table_keeps_its_columns_and_is_ordered_by_its_visits(new, cli, tmp_pa
 
 
 def test_counts_as_spreadsheets_write_them(check, tmp_path):
-    table = "Page;Clicks\n/a;n/a\n/b;1.200\n/c;5,3E+03\n/d;37,00\n/e;2 000\n"
+    table = "Page;Clicks\n;-\n/a;n/a\n/b;1.200\n/c;5,3E+03\n/d;37,00\n/e;2 000\n"
     (tmp_path / "old.csv").write_text(table)
     assert [row.importance for row in check(tmp_path / "old.csv").rows] == [
         5300,

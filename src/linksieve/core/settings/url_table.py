@@ -61,7 +61,7 @@ def layout_of(head: str, name: str, column: str | None, *, takes_paths: bool) ->
         if rows:
             raise InputError(f"{name} has no URL; write a host with no dot as http://HOST/")
         return None
-    headings, rows = rows[first - 1].cells if first else [], rows[first:]
+    headings, rows = _headings(rows[:first], rows[first]), rows[first:]
     if column is None and not headings and not _is_table(text, delimiter, rows, name):
         return None
     if column is None and delimiter != "\t" and len(headings) == 1 and _may_be_whole(text, rows):
@@ -93,6 +93,13 @@ def urls_in_table(
         elif cell:
             message = f"{name}, line {line}: skipped, because '{cell:.80}' is not a URL"
             warnings.warn(message, LinksieveWarning, stacklevel=2)
+
+
+def _headings(above: list[TableRow], first: TableRow) -> list[str]:
+    """A row of units or totals may come between. It has nothing above the URLs."""
+    at = next(index for index, cell in enumerate(first.cells) if _is_url(cell))
+    named = [row for row in above[-2:] if any(row.cells[at : at + 1])] or above
+    return named[-1].cells if named else []
 
 
 def is_path(cell: str) -> bool:

@@ -29,7 +29,7 @@ class Audit:
     """
 
     def __init__(self, site: Site, history: History | None) -> None:
-        self.site = site  # this and `stream` are for our exports and commands; not public
+        self.site = site  # this, `defects` and `stream` are ours, and not public
         self._history = history
         self._patterns = ignored_patterns(site.settings.ignore_findings)
         self._ignored = 0
@@ -39,7 +39,7 @@ class Audit:
             for kind, check in CHECKS.items()
             if coverage.can_run(site, check)
         }
-        self._defects = ranked(site, defects)
+        self.defects = ranked(site, defects)
         self.outage = coverage.outage(site)
         self.partial: Sequence[str] = list(coverage.gaps(site))
         notes = list(coverage.notes(site, CHECKS.values()))
@@ -57,7 +57,7 @@ class Audit:
     @property
     def counts(self) -> Mapping[str, int]:
         """The number of findings of each kind that has any."""
-        return {kind: len(defects) for kind, defects in self._defects.items()}
+        return {kind: len(defects) for kind, defects in self.defects.items()}
 
     @cached_property
     def in_degree(self) -> Mapping[str, int]:
@@ -77,7 +77,7 @@ class Audit:
             out.write(page)
 
     def stream(self, kinds: Iterable[str]) -> Iterator[Finding]:
-        return (finding_of(kind, defect) for kind in kinds for defect in self._defects[kind])
+        return (finding_of(kind, defect) for kind in kinds for defect in self.defects[kind])
 
     def _unless_ignored(self, kind: str, defects: Iterable[Defect]) -> Iterator[Defect]:
         patterns = self._patterns.get(kind, ())

@@ -16,19 +16,27 @@ def segments_of(url: str) -> list[str]:
 
 def pattern_of(members: Collection[str]) -> str:
     """It keeps the segments that all of them have in one place, and a parameter that all have."""
-    paths = [segments_of(url.partition("?")[0]) for url in members]
-    columns = zip(*paths, strict=False)
-    start = [column[0] if len(set(column)) == 1 else "/*" for column in columns]
-    if len(set(map(len, paths))) > 1:
+    addresses = [url.partition("#")[0] for url in members]
+    paths = [url.partition("?")[0].split("/")[3:] for url in addresses]
+    columns = map(set, zip(*paths, strict=False))
+    start = [f"/{column.pop()}" if len(column) == 1 else "/*" for column in columns]
+    if len(lengths := set(map(len, paths))) > 1:
         while start[-1:] == ["/*"]:
             start.pop()
-        rests = [path[len(start) :] for path in paths]
-        start += ["/*" if all(rests) else "*", *_shared([rest[:0:-1] for rest in rests])[::-1]]
-    names = [{param.name for param in parts_of(url.partition("#")[0]).params} for url in members]
-    shared = sorted(set.intersection(*names))
-    query = f"?*{shared[0]}=*" if shared else "?*" if all(names) else "*" if any(names) else ""
-    pattern = ("".join(start) + query).replace("**", "*")
+        room = min(lengths) - len(start)
+        end = _shared(map(reversed, paths))[: max(0, room - 1)]
+        start += ["/*" if room else "*", *(f"/{name}" for name in reversed(end))]
+    pattern = ("".join(start) + _query_pattern(addresses)).replace("**", "*")
     return pattern if is_specific(pattern) else "/*"
+
+
+def _query_pattern(addresses: Sequence[str]) -> str:
+    if not all("?" in url for url in addresses):
+        return "*" if any("?" in url for url in addresses) else ""
+    shared = set.intersection(
+        *({param.name for param in parts_of(url).params} for url in addresses)
+    )
+    return f"?*{min(shared)}=*" if shared else "?*"
 
 
 def is_specific(pattern: str) -> bool:
@@ -38,7 +46,7 @@ def is_specific(pattern: str) -> bool:
 def sections_of(members: Collection[str]) -> list[list[str]]:
     """The URLs, split at the first segment in which they differ."""
     split = {url: segments_of(url) for url in members}
-    depth = len(_shared(list(split.values())))
+    depth = len(_shared(split.values()))
     sections = defaultdict(list)
     for url, segments in split.items():
         sections["".join(segments[depth : depth + 1]).partition("=")[0]].append(url)
@@ -53,6 +61,6 @@ def difference(url: str, other: str) -> tuple[str, str]:
     return own, others
 
 
-def _shared(lists: Sequence[Iterable[str]]) -> list[str]:
+def _shared(lists: Iterable[Iterable[str]]) -> list[str]:
     columns = takewhile(lambda column: len(set(column)) == 1, zip(*lists, strict=False))
     return [column[0] for column in columns]
