@@ -123,7 +123,7 @@ def _lines(row: MovedUrl) -> Iterator[str]:
         yield f"{'':<12} no page is a good match"
     elif row.proposed_url != row.final_url:
         evidence = ", ".join(row.evidence)
-        yield f"{'':<12} belongs at {row.proposed_url} ({row.confidence:.0%} sure: {evidence})"
+        yield f"{'':<12} belongs at {row.proposed_url} (confidence {row.confidence}: {evidence})"
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -163,6 +163,32 @@ def test_a_server_that_shows_its_home_page_for_any_url(new, check):
     assert faults(check()) == {"/manual/pots/": ("to-home", "/guide/1")}
 
 
+def test_an_emptied_page_with_another_title_has_lost_its_text(new, check):
+    new.routes["/guide/1"] = page(title="Coming soon")
+    assert faults(check()) == {"/manual/pots/": ("text-lost", None)}
+
+
+def test_a_gone_page_that_redirects_to_another_is_a_wrong_page(new, check):
+    del new.routes["/guide/1"]
+    new.routes["/manual/pots/"] = redirect("/guide/0", 301)
+    assert faults(check()) == {"/manual/pots/": ("wrong-page", None)}
+
+
+def test_a_copy_of_the_old_home_page_belongs_at_home(old, new, check):
+    old.routes["/broken"] = old.routes["/"]
+    new.routes |= {"/broken": redirect("/", 301), "/": new.routes["/"].replace("Home", "Start")}
+    assert check().counts == {"fine": 16}
+
+
+def test_an_audits_signature_finds_a_text_with_new_punctuation(old, new, check):
+    for n, name in enumerate(NAMES):
+        texts = [f"{text}!" for text in paragraphs(name)]
+        new.routes[f"/guide/{n}"] = topic(name, texts=texts)
+    rows = check(linksieve.crawl(old.url(), audit=True)).rows
+    assert {row.verdict for row in rows} == {"fine"}
+    assert next(row for row in rows if "pots" in row.url).evidence[0] == "100% of its text"
+
+
 def test_what_was_so_on_the_old_site_is_no_fault(old, new, check):
     noindex = "<meta name=robots content=noindex>"
     old.routes |= {

@@ -76,20 +76,15 @@ class Matcher:
         distinct = {page.text_hash: page.blocks for page in old}
         self._by_text = Overlap(list(distinct.values()), [page.blocks for page in new])
         self._new_text = [self._by_text.weight(page.blocks) for page in new]
-        self._moved: dict[str, str] = {}
 
-    def compare_all(self, also: Mapping[Profile, Sequence[str]]) -> dict[Profile, list[Evidence]]:
-        """For each old page, the likeliest new pages and those given, the best first."""
-        found = {page: self._compare(page, named) for page, named in also.items()}
-        sure = (
-            (page, match) for page, match in matches(found).items() if match.confidence >= _SURE
-        )
-        self._moved = {page.url: match.best.url for page, match in sure}
-        return {
-            page: _best_first(self._with_neighbours(page, each)) for page, each in found.items()
-        }
+    def compare_all(self, ends: Mapping[Profile, str]) -> dict[Profile, list[Evidence]]:
+        """For each old page, the likeliest new pages and the one that it leads to, best first."""
+        found = {page: self._compare(page, end) for page, end in ends.items()}
+        first = matches(found).items()
+        moved = {page.url: match.best.url for page, match in first if match.confidence >= _SURE}
+        return {page: self._with_neighbours(page, each, moved) for page, each in found.items()}
 
-    def _compare(self, page: Profile, named: Sequence[str]) -> list[Evidence]:
+    def _compare(self, page: Profile, end: str) -> list[Evidence]:
         texts = self._by_text.shared(page.blocks)
         names = self._by_name.shared(self._words.keys(self._names[page]))
         own = self._by_text.weight(page.blocks)
@@ -102,7 +97,8 @@ class Matcher:
             *heapq.nlargest(_CANDIDATES, names, key=names.__getitem__),
         }
         places = {place for place in likely if _is_same_sort(page, self._new[place])}
-        places.update(self._place_of[url] for url in named if url in self._place_of)
+        if end in self._place_of:
+            places.add(self._place_of[end])
         return _best_first([self._evidence(page, n, texts.get(n, 0), own) for n in sorted(places)])
 
     def _evidence(self, page: Profile, place: int, shared: float, own: float) -> Evidence:
@@ -110,18 +106,20 @@ class Matcher:
         forward, backward = shared / (own + _BY_CHANCE), shared / (others + _BY_CHANCE)
         # Where pages were joined, each is only a part of the new one.
         text, kept = max(math.sqrt(forward * backward), forward**2 / 2), own and shared / own
-        if own and page.signature and other.signature:  # which survives a change of punctuation
+        # A signature survives a change of punctuation or links, but knows no template.
+        if own and page.signature and other.signature:
             alike = similarity(page.signature, other.signature)
-            text, kept = max(text, alike**2), max(kept, alike)
+            text, kept = (max(each, alike * (alike > _SURE)) for each in (text, kept))
         old, new, likeness = self._names[page], self._names[other], self._words.likeness
-        is_same_path = urls.target_of(page.url) == urls.target_of(other.url)
-        path = is_same_path or max(
-            likeness(old.path, new.path), 0.9 * likeness(old.slug, new.title)
-        )
+        path = max(likeness(old.path, new.path), 0.9 * likeness(old.slug, new.title))
+        if urls.target_of(page.url) == urls.target_of(other.url):
+            path = 1.0
         return Evidence(other.url, text, likeness(old.title, new.title), path, 0, kept, own, others)
 
-    def _with_neighbours(self, page: Profile, found: list[Evidence]) -> list[Evidence]:
-        moved = {self._moved[url] for url in page.neighbours if url in self._moved}
+    def _with_neighbours(
+        self, page: Profile, found: list[Evidence], new_url_of: Mapping[str, str]
+    ) -> list[Evidence]:
+        moved = {new_url_of[url] for url in page.neighbours if url in new_url_of}
 
         def share(url: str) -> float:
             near = self._new[self._place_of[url]].neighbours
@@ -130,7 +128,7 @@ class Matcher:
             theirs = {self._originals.get(each, each) for each in near}
             return len(moved & theirs) / math.sqrt((len(moved) + 1) * len(theirs))
 
-        return [each._replace(neighbours=share(each.url)) for each in found]
+        return _best_first([each._replace(neighbours=share(each.url)) for each in found])
 
 
 def matches(compared: Mapping[Profile, list[Evidence]]) -> dict[Profile, Match]:
@@ -166,10 +164,8 @@ def _is_same_sort(old: Profile, new: Profile) -> bool:
     """A page and a file are the same only by their text. Files are, only with the same ending."""
     if len(old.blocks) and len(new.blocks):
         return True
-    old_ending, new_ending = (
-        p.url.partition("?")[0].rpartition(".")[2].lower() for p in (old, new)
-    )
-    return old.is_file == new.is_file and (not old.is_file or old_ending == new_ending)
+    endings = {page.url.partition("?")[0].rpartition(".")[2].lower() for page in (old, new)}
+    return old.is_file == new.is_file and (not old.is_file or len(endings) == 1)
 
 
 def _best_first(found: list[Evidence]) -> list[Evidence]:

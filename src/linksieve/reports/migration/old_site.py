@@ -66,7 +66,8 @@ def read_old_site(source: Graph | Path, column: str | None, new_home: str) -> Ol
 
 
 def _of_crawl(site: Site, name: str) -> OldSite:
-    profiles, homes = profiles_of(site), {page.url for page in site.start_pages[:1]}
+    profiles = profiles_of(site)
+    homes = {profiles[page.url].text_hash for page in site.start_pages[:1]} - {None}
     found: list[tuple[OldUrl, SiteUrl]] = []
     left_out: Counter[str] = Counter()
     for page in site.pages.values():
@@ -81,7 +82,7 @@ def _of_crawl(site: Site, name: str) -> OldSite:
         else:
             profile = profiles.get(final) or bare_profile(page.url)
             old = OldUrl(replace(profile, url=page.url), site.pagerank[page.id])
-            old.is_home = final in homes or urls.target_of(page.url) == "/"
+            old.is_home = profile.text_hash in homes or _is_root(page.url)
             old.was_noindex = site.indexability(site.by_url.get(final, page)) in (
                 "noindex",
                 "blocked",
@@ -146,7 +147,11 @@ def _count(cell: str) -> int | None:
 
 
 def _listed(url: str, columns: Mapping[str, str] = {}) -> OldUrl:
-    return OldUrl(bare_profile(urls.identity(url)), None, columns, urls.target_of(url) == "/")
+    return OldUrl(bare_profile(urls.identity(url)), None, columns, _is_root(url))
+
+
+def _is_root(url: str) -> bool:
+    return re.fullmatch(r"/(?:index\.\w+)?", urls.target_of(url)) is not None
 
 
 def _distinct(name: str, listed: Iterable[OldUrl]) -> OldSite:

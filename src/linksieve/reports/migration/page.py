@@ -36,7 +36,7 @@ def _entry(row: MovedUrl) -> str:
 def _fields(row: MovedUrl) -> Iterator[tuple[str, str]]:
     yield "now", html_text(row.detail)
     if row.proposed_url:
-        evidence = html_text(f"{row.confidence:.0%} sure: {', '.join(row.evidence)}")
+        evidence = html_text(f"confidence {row.confidence}: {', '.join(row.evidence)}")
         yield "belongs at", f"{link(row.proposed_url)} ({evidence})"
     elif row.verdict != "fine":
         yield "belongs at", "no page is a good match"

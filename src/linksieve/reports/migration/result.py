@@ -41,9 +41,8 @@ class Migration:
         answers = Answers(asked, new, stored_as)
         judged = list(judge_all(old.urls, answers))
         self.rows: Sequence[MovedUrl] = [row for row, _ in judged]
-        self.notes: Sequence[str] = [*old.notes]
-        if new.closed_by:
-            self.notes = [*old.notes, "Search engines are kept from all of the new site."]
+        closed = "Search engines are kept from all of the new site. Open it when it goes live."
+        self.notes: Sequence[str] = [*old.notes, closed] if new.closed_by else old.notes
         unchecked = [(row, journey.final_url) for row, journey in judged if row.verdict is None]
         self.is_unfinished = any(answers.is_unanswered(final) for _, final in unchecked)
         warnings = [*old.warnings, *new.warnings]
@@ -57,8 +56,9 @@ class Migration:
         self._moves: dict[str, str] = {}
         for old_url, (row, journey) in zip(old.urls, judged, strict=True):
             if not old_url.was_temporary and (target := _target(row, journey, new)):
-                target = target.removeprefix(new.origin) if f"{new.origin}/" in target else target
-                self._moves.setdefault(urls.target_of(row.url), target)
+                is_own = urls.origin_of(target) == new.origin
+                moved_to = urls.target_of(target) if is_own else target
+                self._moves.setdefault(urls.target_of(row.url), moved_to)
         live = (url for url in (*new.profiles, *new.assets) if urls.origin_of(url) == new.origin)
         known = map(urls.target_of, (*live, *(row.url for row in self.rows)))
         self._unmoved = set(known) - self._moves.keys()
@@ -82,14 +82,14 @@ class Migration:
         """As CSV, HTML, JSON or JSON Lines, by the file's extension."""
         name = format_of(file := Path(path))
         if name.startswith("htm"):
-            return self.write_html(file)
-        with formats.text_output(file, for_excel=name == "csv") as out:
-            if name == "csv":
-                rows = [{**row, **_as_cells(row)} for row in self.stream()]
+            self.write_html(file)
+        elif name == "csv":
+            rows = [{**row, **_as_cells(row)} for row in self.stream()]
+            with formats.text_output(file, for_excel=True) as out:
                 formats.write_csv(rows, out, formats.columns_of(rows))
-            else:
+        else:
+            with formats.text_output(file) as out:
                 (formats.write_json if name == "json" else formats.write_jsonl)(self.stream(), out)
-        return None
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Write one page that needs no network."""

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from linksieve.core.text import counted
 from linksieve.reports.audit.chains import GONE
@@ -52,16 +52,23 @@ def judge_all(old: Sequence[OldUrl], answers: Answers) -> Iterator[tuple[MovedUr
     journeys = {each.profile: answers.journey(each.url) for each in old}
     ends = {page: answers.original_of(journey.final_url) for page, journey in journeys.items()}
     matcher = Matcher(list(journeys), list(answers.pages.values()), answers.originals)
-    compared = matcher.compare_all({page: [end] for page, end in ends.items()})
+    compared = matcher.compare_all(ends)
     found = matches(compared)
-    usually_kept = statistics.median(
-        [m.best.kept for m in found.values() if m.best.old_text] or [0]
-    )
+    best = [match.best for match in found.values()]
+    usually_kept = statistics.median([each.kept for each in best if each.old_text] or [0])
+    others = _Others(usually_kept, {each.url for each in best})
     for each in old:
         page = each.profile
         reached = next((e for e in compared[page] if e.url == ends[page]), None)
-        case = _Case(each, journeys[page], answers, found.get(page), reached, usually_kept)
+        case = _Case(each, journeys[page], answers, found.get(page), reached, others)
         yield case.row(), journeys[page]
+
+
+class _Others(NamedTuple):
+    """How the site's pages fared as a whole."""
+
+    usually_kept: float  # of their text
+    matched: set[str]  # the new pages that are some old page's
 
 
 class _Case:
@@ -72,11 +79,11 @@ class _Case:
         answers: Answers,
         match: Match | None,
         reached: Evidence | None,
-        usually_kept: float,
+        others: _Others,
     ) -> None:
         """`reached` compares the old page with the one that its URL now leads to."""
         self._old, self._journey, self._answers = old, journey, answers
-        self._reached, self._usually_kept = reached, usually_kept
+        self._reached, self._others = reached, others
         self._is_at_home = answers.original_of(journey.final_url) in answers.homes
         self._match = self._with_owners_choice(match)
 
@@ -100,11 +107,8 @@ class _Case:
         if self._old.is_home:
             return self._answers.home, 1.0, ["it is the home page"]
         if match := self._match:
-            return (
-                match.best.url,
-                min(0.99, round(match.confidence, 2)),
-                list(match.best.in_words()),
-            )
+            confidence = min(0.99, round(match.confidence, 2))
+            return match.best.url, confidence, list(match.best.in_words())
         return None, None, []
 
     def _faults(self) -> Iterator[tuple[Verdict | None, str]]:
@@ -144,14 +148,19 @@ class _Case:
         return None, f"{final} was not checked: {why}"
 
     def _is_unrelated(self) -> bool:
-        """With no match: a redirect leads to a page that has nothing of a text that is known."""
-        reached = self._reached
-        return bool(reached and reached.old_text >= _PARAGRAPH and self._journey.chain.hops)
+        """With no match: a redirect leads to another old page, or to a text of its own."""
+        page = self._reached
+        if not (page and page.old_text >= _PARAGRAPH and self._journey.chain.hops):
+            return False
+        return page.url in self._others.matched or not _has_shrunk(page)
 
     def _has_lost_text(self, page: Evidence) -> bool:
         """A new template may change every paragraph a little, so other pages are the measure."""
-        if page.old_text < _PARAGRAPH or not len(self._answers.pages[page.url].blocks):
+        if page.old_text < _PARAGRAPH or self._answers.pages[page.url].text_hash is None:
             return False
-        has_shrunk = page.kept < 0.5 and page.new_text < page.old_text / 2
-        is_replaced = page.old_text > 3 * _PARAGRAPH and page.kept < self._usually_kept - 0.6
-        return has_shrunk or is_replaced
+        is_replaced = page.old_text > 3 * _PARAGRAPH and page.kept < self._others.usually_kept - 0.6
+        return _has_shrunk(page) or is_replaced
+
+
+def _has_shrunk(page: Evidence) -> bool:
+    return page.kept < 0.5 and page.new_text < page.old_text / 2
