@@ -1,7 +1,8 @@
 """URL patterns for people to read, in which `*` stands for any text."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
+from functools import reduce
 from itertools import takewhile
 
 from linksieve.core import urls
@@ -16,25 +17,29 @@ def segments_of(url: str) -> list[str]:
 
 def pattern_of(members: Collection[str]) -> str:
     """It keeps the segments that all of them have in one place, and a parameter that all have."""
-    addresses = [url.partition("#")[0] for url in members]
-    paths = [url.partition("?")[0].split("/")[3:] for url in addresses]
-    columns = map(set, zip(*paths, strict=False))
-    start = [f"/{column.pop()}" if len(column) == 1 else "/*" for column in columns]
-    if len(lengths := set(map(len, paths))) > 1:
-        while start[-1:] == ["/*"]:
+    paths = (url.partition("#")[0].partition("?")[0].split("/")[3:] for url in members)
+    start = next(paths)
+    end, lengths = start[::-1], {len(start)}
+    for path in paths:
+        start = [own if own == other else "*" for own, other in zip(start, path, strict=False)]
+        end = end and _shared([end, reversed(path)])
+        lengths.add(len(path))
+    rest = ""
+    if len(lengths) > 1:
+        while start[-1:] == ["*"]:
             start.pop()
         room = min(lengths) - len(start)
-        end = _shared(map(reversed, paths))[: max(0, room - 1)]
-        start += ["/*" if room else "*", *(f"/{name}" for name in reversed(end))]
-    pattern = ("".join(start) + _query_pattern(addresses)).replace("**", "*")
+        rest = "/".join(["/*", *reversed(end[: room - 1])]) if room else "*"
+    pattern = f"{'/'.join(['', *start])}{rest}{_query_pattern(members)}".replace("**", "*")
     return pattern if is_specific(pattern) else "/*"
 
 
-def _query_pattern(addresses: Sequence[str]) -> str:
-    if not all("?" in url for url in addresses):
-        return "*" if any("?" in url for url in addresses) else ""
-    shared = set.intersection(
-        *({param.name for param in parts_of(url).params} for url in addresses)
+def _query_pattern(members: Collection[str]) -> str:
+    with_query = [address for url in members if "?" in (address := url.partition("#")[0])]
+    if len(with_query) < len(members):
+        return "*" if with_query else ""
+    shared = reduce(
+        set.intersection, ({p.name for p in parts_of(url).params} for url in with_query)
     )
     return f"?*{min(shared)}=*" if shared else "?*"
 
@@ -45,11 +50,10 @@ def is_specific(pattern: str) -> bool:
 
 def sections_of(members: Collection[str]) -> list[list[str]]:
     """The URLs, split at the first segment in which they differ."""
-    split = {url: segments_of(url) for url in members}
-    depth = len(_shared(split.values()))
+    depth = len(reduce(lambda one, other: _shared([one, other]), map(segments_of, members)))
     sections = defaultdict(list)
-    for url, segments in split.items():
-        sections["".join(segments[depth : depth + 1]).partition("=")[0]].append(url)
+    for url in members:
+        sections["".join(segments_of(url)[depth : depth + 1]).partition("=")[0]].append(url)
     return list(sections.values())
 
 

@@ -1,8 +1,10 @@
 """Merging defects: one for each fault of a template, and one for each other page."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, TypeVar
 
 from linksieve.core import urls
 from linksieve.core.text import counted
@@ -103,8 +105,30 @@ class _Merger:
             detail=f"{extent}: {fault}",
             referrers=pages,
             pattern=patterns.pattern_of([each.url for each in group]),
-            occurrences=sorted(group, key=lambda each: each.url),
+            occurrences=_occurrences(sorted(group, key=attrgetter("url"))),
         )
+
+
+@dataclass
+class _SameOnEach(Sequence[Defect]):
+    """Defects that differ only in their URLs. A million take 8 MB this way, and not 110."""
+
+    like: Defect
+    urls: list[str]
+
+    def __len__(self) -> int:
+        return len(self.urls)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return _SameOnEach(self.like, self.urls[at])
+        return Defect(self.urls[at], *self.like[1:])
+
+
+def _occurrences(group: _Group) -> Sequence[Defect]:
+    rest = group[0][1:]
+    is_same = all(each[1:] == rest for each in group)
+    return _SameOnEach(group[0], [each.url for each in group]) if is_same else group
 
 
 def _link_in_template(defect: Defect) -> Hashable | None:
