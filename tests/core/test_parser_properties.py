@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 from contextlib import suppress
+from urllib.parse import unquote
 from xml.sax.saxutils import escape
 
 import parsel
@@ -122,8 +123,9 @@ def test_only_a_whole_directive_for_us_says_noindex(lists):
 @given(st.lists(st.tuples(URLS, st.sampled_from(["canonical", "next"]), st.text("a ,;<>="))))
 def test_a_link_header_is_read_back(links):
     header = ", ".join(f'<{url}>; title="{title}"; rel={rel}' for url, rel, title in links)
-    read = [(each.href, *each.rels) for each in relations.of_header([header])]
-    assert read == [(url, rel) for url, rel, _ in links]
+    received = header.encode().decode("latin-1")  # a character for each byte
+    read = [(unquote(each.href), *each.rels) for each in relations.of_header([received])]
+    assert read == [(unquote(url), rel) for url, rel, _ in links]
 
 
 @seeded

@@ -119,7 +119,8 @@ def test_a_full_disk_is_named_and_the_crawl_goes_on(maze, store, cli):
     import resource
 
     def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+        """Enough for the empty tables, which take 200 kB, and not for the site."""
+        resource.setrlimit(resource.RLIMIT_FSIZE, (240_000, 240_000))
 
     with crawling(maze, store, "--per-domain", "6", preexec_fn=little_room) as process:
         said = process.communicate()[1]
