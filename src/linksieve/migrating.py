@@ -17,14 +17,13 @@ from linksieve.reports.migration.new_site import NewSite
 from linksieve.reports.migration.old_site import read_old_site
 from linksieve.reports.migration.result import Migration
 
-SUFFIX = "-migration"
 # The settings that bear on these requests. Each is the new site's own, unless it is given.
 SETTINGS = (
     *("exclude", "allowed_domains", "time_limit", "respect_robots", "delay", "per_domain"),
     *("user_agent", "request_timeout", "retries", "headers", "cookies", "proxy", "ca_file"),
     *("insecure", "allow_private", "max_wait", "fresh"),
 )
-_INHERITED = {*SETTINGS, "render", "wait_for", "documents", "max_body", "site_url"} - {"time_limit"}
+_INHERITED = {*SETTINGS, "render", "wait_for", "documents", "max_body", "site_url"}
 # An audit's facts tell a soft 404 from a page, and its cookies are a search engine's.
 _FIXED = {
     **dict.fromkeys(("follow_links", "sitemap", "check_links", "learn_rules"), False),
@@ -44,8 +43,10 @@ class SiteMove:
             self._new = NewSite(new.stored)
         self._old = read_old_site(old, column, self._new.home)
         self._new.stands_for(self._old.urls)
-        self.path = database.beside(new.path, SUFFIX)
+        self.path = database.beside(new.path, "-migration")
         self.is_resumed = not given.fresh and self._is_unfinished()
+        if not self.is_resumed:
+            self._remove()
         self._settings = self._chosen(new.stored.settings, given)
         wanted = self._new.urls_to_ask(self._old.urls)
         self._paths = OldPaths(wanted, self._new.unaliased, folder_of(new.stored.reader))
@@ -56,13 +57,11 @@ class SiteMove:
 
     def result(self) -> Migration:
         with Graph.open(self.path, "after writing") as asked, asked.stored.reader.snapshot():
-            nowhere = why_nowhere(asked.stored)
-            judged = None
-            if not nowhere:
+            if not (nowhere := why_nowhere(asked.stored)):
                 judged = Migration(self._old, self._new, asked.stored, self._paths.stored_as)
-        if judged is None or not judged.is_unfinished:
+        if nowhere or not judged.is_unfinished:
             self._remove()
-        if judged is None:
+        if nowhere:
             raise InputError(f"the new site cannot be reached. {nowhere}")
         return judged
 
@@ -74,8 +73,6 @@ class SiteMove:
         return not meta.finished and meta.home == self._new.home
 
     def _chosen(self, of_crawl: Settings, given: Settings) -> Settings:
-        if not self.is_resumed:
-            self._remove()
         chosen = {name: value for name, value in of_crawl.given().items() if name in _INHERITED}
         chosen |= {"time_limit": None} | given.given() | _FIXED | {"fresh": False}
         chosen["allowed_domains"] = chosen.get("allowed_domains") or ["*"]

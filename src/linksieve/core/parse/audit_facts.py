@@ -37,17 +37,16 @@ _BADLY_JOINED = re.compile(r"https?(?:[;.]?//|:/[\w-]+\.[\w.-]+/|://https?[:/]|:
 
 
 def canonical_urls(page: "Page") -> str | None:
-    named = list(dict.fromkeys(link.href for link in page.relations("canonical") if not link.flaw))
+    named = list(dict.fromkeys(link.href for link in page.canonicals if not link.flaw))
     return _listing(named if len(named) > 1 else ())
 
 
 def hreflang(page: "Page") -> str | None:
-    links = (link for link in page.relations("alternate") if link.hreflang is not None)
-    return _listing((link.hreflang, link.href) for link in links if not link.flaw)
+    return _listing((link.hreflang, link.href) for link in page.translations if not link.flaw)
 
 
 def ignored_relations(page: "Page") -> str | None:
-    links = [*page.relations("canonical"), *(r for r in page.relations("alternate") if r.hreflang)]
+    links = [*page.canonicals, *(link for link in page.translations if link.hreflang)]
     return _listing((link.rels[0], link.href, link.flaw) for link in links if link.flaw)
 
 

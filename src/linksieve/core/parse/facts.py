@@ -46,8 +46,8 @@ def _fact(
 
 def _pages_to_compare(page: "Page") -> Iterator[FoundLink]:
     """An audit crawls a page's translations and its canonical URL, to see that they agree."""
-    for kind in ("alternate", "canonical"):
-        for link in page.relations(kind):
+    for kind, links in (("alternate", page.translations), ("canonical", page.canonicals)):
+        for link in links:
             is_read = not link.flaw and (kind == "canonical" or link.hreflang)
             if is_read and link.href != urls.identity(page.url):
                 yield FoundLink(link.href, kind)

@@ -134,7 +134,15 @@ class Page:
         found = self._metas.get(name)
         return tidy(found[0], MAX_FIELD) if found else None
 
-    def relations(self, rel: str) -> Iterator[relations.Relation]:
+    @cached_property
+    def canonicals(self) -> list[relations.Relation]:
+        return list(self._relations("canonical"))
+
+    @cached_property
+    def translations(self) -> list[relations.Relation]:
+        return [link for link in self._relations("alternate") if link.hreflang is not None]
+
+    def _relations(self, rel: str) -> Iterator[relations.Relation]:
         """The link elements with this relation, and then the Link header's, with absolute URLs."""
         for element in self.select(f"link[rel*={rel} i]"):
             if (
@@ -152,7 +160,7 @@ class Page:
     @property
     def canonical_url(self) -> str | None:
         """The first that search engines read."""
-        return next((link.href for link in self.relations("canonical") if not link.flaw), None)
+        return next((link.href for link in self.canonicals if not link.flaw), None)
 
     @cached_property
     def _hrefs_in_head(self) -> set[str | None]:

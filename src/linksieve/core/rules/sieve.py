@@ -65,6 +65,11 @@ class Ruling(NamedTuple):
             return None
         return url_rule_label(self.rule_index, self.rule)
 
+    @property
+    def bar_to_link_check(self) -> Verdict | None:
+        """A link check goes beyond the crawl, but not to an action, a trap or an excluded URL."""
+        return self.first_refusal(range(Step.INCLUDE, Step.FETCH))
+
     def first_refusal(self, waived: Collection[int] = ()) -> Verdict | None:
         for verdict in self.refusals:
             if verdict.step not in waived:

@@ -69,18 +69,13 @@ class AuditQueries:
             state, reason, detail, robots = (text and sys.intern(text) for text in repeated)
             yield SiteUrl._make((node, url, state, reason, detail, *rest, robots, script_shell))
 
-    def fact(self, name: str) -> Iterator[tuple[int, Any]]:
-        """One column of `visits`, by task."""
-        return self._rows(f"SELECT task, {name} FROM visits")
-
-    def facts(self, columns: str) -> Iterator[Any]:
-        """Several, after the task."""
-        return self._rows(f"SELECT task, {columns} FROM visits")
+    def facts(self, *columns: str) -> Iterator[Any]:
+        """Each task, with these columns of `visits`."""
+        return self._rows(f"SELECT task, {', '.join(columns)} FROM visits")
 
     def crawled_at(self) -> float | None:
-        return (
-            self._reader.value("SELECT max(coalesce(confirmed_at, fetched_at)) FROM visits") or None
-        )
+        sql = "SELECT max(coalesce(confirmed_at, fetched_at)) FROM visits"
+        return self._reader.value(sql) or None
 
     def nodes_of_variants(self) -> dict[int, int]:
         return dict(self._rows("SELECT task, node FROM verdicts WHERE task != node"))

@@ -24,7 +24,6 @@ from linksieve.core.store.records import Probe
 from linksieve.core.store.writer import Writer
 from linksieve.extensions.action_watch import ActionWatch
 
-_NEVER_CHECKED = (Step.LINK, Step.TRAP, Step.URL_RULE)
 _SHEET = "style sheet"  # the source of its problems
 # What a browser sends for each kind of asset. Some servers answer 404 or 406 to anything else.
 _ACCEPT = {
@@ -94,8 +93,7 @@ class LinkChecks(Extension):
         verdict = record and self.crawl.node(record).verdict
         if verdict and (verdict.state in REQUESTED or verdict.reason in ("plugin", ACTION)):
             return False
-        refusals = self.crawl.plan.sieve.ruling(url).refusals
-        return not any(refused.step in _NEVER_CHECKED for refused in refusals)
+        return not self.crawl.plan.sieve.ruling(url).bar_to_link_check
 
     async def _follow(self, request_url: str, accept: str) -> None:
         """Probe a URL and each hop of its redirects. A redirect loop is followed twice."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from linksieve.core.rules.verdicts import REQUESTED, Step
+from linksieve.core.rules.verdicts import REQUESTED
 from linksieve.core.store.audit import Reference
 from linksieve.reports.audit.site import Site
 
@@ -27,9 +27,9 @@ def resources(site: Site) -> list[Resource]:
 def awaiting_check(site: Site) -> Iterator[Resource]:
     """Those that a link check would request, and has not."""
     for resource in resources(site):
-        page, refusals = site.by_url.get(resource.url), site.sieve.ruling(resource.url).refusals
+        page = site.by_url.get(resource.url)
         is_answered = resource.url in site.probes or (page and page.state in REQUESTED)
-        if not (is_answered or any(each.step <= Step.URL_RULE for each in refusals)):
+        if not (is_answered or site.sieve.ruling(resource.url).bar_to_link_check):
             yield resource
 
 

@@ -34,7 +34,7 @@ class Site:
         self.googlebot = Googlebot(crawl)
         self.settings = Settings.checked(overrides).over(self.meta.settings)
         self.queries = queries = AuditQueries(crawl.reader)
-        self.crawled_at = queries.crawled_at()
+        self.crawled_at = self.googlebot.crawled_at
         self.pages = {page.id: page for page in queries.urls()}
         self.by_url = {page.url: page for page in self.pages.values()}
         self.nodes = [page for page in self.pages.values() if page.state != "skipped"]
@@ -65,7 +65,7 @@ class Site:
         wanted = bytearray(len(self.targets))  # a set of a million ids takes 50 MB
         for page in pages:
             wanted[page.id] = True
-        values = self.queries.fact(name)
+        values = self.queries.facts(name)
         return ((self.pages[n], value) for n, value in values if n < len(wanted) and wanted[n])
 
     def json_fact(self, name: str, pages: Iterable[SiteUrl]) -> Iterator[tuple[SiteUrl, Any]]:
@@ -109,7 +109,7 @@ class Site:
     @cached_property
     def _documents(self) -> set[int]:
         """Their links are checked, but they have no markup to find fault with."""
-        types = self.queries.fact("content_type") if self.settings.documents else ()
+        types = self.queries.facts("content_type") if self.settings.documents else ()
         return {task for task, media_type in types if media_type in DOCUMENT_TYPES}
 
     @cached_property

@@ -6,7 +6,7 @@ from linksieve.core import urls
 from linksieve.core.errors import InputError
 from linksieve.core.rules.robots import Robots
 from linksieve.core.rules.tokens import without_tokens
-from linksieve.core.rules.verdicts import REDIRECT, REQUESTED, Step
+from linksieve.core.rules.verdicts import REDIRECT, REQUESTED
 from linksieve.core.store import fates, schedule
 from linksieve.core.store.records import Probe
 from linksieve.core.text import moment
@@ -80,7 +80,7 @@ def _asset(crawl: StoredCrawl, url: str) -> Explanation | None:
     sources = [source for source, _ in uses]
     ways = (fates.path_to(crawl.reader, source) for source in sources[:_MOST_WAYS])
     way = min(filter(None, ways), key=len, default=[])
-    refused = crawl.sieve.ruling(url).first_refusal(range(Step.INCLUDE, Step.FETCH))
+    refused = crawl.sieve.ruling(url).bar_to_link_check
     unchecked = f"not checked: {refused.detail}" if refused else "not checked yet"
     kind, status = uses[0][1] if uses else "link", probe and probe.status
     why = "the site loads or names it" if uses else "a link check was led to it"

@@ -25,7 +25,7 @@ class Googlebot:
     def __init__(self, crawl: StoredCrawl) -> None:
         self._sieve = crawl.sieve
         self._files = fates.robots_files(crawl.reader)
-        self._now = AuditQueries(crawl.reader).crawled_at() or 0.0
+        self.crawled_at = AuditQueries(crawl.reader).crawled_at()
         self._robots_of = cache(self._read_robots)
 
     def disallows(self, url: str) -> str | None:
@@ -47,11 +47,10 @@ class Googlebot:
             (is_refused and page.state == "skipped") or self.disallows(page.url)
         ):
             return "blocked"
-        is_canonical = page.url in (canonical_url, self._sieve.meant_by(canonical_url or page.url))
+        named = canonical_url or page.url
+        is_canonical = page.url == named or page.url == self._sieve.meant_by(named)
         robots = None if "noindex" in ignoring else robots
-        return indexability(
-            page.state, robots, is_canonical=is_canonical or not canonical_url, now=self._now
-        )
+        return indexability(page.state, robots, is_canonical=is_canonical, now=self.crawled_at or 0)
 
     def _read_robots(self, origin: str) -> Robots | None:
         return parse_robots(self._files[origin], "Googlebot") if origin in self._files else None

@@ -31,8 +31,8 @@ class Answers:
         self.site = site = Site(crawl, {})
         self._new, self._stored_as = new, stored_as
         self._unanswered = {
-            url: why
-            for url, why in site.queries.unanswered_pages()
+            url
+            for url, _ in site.queries.unanswered_pages()
             if not self.is_outside(url) and site.by_url[url].status != 500
         }
         said = site.fact("not_found_text", site.fetched)

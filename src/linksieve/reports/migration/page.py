@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from linksieve.reports.migration.verdicts import MovedUrl, Verdict
+from linksieve.reports.migration.verdicts import UNCHECKED, MovedUrl, Verdict
 from linksieve.reports.static_page.page import Section, entry, html_text, link, static_page
 
 HEADINGS: dict[Verdict | None, str] = {
@@ -23,7 +23,7 @@ HEADINGS: dict[Verdict | None, str] = {
 
 def html_page(old: str, new: str, rows: Sequence[MovedUrl], notes: Sequence[str]) -> str:
     sections = [
-        Section(verdict or "unchecked", heading, [_entry(r) for r in rows if r.verdict == verdict])
+        Section(verdict or UNCHECKED, heading, [_entry(r) for r in rows if r.verdict == verdict])
         for verdict, heading in HEADINGS.items()
     ]
     return static_page(f"The move to {new}", f"Each URL of {old}", sections, notes, "")

@@ -54,8 +54,8 @@ def profiles_of(site: Site) -> dict[str, Profile]:
 
 
 def _pages(site: Site) -> Iterator[Profile]:
-    columns = "h1, text_blocks, text_signature, text_hash, content_type"
-    for node, h1, packed, signature, text_hash, media_type in site.queries.facts(columns):
+    columns = "h1", "text_blocks", "text_signature", "text_hash", "content_type"
+    for node, h1, packed, signature, text_hash, media_type in site.queries.facts(*columns):
         page = site.pages.get(node)
         if page and page.state == "fetched" and page.url not in site.refreshes:
             title = f"{h1 or ''} {page.title or ''}".strip()

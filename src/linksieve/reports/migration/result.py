@@ -18,10 +18,9 @@ from linksieve.reports.migration.answers import Answers, Journey
 from linksieve.reports.migration.new_site import NewSite
 from linksieve.reports.migration.old_site import OldSite
 from linksieve.reports.migration.page import html_page
-from linksieve.reports.migration.verdicts import MovedUrl, Verdict, judge_all
+from linksieve.reports.migration.verdicts import UNCHECKED, MovedUrl, Verdict, judge_all
 from linksieve.reports.redirect_map.writing import Syntax, redirect_map
 
-UNCHECKED = "unchecked"
 _FAULTS = [verdict for verdict in get_args(Verdict) if verdict != "fine"]
 # These end at the right page, or at least at one that its owner chose.
 _WORKING = ("fine", "temporary", "chain", "refresh", "noindex", "text-lost", None)
@@ -53,12 +52,7 @@ class Migration:
         self.warnings: Sequence[str] = warnings
         self._unexcused = sum(not answers.is_excluded(final) for _, final in unchecked)
         self._names = old.name, new.origin
-        self._moves: dict[str, str] = {}
-        for old_url, (row, journey) in zip(old.urls, judged, strict=True):
-            if not old_url.was_temporary and (target := _target(row, journey, new)):
-                is_own = urls.origin_of(target) == new.origin
-                moved_to = urls.target_of(target) if is_own else target
-                self._moves.setdefault(urls.target_of(row.url), moved_to)
+        self._moves = _moves(old, judged, new)
         live = (url for url in (*new.profiles, *new.assets) if urls.origin_of(url) == new.origin)
         known = map(urls.target_of, (*live, *(row.url for row in self.rows)))
         self._unmoved = set(known) - self._moves.keys()
@@ -128,6 +122,18 @@ def format_of(path: Path) -> str:
 
 def _as_cells(row: Row) -> Row:
     return {"hops": " ".join(row["hops"]), "evidence": "; ".join(row["evidence"])}
+
+
+def _moves(
+    old: OldSite, judged: Sequence[tuple[MovedUrl, Journey]], new: NewSite
+) -> dict[str, str]:
+    """By request target. Where several old hosts have one path, the most important URL decides."""
+    moves: dict[str, str] = {}
+    for old_url, (row, journey) in zip(old.urls, judged, strict=True):
+        if not old_url.was_temporary and (target := _target(row, journey, new)):
+            is_own = urls.origin_of(target) == new.origin
+            moves.setdefault(urls.target_of(row.url), urls.target_of(target) if is_own else target)
+    return moves
 
 
 def _target(row: MovedUrl, journey: Journey, new: NewSite) -> str | None:

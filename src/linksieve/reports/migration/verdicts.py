@@ -25,6 +25,7 @@ Verdict = Literal[
     "chain",
     "fine",
 ]
+UNCHECKED = "unchecked"  # how no verdict is shown
 
 _NEARLY_AS_GOOD = 0.75  # of the best score; the owner's own choice then stands
 _DOUBT_OF_OWNER = 0.7  # so that a redirect alone makes no proposal
