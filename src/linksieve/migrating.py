@@ -38,7 +38,8 @@ class SiteMove:
     def __init__(self, old: Graph | Path, new: Graph, given: Settings, column: str | None) -> None:
         if new.stored.meta.credentials and not given.credentials:
             again = " and ".join(new.stored.meta.credentials)
-            raise InputError(f"{new.path} was crawled logged in: give {again} again")
+            advice = f"give {again} again, with -H or --cookies"
+            raise InputError(f"{new.path} was crawled logged in: {advice}")
         with new.stored.reader.snapshot():
             self._new = NewSite(new.stored)
         self._old = read_old_site(old, column, self._new.home)

@@ -180,6 +180,21 @@ def test_a_copy_of_the_old_home_page_belongs_at_home(old, new, check):
     assert check().counts == {"fine": 16}
 
 
+def test_the_shells_of_an_app_are_no_copies_of_its_home_page(old, new, check):
+    shell = "<title>Shop</title><script src=/app.js></script><div id=app>Loading</div>"
+    old.routes = {"*": shell}
+    source = linksieve.crawl([old.url(), old.url("/cart"), old.url("/orders")])
+    assert faults(check(source)) == {"/cart": ("missing", None), "/orders": ("missing", None)}
+
+
+def test_the_map_moves_a_file_that_a_stale_link_still_names(new, check, tmp_path):
+    del new.routes["/prices.pdf"]
+    new.routes["/guide/0"] += "<a href=/prices.pdf>Prices</a>"
+    check().write_map(tmp_path / "map", "nginx")
+    with serving("nginx", (tmp_path / "map").read_text()) as ask:
+        assert ask("/prices.pdf") == (301, "/files/prices.pdf")
+
+
 def test_an_audits_signature_finds_a_text_with_new_punctuation(old, new, check):
     for n, name in enumerate(NAMES):
         texts = [f"{text}!" for text in paragraphs(name)]
@@ -212,7 +227,7 @@ def test_staging_is_closed_has_a_login_and_uses_the_public_name(old, new, check)
     login = {"headers": {"Authorization": "Basic c3RhZ2luZzpzZWNyZXQ="}}
     source = linksieve.crawl(old.url())
     old.log.clear()
-    with pytest.raises(linksieve.InputError, match="give the Authorization header again"):
+    with pytest.raises(linksieve.InputError, match="give the Authorization header again, with -H"):
         check(source, login)
     result = check(source, login, **login)
     assert (result.counts, old.log) == ({"fine": 15}, [])

@@ -67,7 +67,7 @@ def read_old_site(source: Graph | Path, column: str | None, new_home: str) -> Ol
 
 def _of_crawl(site: Site, name: str) -> OldSite:
     profiles = profiles_of(site)
-    homes = {profiles[page.url].text_hash for page in site.start_pages[:1]} - {None}
+    homes = _home_and_its_copies(site, profiles)
     found: list[tuple[OldUrl, SiteUrl]] = []
     left_out: Counter[str] = Counter()
     for page in site.pages.values():
@@ -82,7 +82,7 @@ def _of_crawl(site: Site, name: str) -> OldSite:
         else:
             profile = profiles.get(final) or bare_profile(page.url)
             old = OldUrl(replace(profile, url=page.url), site.pagerank[page.id])
-            old.is_home = profile.text_hash in homes or _is_root(page.url)
+            old.is_home = final in homes or _is_root(page.url)
             old.was_noindex = site.indexability(site.by_url.get(final, page)) in (
                 "noindex",
                 "blocked",
@@ -97,6 +97,15 @@ def _of_crawl(site: Site, name: str) -> OldSite:
         notes.append(f"{name} is from an older release, so pages are not matched by their text.")
     warnings = [f"{name} is partial. {gap}" for gap in coverage.gaps(site)]
     return OldSite(name, [old for old, _ in found], notes, warnings)
+
+
+def _home_and_its_copies(site: Site, profiles: Mapping[str, Profile]) -> set[str]:
+    """Every route of an app has the same shell, so a shell's text tells nothing."""
+    if not site.start_pages:
+        return set()
+    home = site.start_pages[0]
+    text = None if home.script_shell else profiles[home.url].text_hash
+    return {home.url, *(url for url, each in profiles.items() if text and each.text_hash == text)}
 
 
 def _is_sitemap(path: Path) -> bool:

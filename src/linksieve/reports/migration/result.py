@@ -139,7 +139,8 @@ def _moves(
 def _target(row: MovedUrl, journey: Journey, new: NewSite) -> str | None:
     """Where the map sends an old URL. A page of the new site is never redirected."""
     hops, is_working = journey.chain.hops, row.verdict in _WORKING
-    if not hops and (journey.asked in new.profiles or (is_working and row.verdict)):
+    is_there = journey.asked in new.profiles and not journey.chain.fails
+    if not hops and (is_there or (is_working and row.verdict)):
         return None
     if urls.target_of(row.url) == "/":  # which may choose a language for each visitor
         return None
