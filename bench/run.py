@@ -22,6 +22,7 @@ import moves
 import nights
 import pacing
 import real_sites
+import scraping
 import targets
 from builds import Build, prepare
 from doc_sites import FOLDERS
@@ -88,6 +89,7 @@ JOBS = {
         *map(in_turn, (known_urls.known, known_urls.starts, memory, pacing.paced, pacing.auto)),
         *(fidelity, *map(in_turn, (answers.sections, answers.queries, answers.pdfs))),
         *map(in_turn, (nights.nights, known_urls.update, moves.moves)),
+        *map(in_turn, (scraping.examples, scraping.sampling)),
         *map(in_turn, (audits.audit, learning.applications, learning.learning, nutch, content)),
     )
 }

@@ -192,11 +192,17 @@ def what_if(graph: Graph, **settings: Unpack[Options]) -> whatif.WhatIf:
     return whatif.what_if(graph.stored, Settings.checked(settings))
 
 
-def suggest(graph: Graph) -> "Suggestions":
-    """Rules that would skip a crawl's useless pages without losing a useful one."""
-    from linksieve.reports.diagnose.suggest import suggest
+def suggest(
+    graph: Graph,
+    on: str | Mapping[str, Mapping[str, object]] | None = None,
+    *,
+    each: bool | None = None,
+) -> "Suggestions":
+    """Rules that skip a crawl's useless pages, or selectors. `on` has some values for each URL."""
+    from linksieve.suggesting import suggestions_for
 
-    return suggest(graph.stored)
+    examples = {on: {}} if isinstance(on, str) else on or {}
+    return suggestions_for(graph.stored, list(examples.items()), each)
 
 
 async def _crawl(starts: Iterable[Start], settings: Settings, *own: Extension) -> Graph:

@@ -64,7 +64,11 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
         from linksieve.extensions.documents.extension import Documents
 
         yield Documents()
-    if settings.extracts or before.extracts:
+    if stored.start_urls:
+        from linksieve.extensions.history.loss import PageLoss
+
+        yield PageLoss(settings)
+    if settings.has_selectors or before.has_selectors:
         from linksieve.extensions.extract.extension import FieldExtraction
 
         yield FieldExtraction()

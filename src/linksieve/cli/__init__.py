@@ -21,7 +21,7 @@ COMMANDS = {
     "runspider": "Run a Scrapy-style spider and write its items.",
     "explain": "Say what became of a URL, and why.",
     "check": "Try rules on URLs or on a stored crawl, with no network.",
-    "suggest": "Write rules that skip a crawl's useless pages.",
+    "suggest": "Write rules that skip useless pages, or selectors for fields.",
     "audit": "Find what is wrong with a crawled site.",
     "export": "Write a crawl's pages, links, items or content for other tools.",
     "search": "Find the sections of a crawl that best match a query.",

@@ -68,7 +68,7 @@ def command(
         typer.Option(
             *("--overwrite-output", "-O"),
             metavar="ITEMS",
-            help="Write the extracted items to this .jsonl, .json, .csv or .xml file.",
+            help="Write the extracted items to this .jsonl, .json, .csv, .xml or .parquet file.",
             rich_help_panel=HelpGroup.CONTENT,
         ),
     ] = None,

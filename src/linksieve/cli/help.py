@@ -6,6 +6,8 @@ from typer.core import TyperArgument, TyperCommand
 
 from linksieve.core.settings.groups import HelpGroup
 
+OPTION_ORDER = "linksieve.option_order"
+
 # Each example is also in the manual, whose commands the tests run.
 EXAMPLES = {
     "crawl": {
@@ -46,6 +48,13 @@ EXAMPLES = {
 
 class GroupedHelp(TyperCommand):
     """Typer groups options only in Rich's boxes, which are slow to load and hard to search."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer gives each option's values apart, and `suggest` needs to know what follows what."""
+        if self.name == "suggest":
+            given = self.make_parser(ctx).parse_args(list(args))[2]
+            ctx.meta[OPTION_ORDER] = [parameter.name for parameter in given]
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         with formatter.section("Examples"):

@@ -51,7 +51,8 @@ def command(
         typer.Option(
             *("--overwrite-output", "-O"),
             metavar="ITEMS",
-            help="Write the items to this .jsonl, .json, .csv or .xml file, or to PATH:FORMAT.",
+            help="Write the items to this .jsonl, .json, .csv, .xml or .parquet file, or to "
+            "PATH:FORMAT.",
         ),
     ] = None,
     appended: Annotated[

@@ -274,7 +274,11 @@ class CrawlFile:
             self._session.secrets.clear()
             self._item_table.forget_all()
         self.commit()
-        reviews: list[Review] = [History(self.settings).review, updates.keep_previous]
+        reviews: list[Review] = [
+            loss.PageLoss(self.settings).review,
+            History(self.settings).review,
+            updates.keep_previous,
+        ]
         if failure and not self.settings.accept_loss:
             reviews = [lambda draft: failure]
         with database.explained(self.path):

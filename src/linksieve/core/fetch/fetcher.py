@@ -17,12 +17,12 @@ from linksieve.core.fetch.http import Client
 from linksieve.core.fetch.outcome import judge
 from linksieve.core.fetch.response import XHTML, HttpRequest, HttpResponse, WantedBodies
 from linksieve.core.fetch.task import FetchResult, FetchTask
-from linksieve.core.parse import actions, markup, redaction, references, routes
+from linksieve.core.parse import actions, json_page, markup, redaction, references, routes
 from linksieve.core.parse.facts import Extras, PageFacts
 from linksieve.core.parse.page import Page
 from linksieve.core.parse.records import FoundLink, Links
 from linksieve.core.rules.challenges import CHALLENGE, challenge_on
-from linksieve.core.rules.file_types import DOCUMENT_TYPES
+from linksieve.core.rules.file_types import DOCUMENT_TYPES, JSON
 from linksieve.core.rules.redactor import Redactor
 from linksieve.core.rules.robots import product_token
 from linksieve.core.rules.secrets import is_secret, secrets_of_body, secrets_of_header
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from linksieve.core.fetch.browser import Browser
 
 # Flag arithmetic is slow.
-_HTML, _TEXT = int(Extras.HTML), int(Extras.TEXT)
+_HTML, _TEXT, _JSON = int(Extras.HTML), int(Extras.TEXT), int(Extras.JSON)
 _REFERENCES, _RENDERED = int(Extras.REFERENCES), int(Extras.RENDERED)
 _LONGEST_TURN = 0.05  # seconds
 _SMALL_PAGE = 1 << 18  # characters; the trees of all pages in flight may be in memory at once
@@ -170,13 +170,16 @@ class Fetcher:
         is_xhtml = response.media_type == XHTML
         navigations: list[str] = []
         convert = self._config.converter if facts.content_type in DOCUMENT_TYPES else None
-        if convert is None:
+        if is_json := facts.content_type == JSON:
+            html, encoding = json_page.html_of(body, response.charset, response.headers), "UTF-8"
+        elif convert is None:
             html, encoding = markup.decode(body, response.charset)
         elif (converted := await convert(task.url, response, facts)) is None:
             return None
         else:
             html, encoding = converted, "UTF-8"
-        if task.extras & _RENDERED and not convert:
+        is_converted = is_json or convert
+        if task.extras & _RENDERED and not is_converted:
             browser = self._browser_for_use()
             if (
                 rendered := await browser.render(task, response, result, encoding=encoding)
@@ -190,11 +193,11 @@ class Fetcher:
         facts.extras = task.extras
         limit = self._settings.max_links
         page = Page(html, task.url, encoding, response.headers, max_links=limit, robot=self._robot)
-        is_rewritten = is_xhtml or convert or task.extras & _RENDERED
+        is_rewritten = is_xhtml or is_converted or task.extras & _RENDERED
         needs_bytes = self._has_user_code or task.request  # for selectors, or to travel
         if needs_bytes and not is_rewritten and markup.is_plain_utf8(body, html, encoding):
             page.utf8 = body
-        if not convert and (
+        if not is_converted and (
             challenge := challenge_on(page.url, page.title or "", page.text, page.links.urls)
         ):
             facts.state, facts.reason, facts.detail = "failed", CHALLENGE, challenge
@@ -245,8 +248,9 @@ def _request_for(task: FetchTask, *, documents: bool) -> HttpRequest:
             cookies=task.cookies,
             cut_at=task.max_size,
         )
-    request = HttpRequest(task.url, WantedBodies(documents=documents), cookies=task.cookies)
-    request.html_only, request.documents = True, documents
+    wanted = WantedBodies(documents=documents, json=bool(task.extras & _JSON))
+    request = HttpRequest(task.url, wanted, cookies=task.cookies)
+    request.html_only, request.documents = not wanted.json, documents
     if stored := task.validators:
         conditions = {"If-None-Match": stored.etag, "If-Modified-Since": stored.last_modified}
         # They are sent back with exactly the bytes that were received.

@@ -10,9 +10,10 @@ from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.parse.facts import Extras, PageFacts
 from linksieve.core.parse.records import FoundLink, FragmentLink, Links
 from linksieve.core.rules.challenges import CHALLENGE, challenge_in, is_challenge_url
-from linksieve.core.rules.file_types import DOCUMENT_TYPES, document_type, may_be_document
+from linksieve.core.rules.file_types import DOCUMENT_TYPES, JSON, document_type, may_be_document
 from linksieve.core.rules.verdicts import REDIRECT
 
+_JSON = int(Extras.JSON)  # flag arithmetic is slow
 _STATUS_NAMES = {status.value: f" {status.phrase}" for status in HTTPStatus}
 # Facts and links are read from these, so if a 304 changes one, the page is fetched again.
 _PARSED_HEADERS = ("x-robots-tag", "refresh", "link")
@@ -31,6 +32,9 @@ def judge(
             facts.state = "skipped"
     elif task.purpose in ("page", "file") and (challenge := _challenge(task, response)):
         facts.reason, facts.detail = CHALLENGE, challenge
+    elif task.extras & _JSON and response.ok and response.is_json:
+        facts.state, facts.content_type = "fetched", JSON
+        _keep_headers(facts, response)
     elif documents and response.ok and (found := _document_type(task, response)):
         facts.state, facts.content_type = "fetched", found
         _keep_headers(facts, response)

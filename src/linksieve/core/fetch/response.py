@@ -10,7 +10,7 @@ from functools import lru_cache
 from linksieve.core import urls
 from linksieve.core.fetch.cookies import Cookie, CookieChanges
 from linksieve.core.portable import Portable
-from linksieve.core.rules.file_types import document_type, may_be_document
+from linksieve.core.rules.file_types import document_type, may_be_document, may_be_json
 
 XHTML = "application/xhtml+xml"
 SNIFF_LENGTH = 1445  # the resource header of the WHATWG MIME Sniffing standard
@@ -24,6 +24,7 @@ _STARTS_LIKE_HTML = re.compile(
     rb"|a|style|title|b|body|br|p|meta|link|frameset)[\s>/])",
     re.IGNORECASE,
 )
+_STARTS_LIKE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
 _RETRIED = frozenset({408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
 _MAX_CODINGS = 5
 
@@ -92,6 +93,10 @@ class HttpResponse(Portable):
         return self.media_type in ("text/html", XHTML)
 
     @property
+    def is_json(self) -> bool:
+        return may_be_json(self.media_type) and bool(_STARTS_LIKE_JSON.match(self.body or b""))
+
+    @property
     def is_redirect(self) -> bool:
         redirects = self.status is not None and 300 <= self.status < 400 and self.status != 304
         return redirects and "location" in self.headers
@@ -123,8 +128,11 @@ class WantedBodies(Portable):
     statuses: Container[int] = ()  # beyond 2xx
     redirects: Container[int] = ()  # of those statuses, the ones that will not be followed
     documents: bool = False
+    json: bool = False
 
     def __call__(self, response: HttpResponse) -> bool:
+        if response.ok and self.json and may_be_json(response.media_type):
+            return True
         if response.ok:
             is_document = self.documents and may_be_document(response.media_type)
             return self.any_type or response.media_type is None or response.is_html or is_document

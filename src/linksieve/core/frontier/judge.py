@@ -22,6 +22,7 @@ from linksieve.core.rules.verdicts import (
     REDIRECT,
     REQUEST,
     REQUESTED,
+    SELECTED,
     SITEMAP,
     START,
     UNANNOTATED,
@@ -279,7 +280,7 @@ class Judge:
         elif kind == REQUEST:
             uncounted = annotation.refusal
         else:
-            uncounted = unfollowed or self.sieve.link_refusal(
+            uncounted = (None if kind == SELECTED else unfollowed) or self.sieve.link_refusal(
                 page.url, found.url, kind, rel, annotation
             )
         if uncounted or target is not found:

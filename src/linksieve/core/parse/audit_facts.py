@@ -3,13 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from linksieve.core import urls
+from linksieve.core.json_values import JsonValue
 from linksieve.core.parse import json_ld, soft_404
-from linksieve.core.parse.records import PageProblem
 from linksieve.core.text import suggestion
 
 if TYPE_CHECKING:
@@ -76,17 +75,18 @@ def images_without_alt(page: "Page") -> str | None:
 
 
 def json_ld_errors(page: "Page") -> str | None:
-    scripts = page.select(json_ld.SCRIPTS)
-    blocks = json_ld.blocks(scripts, lambda why: page.problems.append(PageProblem("limit", why)))
-    return _listing(_json_ld_errors(blocks))
+    """A node with an @id and no type is fine where another block has its type."""
+    tops = json_ld.objects(block.data for block in page.json_ld)
+    nodes = (node for node in json_ld.with_inner(tops) if node.get("@type"))
+    typed = {name for node in nodes if isinstance(name := node.get("@id"), str)}
+    return _listing(_json_ld_errors(page.json_ld, typed))
 
 
 def structured_data(page: "Page") -> str | None:
-    """What is wrong with a block, or too long, is reported by `json_ld_errors`."""
     types = [name for item in page.select("[itemscope]") for name in _microdata_types(item)]
-    for block in json_ld.blocks(page.select(json_ld.SCRIPTS), lambda _: None):
-        with suppress(ValueError, RecursionError):
-            json.loads(block, object_hook=partial(_note_types, types), parse_int=float)
+    for block in page.json_ld:
+        for node in json_ld.with_inner(json_ld.objects([block.data])):
+            types += json_ld.types_of(node)
     return _listing(sorted(name.rstrip("/").rpartition("/")[2][:_LONGEST_TYPE] for name in types))
 
 
@@ -119,43 +119,22 @@ def _microdata_types(item: "Element") -> list[str]:
     return (item.attr("itemtype") or "").split()
 
 
-def _note_types(types: list[str], node: dict[str, Any]) -> None:
-    types += (name for name in _listed(node.get("@type")) if name and isinstance(name, str))
-
-
-def _json_ld_errors(blocks: Iterable[str]) -> Iterator[str]:
+def _json_ld_errors(blocks: Iterable[json_ld.Block], typed: set[str]) -> Iterator[str]:
     for block in blocks:
-        try:
-            data = json.loads(block, parse_constant=_refuse, parse_int=float)
-        except json.JSONDecodeError as error:
-            near = " ".join(error.doc[max(0, error.pos - 20) : error.pos + 10].split())
-            fault = f"does not parse: {error.msg}, near '{near}'" if near else "is empty"
-            yield f"JSON-LD {fault}"
-        except (ValueError, RecursionError) as error:
-            yield f"JSON-LD does not parse: {error}"
-        else:
-            if not all(map(_has_type, _listed(data) or [None])):
-                yield "JSON-LD has no @type"
+        if block.fault:
+            yield f"JSON-LD {block.fault}"
+            continue
+        nodes = list(json_ld.members([block.data]))
+        if not nodes or not all(_has_type(node, typed) for node in nodes):
+            yield "JSON-LD has no @type"
 
 
-def _has_type(node: Any) -> bool:
+def _has_type(node: JsonValue, typed: set[str]) -> bool:
     if not isinstance(node, dict):
         return False
-    if _names_type(node):
+    if node.get("@type") or str(node.get("@id")) in typed:
         return True
     # In a graph, a node with an @id may only add to one that is described elsewhere.
-    members = _listed(node.get("@graph"))
-    are_nodes = all(isinstance(m, dict) and (_names_type(m) or "@id" in m) for m in members)
-    return are_nodes and any(map(_names_type, members))
-
-
-def _names_type(node: dict[str, Any]) -> bool:
-    return bool(node.get("@type") or node.get("type"))  # schema.org's context defines the alias
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _refuse(constant: str) -> None:
-    raise ValueError(f"{constant} is not JSON")
+    members = list(json_ld.members([node.get("@graph")]))
+    nodes = [each for each in json_ld.objects(members) if each.get("@type") or "@id" in each]
+    return len(nodes) == len(members) and any(each.get("@type") for each in nodes)

@@ -27,6 +27,7 @@ class Extras(IntFlag):
     REFERENCES = 4  # assets, fragment links and anchors
     RENDERED = 8
     AUDIT = 16
+    JSON = 32  # a JSON body counts as a page
 
 
 _AUDIT = int(Extras.AUDIT)  # flag arithmetic is slow

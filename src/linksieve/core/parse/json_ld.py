@@ -1,20 +1,140 @@
-"""A page's JSON-LD blocks, within the limit that the audit and field extraction share."""
+"""A page's JSON-LD as sites write it, for fields and for the audit."""
 
+import html
+import json
+import re
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeAlias
 
 from turbohtml import Element
+
+from linksieve.core.json_values import JsonValue, read_json
 
 SCRIPTS = 'script[type^="application/ld+json" i]'
 MAX_CHARACTERS = 2_000_000  # on a page; parsed JSON takes up to 60 bytes for each
 
+JsonObject: TypeAlias = dict[str, JsonValue]
 
-def blocks(scripts: Iterable[Element], report: Callable[[str], None]) -> Iterator[str]:
+# What templates leave in and around a block. Strings come first, so that they stay as they are.
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_NOT_JSON = re.compile(
+    rf"({_STRING})|/\*.*?(?:\*/|\Z)|//\s*<!\[CDATA\[|//[^\n]*|<!\[CDATA\[|\]\]>|<!--[^{{\[>]*-->"
+    r"|<!--|-->|[;\ufeff]",
+    re.DOTALL,
+)
+_COMMAS = re.compile(rf"({_STRING})|,(?=\s*+(?:[,\]}}]|\Z))|(?<=[\]}}])(\s*+)(?=[\[{{])", re.DOTALL)
+_ESCAPE = re.compile(r'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\')
+_ENTITY = re.compile(r"&(?:amp;)*(#?\w+;)")
+_VOCABULARY = re.compile(r"(?:https?://schema\.org/|schema:)(?=\w)")
+_SCHEMA_ORG_ALIASES = {"type": "@type", "id": "@id"}
+_KEYWORDS = ("@type", "@id", "@graph", "@value")
+
+
+class Block(NamedTuple):
+    data: JsonValue
+    fault: str | None = None  # why a strict parser refuses it
+    is_readable: bool = True
+
+
+def blocks(scripts: Iterable[Element], report: Callable[[str], None]) -> Iterator[Block]:
     """A block that would pass the limit is left out whole, and the page is reported once."""
     room, is_over = MAX_CHARACTERS, False
     for script in scripts:
         if len(text := script.text) <= room:
             room -= len(text)
-            yield text
+            yield _block(text)
         elif not is_over:
             is_over = True
             report(f"its JSON-LD is over {MAX_CHARACTERS:,} characters, so not all of it was read")
+
+
+def members(values: Iterable[JsonValue]) -> Iterator[JsonValue]:
+    """A list stands for each of its members."""
+    for value in values:
+        yield from value if isinstance(value, list) else [value]
+
+
+def objects(values: Iterable[JsonValue]) -> list[JsonObject]:
+    return [value for value in members(values) if isinstance(value, dict)]
+
+
+def with_inner(outer: Iterable[JsonObject]) -> list[JsonObject]:
+    """These objects, and then those within them, the outer ones first. Each comes once."""
+    found = list(outer)
+    seen = set(map(id, found))
+    for each in found:
+        for inner in objects(value for key, value in each.items() if key != "@context"):
+            if id(inner) not in seen:
+                seen.add(id(inner))
+                found.append(inner)
+    return found
+
+
+def types_of(node: JsonObject) -> list[str]:
+    """Without their vocabulary: `https://schema.org/Product` is `Product`."""
+    names = (name for name in members([node.get("@type")]) if name and isinstance(name, str))
+    return [name.replace(":", "/").rstrip("/").rpartition("/")[2] for name in names]
+
+
+def _block(text: str) -> Block:
+    fault = _fault_in(text)
+    try:
+        data = read_json(_mended(text) if fault else text)
+    except ValueError:
+        return Block(None, fault, is_readable=False)
+    if fault and isinstance(data, list):
+        data = list(members(data))
+    for top in objects([data]):
+        aliases = _SCHEMA_ORG_ALIASES | _aliases_in(top.get("@context"))
+        for node in with_inner([top]):
+            _normalize(node, aliases)
+    return Block(data, fault)
+
+
+def _fault_in(text: str) -> str | None:
+    try:
+        json.loads(text, object_hook=len, parse_constant=_refuse, parse_int=float)
+    except json.JSONDecodeError as error:
+        near = " ".join(error.doc[max(0, error.pos - 20) : error.pos + 10].split())
+        return f"does not parse: {error.msg}, near '{near}'" if near else "is empty"
+    except (ValueError, RecursionError) as error:
+        return f"does not parse: {error}"
+    return None
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
+
+
+def _mended(text: str) -> str:
+    """As a list, since a block may have several values. Nothing is guessed that is not there."""
+    if '"' not in text:  # the whole block was escaped as HTML
+        text = html.unescape(text)
+    text = _NOT_JSON.sub(lambda part: _ESCAPE.sub(_valid_escape, part[1] or ""), text)
+    text = _COMMAS.sub(lambda part: part[1] or ("" if part[2] is None else ","), text)
+    return f"[{text}]"
+
+
+def _valid_escape(escape: re.Match[str]) -> str:
+    """JavaScript has `\\'`. Any other stray backslash is part of the text."""
+    return escape[1] or ("" if escape.string.startswith("'", escape.end()) else r"\\")
+
+
+def _aliases_in(context: JsonValue) -> dict[str, str]:
+    terms = (term for each in objects([context]) for term in each.items())
+    return {name: str(meaning) for name, meaning in terms if meaning in _KEYWORDS}
+
+
+def _normalize(node: JsonObject, aliases: dict[str, str]) -> None:
+    """A key's usual name is added beside it, and entities become the text that they stand for."""
+    for key, value in list(node.items()):
+        node[key] = value = list(map(_text, value)) if isinstance(value, list) else _text(value)
+        if usual := aliases.get(key) or (":" in key and _VOCABULARY.sub("", key)):
+            node.setdefault(usual, value)
+
+
+def _text(value: JsonValue) -> JsonValue:
+    """Only with its semicolon is it an entity: a URL may have `&copy=1`."""
+    if not isinstance(value, str) or "&" not in value:
+        return value
+    return _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), value)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from turbohtml import Document, Element, Namespace
 
 from linksieve.core import urls
-from linksieve.core.parse import directives, main_text, markup, relations
+from linksieve.core.parse import directives, json_ld, main_text, markup, relations
 from linksieve.core.parse.records import FoundLink, Links, PageProblem, links_were_left
 from linksieve.core.parse.resolver import Resolver
 from linksieve.core.parse.wording import Wording
@@ -104,6 +104,13 @@ class Page:
     @cached_property
     def main_words(self) -> list[str]:
         return main_text.words_of(self.main_text)
+
+    @cached_property
+    def json_ld(self) -> list[json_ld.Block]:
+        def report(why: str) -> None:
+            self.problems.append(PageProblem("limit", why))
+
+        return list(json_ld.blocks(self.select(json_ld.SCRIPTS), report))
 
     @property
     def language(self) -> str | None:

@@ -16,6 +16,7 @@ _BY_KIND = {
 SKIPPED_EXTENSIONS = tuple(name for names in _BY_KIND.values() for name in names.split())
 
 PDF, TEXT, MARKDOWN = "application/pdf", "text/plain", "text/markdown"
+JSON = "application/json"
 DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 DOCUMENT_EXTENSIONS = {"pdf": PDF, "docx": DOCX, "txt": TEXT, "md": MARKDOWN, "markdown": MARKDOWN}
 DOCUMENT_TYPES = {
@@ -33,6 +34,12 @@ _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 def may_be_document(media_type: str | None) -> bool:
     return media_type in DOCUMENT_TYPES or media_type in VAGUE_TYPES
+
+
+def may_be_json(media_type: str | None) -> bool:
+    """APIs also label it as text, as a script or as HTML."""
+    names = ("text/", "json", "javascript")
+    return media_type is None or any(name in media_type for name in names)
 
 
 def document_type(media_type: str | None, url: str, start: bytes) -> str | None:

@@ -30,6 +30,8 @@ def _in_range(priority: int) -> int:
 
 
 Regex = Annotated[str, AfterValidator(_compilable)]
+# A field is a selector. A list of records is a table, with `extract_each` and `extract`.
+Fields = dict[str, str | dict[str, Any]]
 
 
 class StrictModel(BaseModel):
@@ -59,6 +61,9 @@ class URLRule(StrictModel):
     `wait_for`, `scroll`: for a rendered page, in place of the crawl's settings of those names.
     `extract`: a selector for each field of the item that the page gives.
     `extract_each`: a selector of blocks, each of which gives an item.
+    `extract_key`: the field for each of whose values only one item is kept.
+    `follow`: selectors of URLs to follow, such as the next page's.
+    `name`: what its items call it, where several rules give items.
     """
 
     pattern: Regex
@@ -68,10 +73,13 @@ class URLRule(StrictModel):
     create_edge: bool | None = None
     max_pages: int | None = Field(default=None, ge=0)
     render: bool | None = None
-    extract: dict[str, str] | None = None
+    extract: Fields | None = None
     extract_each: str | None = None
     wait_for: str | None = None
     scroll: int | None = Field(default=None, ge=0)
+    extract_key: str | None = None
+    follow: str | list[str] | None = None
+    name: str | None = None
 
     def __hash__(self) -> int:
         return hash((self.pattern, self.priority))  # pydantic's own would fail on the dict

@@ -48,7 +48,8 @@ class Ruling(NamedTuple):
             return False
         has_budget = rule.max_pages is not None
         is_raised = rule.priority > verdicts.DEFAULT_PRIORITY
-        return bool(rule.should_scan or self.follows or rule.extract or has_budget or is_raised)
+        is_read = rule.extract or rule.follow
+        return bool(rule.should_scan or self.follows or is_read or has_budget or is_raised)
 
     @property
     def is_forced(self) -> bool:

@@ -11,6 +11,7 @@ REQUESTED = ("fetched", "not_html", "failed", "redirect")
 
 # Kinds of link that are judged apart from the others, which are named after their element.
 START, SITEMAP, REDIRECT, REQUEST = "start", "sitemap", "redirect", "request"
+SELECTED = "selected"  # by a `follow` selector, which holds even where other links are not followed
 
 # In place of a sitemap's URL, for the pages that only the listing of a built folder leads to.
 FOLDER = "the folder"

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, Wr
 from linksieve.core import urls
 from linksieve.core.errors import InputError
 from linksieve.core.rules.file_types import DOCUMENT_EXTENSIONS, SKIPPED_EXTENSIONS
-from linksieve.core.rules.models import EdgeRule, Regex, StrictModel, URLRule
+from linksieve.core.rules.models import EdgeRule, Fields, Regex, StrictModel, URLRule
 from linksieve.core.rules.scope import parse_place
 from linksieve.core.rules.secrets import is_plain_header
 from linksieve.core.settings.declaring import OnChange, Traits, setting
@@ -197,7 +197,7 @@ class Settings(StrictModel, allow_inf_nan=False):
         False, "Store each page's text, as user_data['text_content'].", OnChange.FETCH_LACKING
     )
 
-    extract: dict[str, str] = setting(
+    extract: Fields = setting(
         {},
         "Fields of an item for every page, each with its CSS or XPath selector.",
         OnChange.FETCH_LACKING,
@@ -206,6 +206,15 @@ class Settings(StrictModel, allow_inf_nan=False):
     extract_each: str | None = setting(
         None,
         "Make an item from each element that this selects, instead of one for the page.",
+        OnChange.FETCH_LACKING,
+        "SELECTOR",
+    )
+    extract_key: str | None = setting(
+        None, "Keep one item for each value of this field.", OnChange.READ_AGAIN, "NAME"
+    )
+    follow: Annotated[tuple[str, ...], _Many] = setting(
+        (),
+        "Follow the URLs that this selects, such as the next page's, even with follow_links off.",
         OnChange.FETCH_LACKING,
         "SELECTOR",
     )
@@ -432,6 +441,11 @@ class Settings(StrictModel, allow_inf_nan=False):
     def extracts(self) -> bool:
         holders: tuple[Settings | URLRule, ...] = (self, *self.url_rules)
         return any(each.extract or each.extract_each is not None for each in holders)
+
+    @property
+    def has_selectors(self) -> bool:
+        holders: tuple[Settings | URLRule, ...] = (self, *self.url_rules)
+        return self.extracts or any(each.follow or each.extract_key for each in holders)
 
     @property
     def renders(self) -> bool:

@@ -32,8 +32,10 @@ class Options(TypedDict, total=False):
     keep_html: bool
     documents: bool
     keep_text: bool
-    extract: Mapping[str, str]
+    extract: Mapping[str, str | Mapping[str, Any]]
     extract_each: str | None
+    extract_key: str | None
+    follow: str | Sequence[str]
     accept_status: Sequence[int | str]
     ignore_findings: Sequence[str]
     max_pages: int | None

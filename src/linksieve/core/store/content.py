@@ -51,11 +51,3 @@ def why_gone(reader: Reader, url: str) -> str | None:
     if state == "fetched":
         return None
     return f"status {status}" if status and status >= 300 else reason or state
-
-
-def items_by_url(reader: Reader) -> Iterator[tuple[str, str]]:
-    """Each item's JSON after its page's URL, in that order. The URL is empty if it has none."""
-    sql = """SELECT coalesce(url, ''), item FROM items i LEFT JOIN tasks t ON t.id = task
-             WHERE NOT task OR EXISTS (SELECT 1 FROM visited v WHERE v.task = i.task)
-             ORDER BY 1, i.id"""
-    return reader.rows(sql)

@@ -45,6 +45,14 @@ def can_resume(store: Path, *, if_held_back: bool) -> bool:
         return origin == runs.last(published, published=True)
 
 
+def awaits_fields(store: Path) -> bool:
+    """Whether the last update is held back for fields that no longer match."""
+    if not can_resume(store, if_held_back=True):
+        return False
+    with closing(Reader.open(path_of(store), "before writing")) as draft:
+        return draft.meta().awaits_fields
+
+
 def create(store: Path) -> Path:
     """An empty file that nobody can read who cannot read the crawl file."""
     database.remove(draft := path_of(store))

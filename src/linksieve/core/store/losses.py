@@ -5,6 +5,7 @@ from typing import NamedTuple
 from linksieve.core.store.reader import Reader
 
 UNLINKED = "unlinked"
+FEWEST_LOST = 10  # pages or values that hold an update back; a small site may well halve
 
 _BEFORE = """pages_before p LEFT JOIN verdicts own ON own.task = p.task
              LEFT JOIN pages u ON u.id = own.node"""

@@ -83,14 +83,6 @@ def node_urls(reader: Reader) -> Iterator[str]:
     return (url for (url,) in reader.rows("SELECT url FROM urls WHERE state != 'skipped'"))
 
 
-def items(reader: Reader) -> Iterator[dict[str, Any]]:
-    # With IN, SQLite would sort every item before it gave the first.
-    sql = """SELECT item FROM items i
-             WHERE NOT task OR EXISTS (SELECT 1 FROM visited v WHERE v.task = i.task)
-             ORDER BY id"""
-    return (json.loads(item) for (item,) in reader.rows(sql))
-
-
 def problems(reader: Reader) -> Iterator[Problem]:
     sql = """SELECT url, source, message FROM problems p WHERE task IS NULL
              OR EXISTS (SELECT 1 FROM visited v WHERE v.task = p.task)

@@ -105,6 +105,7 @@ class Meta:
     # Stored pages are being fetched again, and readers see the old copies meanwhile.
     refreshing: bool = False
     accepts_loss: bool = False  # this update may lose any share of the pages
+    awaits_fields: bool = False  # its draft is held back, and other fields may let it through
     endings_put_off: int = 0  # runs that have not ended it, since a URL gave no answer
     # The time before which each host asked not to be requested.
     retry_after: dict[str, float] = field(default_factory=dict)

@@ -1,62 +1,123 @@
 """A rule's fields: reading them as people write them, and filling them from a page."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from itertools import islice
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import xxhash
-from turbohtml import Document, Node
+from turbohtml import Node
 
 from linksieve.core import urls
-from linksieve.extensions.extract.jsonld import JsonLd, JsonValue
-from linksieve.extensions.extract.selectors import Selector, SelectorError, text_of
+from linksieve.core.json_values import JsonValue
+from linksieve.core.store.items import RULE
+from linksieve.extensions.extract import conversions, numbers
+from linksieve.extensions.extract.queries import (
+    NOT_CSS,
+    FieldPage,
+    JsonPath,
+    Match,
+    Query,
+    as_text,
+    each_of,
+)
+from linksieve.extensions.extract.selectors import SelectorError
 
-_PREFIXES = re.compile(r"\s*(?P<all>all:)?\s*(?:(?P<kind>jsonld|markup|url):)?(?P<rest>.*)", re.S)
+Item: TypeAlias = dict[str, JsonValue]
+
+_PREFIXES = re.compile(
+    rf"""\s*(?P<all>all:)?\s*
+    (?:(?P<kind>markup|url|markdown|number|date)(?:\((?P<language>[\w-]+)\))?{NOT_CSS})?
+    (?P<rest>.*)""",
+    re.DOTALL | re.VERBOSE,
+)
+_OWN_KEYS = {"url": "its page's 'url'", RULE: f"the name of its rule in '{RULE}'"}
+
+
+@dataclass(frozen=True)
+class ValueSpec:
+    query: Query
+    kind: str | None = None
+    language: str | None = None
+    all_matches: bool = False
+
+    @classmethod
+    def parse(cls, written: str) -> Self:
+        parts = _PREFIXES.fullmatch(written)
+        assert parts is not None
+        kind, language = parts["kind"], parts["language"]
+        if language and not (kind in ("number", "date") and numbers.knows(language)):
+            raise SelectorError(f"{kind}({language}): is unknown; write as in number(de):")
+        return cls(Query.parse(parts["rest"]), kind, language, bool(parts["all"]))
+
+    def value(self, context: Match, page: FieldPage) -> JsonValue:
+        matches = self.query.matches(context, page)
+        if self.all_matches or self.kind:
+            matches = each_of(matches)
+        if self.all_matches:
+            values = (self.converted(match, page) for match in matches)
+            return [value for value in values if value is not None]
+        return next((self.converted(match, page) for match in islice(matches, 1)), None)
+
+    def converted(self, match: Match, page: FieldPage) -> JsonValue:
+        match self.kind:
+            case "markup" if isinstance(match, Node):
+                return match.html
+            case "url":
+                return urls.join(as_text(match), page.base)
+            case "markdown":
+                return conversions.markdown(match, page)
+            case "date":
+                return conversions.date(match, self.language or page.language_of(match))
+            case "number":
+                is_data = self.query.reads_data and not self.language
+                language = self.language or page.language_of(match)
+                return conversions.number(match, language, is_data=is_data)
+        return conversions.plain(match)
+
+
+@dataclass(frozen=True)
+class RecordsSpec:
+    """A list, with a record for each row that `query` selects."""
+
+    query: Query
+    fields: tuple["FieldSpec", ...]
+
+    @classmethod
+    def parse(cls, table: Mapping[str, Any]) -> Self:
+        each, fields = table.get("extract_each"), table.get("extract")
+        if not (len(table) == 2 and isinstance(each, str) and fields and isinstance(fields, dict)):
+            raise SelectorError("a list of records is a table of extract_each and extract")
+        return cls(_rows(each), _fields(fields, in_block=True))
+
+    def value(self, context: Match, page: FieldPage) -> JsonValue:
+        return [*_records(self.fields, list(each_of(self.query.matches(context, page))), page)]
 
 
 @dataclass(frozen=True)
 class FieldSpec:
     name: str
-    source: Selector | tuple[str, ...]  # the second is a path in the JSON-LD
-    kind: str | None
-    all_matches: bool
+    spec: ValueSpec | RecordsSpec
     in_block: bool
-
-    @classmethod
-    def parse(cls, name: str, written: str, *, in_block: bool) -> Self:
-        if name == "url":
-            hint = "choose another name, such as link"
-            raise SelectorError(f"every item has its page's 'url'; {hint}")
-        if not name.strip():
-            raise SelectorError("a field needs a name")
-        parts = _PREFIXES.fullmatch(written)
-        assert parts is not None
-        source = (_path if parts["kind"] == "jsonld" else Selector.parse)(parts["rest"])
-        return cls(name, source, parts["kind"], bool(parts["all"]), in_block)
 
     @cached_property
     def differs_by_block(self) -> bool:
-        return self.in_block and isinstance(self.source, Selector) and not self.source.is_absolute
+        return self.in_block and not self.spec.query.is_absolute
 
-    def value(self, context: Node, json_ld: JsonLd | None, base: str) -> JsonValue:
-        values: list[JsonValue]
-        if isinstance(self.source, Selector):
-            matches = self.source.matches(context)[: None if self.all_matches else 1]
-            values = [self._as_text(match, base) for match in matches]
-        else:
-            values = json_ld.values(self.source) if json_ld else []
-        return values if self.all_matches else next(iter(values), None)
-
-    def _as_text(self, match: Node | str, base: str) -> str | None:
-        if self.kind == "markup" and isinstance(match, Node):
-            return match.html
-        return urls.join(text_of(match), base) if self.kind == "url" else text_of(match)
+    def value(self, context: Match, page: FieldPage) -> JsonValue:
+        try:
+            return self.spec.value(context, page)
+        except SelectorError as error:
+            page.report(f"field '{self.name}': {error}")
+            return None
 
 
 class Extracted(NamedTuple):
-    items: list[dict[str, JsonValue]]
+    items: list[Item]
+    links: list[str]
     problems: list[str]
 
 
@@ -65,59 +126,99 @@ class ItemSpec:
     """An item for each block that `each` selects, or else one for the page."""
 
     fields: tuple[FieldSpec, ...] = ()
-    each: Selector | None = None
+    each: Query | None = None
+    follow: tuple[Query, ...] = ()
+    rule: str | None = None  # its name, if its items are to say it
 
     @classmethod
-    def parse(cls, fields: Mapping[str, str], each: str | None = None) -> Self:
+    def parse(
+        cls, fields: Mapping[str, Any], each: str | None = None, follow: Sequence[str] = ()
+    ) -> Self:
         if each is not None and not fields:
             raise SelectorError("extract_each needs fields in extract")
-        parsed = []
-        for name, written in fields.items():
-            try:
-                parsed.append(FieldSpec.parse(name, written, in_block=each is not None))
-            except SelectorError as error:
-                raise SelectorError(f"field '{name}': {error}") from None
-        try:
-            return cls(tuple(parsed), None if each is None else Selector.parse_for_elements(each))
-        except SelectorError as error:
-            raise SelectorError(f"extract_each: {error}") from None
+        for name in _OWN_KEYS.keys() & fields.keys():
+            hint = "choose another name, such as link"
+            raise SelectorError(f"field '{name}': an item has {_OWN_KEYS[name]}; {hint}")
+        with _naming("follow"):
+            links = tuple(ValueSpec.parse(written).query for written in follow)
+        parsed = _fields(fields, in_block=each is not None)
+        return cls(parsed, None if each is None else _rows(each), links)
 
     @cached_property
     def fingerprint(self) -> str:
-        return xxhash.xxh3_64_hexdigest(ascii(self).encode())
+        """What follows a colon stands for its links."""
+        links = f":{_hash(self.follow)}" if self.follow else ""
+        return _hash((self.fields, self.each, self.rule)) + links
+
+    @cached_property
+    def reads_json(self) -> bool:
+        """Whether it wants a JSON response, and not only JSON within a page."""
+        queries = [self.each] if self.each else [field.spec.query for field in self.fields]
+        return any(isinstance(query.source, JsonPath) for query in (*queries, *self.follow))
 
     def over(self, general: Self) -> Self:
         """Adds a rule's fields to the crawl's. The rule's `each` drops the crawl's row fields."""
         shared = [field for field in general.fields if not (field.in_block and self.each)]
         by_name = {field.name: field for field in (*shared, *self.fields)}
-        return replace(self, fields=tuple(by_name.values()), each=self.each or general.each)
+        each, follow = self.each or general.each, general.follow + self.follow
+        return replace(self, fields=tuple(by_name.values()), each=each, follow=follow)
 
-    def extract(self, page: Document, url: str) -> Extracted:
-        needs_json_ld = any(isinstance(field.source, tuple) for field in self.fields)
-        json_ld = JsonLd(page) if needs_json_ld else None
-        base = page.base_url(url) if any(field.kind == "url" for field in self.fields) else url
-        problems = dict.fromkeys(json_ld.faults if json_ld else ())
-
-        def value(field: FieldSpec, context: Node) -> JsonValue:
-            try:
-                return field.value(context, json_ld, base)
-            except SelectorError as error:
-                problems[f"field '{field.name}': {error}"] = None
-                return None
-
-        try:
-            blocks = self.each.elements(page) if self.each else [page]
-        except SelectorError as error:
-            return Extracted([], [f"extract_each: {error}"])
-        shared: dict[str, JsonValue] = {"url": url}
-        shared |= {f.name: None if f.differs_by_block else value(f, page) for f in self.fields}
-        own = [field for field in self.fields if field.differs_by_block]
-        items = [shared | {field.name: value(field, block) for field in own} for block in blocks]
-        return Extracted(items, list(problems))
+    def extract(self, page: FieldPage) -> Extracted:
+        rows = _selected(self.each, page, "extract_each") if self.each else [page.tree]
+        head: Item = {"url": page.url, RULE: self.rule} if self.rule else {"url": page.url}
+        items = list(_records(self.fields, rows, page, head)) if self.fields else []
+        matches = (match for query in self.follow for match in _selected(query, page, "follow"))
+        links = dict.fromkeys(conversions.address(match, page) for match in matches)
+        return Extracted(items, list(filter(None, links)), list(page.problems))
 
 
-def _path(written: str) -> tuple[str, ...]:
-    path = tuple(written.strip().split("."))
-    if not all(re.fullmatch(r"[@\w:-]+", key) for key in path):
-        raise SelectorError(f"'{written}' is not a JSON-LD path, such as Product.offers.price")
-    return path
+def _records(
+    fields: Sequence[FieldSpec], rows: Sequence[Match], page: FieldPage, head: Item | None = None
+) -> Iterator[Item]:
+    """A field of the page is read once for all rows."""
+    shared = (head or {}) | {
+        field.name: None if field.differs_by_block else field.value(page.tree, page)
+        for field in (fields if rows else ())
+    }
+    own = [field for field in fields if field.differs_by_block]
+    return (shared | {field.name: field.value(row, page) for field in own} for row in rows)
+
+
+def _selected(query: Query, page: FieldPage, setting: str) -> list[Match]:
+    try:
+        return list(each_of(query.matches(page.tree, page)))
+    except SelectorError as error:
+        page.report(f"{setting}: {error}")
+        return []
+
+
+def _fields(fields: Mapping[str, Any], *, in_block: bool) -> tuple[FieldSpec, ...]:
+    parsed = []
+    for name, written in fields.items():
+        with _naming(f"field '{name}'"):
+            if not name.strip():
+                raise SelectorError("a field needs a name")
+            if not isinstance(written, str | dict):
+                raise SelectorError("its selector should be text")
+            spec = (
+                ValueSpec.parse(written) if isinstance(written, str) else RecordsSpec.parse(written)
+            )
+        parsed.append(FieldSpec(name, spec, in_block))
+    return tuple(parsed)
+
+
+def _rows(written: str) -> Query:
+    with _naming("extract_each"):
+        return Query.parse_for_rows(written)
+
+
+@contextmanager
+def _naming(what: str) -> Iterator[None]:
+    try:
+        yield
+    except SelectorError as error:
+        raise SelectorError(f"{what}: {error}") from None
+
+
+def _hash(value: object) -> str:
+    return xxhash.xxh3_64_hexdigest(ascii(value).encode())

@@ -1,15 +1,19 @@
 """Which fields a crawl's settings ask of each page, and how often they were filled."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from linksieve.core.errors import InputError
-from linksieve.core.rules.models import url_rule_label
+from linksieve.core.rules.models import URLRule, url_rule_label
+from linksieve.core.rules.sieve import Sieve
 from linksieve.core.settings.model import Settings
-from linksieve.core.text import counted
+from linksieve.core.text import counted, suggestion
 from linksieve.extensions.extract.fields import ItemSpec
 from linksieve.extensions.extract.selectors import SelectorError
+
+EMPTY: tuple[object, ...] = (None, "", [])  # the values of a field that is not filled
 
 _EVERY_PAGE = "extract"
 
@@ -38,39 +42,84 @@ class RuleYield(NamedTuple):
 class FieldRules:
     """The fields of each URL rule. Raises `InputError` for a bad selector."""
 
-    def __init__(self, settings: Settings) -> None:
-        general = _parsed(_EVERY_PAGE, settings.extract, settings.extract_each)
-        self._general = general if general.fields else None
-        self._by_rule: dict[int | None, ItemSpec] = {}
-        self._labels = {general: _EVERY_PAGE} if general.fields else {}
+    def __init__(self, settings: Settings, sieve: Sieve) -> None:
+        self._sieve = sieve
+        general = _parsed(_EVERY_PAGE, settings)
+        # By the index of a URL rule, and None for the pages under no rule with selectors.
+        self._specs: dict[int | None, ItemSpec] = {None: general}
+        self._labels: dict[int | None, str] = {None: _EVERY_PAGE} if general.fields else {}
+        names = dict(self._labels)
         for index, rule in enumerate(settings.url_rules):
-            if rule.extract or rule.extract_each is not None:
-                label = url_rule_label(index, rule)
-                spec = _parsed(label, rule.extract or {}, rule.extract_each).over(general)
-                self._by_rule[index] = spec
-                self._labels[spec] = ", ".join(filter(None, (self._labels.get(spec), label)))
-        self.specs = {spec.fingerprint: spec for spec in self._labels}
+            label = url_rule_label(index, rule)
+            self._specs[index] = _parsed(label, rule).over(general)
+            if rule.extract or rule.extract_key:
+                self._labels[index], names[index] = label, rule.name or rule.pattern
+        for at, spec in self._specs.items() if len(set(names.values())) > 1 else ():
+            name = names.get(at, _EVERY_PAGE)
+            self._specs[at] = replace(spec, rule=name) if spec.fields else spec
+        self.specs = {spec.fingerprint: spec for spec in self._specs.values()}
+        self.keys = self._keys(settings)
 
     def spec_for(self, rule_index: int | None) -> ItemSpec | None:
-        """The fields for a page that this URL rule matched. None stands for no rule."""
-        return self._by_rule.get(rule_index, self._general)
+        """For a page that this URL rule matched. None stands for no rule."""
+        spec = self._specs[rule_index]
+        return spec if spec.fields or spec.follow else None
 
-    def yields(self, items: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[RuleYield]:
-        """Each item is marked with the fingerprint of the fields that made it."""
-        filled: dict[str, Counter[str]] = defaultdict(Counter)
-        matched: dict[str, Counter[str]] = defaultdict(Counter)
-        for mark, item in items:
-            filled[mark].update(name for name in item if item[name] not in (None, "", []))
-            matched[mark].update(name for name in item if item[name] not in (None, []))
-        for spec, label in self._labels.items():
-            full, found = filled[spec.fingerprint], matched[spec.fingerprint]
-            rates = [(each.name, full[each.name], found[each.name]) for each in spec.fields]
-            if found or label != _EVERY_PAGE or not self._by_rule:  # rules may cover all pages
-                yield RuleYield(label, found["url"], rates)
+    def spec_at(self, url: str) -> ItemSpec | None:
+        return self.spec_for(self._rule_at(url))
+
+    def label_at(self, url: str) -> str | None:
+        """That of the rule whose fields the page gets."""
+        return self._labels.get(self._rule_at(url)) or self._labels.get(None)
+
+    def fields_by_label(self) -> dict[str, list[str]]:
+        return {
+            label: [field.name for field in self._specs[at].fields]
+            for at, label in self._labels.items()
+        }
+
+    def yields(self, pages: Iterable[tuple[str, list[dict[str, Any]]]]) -> Iterator[RuleYield]:
+        """From each page's URL and items."""
+        filled: dict[str | None, Counter[str]] = defaultdict(Counter)
+        matched: dict[str | None, Counter[str]] = defaultdict(Counter)
+        for url, items in pages:
+            label = self.label_at(url)
+            for item in items:
+                filled[label].update(name for name in item if item[name] not in EMPTY)
+                matched[label].update(name for name in item if item[name] not in (None, []))
+        for label, names in self.fields_by_label().items():
+            full, found = filled[label], matched[label]
+            if found or label != _EVERY_PAGE or len(self._labels) == 1:  # rules may cover all pages
+                yield RuleYield(label, found["url"], [(n, full[n], found[n]) for n in names])
+
+    def _rule_at(self, url: str) -> int | None:
+        return self._sieve.ruling(url).rule_index if len(self._specs) > 1 else None
+
+    def _keys(self, settings: Settings) -> dict[str, str]:
+        """The key field of the items of each name. Items that name no rule have the empty name."""
+        keys: dict[str, str] = {}
+        fields = self.fields_by_label()
+        for at, label in self._labels.items():
+            own = None if at is None else settings.url_rules[at].extract_key
+            _check_key(label, own, fields[label])
+            key = own or settings.extract_key
+            if not key or key not in (*fields[label], "url"):
+                continue
+            if keys.setdefault(self._specs[at].rule or "", key) != key:
+                raise InputError(f"{label}: rules that share a name need the same extract_key")
+        _check_key(_EVERY_PAGE, settings.extract_key, [n for each in fields.values() for n in each])
+        return keys
 
 
-def _parsed(label: str, fields: Mapping[str, str], each: str | None) -> ItemSpec:
+def _check_key(label: str, key: str | None, names: list[str]) -> None:
+    if key and key not in (*names, "url"):
+        hint = suggestion(key, names)
+        raise InputError(f"{label}: extract_key '{key}' is not one of its fields{hint}")
+
+
+def _parsed(label: str, rule: URLRule | Settings) -> ItemSpec:
+    follow = [rule.follow] if isinstance(rule.follow, str) else rule.follow or ()
     try:
-        return ItemSpec.parse(fields, each)
+        return ItemSpec.parse(rule.extract or {}, rule.extract_each, follow)
     except SelectorError as error:
         raise InputError(f"{label}: {error}") from None

@@ -1,4 +1,4 @@
-"""Reviewing a draft: holding it back, or recording what it changes and replaces."""
+"""Recording what a draft changes and replaces."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,6 @@ from linksieve.core.store import past, runs, schedule
 from linksieve.core.text import counted
 from linksieve.extensions.comparison.comparison import NOISE, Comparison, PageChange
 from linksieve.extensions.comparison.excerpts import excerpts
-from linksieve.extensions.history import loss
 
 _MOST_LINES = 3  # of each sign, that are kept with a change; a diff of the runs has them all
 
@@ -21,13 +20,7 @@ class History(Extension):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
-    def review(self, draft: Draft) -> str | None:
-        if objection := loss.objection(draft.writer, self._settings, draft.meta):
-            return objection
-        self._record(draft)
-        return None
-
-    def _record(self, draft: Draft) -> None:
+    def review(self, draft: Draft) -> None:
         writer, published, _, run = draft
         comparison = Comparison(
             published, writer, self._settings.ignore_changes, pairs_origins=False

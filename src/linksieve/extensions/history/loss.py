@@ -1,12 +1,22 @@
 """Whether an update has lost too much to be published, and what the likely cause is."""
 
+from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.publishing import Draft
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import losses
-from linksieve.core.store.losses import UNLINKED, Loss
+from linksieve.core.store.losses import FEWEST_LOST, UNLINKED, Loss
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Meta
 
-FEWEST_LOST = 10  # pages; a small site may well halve
+
+class PageLoss(Extension):
+    """It reviews a draft before the fields do: where pages are lost, no selector would help."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def review(self, draft: Draft) -> str | None:
+        return objection(draft.writer, self._settings, draft.meta)
 
 
 def objection(draft: Reader, settings: Settings, meta: Meta) -> str | None:

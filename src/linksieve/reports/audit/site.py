@@ -10,7 +10,7 @@ from typing import Any
 
 from linksieve.core import urls
 from linksieve.core.parse.indexability import Indexability
-from linksieve.core.rules.file_types import DOCUMENT_TYPES
+from linksieve.core.rules.file_types import DOCUMENT_TYPES, JSON
 from linksieve.core.rules.verdicts import FOLDER, REQUESTED, SITEMAP, START, Step
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import totals
@@ -110,7 +110,7 @@ class Site:
     def _documents(self) -> set[int]:
         """Their links are checked, but they have no markup to find fault with."""
         types = self.queries.facts("content_type") if self.settings.documents else ()
-        return {task for task, media_type in types if media_type in DOCUMENT_TYPES}
+        return {task for task, media_type in types if media_type in (*DOCUMENT_TYPES, JSON)}
 
     @cached_property
     def content(self) -> list[SiteUrl]:

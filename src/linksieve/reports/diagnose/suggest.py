@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from linksieve.core.settings.model import Settings
+from linksieve.core.text import counted
 from linksieve.extensions.learn.choice import Choice
 from linksieve.extensions.learn.nodes import read_nodes
 from linksieve.extensions.learn.parts import parts_of
@@ -32,8 +33,18 @@ def suggest(crawl: StoredCrawl) -> Suggestions:
         rules = [_suggestion(choice, is_one_site=is_one_site) for choice in choose_rules(nodes)]
         rules = _that_lose_nothing(rules, crawl, own, useful)
     settings = suggested_config.with_suggestions(own, rules)
-    config = suggested_config.config_text(crawl.meta, own, rules, useful=len(useful))
+    config = suggested_config.config_text(crawl.meta, own, _preamble(rules, len(useful)), rules)
     return Suggestions(rules=rules, settings=settings, config=config)
+
+
+def _preamble(rules: Sequence[Suggestion], useful: int) -> list[str]:
+    if not rules:
+        return ["Nothing to suggest. These are the crawl's own settings."]
+    return [
+        "The crawl's own settings, and below each comment a suggested rule.",
+        f"Tried on the stored crawl, they lose none of the {counted(useful, 'page')} that had new "
+        "text.",
+    ]
 
 
 def _that_lose_nothing(

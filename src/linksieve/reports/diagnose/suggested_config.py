@@ -1,15 +1,15 @@
 """Suggested rules as settings, and as a config file with the evidence in its comments."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import tomlkit
 from tomlkit.items import Array, String, Table
 
 from linksieve.core.rules.readable import readable_url
 from linksieve.core.store.records import Meta
-from linksieve.core.text import counted
+from linksieve.core.text import counted, inert
 from linksieve.nutch.loading import NUTCH_RULES
 
 _MOST_START_URLS = 20
@@ -35,12 +35,41 @@ class Suggestion:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SuggestedField:
+    """A selector, and what it gives on the sampled pages.
+
+    `disagreements` has the URLs on which another good selector gives another value, with both.
+    `is_broken`: a repair found no selector, so this is the old one.
+    """
+
+    name: str
+    selector: str | dict[str, Any]
+    fill_rate: float
+    samples: list[Any]
+    empty_on: list[str]
+    disagreements: dict[str, tuple[Any, Any]]
+    is_broken: bool
+
+
+class Comments(NamedTuple):
+    """Above a rule, and above each of its fields."""
+
+    rule: list[str]
+    fields: dict[str, list[str]]
+
+
+_NO_COMMENTS = Comments([], {})
+
+
+@dataclass(frozen=True, kw_only=True)
 class Suggestions:
     """`settings` and `config` have the crawl's own rules too. `str()` gives the config."""
 
     rules: list[Suggestion]
     settings: dict[str, Any]
     config: str
+    fields: list[SuggestedField] = field(default_factory=list)
+    is_repair: bool = False
 
     def __str__(self) -> str:
         return self.config
@@ -54,34 +83,43 @@ def with_suggestions(own: dict[str, Any], rules: Sequence[Suggestion]) -> dict[s
     return settings
 
 
-def config_text(meta: Meta, own: dict[str, Any], rules: Sequence[Suggestion], useful: int) -> str:
-    config = tomlkit.document()
-    for line in _preamble(meta, rules, useful):
+def config_text(
+    meta: Meta,
+    own: dict[str, Any],
+    preamble: Iterable[str],
+    rules: Sequence[Suggestion] = (),
+    comments: Mapping[int | None, Comments] | None = None,
+) -> str:
+    """`comments` are by the index of a URL rule, and under None for the crawl's own fields."""
+    config, comments = tomlkit.document(), comments or {}
+    for line in (*preamble, *_not_included(meta)):
         config.add(tomlkit.comment(line))
     if len(meta.start_urls) <= _MOST_START_URLS:
         config["start_urls"] = meta.start_urls
     for name, value in own.items():
-        if name not in _LISTS and not name.endswith("_rules") and value is not None:
+        if name not in (*_LISTS, "extract") and not name.endswith("_rules") and value is not None:
             config[name] = value
 
     for name in _LISTS:
         if entries := _array(own.get(name, ()), [rule for rule in rules if rule.setting == name]):
             config.add(tomlkit.nl()).add(name, entries)
-    budgets = [_table(_url_rule(r), _evidence(r)) for r in rules if r.setting == "url_rules"]
-    for name, suggested in (("url_rules", budgets), ("edge_rules", [])):
-        if tables := [*map(_table, own.get(name, ())), *suggested]:
+    if own.get("extract"):
+        config["extract"] = _table(own["extract"], comments.get(None, _NO_COMMENTS).fields)
+    url_rules = [
+        _rule_table(rule, comments.get(at, _NO_COMMENTS))
+        for at, rule in enumerate(own.get("url_rules", ()))
+    ]
+    budgets = (rule for rule in rules if rule.setting == "url_rules")
+    url_rules += (_rule_table(_url_rule(r), Comments([*_evidence(r)], {})) for r in budgets)
+    edge_rules = [_rule_table(rule, _NO_COMMENTS) for rule in own.get("edge_rules", ())]
+    for name, tables in (("url_rules", url_rules), ("edge_rules", edge_rules)):
+        if tables:
             config[name] = tomlkit.aot()
             config[name].extend(tables)
     return config.as_string()
 
 
-def _preamble(meta: Meta, rules: Sequence[Suggestion], useful: int) -> Iterator[str]:
-    if rules:
-        pages = counted(useful, "page")
-        yield "The crawl's own settings, and below each comment a suggested rule."
-        yield f"Tried on the stored crawl, they lose none of the {pages} that had new text."
-    else:
-        yield "Nothing to suggest. These are the crawl's own settings."
+def _not_included(meta: Meta) -> Iterator[str]:
     if len(meta.start_urls) > _MOST_START_URLS:
         yield "Give its start URLs again, with --urls."
     if meta[NUTCH_RULES]:
@@ -112,11 +150,20 @@ def _array(own: Sequence[str], rules: Sequence[Suggestion]) -> Array:
     return array
 
 
-def _table(fields: dict[str, Any], comments: Iterator[str] | None = None) -> Table:
-    table = tomlkit.table()
-    for line in comments or ():
-        table.add(tomlkit.comment(line))
-    for name, value in fields.items():
+def _rule_table(rule: Mapping[str, Any], comments: Comments) -> Table:
+    entries = {name: value for name, value in rule.items() if name != "extract"}
+    table = _table(entries, {next(iter(entries)): comments.rule})
+    if rule.get("extract"):
+        table["extract"] = _table(rule["extract"], comments.fields)
+    return table
+
+
+def _table(entries: Mapping[str, Any], comments: Mapping[str, Sequence[str]]) -> Table:
+    table = tomlkit.table(is_super_table=False)
+    # In TOML, whatever follows a table within this one belongs to that table.
+    for name, value in sorted(entries.items(), key=lambda entry: isinstance(entry[1], dict)):
+        for line in comments.get(name, ()):
+            table.add(tomlkit.comment(inert(line)))
         if value is not None:
             table[name] = _string(value) if isinstance(value, str) else value
     return table

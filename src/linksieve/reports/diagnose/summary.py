@@ -10,7 +10,7 @@ from linksieve.core.rules.actions import MAY_HAVE_ACTED, NOT_SENT
 from linksieve.core.rules.file_types import DOCUMENT_EXTENSIONS, DOCUMENT_TYPES
 from linksieve.core.rules.readable import readable_escapes
 from linksieve.core.rules.verdicts import LEARNED
-from linksieve.core.store import items, nodes, runs, totals
+from linksieve.core.store import items, runs, totals
 from linksieve.core.system import shell_word
 from linksieve.core.text import counted, moment
 from linksieve.nutch.loading import NUTCH_RULES
@@ -55,7 +55,7 @@ def why_nowhere(crawl: StoredCrawl) -> str | None:
         url, reason, detail = end
         return f"No start URL could be fetched: {url}: {detail} ({reason})"
     if not crawl.meta.start_urls:
-        has_items = any(nodes.items(crawl.reader))  # of local files, say
+        has_items = any(items.shown(crawl.reader))  # of local files, say
         return None if has_items else "The spider made no request for an http or https URL."
     return f"No start URL was fetched before the run ended: {crawl.meta.start_urls[0]}"
 
@@ -263,11 +263,13 @@ def shell_lines(crawl: StoredCrawl, *, if_alone: bool = False) -> Iterator[str]:
 
 def _fill_rates(crawl: StoredCrawl) -> Iterator[str]:
     if crawl.settings.extracts:
-        from linksieve.extensions.extract.hook import NAME
         from linksieve.extensions.extract.rules import FieldRules  # selectors are slow to import
 
-        for result in FieldRules(crawl.settings).yields(items.marked_by(crawl.reader, NAME)):
+        pages = ((url, found) for _, url, found in items.by_page(crawl.reader))
+        for result in FieldRules(crawl.settings, crawl.sieve).yields(pages):
             yield from result.lines()
+        if repeats := items.count_repeats(crawl.reader):
+            yield f"Left out by extract_key: {counted(repeats, 'repeated item')}"
 
 
 def _section(heading: str, lines: Iterable[str]) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """What an index has to load and remove: the change feeds, `markdown --changed` and `gone`."""
 
 import heapq
-import json
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache, partial
@@ -10,7 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from linksieve.core.errors import InputError, warn
-from linksieve.core.store import content, past, runs
+from linksieve.core.store import content, items, past, runs
 from linksieve.core.store.reader import Reader
 from linksieve.core.text import json_text
 from linksieve.extensions.comparison.comparison import Comparison, without_signatures
@@ -53,15 +52,15 @@ def page_feed(graph: Graph, since: int, options: ContentOptions) -> Table:
 
 
 def item_feed(graph: Graph, since: int) -> Table:
-    """A row has all the items of a page, since an item has no key by which to replace it."""
+    """A row has all the items of a page, since an item may have no key by which to replace it."""
 
     def rows() -> Iterator[Row]:
         with feed_span(graph.stored.reader, since) as span:
             if span is None:
                 return
-            for url, change, items in _item_changes(span.before, span.now):
+            for url, change, found in _item_changes(span.before, span.now):
                 head = {"run": span.run, "url": url or None, "change": change}
-                yield head | {"items": list(map(json.loads, items))}
+                yield head | {"items": list(map(items.load, found))}
 
     def flat_rows() -> Iterator[Row]:
         return ({**row, "items": json_text(row["items"])} for row in rows())
@@ -155,16 +154,16 @@ class PageChanges:
 def _item_changes(before: Reader | None, now: Reader) -> Iterator[tuple[str, str, list[str]]]:
     sides = _sided(before, 0), _sided(now, 1)
     for url, rows in groupby(heapq.merge(*sides, key=itemgetter(0)), itemgetter(0)):
-        items: tuple[list[str], list[str]] = [], []
+        both: tuple[list[str], list[str]] = [], []
         for _, side, item in rows:
-            items[side].append(item)
-        old, new = (sorted(map(without_signatures, each)) for each in items)
+            both[side].append(item)
+        old, new = (sorted(map(without_signatures, each)) for each in both)
         if old != new:
-            yield url, "gone" if not new else "changed" if old else "new", items[1]
+            yield url, "gone" if not new else "changed" if old else "new", both[1]
 
 
 def _sided(reader: Reader | None, side: int) -> Iterator[tuple[str, int, str]]:
-    return ((url, side, item) for url, item in (content.items_by_url(reader) if reader else ()))
+    return ((url, side, item) for url, item in (items.by_url(reader) if reader else ()))
 
 
 @contextmanager

@@ -19,10 +19,10 @@ from linksieve.core.errors import InputError
 from linksieve.core.store.appended import AppendLog
 from linksieve.core.system import path_from
 from linksieve.reports.export import formats
-from linksieve.reports.graph.tables import Row
+from linksieve.reports.graph.tables import Row, item_table
 from linksieve.reports.graph.values import Rows
 
-_FORMATS = {**formats.JSON_LINES_NAMES, **{name: name for name in ("json", "csv", "xml")}}
+_FORMATS = formats.JSON_LINES_NAMES | {name: name for name in ("json", "csv", "xml", "parquet")}
 _HASH_LENGTH = 16
 _XML_END = re.compile(r"</items>\s*$")
 
@@ -44,8 +44,10 @@ class Feed:
         if named.lower() not in _FORMATS:
             raise InputError(
                 f"{typed}: the format '{named}' is not supported; end the name in .jsonl, .json, "
-                ".csv or .xml, or add one as in items.txt:jsonl"
+                ".csv, .xml or .parquet, or add one as in items.txt:jsonl"
             )
+        if named.lower() == "parquet" and appends:
+            raise InputError(f"{typed}: Parquet cannot be appended to; write it whole with -O")
         return cls(None if place == "-" else Path(place), _FORMATS[named.lower()], appends)
 
     @property
@@ -54,6 +56,8 @@ class Feed:
 
     def check(self) -> None:
         """Raise now what would otherwise be raised after the crawl."""
+        if self.format == "parquet":
+            formats.check_parquet(self.path)
         if (path := self.path) is None:
             return
         if path.is_dir():
@@ -72,6 +76,9 @@ class Feed:
         """Returns the number written. Items that this crawl appended earlier are left out."""
         if self.path is not None:
             self.path.parent.mkdir(parents=True, exist_ok=True)
+        if self.format == "parquet":
+            formats.write_parquet(item_table(items, fields), self.path)
+            return len(items)
         if self.path is None or (self.path.exists() and not self.path.is_file()):
             with formats.text_output(self.path) as out:
                 self._write(out, items, fields, "")

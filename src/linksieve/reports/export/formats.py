@@ -1,19 +1,20 @@
-"""Writing rows as JSON Lines, JSON, CSV or XML, streamed. Page text stays text in each."""
+"""Writing rows as JSON Lines, JSON, CSV, XML or Parquet. Page text stays text in each."""
 
 import csv
 import io
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from linksieve.core.errors import InputError
+from linksieve.core.errors import InputError, require
 from linksieve.core.store.database import starts_like_sqlite
 from linksieve.core.text import json_text
 from linksieve.reports.export.drafts import draft_of, remove_abandoned_drafts
-from linksieve.reports.graph.tables import Row
+from linksieve.reports.graph import frames
+from linksieve.reports.graph.tables import Row, Table
 
 JSON_LINES_NAMES = dict.fromkeys(("jsonl", "jsonlines", "jl", "ndjson"), "jsonl")
 
@@ -86,7 +87,7 @@ def columns_of(rows: Iterable[Row]) -> list[str]:
 
 def csv_cell(value: object) -> str:
     if isinstance(value, list) and not any(isinstance(each, dict | list) for each in value):
-        value = ",".join(map(str, value))
+        value = ",".join("" if each is None else str(each) for each in value)
     elif isinstance(value, dict | list):
         value = json_text(value)
     if not isinstance(value, str):
@@ -116,6 +117,18 @@ def write_xml(rows: Iterable[Row], out: TextIO) -> None:
     out.write('<?xml version="1.0" encoding="utf-8"?>\n<items>\n')
     out.writelines(f"{xml_element('item', row)}\n" for row in rows)
     out.write("</items>\n")
+
+
+def check_parquet(out: Path | None) -> None:
+    require("pyarrow", "parquet")
+    if out is None and sys.stdout.isatty():
+        raise InputError("parquet cannot be printed; say where it goes with -o")
+
+
+def write_parquet(table: Table, out: Path | None) -> None:
+    check_parquet(out)
+    with replacing(out) if out else nullcontext(sys.stdout.buffer) as file:
+        frames.write_parquet(table, file)
 
 
 def refuse_database(path: Path) -> None:

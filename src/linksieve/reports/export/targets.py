@@ -1,15 +1,12 @@
 """What can be exported, and in which formats. The help and the manual are made from this."""
 
-import sys
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from linksieve.core.errors import InputError
 from linksieve.core.text import suggestion
 from linksieve.reports.export import folder, formats, networks
-from linksieve.reports.graph import frames
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.tables import TABLES, Table
 from linksieve.reports.markdown.options import ContentOptions
@@ -44,19 +41,12 @@ def _csv(table: Table, out: Path | None) -> None:
         formats.write_csv(table.flat_rows(), text, list(table.columns()))
 
 
-def _parquet(table: Table, out: Path | None) -> None:
-    if out is None and sys.stdout.isatty():
-        raise InputError("parquet cannot be printed; say where it goes with -o")
-    with formats.replacing(out) if out else nullcontext(sys.stdout.buffer) as file:
-        frames.write_parquet(table, file)
-
-
 _JSON_LINES = tuple(formats.JSON_LINES_NAMES)
 FORMATS = (
     Format(_JSON_LINES, _AS_JSON, _text(formats.write_jsonl), networks.write_lines),
     Format(("json",), _AS_JSON, _text(formats.write_json), networks.write_node_link),
     Format(("csv",), _ROWS, _csv),
-    Format(("parquet",), _ROWS, _parquet),
+    Format(("parquet",), _ROWS, formats.write_parquet),
     Format(("xml",), ("items", "sitemap"), _text(formats.write_xml)),
     Format(("graphml",), ("graph",), write_graph=networks.write_graphml),
     Format(("dot", "gv"), ("graph",), write_graph=networks.write_dot),

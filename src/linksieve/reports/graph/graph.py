@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, get_args
 
 from linksieve.core.errors import InputError
 from linksieve.core.rules.verdicts import REQUESTED, State
-from linksieve.core.store import nodes, runs
+from linksieve.core.store import items, nodes, runs
 from linksieve.core.store.database import Occasion
 from linksieve.core.store.nodes import Problem
 from linksieve.core.store.reader import Reader
@@ -89,7 +89,7 @@ class Graph:
     @property
     def items(self) -> Sequence[dict[str, Any]]:
         """What `extract`, or a spider's callbacks, gave."""
-        return Rows(lambda: nodes.items(self.stored.reader))
+        return Rows(lambda: items.shown(self.stored.reader))
 
     @property
     def problems(self) -> Sequence[Problem]:

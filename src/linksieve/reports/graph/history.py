@@ -1,7 +1,7 @@
 """The runs of a crawl: reading it as after one of them, and saying which readers see."""
 
 from linksieve.core.errors import InputError
-from linksieve.core.store import past, runs
+from linksieve.core.store import drafts, past, runs
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.writer import Writer
 
@@ -40,10 +40,11 @@ def why_unpublished(reader: Reader) -> str | None:
         return "The new crawl has no page, so the old one is kept."
     if run.outcome != runs.HELD_BACK:
         return f"Run {run.number} has not finished, so readers still see the run before it."
+    repair = " If the site has new markup, linksieve suggest writes new selectors."
     return (
         f"Run {run.number} is held back, and readers still see the last good run, because "
         f"{run.detail}. If that is right, run it again with --accept-loss."
-    )
+    ) + repair * (reader.meta().awaits_fields or drafts.awaits_fields(reader.path))
 
 
 def kept_runs(reader: Reader) -> str:

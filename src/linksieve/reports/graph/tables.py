@@ -84,8 +84,14 @@ def edge_table(edges: Iterable[Edge]) -> Table:
     return Table(rows, lambda: dict.fromkeys(Edge._fields, str), rows)
 
 
-def item_table(items: Iterable[Row]) -> Table:
-    return Table(lambda: items, lambda: _columns_of(items), lambda: items)
+def item_table(items: Iterable[Row], fields: Sequence[str] = ()) -> Table:
+    """With `fields`, only those have columns."""
+
+    def columns() -> Columns:
+        found = _columns_of(items)
+        return {name: found.get(name, str) for name in fields} or found
+
+    return Table(lambda: items, columns, lambda: items)
 
 
 def flat(node: StoredNode) -> dict[str, Any]:

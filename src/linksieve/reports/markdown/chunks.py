@@ -10,10 +10,10 @@ from typing import NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from linksieve.core.parse.content.blocks import plain_text
+from linksieve.extensions.markdown.writer import harmless
 from linksieve.reports.markdown import splitting
 from linksieve.reports.markdown.sections import Section
 from linksieve.reports.markdown.splitting import Piece
-from linksieve.reports.markdown.writer import harmless
 
 _TINY = 1 / 4  # of the size
 _DEEPEST = 10  # below any heading

@@ -1,7 +1,7 @@
 """One page's content, as Markdown or in chunks."""
 
 from linksieve.core.parse.content.prune import PrunedPage, main_content
-from linksieve.reports.markdown import tidying, writer
+from linksieve.extensions.markdown import tidying, writer
 from linksieve.reports.markdown.sections import Outline, Section
 
 

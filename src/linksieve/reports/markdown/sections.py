@@ -11,7 +11,7 @@ from turbohtml import Element, Node
 from linksieve.core.parse.content import blocks
 from linksieve.core.parse.content.blocks import BLOCK_TAGS, HEADINGS, opening_heading, size
 from linksieve.core.parse.places import PAGE_NUMBER
-from linksieve.reports.markdown.writer import harmless
+from linksieve.extensions.markdown.writer import harmless
 
 _SECTIONS = "section, article, aside, details, figure, fieldset, [role=note]"
 

@@ -16,8 +16,8 @@ from turbohtml import Element, Node, Text
 from xxhash import xxh32_intdigest
 
 from linksieve.core.parse.content.blocks import BLOCK_TAGS, children
-from linksieve.reports.markdown.tables import replace_text
-from linksieve.reports.markdown.writer import CELL_PIPE, write
+from linksieve.extensions.markdown.tables import replace_text
+from linksieve.extensions.markdown.writer import CELL_PIPE, write
 
 # Puts nodes back into what stood around them: a code fence, a list, a table with its headings.
 _Frame = Callable[[list[Node]], list[Node]]

@@ -10,7 +10,7 @@ from linksieve.reports.audit.site import Site
 @Check(
     "warning",
     "Invalid structured data",
-    why="Search engines ignore the block, so the page gets no rich result from it.",
+    why="Search engines may ignore the block, and the page then gets no rich result from it.",
     fix="Make it valid JSON, with an @type.",
     source=f"{GOOGLE}appearance/structured-data/intro-structured-data",
     needs=["json_ld_errors"],

@@ -5,7 +5,7 @@ import re
 from turbohtml import Element, Node, Text
 
 from linksieve.core.parse.content.blocks import BLOCKS, HEADINGS, children, plain_text
-from linksieve.reports.markdown.writer import CELL_PIPE, EMPTY_LINE
+from linksieve.extensions.markdown.writer import CELL_PIPE, EMPTY_LINE
 
 _Grid = list[list[Element | None]]
 

@@ -9,8 +9,8 @@ from typing import cast
 from turbohtml import Element, Node, Text
 
 from linksieve.core.parse.content.blocks import BLOCK_TAGS, BLOCKS, HEADINGS, SHIFTS, children
-from linksieve.reports.markdown import links, tables
-from linksieve.reports.markdown.writer import DECIMAL_POINT, EMPHASIS, INNER_UNDERSCORE
+from linksieve.extensions.markdown import links, tables
+from linksieve.extensions.markdown.writer import DECIMAL_POINT, EMPHASIS, INNER_UNDERSCORE
 
 _OWN_BLOCKS = f"{HEADINGS}, p, pre, blockquote, hr, ul, ol, li, table, tr, th, td"
 _EMPHASIS = ", ".join(EMPHASIS)

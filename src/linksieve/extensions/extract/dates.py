@@ -1,0 +1,78 @@
+"""Dates as a language writes them, turned into ISO 8601."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime
+from functools import lru_cache
+from typing import Any
+
+from linksieve.extensions.extract.selectors import SelectorError
+
+_ISO = re.compile(
+    r"(?<!\d)\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|[+-]\d\d:?\d\d))?)?"
+    r"(?![\d:]| ?[ap]\.?m\b)",
+    re.IGNORECASE | re.ASCII,
+)
+_DAY_AND_MONTH = re.compile(r"(?<![\d./-])(\d\d?)([./-])(\d\d?)\2\d\d(?:\d\d)?(?!\d)")
+# "Yesterday" would be another day each time that a stored page is read.
+_WHOLE_DATES = {"STRICT_PARSING": True, "RETURN_TIME_AS_PERIOD": True, "PARSERS": ["absolute-time"]}
+_LONGEST = 300  # characters in which a date is looked for
+_LAST_YEAR = 2400  # a later one is of another calendar, such as Thailand's
+
+
+def date_in(text: str, language: str | None) -> str | None:
+    """With its time of day, if it has one."""
+    text = " ".join(text.split())
+    if not any(map(str.isdigit, text)):
+        return None
+    if iso := _ISO.search(text):
+        with suppress(ValueError):  # then it is read as any other text
+            kind = datetime if iso["time"] else date
+            return kind.fromisoformat(iso[0].upper()).isoformat()
+    return _written_date(text[:_LONGEST], _locale_of(language))
+
+
+@lru_cache(maxsize=4096)
+def _written_date(text: str, locale: str | None) -> str:
+    from dateparser.search import search_dates  # slow to import
+
+    numeric = _DAY_AND_MONTH.search(text)
+    may_be_swapped = numeric and 12 >= int(numeric[1]) != int(numeric[3]) <= 12
+    if may_be_swapped and locale in (None, "en"):
+        raise SelectorError(
+            "a date such as 01/02/2024 is ambiguous on a page that names no country; "
+            "name one, as in date(en-GB): or date(en-US):"
+        )
+    found = _parser(locale).get_date_data(text)
+    if found.date_obj is None:
+        # A search finds the date within a sentence, but ignores the order of day and month.
+        languages = [*dict.fromkeys([(locale or "en").partition("-")[0], "en"])]
+        parts = search_dates(text, languages=languages, settings=_WHOLE_DATES)
+        found = _parser(locale).get_date_data(parts[0][0]) if parts else found
+    if found.date_obj is None or found.date_obj.year > _LAST_YEAR:
+        raise SelectorError(f"'{text:.40}' is not a date with a day, a month and a year")
+    moment: datetime = found.date_obj
+    return (moment if found.period == "time" else moment.date()).isoformat()
+
+
+@lru_cache(maxsize=256)
+def _locale_of(language: str | None) -> str | None:
+    """As dateparser names it. Its `en` is American, and that is said only by `en-US`."""
+    from dateparser.data import language_locale_dict
+
+    base, *rest = re.split("[-_]", (language or "").lower())
+    base = {"no": "nb"}.get(base, base)
+    if base not in language_locale_dict:
+        return None
+    regional = f"{base}-{rest[-1].upper()}" if rest else base
+    return regional if regional in (*language_locale_dict[base], "en-US") else base
+
+
+@lru_cache(maxsize=256)
+def _parser(locale: str | None) -> Any:
+    """Templates that are otherwise translated often leave the months in English."""
+    from dateparser.date import DateDataParser
+
+    own = [] if locale in (None, "en", "en-US") else [locale]
+    locales = own if (locale or "").startswith("en-") and own else [*own, "en"]
+    return DateDataParser(locales=locales, use_given_order=True, settings=_WHOLE_DATES)

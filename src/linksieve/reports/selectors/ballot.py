@@ -1,0 +1,308 @@
+"""The other pages choose a selector for one place of the example's value."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cache, cached_property, lru_cache
+from itertools import islice
+from statistics import fmean
+from typing import NamedTuple
+
+from turbohtml import Element
+
+from linksieve.core.json_values import JsonValue
+from linksieve.extensions.extract.fields import ValueSpec
+from linksieve.extensions.extract.queries import Match, as_text
+from linksieve.extensions.extract.rules import EMPTY
+from linksieve.extensions.extract.selectors import SelectorError
+from linksieve.reports.selectors import parts
+from linksieve.reports.selectors.locators import Locator, Locators
+from linksieve.reports.selectors.places import NEXT_TEXT, Place, Wanted
+from linksieve.reports.selectors.template import Role, Template, Unit, line_of
+from linksieve.reports.selectors.values import folded, shape_of_text
+
+# A page's vote: for the example's role, for one that takes its place, and for another field's.
+_SAME, _VARIANT, _WRONG = 1.0, 0.9, -1.0
+_OTHER_SHAPE = 0.8
+_KNOWN = 10
+_RESPELLED = 0.1  # a known value, but for its spaces or its case
+_PER_COST = 0.002
+_AMBIGUOUS = 0.02  # a selector that matches several elements may find another first next week
+_BESIDE = 0.25  # of the pages with a role, those that have the example's too
+_NEAR = 2  # steps in which the paths of a role and its variant may differ
+_MOST_LOCATORS = 40  # that are tried on all pages, of each of the two sorts
+_WEAKEST = 12  # pages of the best selector, on which the next is tried first
+_TEXT_STEPS = ("text()", "text()[normalize-space()]", "text()[normalize-space()][last()]")
+_STRUCK = "del, s, strike"
+
+
+@dataclass(frozen=True)
+class Question:
+    """Which selector gives this field?"""
+
+    name: str
+    template: Template
+    # For some units, the values that count as right. None stands for no value.
+    known: Mapping[Unit, Sequence[JsonValue]]
+    prefix: str = ""
+    is_absolute: bool = False  # it has to be XPath, to be read from the page within a row
+
+    @cached_property
+    def _keys(self) -> dict[Unit, set[str]]:
+        keys = cache(lambda at: set(map(self.compared, lists[at])))
+        lists = {id(values): values for values in self.known.values()}
+        return {unit: keys(id(values)) for unit, values in self.known.items()}
+
+    def compared(self, value: JsonValue) -> str:
+        return "" if value in EMPTY else Wanted(None, self.prefix).compared(value)
+
+    @property
+    def weight_of_known(self) -> float:
+        """Together, the known values outweigh all the votes."""
+        return _KNOWN * len(self.template.units) / len(self.known)
+
+    def is_right(self, unit: Unit, value: JsonValue) -> bool:
+        return self.compared(value) in self._keys[unit]
+
+    def agreement(self, values: Mapping[Unit, JsonValue]) -> float:
+        """The share of the known values that these give."""
+        return fmean(self.is_right(unit, values[unit]) for unit in self.known)
+
+    def answer(self, unit: Unit, value: JsonValue, vote: float) -> "Answer":
+        if unit not in self.known or not self.is_right(unit, value):
+            return Answer(value, vote, vote)
+        is_verbatim = value in self.known[unit]
+        return Answer(value, vote, vote + self.weight_of_known - _RESPELLED * (not is_verbatim))
+
+
+class Answer(NamedTuple):
+    """What a selector gives for one page or row."""
+
+    value: JsonValue
+    vote: float
+    merit: float  # the vote, and more if the value is known to be right
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    selector: str
+    place: Place
+    answers: dict[Unit, Answer]
+    cost: float
+    locator: Locator | None = None
+    step: str = ""
+    pattern: str | None = None
+
+    @cached_property
+    def values(self) -> dict[Unit, JsonValue]:
+        return {unit: answer.value for unit, answer in self.answers.items()}
+
+    @cached_property
+    def backed(self) -> dict[Unit, str]:
+        """The values that their pages voted for, as they are compared."""
+        return {unit: folded(each.value) for unit, each in self.answers.items() if each.vote > 0}
+
+    @cached_property
+    def merits(self) -> dict[Unit, float]:
+        return {unit: answer.merit for unit, answer in self.answers.items()}
+
+    @cached_property
+    def score(self) -> float:
+        return fmean(self.merits.values()) - _PER_COST * self.cost
+
+
+class _Reading(NamedTuple):
+    """From an element to the value."""
+
+    step: str
+    pattern: str | None
+
+    @property
+    def suffix(self) -> str:
+        return "" if self.pattern is None else f"::re({self.pattern})"
+
+
+def value_of(selector: str, unit: Unit) -> JsonValue:
+    try:
+        return _spec(selector).value(unit.root, unit.page)
+    except SelectorError:  # the field would be null
+        return None
+
+
+def in_data(question: Question, place: Place, unit: Unit) -> Candidate:
+    """A path that counts is only as good as a position."""
+    path = place.step
+    if "all:" in question.prefix and "[0]" in path:
+        path = "[*]".join(path.rsplit("[0]", 1))
+    selector = question.prefix + path
+    shape = shape_of_text(as_text(value_of(selector, unit)))
+
+    def poll(each: Unit) -> Answer:
+        value = value_of(selector, each)
+        vote = _SAME if shape_of_text(as_text(value)) is shape else _OTHER_SHAPE
+        return question.answer(each, value, vote * (value not in EMPTY))
+
+    is_counted = bool(re.search(r"\[\d", path)) and not unit.is_row
+    cost = place.rank / 100 + 3 * path.startswith("script") + 60 * is_counted
+    return Candidate(selector, place, {u: poll(u) for u in question.template.units}, cost)
+
+
+class Ballot:
+    def __init__(self, question: Question, place: Place, unit: Unit, wanted: Wanted) -> None:
+        assert place.element
+        self._question, self._place, self._unit = question, place, unit
+        self._template, self._element, self._wanted = question.template, place.element, wanted
+        self._role = self._role_of(place.element, unit)
+        self._shape = shape_of_text(as_text(wanted.first))
+        self._is_list = wanted.spec.all_matches
+        self._elements = cache(Locator.elements)
+        self._read = cache(self._read_element)
+        self._vote_for = cache(self._judge)
+        self._has = cache(lambda role, unit: bool(self._template.with_role(role, unit)))
+
+    def winner(self) -> Candidate | None:
+        """The locator and the reading are chosen in turn, since trying all pairs is slow."""
+        readings = [each for each in self._readings() if self._is_right([self._element], each)]
+        if not readings:
+            return None
+        maker = Locators(self._template, self._unit, self._question.name)
+        locators = maker.of(self._element, is_label=self._place.step == NEXT_TEXT)
+        best = self._best(locators, readings[0])
+        if best and best.locator and len(readings) > 1:
+            tried = (self._count(best.locator, each, at) for at, each in enumerate(readings))
+            best = max(tried, key=_by_score)
+            if (reading := _Reading(best.step, best.pattern)) != readings[0]:
+                best = self._best(locators, reading)
+        return best
+
+    def _readings(self) -> list[_Reading]:
+        place = self._place
+        steps = _TEXT_STEPS if place.step == "text()" else [place.step]
+        patterns = [*parts.patterns_for(place.line, *place.span)] if place.span else []
+        return [_Reading(step, pattern) for pattern in (None, *patterns) for step in steps]
+
+    def _best(self, locators: Iterable[Locator], reading: _Reading) -> Candidate | None:
+        """They come cheapest first, so a later one has to do better on some page."""
+        best, tried = None, [0, 0]
+        weakest: list[Unit] = []
+        for locator in locators:
+            if tried[locator.is_positional] >= _MOST_LOCATORS:
+                continue
+            elements = self._elements(locator, self._unit)
+            if not (self._element in elements and self._is_right(elements, reading, as_whole=True)):
+                continue
+            tried[locator.is_positional] += 1
+            if best and not self._does_better(locator, reading, best, weakest):
+                continue
+            best = max(filter(None, (best, self._count(locator, reading))), key=_by_score)
+            short = (unit for unit, merit in best.merits.items() if merit < self._most(unit))
+            if not (weakest := sorted(short, key=best.merits.__getitem__)[:_WEAKEST]):
+                break
+        return best
+
+    def _does_better(
+        self, locator: Locator, reading: _Reading, best: Candidate, units: Sequence[Unit]
+    ) -> bool:
+        return any(self._poll(locator, reading, unit).merit > best.merits[unit] for unit in units)
+
+    def _most(self, unit: Unit) -> float:
+        return _SAME + (unit in self._question.known) * self._question.weight_of_known
+
+    def _is_right(
+        self, elements: Sequence[Element], reading: _Reading, *, as_whole: bool = False
+    ) -> bool:
+        found = self._found(elements, reading)
+        compared = self._wanted.compared
+        if self._is_list and as_whole:
+            return compared([value for _, value in found]) == compared(self._wanted.value)
+        is_here = bool(found) and found[0][0] == self._element
+        return is_here and compared(found[0][1]) == compared(self._wanted.first)
+
+    def _count(self, locator: Locator, reading: _Reading, rank: int = 0) -> Candidate:
+        answers = {unit: self._poll(locator, reading, unit) for unit in self._template.units}
+        cost = locator.cost + rank / 100 + 3 * self._place.step.startswith("@")
+        written = locator.selector(reading.step, as_xpath=self._question.is_absolute)
+        selector = self._question.prefix + written + reading.suffix
+        return Candidate(selector, self._place, answers, cost, locator, *reading)
+
+    def _poll(self, locator: Locator, reading: _Reading, unit: Unit) -> Answer:
+        found = self._found(self._elements(locator, unit), reading, unit)
+        is_ambiguous = len(found) > 1 and not self._is_list
+        found = found if self._is_list else found[:1]
+        values = [value for _, value in found]
+        is_counted = locator.is_positional or is_ambiguous
+        vote = min((self._vote(*match, unit, reading, is_counted) for match in found), default=0.0)
+        value = values if self._is_list else next(iter(values), None)
+        return self._question.answer(unit, value, vote - _AMBIGUOUS * is_ambiguous)
+
+    def _found(
+        self, elements: Sequence[Element], reading: _Reading, unit: Unit | None = None
+    ) -> list[tuple[Element, JsonValue]]:
+        """The matches with their elements. Two are enough to know that the first has a rival."""
+        unit = unit or self._unit
+        found = ((e, value) for e in elements for value in self._read(e, reading, unit))
+        return list(islice(found, None if self._is_list else 2))
+
+    def _read_element(self, element: Element, reading: _Reading, unit: Unit) -> list[JsonValue]:
+        step = f"./{reading.step}" if reading.step else "."
+        spec = _spec(f"{self._question.prefix}{step}{reading.suffix}")
+
+        def converted(match: Match) -> JsonValue:
+            try:
+                return spec.converted(match, unit.page)
+            except SelectorError:
+                return None
+
+        matches = spec.query.matches(element, unit.page)
+        return list(map(converted, islice(matches, None if self._is_list else 1)))
+
+    def _vote(
+        self, element: Element, value: JsonValue, unit: Unit, reading: _Reading, is_counted: bool
+    ) -> float:
+        """`is_counted`: only its position tells the element from others."""
+        if value in EMPTY:
+            return 0.0
+        role = self._role_of(element, unit)
+        is_struck = element.closest(_STRUCK) and not self._element.closest(_STRUCK)
+        is_miscounted = is_counted and role.label and self._role.label not in (None, role.label)
+        if is_struck or is_miscounted or not self._is_like_line(element, reading):
+            return _WRONG
+        vote = self._vote_for(role)
+        has_shape = shape_of_text(as_text(value)) is self._shape
+        return vote if has_shape or vote < 0 else vote * _OTHER_SHAPE
+
+    def _is_like_line(self, element: Element, reading: _Reading) -> bool:
+        """A bare number is taken only from a line like the example's: not "Ships in 3 days"."""
+        if reading.pattern is None or parts.is_anchored(reading.pattern) or reading.step:
+            return True
+        own, other = (
+            "".join(filter(str.isalpha, t)) for t in (self._place.line, element.text[:400])
+        )
+        return not own or SequenceMatcher(None, folded(own), folded(other)).ratio() >= 0.5
+
+    def _role_of(self, element: Element, unit: Unit) -> Role:
+        role = self._template.role_of(element, unit)
+        return role._replace(label=line_of(element)) if self._place.step == NEXT_TEXT else role
+
+    def _judge(self, role: Role) -> float:
+        """A role that pages have beside the example's is another field's, as a related product's
+        price is. One that they have in its place is a variant, as a sale price is.
+        """
+        if role == self._role:
+            return _SAME
+        is_far = len(set(role.path) ^ set(self._role.path)) > 2 * _NEAR
+        if is_far or (self._place.step == NEXT_TEXT and role.label != self._role.label):
+            return _WRONG / 2
+        if self._is_list and (role.path == self._role.path):
+            return _VARIANT
+        units = [unit for unit in self._template.units if self._has(role, unit)]
+        beside = sum(self._has(self._role, unit) for unit in units)
+        return _WRONG if beside > _BESIDE * len(units) else _VARIANT
+
+
+def _by_score(candidate: Candidate) -> float:
+    return candidate.score
+
+
+_spec = lru_cache(maxsize=4096)(ValueSpec.parse)

@@ -1,0 +1,191 @@
+"""Choosing a field's selector, from the best that each place of its value offers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from statistics import fmean
+from typing import NamedTuple
+
+from linksieve.core.json_values import JsonValue
+from linksieve.reports.selectors.ballot import Ballot, Candidate, Question, in_data, value_of
+from linksieve.reports.selectors.places import NEXT_TEXT, Place, Wanted, places_of
+from linksieve.reports.selectors.template import Unit, line_of, outwards
+from linksieve.reports.selectors.values import Shape, folded, shape_of_text, words_in
+
+_MOST_PLACES = 12  # for a value such as 1, which is all over a page
+_MOST_EXAMPLES = 4  # whose places are tried
+# What these are worth, beside a vote of 1 from every page.
+_APT_NAME, _CONFIRMED, _CONSTANT = 0.35, 0.1, -0.15
+_PART, _UNSEEN, _OF_ANOTHER_FIELD = -0.05, -0.15, -0.4
+_CLOSE = 0.3  # a candidate within this of the best is worth the user's look
+
+
+class Example(NamedTuple):
+    unit: Unit
+    wanted: Wanted
+    others: Sequence[str] = ()  # the values of its other fields
+
+
+class Choice(NamedTuple):
+    selector: str
+    agreement: float  # with the known values
+    is_positional: bool
+    doubts: dict[Unit, JsonValue]  # where another good candidate has this other value
+
+
+def choose(question: Question, examples: Sequence[Example]) -> Choice | None:
+    """None if no example's value is on its page."""
+    candidates: dict[str, tuple[Candidate, Example]] = {}
+    for example in islice(_unexplained(question, examples, candidates), _MOST_EXAMPLES):
+        places = places_of(example.wanted, example.unit)
+        places.sort(key=lambda place: -_prior(place, example) - _aptness(question, place, example))
+        for place in places[:_MOST_PLACES]:
+            if found := _candidate_at(question, place, example):
+                candidates.setdefault(found.selector, (found, example))
+    if not candidates:
+        return None
+    ranked = _ranked(question, list(candidates.values()))
+    top, best = ranked[0]
+    selector, values = _with_alternative(question, best, [each for _, each in ranked[1:]])
+    doubts = {
+        unit: value
+        for score, rival in reversed(ranked[1:])
+        if score >= top - _CLOSE
+        for unit, value in rival.values.items()
+        if unit in rival.backed and folded(value) != folded(values[unit])
+    }
+    is_positional = bool(best.locator and best.locator.is_positional)
+    return Choice(selector, question.agreement(values), is_positional, doubts)
+
+
+def _unexplained(
+    question: Question,
+    examples: Sequence[Example],
+    candidates: dict[str, tuple[Candidate, Example]],
+) -> Iterator[Example]:
+    """Each example whose value none of the candidates so far gives."""
+    for example in examples:
+        given = (question.compared(each.values[example.unit]) for each, _ in candidates.values())
+        if question.compared(example.wanted.value) not in given:
+            yield example
+
+
+def _candidate_at(question: Question, place: Place, example: Example) -> Candidate | None:
+    if place.element:
+        return Ballot(question, place, example.unit, example.wanted).winner()
+    found = in_data(question, place, example.unit)
+    is_right = question.compared(found.values[example.unit]) == question.compared(
+        example.wanted.value
+    )
+    return found if is_right else None
+
+
+def _ranked(
+    question: Question, found: Sequence[tuple[Candidate, Example]]
+) -> list[tuple[float, Candidate]]:
+    """Places that agree on the other pages too confirm each other, and share an apt name."""
+    ranked = []
+    for candidate, example in found:
+        allies = [(c, e) for c, e in found if c is candidate or _agree(c, candidate)]
+        counts = Counter(candidate.backed.values())
+        sameness = max(counts.values(), default=1) / max(counts.total(), 1)
+        score = candidate.score + _prior(candidate.place, example) + _CONSTANT * sameness
+        score += max(_aptness(question, ally.place, of) for ally, of in allies)
+        score += _aptness(question, candidate.place, example) / 20
+        # The user has most likely read the value on the page, and not in an attribute.
+        shown = [ally.place for ally, _ in allies if ally.place.is_visible]
+        elsewhere = (ally for ally, _ in allies if not _overlap(ally.place, candidate.place))
+        score += _CONFIRMED * bool(shown and any(elsewhere)) * (1 - sameness)
+        score += _UNSEEN * bool(candidate.place.element and not shown)
+        score -= fmean(
+            any(_is_worse_cut(question, candidate, other, unit) for other, _ in found)
+            for unit in candidate.values
+        )
+        ranked.append((score, candidate))
+    return sorted(ranked, key=lambda pair: -pair[0])
+
+
+def _prior(place: Place, example: Example) -> float:
+    score = _UNSEEN * bool(place.element and not place.is_visible)
+    if place.span:
+        start, end = place.span
+        others = (m for text in example.others for m in re.finditer(re.escape(text), place.line))
+        is_within = any(
+            m.start() <= start and end <= m.end() and len(m[0]) > end - start for m in others
+        )
+        score += _PART + _OF_ANOTHER_FIELD * is_within
+    return score
+
+
+def _aptness(question: Question, place: Place, example: Example) -> float:
+    """By how well the field's name fits the label, the classes or the path of the place."""
+    names = [place.step.rpartition(".")[2], place.step]
+    if element := place.element:
+        label = question.template.label_of(element, example.unit.root)
+        names += [line_of(element) if place.step == NEXT_TEXT else label.text if label else ""]
+        for each in islice(outwards(element), 2):
+            naming = (each.attr(name) for name in ("class", "id", "itemprop", "property", "rel"))
+            names += " ".join(filter(None, naming)).split()
+        names += [place.line[: place.span[0]] + place.line[place.span[1] :]] if place.span else []
+    wanted = words_in(question.name)
+
+    def fit(name: str) -> float:
+        words = words_in(name)
+        shared = [w for w in wanted if w in words or (len(w) > 3 and w in name.casefold())]
+        return (
+            len(shared) / max(len(wanted), 1) * (0.6 + 0.4 / max(len(words) - len(shared) + 1, 1))
+        )
+
+    return _APT_NAME * max(map(fit, names))
+
+
+def _agree(one: Candidate, other: Candidate) -> bool:
+    both = one.backed.keys() & other.backed.keys()
+    same = sum(one.backed[unit] == other.backed[unit] for unit in both)
+    return len(both) > 1 and same >= 0.9 * len(both)
+
+
+def _overlap(one: Place, other: Place) -> bool:
+    if not (one.element and other.element):
+        return not (one.element or other.element)
+    return one.element in outwards(other.element) or other.element in outwards(one.element)
+
+
+def _is_worse_cut(question: Question, own: Candidate, other: Candidate, unit: Unit) -> bool:
+    """Where one value lies within the other, either that was cut short or the other has a badge."""
+    mine, theirs = own.values[unit], other.values[unit]
+    if mine == theirs or not (unit in own.backed and unit in other.backed):
+        return False
+    if not (isinstance(mine, str) and isinstance(theirs, str)):
+        return False
+    (short, inner), (long, _) = sorted([(mine, own), (theirs, other)], key=lambda p: len(p[0]))
+    stem = " ".join(short.removesuffix("...").removesuffix("…").split())
+    before, is_within, after = " ".join(long.split()).partition(stem)
+    is_related = _overlap(own.place, other.place) or shape_of_text(short) is Shape.TEXT
+    if not (is_within and is_related and (before or after)):
+        return False
+    element, rest = inner.place.element, (before + after).strip()
+    is_named = element and not inner.place.step and (element.tag != "p" or element.attr("class"))
+    is_badge = question.template.recurs(rest) or shape_of_text(short) is not Shape.TEXT
+    is_cut = stem != " ".join(short.split()) or not (is_named or is_badge)
+    return is_cut == (inner is own)
+
+
+def _with_alternative(
+    question: Question, best: Candidate, others: Sequence[Candidate]
+) -> tuple[str, dict[Unit, JsonValue]]:
+    """Two selectors joined, where the known values are in two templates."""
+    selector, values = best.selector, best.values
+    for other in others if question.agreement(values) < 1 else ():
+        if not (best.locator and other.locator and other.pattern == best.pattern):
+            continue
+        both = (best.locator, best.step), (other.locator, other.step)
+        as_xpath = question.is_absolute or not all(each.fits_css(step) for each, step in both)
+        written = (each.selector(step, as_xpath=as_xpath) for each, step in both)
+        joined = question.prefix + (" | " if as_xpath else ", ").join(written)
+        joined += f"::re({best.pattern})" if best.pattern else ""
+        found = {unit: value_of(joined, unit) for unit in values}
+        if question.agreement(found) > question.agreement(values):
+            selector, values = joined, found
+    return selector, values

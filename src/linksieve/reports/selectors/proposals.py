@@ -1,0 +1,222 @@
+"""The fields that a page seems to have, each with a name and its value there."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, count, islice
+from operator import itemgetter
+from statistics import median
+from typing import NamedTuple
+
+from turbohtml import Element, Node, Text
+
+from linksieve.core import urls
+from linksieve.core.parse.content.blocks import BLOCKS, HEADINGS
+from linksieve.core.parse.json_ld import types_of
+from linksieve.extensions.extract.fields import Item
+from linksieve.extensions.extract.queries import as_text
+from linksieve.extensions.extract.rules import EMPTY
+from linksieve.reports.selectors.ballot import value_of
+from linksieve.reports.selectors.choice import Choice
+from linksieve.reports.selectors.kind import kind_of
+from linksieve.reports.selectors.learning import anchors_of, template_near
+from linksieve.reports.selectors.places import Wanted, data_in
+from linksieve.reports.selectors.sample import PAGES, SamplePage
+from linksieve.reports.selectors.template import (
+    LEADING_LABEL,
+    Template,
+    Unit,
+    children_of,
+    outwards,
+)
+from linksieve.reports.selectors.values import Shape, folded, shape_of_text, words_in
+
+_AROUND_CONTENT = (
+    "nav, aside, button, select, dialog, [role=navigation], [role=dialog], "
+    ":is(header, footer):not(:is(main, article, section, li) *, :has(h1))"
+)
+_CAPTIONS = f"{HEADINGS}, b, strong"
+_LONGEST_VALUE = 5000
+_LONGEST_NAME = 4  # words
+_NAMING_LEVELS = 3
+_FEWEST_ROWS = 3
+_NOT_FIELDS = frozenset({"type", "id", "itemListElement", "potentialAction", "review"})
+_ROWS = "li, tr, div, article, a, section"
+
+
+class Proposal(NamedTuple):
+    name: str
+    wanted: Wanted
+    is_sure: bool = False  # its label says that it is a field, whatever other pages have there
+
+
+def propose(
+    page: SamplePage, sample: Sequence[SamplePage], each: bool | None
+) -> tuple[dict[str, Proposal], bool]:
+    """The fields by their names, and whether they are those of a listing's first row."""
+    unit = Unit.of(page)
+    peers = [] if each is False else _main_rows(template_near(page, sample), page, bool(each))
+    if peers:
+        template = Template([Unit(page, row) for row in peers])
+        found = list(_shown(template, template.units[0]))
+        if url := _link_of(peers[0], page):
+            found.append(Proposal("link", Wanted(url, "url:")))
+    else:
+        kind = kind_of([page], anchors_of(unit, {}), sample)
+        template = Template([unit, *map(Unit.of, kind.pages[1:PAGES])])
+        found = [*_declared(template, unit), *_shown(template, unit)]
+    fields: dict[str, Proposal] = {}
+    values = {folded(proposal.wanted.value) for proposal in found if proposal.is_sure}
+    for proposal in found:
+        if proposal.name == "price" and "price" in fields and not proposal.is_sure:
+            continue  # that of a related product, most likely
+        if proposal.is_sure or folded(proposal.wanted.value) not in values:
+            values.add(folded(proposal.wanted.value))
+            name = "_".join(words_in(proposal.name)[:_LONGEST_NAME]) or "text"
+            names = chain([name] * (name != "url"), (f"{name}_{number}" for number in count(2)))
+            fields[next(each for each in names if each not in fields)] = proposal
+    return fields, bool(peers)
+
+
+def worth_keeping(
+    proposed: Mapping[str, Proposal], choices: Mapping[str, Choice], items: Sequence[Item]
+) -> Iterator[str]:
+    """Those with a label, and those that a name finds on most pages with different values."""
+    selectors = set()
+    for name, choice in sorted(choices.items(), key=lambda pair: not proposed[pair[0]].is_sure):
+        values = [folded(item[name]) for item in items if item[name] not in EMPTY]
+        varies = len(set(values)) > 1 or len(items) == 1
+        is_field = proposed[name].is_sure or (2 * len(values) > len(items) and varies)
+        if is_field and not choice.is_positional and choice.selector not in selectors:
+            selectors.add(choice.selector)
+            yield name
+
+
+def _shown(template: Template, unit: Unit) -> Iterator[Proposal]:
+    """What follows a label, and what differs from page to page in an element with a name."""
+    root = unit.root if isinstance(unit.root, Element) else unit.page.tree.select_one("body")
+    waiting = children_of(root)[::-1]
+    while waiting:
+        element = waiting.pop()
+        if element.matches(_AROUND_CONTENT) or not element.text.strip():
+            continue
+        text = as_text(element) if len(element.text) < _LONGEST_VALUE else ""
+        if text and (proposal := _proposal_for(template, unit, element, text)):
+            yield proposal
+        else:
+            waiting += children_of(element)[::-1]
+
+
+def _proposal_for(template: Template, unit: Unit, element: Element, text: str) -> Proposal | None:
+    is_first_link = unit.is_row and element.tag == "a" and _is_title_link(element, unit)
+    if is_first_link or element.matches(HEADINGS if unit.is_row else "h1"):
+        return (
+            None
+            if template.is_fixed(text)
+            else Proposal("title", Wanted(text, "", element), is_sure=True)
+        )
+    label = template.label_of(element, unit.root)
+    if element.matches("th, dt, label") or text.endswith((":", "：")):
+        return None
+    if label and label.is_marked and label.holder == element:
+        is_whole = not element.select_one(f"td, dd, input, {HEADINGS}")
+        is_short = len(label.text.split()) <= _LONGEST_NAME
+        is_one = not (label.is_column and not unit.is_row and _has_more_rows(element))
+        found = Proposal(label.text, Wanted(text, "", element), is_sure=True)
+        return found if is_whole and is_short and is_one else None
+    start = LEADING_LABEL.match(text)
+    if start and template.starts_lines(start[0]) and not element.select_one(BLOCKS):
+        value = text[start.end() :].strip()
+        return (
+            None
+            if LEADING_LABEL.match(value)
+            else Proposal(start[0], Wanted(value, "", element), True)
+        )
+    has_text = any(isinstance(node, Text) and node.data.strip() for node in element)
+    if not has_text or template.is_fixed(text):
+        return None
+    if own := template.label_before(element):  # as in <span>By <a>Ann</a></span>
+        return Proposal(
+            _class_of(template, unit, element) or own, Wanted(text[len(own) :].strip(), "", element)
+        )
+    if shape_of_text(text) is Shape.MONEY and len(text.split()) <= 2:
+        return None if element.closest("del, s") else Proposal("price", Wanted(text, "", element))
+    is_caption = label and template.is_fixed(label.text) and _is_caption(label.node)
+    if label and is_caption and len(label.text.split()) <= _LONGEST_NAME:
+        return Proposal(element.attr("itemprop") or label.text, Wanted(text, "", element))
+    name = _class_of(template, unit, element) or ("text" if unit.is_row else None)
+    return (
+        Proposal(name, Wanted(text, "", element))
+        if name and not template.is_repeated(element, unit)
+        else None
+    )
+
+
+def _is_title_link(link: Element, row: Unit) -> bool:
+    """The first link with a text, in a row that has no heading."""
+    if not isinstance(row.root, Element) or row.root.select_one(HEADINGS):
+        return False
+    return link == next(each for each in row.root.select("a") if each.text.strip())
+
+
+def _has_more_rows(cell: Element) -> bool:
+    table = cell.closest("table")
+    return table is not None and len(table.select("tr:has(td)")) > 1
+
+
+def _is_caption(node: Node) -> bool:
+    return isinstance(node, Element) and bool(node.matches(_CAPTIONS) or node.select_one(_CAPTIONS))
+
+
+def _class_of(template: Template, unit: Unit, element: Element) -> str | None:
+    """The nearest name that the page does not use for other things too."""
+    for each in islice(outwards(element, unit.root), _NAMING_LEVELS):
+        names = filter(None, (template.id_of(each), *template.classes_of(each)))
+        if name := each.attr("itemprop") or template.most_telling(names, unit):
+            return name
+    return None
+
+
+def _declared(template: Template, unit: Unit) -> Iterator[Proposal]:
+    """What differs from page to page in the structured data of the things that it is about."""
+    data = unit.page.structured
+    tops = {name for top in (*data.json_ld.tops, *data.microdata.tops) for name in types_of(top)}
+    for path in dict(data_in(unit)):
+        kind, *keys = path.removeprefix("jsonld:").split(".")
+        if kind not in tops or len(keys) > 2 or not _NOT_FIELDS.isdisjoint(keys):
+            continue
+        values = [value_of(path, each) for each in template.units]
+        if values[0] not in (*EMPTY, unit.page.url) and len(set(map(folded, values))) > (
+            len(values) > 1
+        ):
+            name = " ".join(keys) if keys[-1] in ("name", "url") else keys[-1]
+            yield Proposal(name, Wanted(values[0]))
+
+
+def _main_rows(template: Template, page: SamplePage, is_asked_for: bool) -> list[Element]:
+    """The like siblings that hold most of the page's own text, and each lead to another page."""
+
+    def size(node: Node) -> int:
+        lines = (" ".join(text.split()) for text in node.stripped_strings)
+        return sum(len(line) for line in lines if not template.is_fixed(line))
+
+    groups: defaultdict[object, list[Element]] = defaultdict(list)
+    for element in page.tree.select(f"body :is({_ROWS}):not(:is({_AROUND_CONTENT}) *)"):
+        has_parts = len(list(islice(element.stripped_strings, 2))) > 1
+        label = template.label_of(cells[-1]) if (cells := element.select("td")) else None
+        is_record = element.tag == "tr" and label and label.is_column
+        if has_parts and (is_record or _link_of(element, page)):
+            inner = tuple(each.tag for each in children_of(element)[:2])
+            groups[element.parent, element.tag, inner].append(element)
+    # Rows are of a size. A layout's boxes are not, and one of them may hold all the rest.
+    sizes = [(median(map(size, g)) * len(g), g) for g in groups.values() if len(g) >= _FEWEST_ROWS]
+    held, rows = max(sizes, key=itemgetter(0), default=(0, []))
+    content = page.tree.select_one("main") or page.tree.select_one("body") or page.tree
+    around = content.select(f":is(script, style, {_AROUND_CONTENT}):not(:is({_AROUND_CONTENT}) *)")
+    return rows if is_asked_for or 2 * held > size(content) - sum(map(size, around)) else []
+
+
+def _link_of(row: Element, page: SamplePage) -> str | None:
+    """A comment's links lead back to its own page."""
+    link = row if row.tag == "a" else row.select_one("a[href]")
+    url = link and urls.resolve(link.attr("href") or "", page.base)
+    return url if url and url.partition("?")[0] != page.url else None
