@@ -21,7 +21,7 @@ from linksieve.core.fetch.cookies import Cookie
 from linksieve.core.parse import assets, directives, relations
 from linksieve.core.parse.sitemaps import SitemapError, read_sitemap
 from linksieve.core.settings.model import status_range
-from linksieve.extensions.extract.jsonld import JsonLd
+from linksieve.extensions.extract.structured import StructuredData
 from linksieve.extensions.extract.selectors import Selector, text_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
@@ -183,7 +183,12 @@ KEYS = st.sampled_from(["@type", "@id", "@graph", "@value", "name", "offers"])
 def test_a_products_name_is_found_beside_any_other_json_ld(other):
     blocks = [{"@type": "Product", "name": "Kettle"}, other]
     html = "".join(f"<script type=application/ld+json>{json.dumps(b)}</script>" for b in blocks)
-    assert JsonLd(turbohtml.parse(html)).values(["Product", "name"])[0] == "Kettle"
+    assert (
+        StructuredData(turbohtml.parse(html), "http://a.test/", print).values(["Product", "name"])[
+            0
+        ]
+        == "Kettle"
+    )
 
 
 @seeded

@@ -5,7 +5,7 @@ import typer
 
 from linksieve.cli.flags import CrawlFile
 from linksieve.cli.help import OPTION_ORDER
-from linksieve.cli.output import say, show
+from linksieve.cli.output import say
 from linksieve.core.errors import InputError
 from linksieve.core.text import counted
 from linksieve.reports.diagnose.suggested_config import Suggestions
@@ -47,7 +47,7 @@ def command(
     examples = _examples(context.meta[OPTION_ORDER], on or [], field or [])
     with Graph.open(file) as graph:
         suggestions = suggestions_for(graph.stored, examples, each)
-    show(*suggestions.config.rstrip("\n").split("\n"))
+    print(suggestions.config, end="")  # it has escaped what a terminal would obey
     if examples or suggestions.is_repair:
         _report_fields(suggestions)
     elif rules := suggestions.rules:

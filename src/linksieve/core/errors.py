@@ -5,7 +5,8 @@ import re
 import warnings
 from types import ModuleType
 
-_PASSWORD = re.compile(r"(?<=://)[^/\s@]*:(?!\d+[/?#])\S*@")
+# A bracket before the colon is XPath's, as in all://a[.='Tags:']/@href.
+_PASSWORD = re.compile(r"(?<=://)[^/\s@\[]*:(?!\d+[/?#])\S*@")
 
 
 def without_passwords(text: str) -> str:

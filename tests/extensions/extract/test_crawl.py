@@ -69,7 +69,8 @@ def test_other_fields_are_read_from_kept_html_with_no_request(shop, crawl):
 def test_without_html_only_the_pages_whose_fields_changed_are_fetched_again(shop, crawl):
     about = URLRule(pattern="/about", extract={"title": "title"})
     crawl(about, URLRule(pattern="/p/", extract={"name": "h1::text"}))
-    assert crawl(about, RULE)[1:] == expected(shop, "name", "price")
+    named = [item | {"_rule": "/p/"} for item in expected(shop, "name", "price")]
+    assert crawl(about, RULE)[1:] == named
     assert sorted(shop.requested()) == sorted(f"/p/{name}" for name in PRODUCTS)
 
 

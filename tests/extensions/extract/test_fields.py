@@ -5,7 +5,7 @@ from linksieve import InputError
 from linksieve.core.parse.json_ld import MAX_CHARACTERS
 from linksieve.core.parse.markup import parse
 from linksieve.extensions.extract.fields import FieldSpec, ItemSpec
-from linksieve.extensions.extract.jsonld import JsonLd
+from linksieve.extensions.extract.queries import FieldPage
 
 URL = "https://a.com/p/kettle"
 HTML = """<!doctype html><html lang=en><head><title> Kettle &amp; co </title>
@@ -21,8 +21,12 @@ HTML = """<!doctype html><html lang=en><head><title> Kettle &amp; co </title>
 <table><tr><th>Size</th><td>2 l</td></tr><tr><th>Colour</th><td>Red</td></tr></table>"""
 
 
+def page_of(html):
+    return FieldPage(parse(html), URL)
+
+
 def items(fields, each=None, html=HTML):
-    return ItemSpec.parse(fields, each).extract(parse(html), URL).items
+    return ItemSpec.parse(fields, each).extract(page_of(html)).items
 
 
 def value(selector):
@@ -74,6 +78,17 @@ def test_xpath_gives_scrapys_values(xpath):
         ("jsonld:Product.brand.name", "Acme"),
         ("jsonld:name", "Shop"),
         ("jsonld:Recipe.name", None),
+        (r"td::re(\d+)", "2"),
+        ("td::re(^R(.+))", "ed"),
+        ("td::re(Blue)", None),
+        (r"all:a::attr(href)::re((\w)\?|/(a))", ["a", "b"]),
+        ("number:.price", 12.5),
+        ("all:number:td", [2]),
+        ("number:jsonld:Product.offers.price", 12.5),
+        ("markdown:.about", "Boils  \nfast.\n\nQuiet."),
+        ("markdown:li", "[A](https://a.com/a) **1**"),
+        ('script::json("@graph"[0].name)', "Shop"),
+        ("date::text", None),
     ],
 )
 def test_values(selector, expected):
@@ -82,7 +97,7 @@ def test_values(selector, expected):
 
 def test_reading_leaves_the_tree_as_it_was():
     tree = parse(HTML)
-    ItemSpec.parse({"x": ".about"}).extract(tree, URL)
+    ItemSpec.parse({"x": ".about"}).extract(FieldPage(tree, URL))
     assert tree.html == parse(HTML).html
 
 
@@ -109,10 +124,10 @@ OF_THE_ROW = [
 @pytest.mark.parametrize("selector", [*OF_THE_PAGE, *OF_THE_ROW])
 def test_a_field_of_the_page_is_read_once_for_all_rows(selector, monkeypatch):
     spec, tree = ItemSpec.parse({"x": selector}, "li"), parse(HTML)
-    each_alone = [spec.fields[0].value(row, JsonLd(tree), URL) for row in tree.select("li")]
+    each_alone = [spec.fields[0].value(row, FieldPage(tree, URL)) for row in tree.select("li")]
     reads, read = [], FieldSpec.value
     monkeypatch.setattr(FieldSpec, "value", lambda *given: reads.append(given) or read(*given))
-    assert [item["x"] for item in spec.extract(tree, URL).items] == each_alone
+    assert [item["x"] for item in spec.extract(FieldPage(tree, URL)).items] == each_alone
     assert len(reads) == (1 if selector in OF_THE_PAGE else 2)
 
 
@@ -122,12 +137,12 @@ def test_fields_of_the_page_and_of_the_row_keep_their_order():
 
 def test_fields_for_every_page_are_read_from_the_page_and_not_from_a_rules_blocks():
     spec = ItemSpec.parse({"name": "a"}, "li").over(ItemSpec.parse({"name": "h1", "size": "td"}))
-    assert spec.extract(parse(HTML), URL).items[1] == {"url": URL, "name": "B", "size": "2 l"}
+    assert spec.extract(page_of(HTML)).items[1] == {"url": URL, "name": "B", "size": "2 l"}
 
 
 def test_broken_json_ld_is_reported_and_the_rest_is_read():
-    html = '<script type="application/ld+json">{"a": 1,}</script>' + HTML
-    found = ItemSpec.parse({"x": "jsonld:Brand.name"}).extract(parse(html), URL)
+    html = '<script type="application/ld+json">{"a": 1 "b"}</script>' + HTML
+    found = ItemSpec.parse({"x": "jsonld:Brand.name"}).extract(page_of(html))
     assert found.items[0]["x"] == "Acme"
     assert "not JSON" in found.problems[0]
 
@@ -143,7 +158,7 @@ def test_broken_json_ld_is_reported_and_the_rest_is_read():
 def test_json_ld_past_the_limit_is_reported_once_and_not_read(sizes, read):
     blocks = (f'{{"n": {n}}}'.ljust(size) for n, size in enumerate(sizes))
     html = "".join(f"<script type=application/ld+json>{block}</script>" for block in blocks)
-    found = ItemSpec.parse({"x": "all:jsonld:n"}).extract(parse(html), URL)
+    found = ItemSpec.parse({"x": "all:jsonld:n"}).extract(page_of(html))
     assert found.items[0]["x"] == read
     assert ["2,000,000 characters" in each for each in found.problems] == [True] * (len(sizes) > 1)
 
@@ -162,8 +177,63 @@ def test_json_ld_past_the_limit_is_reported_once_and_not_read(sizes, read):
         ({"url": "a"}, None, "another name"),
         ({"x": "a"}, "li::text", "extract_each: .* elements are needed"),
         ({}, "li", "needs fields"),
+        ({"x": "h1::re(()"}, None, "not a regular expression"),
+        ({"x": "h1::re(a"}, None, "closing bracket"),
+        ({"x": "json:$..price"}, None, "is not JMESPath"),
+        ({"x": "number(xx):h1"}, None, r"write as in number\(de\)"),
+        ({"x": {"each": "li"}}, None, "a table of extract_each and extract"),
+        ({"x": {"extract_each": "li", "extract": {"y": "["}}}, None, "field 'x': field 'y'"),
     ],
 )
 def test_a_bad_selector_is_named(fields, each, message):
     with pytest.raises(InputError, match=message):
         ItemSpec.parse(fields, each)
+
+
+def test_a_field_can_be_a_list_of_records():
+    cells = {"extract_each": "th, td", "extract": {"text": "."}}
+    rows = {"extract_each": "tr", "extract": {"label": "th", "of": "//em", "cells": cells}}
+    offers = {"extract_each": "jsonld:Product.offers", "extract": {"price": "number:json:price"}}
+    [item] = items({"rows": rows, "offers": offers, "none": rows | {"extract_each": "dl"}})
+    assert item["rows"][1] == {
+        "label": "Colour",
+        "of": "XL",
+        "cells": [{"text": "Colour"}, {"text": "Red"}],
+    }
+    assert (item["offers"], item["none"]) == ([{"price": 12.5}, {"price": 9}], [])
+
+
+def test_json_is_read_from_a_script_an_assignment_or_an_attribute():
+    html = """<script>run()</script><script>var state = {"a": {"b": "x  y"}};</script>
+    <script id=data type=application/json>{"rows": [{"n": 1, "t": ["p", "q"]}, {"n": 2}]}</script>
+    <div data-page='{"user": "Ann"}'></div>"""
+    fields = {
+        "n": "json:n",
+        "tags": "json:t",
+        "state": "script::re(state = (.*);)::json(a.b)",
+        "user": "div::attr(data-page)::json(user)",
+        "rows": "script::json(length(rows))",
+    }
+    shared = {"url": URL, "state": "x  y", "user": "Ann", "rows": 2}
+    assert items(fields, "#data::json(rows)", html) == [
+        shared | {"n": 1, "tags": ["p", "q"]},
+        shared | {"n": 2, "tags": None},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("selector", "problem"),
+    [
+        ("h1::json(a)", "is not JSON"),
+        ("#odd::json(abs(text))", "failed"),
+        ("#odd::json(deep)", "nested over 50 levels"),
+        ("#odd::json(text)::re((a|aa)+$)", "ran out of time"),
+    ],
+)
+def test_a_field_that_fails_is_null_and_a_problem(selector, problem):
+    odd = f'{{"text": "{"a" * 60}!", "deep": {"[" * 60}{"]" * 60}}}'
+    found = ItemSpec.parse({"x": selector, "y": "em"}).extract(
+        page_of(f"{HTML}<script id=odd>{odd}</script>")
+    )
+    assert found.items == [{"url": URL, "x": None, "y": "XL"}]
+    assert [problem in each for each in found.problems] == [True]

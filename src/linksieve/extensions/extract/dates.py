@@ -1,6 +1,7 @@
 """Dates as a language writes them, turned into ISO 8601."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 from functools import lru_cache
@@ -9,11 +10,13 @@ from typing import Any
 from linksieve.extensions.extract.selectors import SelectorError
 
 _ISO = re.compile(
-    r"(?<!\d)\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|[+-]\d\d:?\d\d))?)?"
+    r"(?<!\d)\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|[+-]\d\d:?\d\d))?+)?+"
     r"(?![\d:]| ?[ap]\.?m\b)",
     re.IGNORECASE | re.ASCII,
 )
 _DAY_AND_MONTH = re.compile(r"(?<![\d./-])(\d\d?)([./-])(\d\d?)\2\d\d(?:\d\d)?(?!\d)")
+_YEAR_FIRST = re.compile(r"(?<!\d)\d{4}[^\d\s] ?\d\d?[^\d\s] ?\d\d?(?!\d)")
+_TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[ap]\.?m\b)?", re.IGNORECASE)
 # "Yesterday" would be another day each time that a stored page is read.
 _WHOLE_DATES = {"STRICT_PARSING": True, "RETURN_TIME_AS_PERIOD": True, "PARSERS": ["absolute-time"]}
 _LONGEST = 300  # characters in which a date is looked for
@@ -34,8 +37,6 @@ def date_in(text: str, language: str | None) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _written_date(text: str, locale: str | None) -> str:
-    from dateparser.search import search_dates  # slow to import
-
     numeric = _DAY_AND_MONTH.search(text)
     may_be_swapped = numeric and 12 >= int(numeric[1]) != int(numeric[3]) <= 12
     if may_be_swapped and locale in (None, "en"):
@@ -43,16 +44,25 @@ def _written_date(text: str, locale: str | None) -> str:
             "a date such as 01/02/2024 is ambiguous on a page that names no country; "
             "name one, as in date(en-GB): or date(en-US):"
         )
-    found = _parser(locale).get_date_data(text)
-    if found.date_obj is None:
-        # A search finds the date within a sentence, but ignores the order of day and month.
-        languages = [*dict.fromkeys([(locale or "en").partition("-")[0], "en"])]
-        parts = search_dates(text, languages=languages, settings=_WHOLE_DATES)
-        found = _parser(locale).get_date_data(parts[0][0]) if parts else found
-    if found.date_obj is None or found.date_obj.year > _LAST_YEAR:
+    readings = map(_parser(locale).get_date_data, _parts_of(text, locale))
+    found = next((each for each in readings if each.date_obj), None)
+    if found is None or found.date_obj.year > _LAST_YEAR:
         raise SelectorError(f"'{text:.40}' is not a date with a day, a month and a year")
     moment: datetime = found.date_obj
     return (moment if found.period == "time" else moment.date()).isoformat()
+
+
+def _parts_of(text: str, locale: str | None) -> Iterator[str]:
+    """The text, and then what may be the date within it."""
+    from dateparser.search import search_dates  # slow to import
+
+    yield text
+    if digits := _DAY_AND_MONTH.search(text) or _YEAR_FIRST.search(text):
+        time = _TIME.search(text, digits.end())
+        yield f"{digits[0]} {time[0] if time else ''}"
+    # The search's own reading would ignore the order of day and month.
+    languages = [*dict.fromkeys([(locale or "en").partition("-")[0], "en"])]
+    yield from (part for part, _ in search_dates(text, languages, _WHOLE_DATES) or ())
 
 
 @lru_cache(maxsize=256)

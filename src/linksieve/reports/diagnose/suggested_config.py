@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import tomlkit
-from tomlkit.items import Array, String, Table
+from tomlkit.items import Array, Item, Table
 
 from linksieve.core.rules.readable import readable_url
 from linksieve.core.store.records import Meta
@@ -114,7 +114,7 @@ def config_text(
     edge_rules = [_rule_table(rule, _NO_COMMENTS) for rule in own.get("edge_rules", ())]
     for name, tables in (("url_rules", url_rules), ("edge_rules", edge_rules)):
         if tables:
-            config[name] = tomlkit.aot()
+            config.add(tomlkit.nl())[name] = tomlkit.aot()
             config[name].extend(tables)
     return config.as_string()
 
@@ -169,6 +169,9 @@ def _table(entries: Mapping[str, Any], comments: Mapping[str, Sequence[str]]) ->
     return table
 
 
-def _string(text: str) -> String:
+def _string(text: str) -> Item:
     """In single quotes where possible, since a backslash needs no escape there."""
-    return tomlkit.string(text, literal=text.isprintable() and "'" not in text)
+    if text.isprintable():
+        return tomlkit.string(text, literal="'" not in text)
+    escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in text)
+    return tomlkit.value(f'"{"".join(escaped)}"')

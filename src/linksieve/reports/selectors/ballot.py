@@ -20,7 +20,7 @@ from linksieve.reports.selectors import parts
 from linksieve.reports.selectors.locators import Locator, Locators
 from linksieve.reports.selectors.places import NEXT_TEXT, Place, Wanted
 from linksieve.reports.selectors.template import Role, Template, Unit, line_of
-from linksieve.reports.selectors.values import folded, shape_of_text
+from linksieve.reports.selectors.values import Shape, folded, shape_of_text
 
 # A page's vote: for the example's role, for one that takes its place, and for another field's.
 _SAME, _VARIANT, _WRONG = 1.0, 0.9, -1.0
@@ -34,6 +34,7 @@ _NEAR = 2  # steps in which the paths of a role and its variant may differ
 _MOST_LOCATORS = 40  # that are tried on all pages, of each of the two sorts
 _WEAKEST = 12  # pages of the best selector, on which the next is tried first
 _TEXT_STEPS = ("text()", "text()[normalize-space()]", "text()[normalize-space()][last()]")
+_STEP_COSTS = {"@": 3.0, "t": 0.5}  # of an attribute, and of text(), by their first character
 _STRUCK = "del, s, strike"
 
 
@@ -46,7 +47,8 @@ class Question:
     # For some units, the values that count as right. None stands for no value.
     known: Mapping[Unit, Sequence[JsonValue]]
     prefix: str = ""
-    is_absolute: bool = False  # it has to be XPath, to be read from the page within a row
+    # With this, the selector is XPath: from the page if it is empty, or else from a row's sibling.
+    start: str | None = None
 
     @cached_property
     def _keys(self) -> dict[Unit, set[str]]:
@@ -179,7 +181,10 @@ class Ballot:
     def _readings(self) -> list[_Reading]:
         place = self._place
         steps = _TEXT_STEPS if place.step == "text()" else [place.step]
-        patterns = [*parts.patterns_for(place.line, *place.span)] if place.span else []
+        patterns = []
+        if place.span:
+            has_label = self._template.ends_in_label(place.line[: place.span[0]])
+            patterns = parts.patterns_for(place.line, *place.span, has_label=has_label)
         return [_Reading(step, pattern) for pattern in (None, *patterns) for step in steps]
 
     def _best(self, locators: Iterable[Locator], reading: _Reading) -> Candidate | None:
@@ -221,8 +226,8 @@ class Ballot:
 
     def _count(self, locator: Locator, reading: _Reading, rank: int = 0) -> Candidate:
         answers = {unit: self._poll(locator, reading, unit) for unit in self._template.units}
-        cost = locator.cost + rank / 100 + 3 * self._place.step.startswith("@")
-        written = locator.selector(reading.step, as_xpath=self._question.is_absolute)
+        cost = locator.cost + rank / 100 + _STEP_COSTS.get(reading.step[:1], 0)
+        written = locator.selector(reading.step, self._question.start)
         selector = self._question.prefix + written + reading.suffix
         return Candidate(selector, self._place, answers, cost, locator, *reading)
 
@@ -270,7 +275,10 @@ class Ballot:
             return _WRONG
         vote = self._vote_for(role)
         has_shape = shape_of_text(as_text(value)) is self._shape
-        return vote if has_shape or vote < 0 else vote * _OTHER_SHAPE
+        if has_shape or vote < 0:
+            return vote
+        is_figure = reading.pattern is not None and self._shape is not Shape.TEXT
+        return _WRONG if is_figure and not re.search(r"\d", as_text(value)) else vote * _OTHER_SHAPE
 
     def _is_like_line(self, element: Element, reading: _Reading) -> bool:
         """A bare number is taken only from a line like the example's: not "Ships in 3 days"."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from linksieve.core.json_values import JsonValue
 from linksieve.reports.selectors.ballot import Ballot, Candidate, Question, in_data, value_of
 from linksieve.reports.selectors.places import NEXT_TEXT, Place, Wanted, places_of
-from linksieve.reports.selectors.template import Unit, line_of, outwards
+from linksieve.reports.selectors.template import Unit, children_of, line_of, outwards
 from linksieve.reports.selectors.values import Shape, folded, shape_of_text, words_in
 
 _MOST_PLACES = 12  # for a value such as 1, which is all over a page
@@ -31,16 +31,14 @@ class Choice(NamedTuple):
     selector: str
     agreement: float  # with the known values
     is_positional: bool
-    doubts: dict[Unit, JsonValue]  # where another good candidate has this other value
+    doubts: dict[Unit, tuple[JsonValue, JsonValue]]  # its value, and another good candidate's
 
 
 def choose(question: Question, examples: Sequence[Example]) -> Choice | None:
     """None if no example's value is on its page."""
     candidates: dict[str, tuple[Candidate, Example]] = {}
     for example in islice(_unexplained(question, examples, candidates), _MOST_EXAMPLES):
-        places = places_of(example.wanted, example.unit)
-        places.sort(key=lambda place: -_prior(place, example) - _aptness(question, place, example))
-        for place in places[:_MOST_PLACES]:
+        for place in _likely_places(question, example):
             if found := _candidate_at(question, place, example):
                 candidates.setdefault(found.selector, (found, example))
     if not candidates:
@@ -49,7 +47,7 @@ def choose(question: Question, examples: Sequence[Example]) -> Choice | None:
     top, best = ranked[0]
     selector, values = _with_alternative(question, best, [each for _, each in ranked[1:]])
     doubts = {
-        unit: value
+        unit: (values[unit], value)
         for score, rival in reversed(ranked[1:])
         if score >= top - _CLOSE
         for unit, value in rival.values.items()
@@ -57,6 +55,21 @@ def choose(question: Question, examples: Sequence[Example]) -> Choice | None:
     }
     is_positional = bool(best.locator and best.locator.is_positional)
     return Choice(selector, question.agreement(values), is_positional, doubts)
+
+
+def _likely_places(question: Question, example: Example) -> list[Place]:
+    places = places_of(example.wanted, example.unit)
+    after_labels = {
+        (place.element.parent, place.line)
+        for place in places
+        if place.element and place.step == NEXT_TEXT and question.template.is_label(place.element)
+    }
+    places = [p for p in places if p.step != "text()" or (p.element, p.line) not in after_labels]
+    places.sort(key=lambda place: -_prior(place, example) - _aptness(question, place, example))
+    del places[_MOST_PLACES:]
+    # On other pages, such an element may have a badge beside its own text.
+    plain = (p for p in places if p.element and not (p.step or p.span or children_of(p.element)))
+    return [*places, *(place._replace(step="text()") for place in islice(plain, 2))]
 
 
 def _unexplained(
@@ -167,7 +180,7 @@ def _is_worse_cut(question: Question, own: Candidate, other: Candidate, unit: Un
         return False
     element, rest = inner.place.element, (before + after).strip()
     is_named = element and not inner.place.step and (element.tag != "p" or element.attr("class"))
-    is_badge = question.template.recurs(rest) or shape_of_text(short) is not Shape.TEXT
+    is_badge = question.template.is_shared(rest) or shape_of_text(short) is not Shape.TEXT
     is_cut = stem != " ".join(short.split()) or not (is_named or is_badge)
     return is_cut == (inner is own)
 
@@ -177,12 +190,12 @@ def _with_alternative(
 ) -> tuple[str, dict[Unit, JsonValue]]:
     """Two selectors joined, where the known values are in two templates."""
     selector, values = best.selector, best.values
-    for other in others if question.agreement(values) < 1 else ():
+    for other in others if question.agreement(values) < 1 and not question.start else ():
         if not (best.locator and other.locator and other.pattern == best.pattern):
             continue
         both = (best.locator, best.step), (other.locator, other.step)
-        as_xpath = question.is_absolute or not all(each.fits_css(step) for each, step in both)
-        written = (each.selector(step, as_xpath=as_xpath) for each, step in both)
+        as_xpath = question.start is not None or not all(each.fits_css(step) for each, step in both)
+        written = (each.selector(step, "" if as_xpath else None) for each, step in both)
         joined = question.prefix + (" | " if as_xpath else ", ").join(written)
         joined += f"::re({best.pattern})" if best.pattern else ""
         found = {unit: value_of(joined, unit) for unit in values}

@@ -10,7 +10,6 @@ from linksieve.core.text import counted, json_text
 from linksieve.extensions.extract.fields import Item, ItemSpec
 from linksieve.extensions.extract.rules import EMPTY
 from linksieve.reports.diagnose.suggested_config import SuggestedField
-from linksieve.reports.selectors.ballot import value_of
 from linksieve.reports.selectors.choice import Choice
 from linksieve.reports.selectors.sample import SamplePage
 from linksieve.reports.selectors.values import folded
@@ -42,9 +41,7 @@ def field_of(
         fill_rate=len(values) / max(len(items), 1),
         samples=list({folded(value): value for value in values}.values())[:_SHOWN],
         empty_on=list(dict.fromkeys(str(item["url"]) for item in items if item[name] in EMPTY)),
-        disagreements={
-            unit.page.url: (value_of(selector, unit), other) for unit, other in doubts.items()
-        },
+        disagreements={unit.page.url: values for unit, values in doubts.items()},
         is_broken=is_broken,
     )
 

@@ -1,6 +1,7 @@
 """Which pages are of the example's kind, and the URL rule that picks them."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -10,12 +11,13 @@ from turbohtml import Element
 from linksieve.extensions.learn.patterns import escape
 from linksieve.reports.selectors.locators import literal
 from linksieve.reports.selectors.sample import PAGES, SamplePage
-from linksieve.reports.selectors.template import PLAIN_NAME, children_of, outwards
+from linksieve.reports.selectors.template import PLAIN_NAME, children_of, line_of, outwards
 from linksieve.reports.selectors.url_shapes import pattern_for, shape_of
 
 # The share of the kind's signs that a page needs: in the example's folder, beside an example that
 # is in no folder, and elsewhere. To leave a page out is worse than to give it an item.
 _IN_FOLDER, _AT_TOP, _ELSEWHERE = 0.3, 0.55, 0.85
+_MANY = 4  # signs; fewer may be those of a category, or of a part that not all pages have
 _NEAREST, _MOST, _OF_THE_SITE = 0.75, 0.7, 0.9
 _FEWEST_FORMS = 3
 _FOREIGN = 0.2  # of the classes of a page at another form of URL, those that the kind may lack
@@ -35,6 +37,20 @@ class Sign(NamedTuple):
         )
 
 
+class Likeness(NamedTuple):
+    """Of a page to the example."""
+
+    share: float  # of the kind's signs, those that it has
+    missing: int  # the others
+    anchors: float  # of the elements with the example's values, the share that it has
+
+    def is_unlike(self, *, has_folder: bool) -> bool:
+        if has_folder:
+            return self.share < _IN_FOLDER and (self.anchors < 0.5 or self.missing >= _MANY)
+        is_far = self.share < _AT_TOP and (self.anchors <= 0.5 or self.missing >= _MANY)
+        return is_far or self.anchors < 0.5
+
+
 class Kind(NamedTuple):
     pages: list[SamplePage]  # that give items, the examples first
     pattern: str
@@ -43,19 +59,24 @@ class Kind(NamedTuple):
 
 
 def kind_of(
-    examples: Sequence[SamplePage], anchors: Sequence[Element], sample: Sequence[SamplePage]
+    examples: Sequence[SamplePage],
+    anchors: Sequence[Element],
+    sample: Sequence[SamplePage],
+    empty: Collection[SamplePage] = (),
 ) -> Kind:
-    """`anchors` are the elements with the first example's values."""
-    scores, nearest = _scores(examples[0], _signs(anchors), sample)
-    wanted = [*examples, *_pages_alike(examples[0], scores, nearest)]
+    """`anchors` are the elements with the first example's values, and `empty` pages lack them."""
+    own = shape_of(examples[0].url)
+    likeness, nearest = _likeness(examples[0], anchors, sample)
+    unlike = [page for page in sample if likeness[page].is_unlike(has_folder=any(own.folder[1:]))]
+    beside = (p for p in sample if shape_of(p.url).folder == own.folder and p not in unlike)
+    elsewhere = _alike_elsewhere(examples[0], likeness, nearest, len(anchors))
+    wanted = [*examples, *beside, *(page for page in elsewhere if page not in empty)]
     others = [page for page in sample if page not in wanted]
     pattern = pattern_for([page.url for page in wanted], [page.url for page in others])
-    unlike = [page for page in others if scores[page] < _needed_beside(examples[0])]
     matched = [page for page in others if re.search(pattern, page.url)]
     strangers = [page for page in matched if page in unlike]
     pages = [*wanted, *(page for page in matched if page not in unlike)]
     # With nothing fixed in the path, the pages that are not in the sample may be of any kind.
-    own = shape_of(examples[0].url)
     is_open = own.segments == 1 and not own.parameters and len(wanted) >= PAGES // 2
     marker = marker_for(anchors, pages, strangers or unlike) if strangers or is_open else None
     return Kind(pages, pattern, marker, strangers)
@@ -92,27 +113,28 @@ def listing_kind(
     return Kind(wanted, pattern_for(set(map(first_page, wanted)), unwanted, paging), None, [])
 
 
-def _needed_beside(example: SamplePage) -> float:
-    return _IN_FOLDER if any(shape_of(example.url).folder[1:]) else _AT_TOP
-
-
-def _pages_alike(
-    example: SamplePage, scores: Mapping[SamplePage, float], nearest: Sequence[SamplePage]
+def _alike_elsewhere(
+    example: SamplePage,
+    likeness: Mapping[SamplePage, Likeness],
+    nearest: Sequence[SamplePage],
+    anchors: int,
 ) -> Iterator[SamplePage]:
+    """Outside the example's folder. Neither its translations nor other views of a page count."""
     own = shape_of(example.url)
     usual = set[str]().union(*(page.classes for page in (example, *nearest)))
-    shared = set(example.classes).intersection(*(page.classes for page in scores))
+    shared = set(example.classes).intersection(*(page.classes for page in likeness))
     has_own_heading = len({page.kept.h1 for page in (example, *nearest)}) > 1
-    for page, score in scores.items():
-        shape = shape_of(page.url)
-        if shape.folder == own.folder:
-            yield from [page] * (score >= _needed_beside(example))
-        elif score >= _ELSEWHERE and _language(page) == _language(example):
-            is_variant = shape.parameters > own.parameters and page.kept.canonical_url != page.url
-            is_copy = is_variant or (has_own_heading and page.is_copy)
-            foreign = [name for name in page.classes.keys() - usual if not re.search(r"\d", name)]
-            is_alike = len(foreign) <= _FOREIGN * len(page.classes.keys() - shared)
-            yield from [page] * (not is_copy and (shape.frame == own.frame or is_alike))
+    for page, like in likeness.items():
+        shape, has_values = shape_of(page.url), like.anchors > _MOST and anchors >= _MANY
+        is_close = like.share >= (_AT_TOP if has_values else _ELSEWHERE) and like.anchors >= 0.5
+        if shape.folder == own.folder or not is_close or _language(page) != _language(example):
+            continue
+        is_variant = shape.parameters > own.parameters and page.kept.canonical_url != page.url
+        if is_variant or (has_own_heading and page.is_copy):
+            continue
+        foreign = [name for name in page.classes.keys() - usual if not re.search(r"\d", name)]
+        if shape.frame == own.frame or len(foreign) <= _FOREIGN * len(page.classes.keys() - shared):
+            yield page
 
 
 def marker_for(
@@ -127,31 +149,37 @@ def marker_for(
     return None
 
 
-def _scores(
-    example: SamplePage, signs: Sequence[Sign], sample: Sequence[SamplePage]
-) -> tuple[dict[SamplePage, float], list[SamplePage]]:
-    """Each page's share of the signs of the example's nearest pages, without the site's own."""
+def _likeness(
+    example: SamplePage, anchors: Sequence[Element], sample: Sequence[SamplePage]
+) -> tuple[dict[SamplePage, Likeness], list[SamplePage]]:
+    """The kind's signs are those that the example's nearest pages have, and the whole site has not.
+
+    Those pages are given too.
+    """
+    signs, frame = _signs(anchors), shape_of(example.url).frame
     has = {page: {sign for sign in signs if sign.is_on(page)} for page in sample}
-    frame = shape_of(example.url).frame
     alike = [page for page in sample if shape_of(page.url).frame == frame] or list(sample)
     # What a home page has too is the site's. So is what pages at several other forms of URL have.
-    unlike = [page for page in sample if shape_of(page.url).frame != frame]
-    if len({shape_of(page.url).frame for page in unlike}) < _FEWEST_FORMS:
-        unlike = [page for page in unlike if page.kept.depth == 0]
-    telling = {
-        sign
-        for sign in set[Sign]().union(*has.values())
-        if not unlike or sum(sign in has[page] for page in unlike) < _OF_THE_SITE * len(unlike)
-    }
-    best = max((len(has[page] & telling) for page in alike), default=0)
-    nearest = [page for page in alike if len(has[page] & telling) >= _NEAREST * best]
-    core = {s for s in telling if sum(s in has[page] for page in nearest) >= _MOST * len(nearest)}
-    if not core:  # the site has one template, so only the URL can tell
-        folder = shape_of(example.url).folder
-        return {
-            page: 1 if shape_of(page.url).folder == folder else _AT_TOP for page in has
-        }, nearest
-    return {page: len(has[page] & core) / len(core) for page in sample}, nearest
+    others = [page for page in sample if shape_of(page.url).frame != frame]
+    if len({shape_of(page.url).frame for page in others}) < _FEWEST_FORMS:
+        others = [page for page in others if page.kept.depth == 0]
+
+    def on_most(pages: Sequence[SamplePage], share: float) -> set[Sign]:
+        counts = Counter(sign for page in pages for sign in has[page])
+        return {sign for sign, count in counts.items() if count >= share * len(pages)}
+
+    of_site = on_most(others, _OF_THE_SITE)
+    best = max((len(has[page] - of_site) for page in alike), default=0)
+    nearest = [page for page in alike if len(has[page] - of_site) >= _NEAREST * best]
+    core = on_most(nearest, _MOST) - of_site
+
+    def likeness(page: SamplePage) -> Likeness:
+        missing = len(core - has[page])
+        found = sum(not has[page].isdisjoint(_signs_of(anchor)) for anchor in anchors)
+        # With no sign of its own, the kind is told by its folder alone.
+        return Likeness(1 - missing / len(core) if core else _AT_TOP, missing, found / len(anchors))
+
+    return {page: likeness(page) for page in sample}, nearest
 
 
 def _signs(anchors: Sequence[Element]) -> list[Sign]:
@@ -160,9 +188,11 @@ def _signs(anchors: Sequence[Element]) -> list[Sign]:
     siblings = [s for each in spine for s in children_of(each.parent)[:_SIBLINGS]]
     signs = [sign for each in (*spine, *siblings) for sign in _signs_of(each)]
     texts = (
-        " ".join(text.split()) for each in siblings for text in islice(each.stripped_strings, 1)
+        text for each in siblings if each not in spine for text in islice(each.stripped_strings, 1)
     )
-    signs += (Sign(text, is_text=True) for text in texts if len(text) <= _LONGEST_TEXT)
+    labels = (line_of(node) for each in spine for node in islice(each.previous_siblings, 1))
+    written = (" ".join(text.split()) for text in (*texts, *labels))
+    signs += (Sign(text, is_text=True) for text in written if 0 < len(text) <= _LONGEST_TEXT)
     return list(dict.fromkeys(signs))
 
 

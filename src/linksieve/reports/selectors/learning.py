@@ -9,7 +9,7 @@ from turbohtml import Element
 from linksieve.core.json_values import JsonValue
 from linksieve.extensions.extract.rules import EMPTY
 from linksieve.reports.selectors import rows
-from linksieve.reports.selectors.ballot import Question
+from linksieve.reports.selectors.ballot import Question, value_of
 from linksieve.reports.selectors.choice import Choice, Example, choose
 from linksieve.reports.selectors.kind import Kind, kind_of, listing_kind
 from linksieve.reports.selectors.places import Wanted, places_of
@@ -43,7 +43,7 @@ def learn(given: Sequence[Given], sample: Sequence[SamplePage], each: bool | Non
         counts = {page: rows.count_rows(relatives, row, page) for page in sample}
         kind = listing_kind(examples, sample, counts)
     else:
-        kind = kind_of(examples, anchors_of(unit, filled), sample)
+        kind = kind_of(examples, anchors := anchors_of(unit, filled), sample)
     units = {page: Unit.of(page) for page in kind.pages[: PAGES + len(examples)]}
     pages = Template(list(units.values()))
     learned = Learned(kind, rows.each_for(pages, row) if row else kind.marker, row is not None)
@@ -54,8 +54,12 @@ def learn(given: Sequence[Given], sample: Sequence[SamplePage], each: bool | Non
         row_units = [row.unit, *(_row_with(example, learned.each) for example in given[1:])]
         in_rows = Template(rows.voters(rows.rows_on(kind.pages, learned.each), row_units))
     for name in dict.fromkeys(name for example in given for name in example.fields):
-        is_of_page = row is not None and name in filled and name not in row.fields
-        template, holders = (pages, own_units) if is_of_page else (in_rows, row_units)
+        template, holders, start = in_rows, row_units, None
+        if row and name in filled and name not in row.fields:
+            template, holders, start = pages, own_units, ""
+        elif row and (start := row.beside.get(name)):
+            moved = {each: rows.moved(each, start) for each in in_rows.units}
+            template, holders = Template([*moved.values()]), [moved[each] for each in row_units]
         known = {at: g for at, g in zip(holders, given, strict=True) if name in g.fields}
         values = {at: [example.fields[name].value] for at, example in known.items()}
         shown = [
@@ -64,11 +68,21 @@ def learn(given: Sequence[Given], sample: Sequence[SamplePage], each: bool | Non
             if example.fields[name].value not in EMPTY
         ]
         prefix = shown[0].wanted.prefix if shown else ""
-        if choice := choose(Question(name, template, values, prefix, is_of_page), shown):
+        if choice := choose(Question(name, template, values, prefix, start), shown):
             learned.fields[name] = choice
         else:
             learned.unmatched.append(name)
+    if not row and (empty := _mostly_empty(kind.pages, learned.fields)):
+        learned.kind = kind_of(examples, anchors, sample, empty)
+        learned.each = learned.kind.marker
     return learned
+
+
+def _mostly_empty(pages: Sequence[SamplePage], fields: Mapping[str, Choice]) -> list[SamplePage]:
+    def filled(page: SamplePage) -> int:
+        return sum(value_of(each.selector, Unit.of(page)) not in EMPTY for each in fields.values())
+
+    return [page for page in pages if 2 * filled(page) <= len(fields)]
 
 
 def template_near(page: SamplePage, sample: Sequence[SamplePage]) -> Template:
@@ -84,7 +98,7 @@ def anchors_of(unit: Unit, fields: Mapping[str, Wanted]) -> list[Element]:
         shown = [place for place in places_of(wanted, unit) if place.is_visible]
         whole = [place for place in shown if not place.span]
         anchors += [place.element for place in whole[:3] or shown[:1] if place.element]
-    return anchors or unit.page.tree.select("h1")[:1] or unit.page.tree.select("body > *")[:1]
+    return anchors or unit.page.tree.select("h1")[:1] or unit.page.tree.select("body, frameset")[:1]
 
 
 def _row_with(example: Given, each: str) -> Unit:

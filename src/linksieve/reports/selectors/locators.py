@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from turbohtml import Element, Node
+from turbohtml import Element, Node, Text
 
 from linksieve.extensions.extract.selectors import Selector
 from linksieve.reports.selectors.template import (
@@ -48,13 +48,14 @@ class Locator(NamedTuple):
         is_positional = self.is_positional or cost >= POSITION
         return Locator(joined, f"{self.xpath}[{xpath}]", self.cost + cost, is_positional)
 
-    def selector(self, step: str = "", *, as_xpath: bool = False) -> str:
-        """With a last step of XPath, such as `@href`."""
-        if not as_xpath and self.fits_css(step):
+    def selector(self, step: str = "", start: str | None = None) -> str:
+        """With a last step of XPath, such as `@href`. With a `start`, it is XPath from there."""
+        if start is None and self.fits_css(step):
             return (
                 f"{self.css}::attr({step[1:]})" if "@" in step else f"{self.css}{step and '::text'}"
             )
-        xpath = f"({self.xpath})[last()]" if self.takes_last else self.xpath
+        xpath = start + self.xpath.removeprefix(".") if start else self.xpath
+        xpath = f"({xpath})[last()]" if self.takes_last else xpath
         return f"{xpath}/{step}".removeprefix("./" * step.startswith("@")) if step else xpath
 
     def fits_css(self, step: str) -> bool:
@@ -163,7 +164,7 @@ class Locators:
         siblings = children_of(element.parent)
         for before in siblings[: siblings.index(element)][-2:] if element in siblings else ():
             for step in self.steps(before, with_bare=False)[:2]:
-                xpath = f"{step.xpath}/{_following(before, element)}"
+                xpath = f"{step.xpath}/{following(before, element)}"
                 is_next = siblings[siblings.index(element) - 1] == before
                 css = f"{step.css} + {element.tag}" if is_next else None
                 yield Locator(css, xpath, step.cost + 2.5)
@@ -174,7 +175,8 @@ class Locators:
         node = label.node
         start = _by_text(node, node.tag if isinstance(node, Element) else "text()")
         cost = _LABEL - 0.6 if label.is_marked else _LABEL + 1
-        holder = Locator(None, f"{start.xpath}/{_following(node, label.holder)}", cost)
+        cost += 0.5 * isinstance(node, Text)
+        holder = Locator(None, f"{start.xpath}/{following(node, label.holder)}", cost)
         if label.holder == element:
             yield holder
         else:
@@ -215,7 +217,7 @@ def _by_text(node: Node, test: str) -> Locator:
     return Locator(None, f"{test}[normalize-space()={literal(text)}]", _LABEL)
 
 
-def _following(before: Node, element: Element) -> str:
+def following(before: Node, element: Element) -> str:
     between = takewhile(lambda node: node != element, before.next_siblings)
     skipped = sum(isinstance(node, Element) and node.tag == element.tag for node in between)
     return f"following-sibling::{element.tag}[{skipped + 1}]"

@@ -10,19 +10,21 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _LONGEST_ANCHOR = 30  # characters
 
 
-def patterns_for(line: str, start: int, end: int) -> list[str]:
+def patterns_for(line: str, start: int, end: int, *, has_label: bool) -> list[str]:
     """Those to prefer come first. A long anchor is not mistaken for a part of some other value."""
     value, before, after = line[start:end], _WORD.findall(line[:start]), _WORD.findall(line[end:])
     lefts = list(_anchors(before, is_left=True)) if before else ["^"]
     rights = list(_anchors(after, is_left=False)) if after else ["$"]
     found = []
+    if has_label and len(lefts) > 1:  # whose colon alone would be any other label's too
+        lefts = lefts[:-1]
     if _NUMBER.search(value) and not any(map(str.isalpha, value)):
         rest = list(map(_literal, _NUMBER.split(value)))
         for number in (r"[\d.,]+", _NUMBER.pattern):
             group = f"({number.join(rest)})"
             anchored = [left + group for left in lefts[-2:] if before]
             anchored += [group + right for right in rights[-2:] if after]
-            found += [*sorted(anchored, key=_has_no_word), group]
+            found += anchored[:1] if has_label else [*sorted(anchored, key=_has_no_word), group]
     for left in lefts:
         found += [f"{left}(.+?){right}" if after else f"{left}(.+)" for right in rights]
     if after:  # which other pages may lack

@@ -15,8 +15,9 @@ from linksieve.core.parse.json_ld import JsonObject, members, types_of
 from linksieve.core.text import json_text
 from linksieve.extensions.extract.fields import ValueSpec
 from linksieve.extensions.extract.queries import Match, as_text
-from linksieve.extensions.extract.selectors import SelectorError
+from linksieve.extensions.extract.selectors import Selector, SelectorError
 from linksieve.extensions.extract.structured import Nodes
+from linksieve.reports.selectors.locators import literal
 from linksieve.reports.selectors.template import PLAIN_NAME, UNSEEN, Unit, children_of, outwards
 from linksieve.reports.selectors.values import folded, shown_text
 
@@ -30,7 +31,7 @@ _NOT_VALUES = ("class", "id", "style")
 _JSON_SCRIPTS = "script[type='application/json' i][id]"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Wanted:
     """A value, and the prefix of the field that is to give it."""
 
@@ -176,15 +177,19 @@ def _in_text(written: str, root: Node) -> Iterator[Place]:
 
 
 def _in_attributes(wanted: Wanted, unit: Unit, root: Node) -> Iterator[Place]:
-    within, is_text = _as_pattern(wanted.text), not wanted.spec.kind
-    for element in [*([root] if isinstance(root, Element) else []), *root.iter_elements()]:
+    within, is_text, key = _as_pattern(wanted.text), not wanted.spec.kind, folded(wanted.text)
+    # Most of a page's attributes are passed over without a look.
+    start = wanted.text.split()[0] if is_text and wanted.text.strip() else ""
+    for element in Selector.parse(
+        f"descendant-or-self::*[@*[contains(., {literal(start)})]]"
+    ).elements(root):
         for name in element.attrs:
             value = element.attr(name) or ""
             if name in _NOT_VALUES or not value or not PLAIN_NAME.fullmatch(name):
                 continue
             place, is_short = Place(element, f"@{name}", value.strip()), len(value) < _LONGEST_LINE
             if is_text:
-                found = list(_in_line(place, folded(wanted.text), within))
+                found = list(_in_line(place, key, within))
             else:
                 found = [place] if is_short and _gives(value, wanted, unit) else []
             if found and not any(each.tag in UNSEEN[:-1] for each in outwards(element)):

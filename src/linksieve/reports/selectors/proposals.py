@@ -66,9 +66,10 @@ def propose(
         found = [*_declared(template, unit), *_shown(template, unit)]
     fields: dict[str, Proposal] = {}
     values = {folded(proposal.wanted.value) for proposal in found if proposal.is_sure}
+    prices = [each for each in found if each.name == "price" and each.wanted.element]
     for proposal in found:
-        if proposal.name == "price" and "price" in fields and not proposal.is_sure:
-            continue  # that of a related product, most likely
+        if proposal in prices[1:]:  # those of related products, most likely
+            continue
         if proposal.is_sure or folded(proposal.wanted.value) not in values:
             values.add(folded(proposal.wanted.value))
             name = "_".join(words_in(proposal.name)[:_LONGEST_NAME]) or "text"
@@ -78,7 +79,11 @@ def propose(
 
 
 def worth_keeping(
-    proposed: Mapping[str, Proposal], choices: Mapping[str, Choice], items: Sequence[Item]
+    proposed: Mapping[str, Proposal],
+    choices: Mapping[str, Choice],
+    items: Sequence[Item],
+    *,
+    is_listing: bool,
 ) -> Iterator[str]:
     """Those with a label, and those that a name finds on most pages with different values."""
     selectors = set()
@@ -86,7 +91,8 @@ def worth_keeping(
         values = [folded(item[name]) for item in items if item[name] not in EMPTY]
         varies = len(set(values)) > 1 or len(items) == 1
         is_field = proposed[name].is_sure or (2 * len(values) > len(items) and varies)
-        if is_field and not choice.is_positional and choice.selector not in selectors:
+        is_field &= not choice.is_positional or name.startswith("price") or is_listing
+        if is_field and choice.selector not in selectors:
             selectors.add(choice.selector)
             yield name
 
@@ -124,7 +130,7 @@ def _proposal_for(template: Template, unit: Unit, element: Element, text: str) -
         found = Proposal(label.text, Wanted(text, "", element), is_sure=True)
         return found if is_whole and is_short and is_one else None
     start = LEADING_LABEL.match(text)
-    if start and template.starts_lines(start[0]) and not element.select_one(BLOCKS):
+    if start and template.is_shared(start[0]) and not element.select_one(BLOCKS):
         value = text[start.end() :].strip()
         return (
             None

@@ -72,8 +72,8 @@ def _repair_value(
         known = dict.fromkeys(template.units, every)
     else:
         known = {u: values[u.page][:1] for u in template.units if values[u.page][0] not in EMPTY}
-    is_absolute = is_listing and not spec.differs_by_block
-    question = Question(name, template, known, prefix, is_absolute)
+    start = "" if is_listing and not spec.differs_by_block else None
+    question = Question(name, template, known, prefix, start)
     in_place = rows.rows_on([unit.page for unit in known], repaired.each or "html")
     roots = {
         unit: unit.root if is_listing or not found else found[0].root

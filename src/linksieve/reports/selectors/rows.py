@@ -1,6 +1,6 @@
 """The rows of a listing: whether the example is one, and the selector that finds them all."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
@@ -8,13 +8,21 @@ from turbohtml import Element, Node
 
 from linksieve.extensions.extract.queries import Query, each_of
 from linksieve.extensions.extract.selectors import SelectorError
-from linksieve.reports.selectors.locators import Locator, Locators
-from linksieve.reports.selectors.places import Place, Wanted, json_in, json_paths, places_of
+from linksieve.reports.selectors.locators import Locator, Locators, following
+from linksieve.reports.selectors.places import (
+    NEXT_TEXT,
+    Place,
+    Wanted,
+    json_in,
+    json_paths,
+    places_of,
+)
 from linksieve.reports.selectors.sample import SamplePage
 from linksieve.reports.selectors.template import PLAIN_NAME, Template, Unit, line_of, outwards
 from linksieve.reports.selectors.values import shape_of_text
 
 _MOST_PLACES = 8  # of each field
+_MOST_SIBLINGS = 2  # after a row, that may belong to it
 _NEARLY_ALL = 0.7
 _PAGES = 30  # on which the selectors for rows are tried
 _MOST_ROWS = 300  # that get a vote
@@ -23,8 +31,10 @@ _MOST_ROWS = 300  # that get a vote
 class Row(NamedTuple):
     unit: Unit
     anchors: dict[str, Element]  # for each field that is within it, the element with its value
-    fields: list[str]  # those that are within it
+    fields: list[str]  # those that belong to it
     each: str | None = None  # for a row of JSON, the path to all of them
+    # For a field in a later sibling, as in the dd of a dt, the step of XPath that leads there.
+    beside: Mapping[str, str] = {}
 
 
 def find_row(
@@ -98,6 +108,11 @@ def rows_on(pages: Sequence[SamplePage], each: str) -> list[list[Unit]]:
     return list(map(rows, pages))
 
 
+def moved(row: Unit, step: str) -> Unit:
+    """To the sibling that has some of its fields."""
+    return Unit(row.page, next(iter(Query.parse(step).matches(row.root, row.page)), None))
+
+
 def voters(rows: Sequence[Sequence[Unit]], examples: Sequence[Unit]) -> list[Unit]:
     """The examples, and rows from every page."""
     roots = [unit.root for unit in examples]
@@ -110,7 +125,9 @@ def _row_of_elements(
 ) -> Row | None:
     """The smallest of the repeated blocks that hold the most fields."""
     elements = {
-        name: [p.element for p in sorted(found, key=_plainness) if p.element][:_MOST_PLACES]
+        name: [
+            p.element for p in sorted(found, key=_plainness) if p.element and p.step != NEXT_TEXT
+        ][:_MOST_PLACES]
         for name, found in places.items()
     }
     blocks: dict[Element, dict[str, Element]] = {}
@@ -118,18 +135,30 @@ def _row_of_elements(
         for element in found:
             for block in outwards(element):
                 blocks.setdefault(block, {}).setdefault(name, element)
-    for block in sorted(blocks, key=lambda each: (-len(blocks[each]), len(each.html))):
-        anchors = blocks[block]
+    beside = {block: _beside(block, blocks) for block in blocks}
+
+    def order(block: Element) -> tuple[int, int, int]:
+        return -len(blocks[block]) - len(beside[block]), len(beside[block]), len(block.html)
+
+    for block in sorted(blocks, key=order):
         if block.tag in ("td", "body", "html") or block.closest("head"):
             continue
-        peers = _peers(template, block, anchors, unit.page)
-        if any(
-            line_of(peer) != line_of(block) or not peer.text.strip()
-            for peer in peers
-            if peer != block
+        anchors = blocks[block]
+        peers = [peer for peer in _peers(template, block, anchors, unit.page) if peer != block]
+        later = {name: sibling for name, sibling in beside[block].items() if sibling not in peers}
+        if later == beside[block] and any(
+            line_of(p) != line_of(block) or not p.text.strip() for p in peers
         ):
-            return Row(Unit(unit.page, block), anchors, list(anchors))
+            steps = {name: following(block, sibling) for name, sibling in later.items()}
+            return Row(Unit(unit.page, block), anchors, [*anchors, *later], beside=steps)
     return None
+
+
+def _beside(block: Element, blocks: Mapping[Element, Collection[str]]) -> dict[str, Element]:
+    """The further fields that its next siblings have."""
+    siblings = islice((e for e in block.next_siblings if isinstance(e, Element)), _MOST_SIBLINGS)
+    found = [(name, each) for each in siblings for name in blocks.get(each, ())]
+    return {name: each for name, each in reversed(found) if name not in blocks[block]}
 
 
 def _plainness(place: Place) -> tuple[bool, bool]:

@@ -54,12 +54,15 @@ def by_example(crawl: StoredCrawl, given: Examples, each: bool | None = None) ->
     selectors = {name: choice.selector for name, choice in learned.fields.items()}
     made = evidence.items_of(selectors, learned.each, learned.kind.pages) if selectors else []
     if is_proposal := bool(proposed):
-        kept = set(proposals.worth_keeping(proposed, learned.fields, made))
+        kept = set(
+            proposals.worth_keeping(proposed, learned.fields, made, is_listing=learned.is_listing)
+        )
         selectors = {name: selector for name, selector in selectors.items() if name in kept}
     if not selectors:
         raise InputError(f"no field was found on {where}; give an example, with --field")
 
-    settings = deepcopy(now.meta.settings)
+    is_held_back = now is not crawl  # so the other fields need their repairs too
+    settings = repaired(crawl).settings if is_held_back else deepcopy(now.meta.settings)
     fields_found = [evidence.field_of(n, s, made, learned.fields[n]) for n, s in selectors.items()]
     comments = Comments([*_rule_lines(learned, made, list(selectors)), *notes], {})
     for each_field in fields_found:

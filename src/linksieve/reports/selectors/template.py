@@ -17,7 +17,7 @@ from linksieve.reports.selectors.values import Shape, shape_of_text
 UNSEEN = ("script", "style", "template", "noscript", "svg", "head")
 PLAIN_NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)  # a class that needs no escape
 
-_LONGEST_LABEL = 50
+_LONGEST_LABEL, _LABEL_WORDS = 50, 5
 _LABEL_TAGS = ("th", "dt", "label")
 _LEVELS = 6  # of wrappers, between an element and the one that follows its label
 _SOME, _NEARLY_ALL = 0.15, 0.8
@@ -81,9 +81,13 @@ class Template:
     def is_fixed(self, text: str) -> bool:
         return self._texts[text] >= max(3, _NEARLY_ALL * len(self.units))
 
-    def starts_lines(self, start: str) -> bool:
-        """A title may have a colon too, but only a label is on other pages as well."""
-        return self._texts[start.rstrip(":： ")] > 1
+    def is_shared(self, text: str) -> bool:
+        """By other pages, as a label or a badge is. A title may have a colon too, but is not."""
+        return self._texts[text.rstrip(":： ")] > 1
+
+    def ends_in_label(self, text: str) -> bool:
+        words = text.split()[-_LABEL_WORDS:] if text.rstrip().endswith((":", "：")) else []
+        return any(self.is_shared(" ".join(words[at:])) for at in range(len(words)))
 
     def most_telling(self, names: Iterable[str], unit: Unit) -> str | None:
         """Of these classes, one in words that most pages have, about once for each item."""
@@ -136,7 +140,7 @@ class Template:
     def _role_of(self, element: Element, unit: Unit) -> Role:
         text, label = line_of(element), self.label_of(element, unit.root)
         own = LEADING_LABEL.match(text) if len(text) < 4 * _LONGEST_LABEL else None
-        named = own[0] if own and self.starts_lines(own[0]) else label and label.text
+        named = own[0] if own and self.is_shared(own[0]) else label and label.text
         return Role(self._path_of(element), named, shape_of_text(text), self.is_fixed(text))
 
     def _elements_by_path(self, unit: Unit, tag: str) -> dict[tuple[str, ...], list[Element]]:

@@ -8,6 +8,7 @@ from linksieve.core.json_values import JsonValue
 from linksieve.core.parse.markup import parse
 from linksieve.core.text import json_text
 
+_LONGEST_FIGURE = 40  # characters of a price, with the words around it
 _TYPED_AS = str.maketrans("‘’“”–—−", "''\"\"---", "\xad\u200b\u200e\u200f")
 
 
@@ -37,9 +38,9 @@ def shown_text(value: str, kind: str | None) -> str:
 
 
 def shape_of_text(text: str) -> Shape:
-    start = text[:80]
+    start = text[:_LONGEST_FIGURE]
     digits = sum(map(str.isdigit, start))
-    if digits and len(text) < 80 and "Sc" in map(unicodedata.category, start):
+    if digits and start == text and [*map(unicodedata.category, text)].count("Sc") == 1:
         return Shape.MONEY
     return Shape.NUMBER if digits and digits >= sum(map(str.isalpha, start)) - 1 else Shape.TEXT
 
