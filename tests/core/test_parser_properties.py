@@ -21,8 +21,8 @@ from linksieve.core.fetch.cookies import Cookie
 from linksieve.core.parse import assets, directives, relations
 from linksieve.core.parse.sitemaps import SitemapError, read_sitemap
 from linksieve.core.settings.model import status_range
-from linksieve.extensions.extract.structured import StructuredData
 from linksieve.extensions.extract.selectors import Selector, text_of
+from linksieve.extensions.extract.structured import StructuredData
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
 seeded = settings(derandomize=True, max_examples=repeats(100, 20), deadline=None, database=None)

@@ -1,4 +1,4 @@
-"""Rules that read JSON, follow what a selector gives, keep one item for each key, or are several."""
+"""Rules that read JSON, follow what a selector gives, or keep one item for each key."""
 
 import json
 import sqlite3
@@ -99,8 +99,9 @@ def test_a_response_that_is_cut_off_is_a_problem(serve):
 
 def test_selected_links_are_followed_alone_and_within_the_rules(serve):
     other = serve({"*": page()}, host="127.0.0.2")
-    links = f"""<a class=go href=/2>Next</a><a class=go href={other.url()}>Away</a><a href=/not>No</a>
-        <a class=go href=/drop data-method=delete>Drop</a><button class=go data-url=/more>More</button>"""
+    links = f"""<a class=go href=/2>Next</a><a class=go href={other.url()}>Away</a>
+        <a href=/not>No</a><a class=go href=/drop data-method=delete>Drop</a>
+        <button class=go data-url=/more>More</button>"""
     site = serve({"/": page(body=links), "*": page(), "/robots.txt": ""})
     rule = URLRule(
         pattern="/$", should_follow_links=False, follow=["a.go", "button::attr(data-url)"]
@@ -158,7 +159,8 @@ def test_the_summary_counts_the_repeats_and_a_wrong_key_is_refused(serve):
         linksieve.crawl(site.url(), extract_key="cod", **own)
 
 
-ODD = r'[{"v": "Tea \ud83c"}, {"v": 12E4567}, {"v": NaN}, {"v": {"\udc00": [1e400]}}, {"v": "\u0000"}]'
+ODD = r"""[{"v": "Tea \ud83c"}, {"v": 12E4567}, {"v": NaN}, {"v": {"\udc00": [1e400]}},
+    {"v": "\u0000"}]"""
 
 
 @pytest.mark.parametrize("name", ["items.parquet", "items.jsonl", "items.json", "i.csv", "i.xml"])

@@ -107,7 +107,8 @@ def test_offers_that_share_an_id_keep_their_own_values():
 MICRODATA = """<div itemscope itemtype="https://schema.org/Product" itemref=more>
     <h1 itemprop="name headline"> Brass<br>kettle </h1><img itemprop=image src=k.png>
     <p itemprop=offers itemscope itemtype=https://schema.org/Offer>
-    <span itemprop=price content=12.50>£12½</span><time itemprop=until datetime=2030-01-02>Soon</time>
+    <span itemprop=price content=12.50>£12½</span>
+    <time itemprop=until datetime=2030-01-02>Soon</time>
     <p itemprop=isRelatedTo itemscope itemtype=https://schema.org/Product><b itemprop=name>Pot</b>
     </div><p id=more><meta itemprop=sku content=K-1>"""
 

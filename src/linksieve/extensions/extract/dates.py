@@ -10,7 +10,8 @@ from typing import Any
 from linksieve.extensions.extract.selectors import SelectorError
 
 _ISO = re.compile(
-    r"(?<!\d)\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|[+-]\d\d:?\d\d))?+)?+"
+    r"(?<!\d)\d{4}-\d\d-\d\d"
+    r"(?P<time>[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|[+-]\d\d:?\d\d))?+)?+"
     r"(?![\d:]| ?[ap]\.?m\b)",
     re.IGNORECASE | re.ASCII,
 )

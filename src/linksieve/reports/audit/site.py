@@ -109,7 +109,8 @@ class Site:
     @cached_property
     def _documents(self) -> set[int]:
         """Their links are checked, but they have no markup to find fault with."""
-        types = self.queries.facts("content_type") if self.settings.documents else ()
+        may_have_any = self.settings.documents or self.settings.has_selectors
+        types = self.queries.facts("content_type") if may_have_any else ()
         return {task for task, media_type in types if media_type in (*DOCUMENT_TYPES, JSON)}
 
     @cached_property

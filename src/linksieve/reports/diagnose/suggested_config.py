@@ -174,4 +174,4 @@ def _string(text: str) -> Item:
     if text.isprintable():
         return tomlkit.string(text, literal="'" not in text)
     escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in text)
-    return tomlkit.value(f'"{"".join(escaped)}"')
+    return tomlkit.value(f'"{"".join(escaped)}"'.replace("\\U0000", "\\u"))

@@ -53,7 +53,9 @@ def why_nowhere(crawl: StoredCrawl) -> str | None:
         return None
     if end := totals.first_dead_end(crawl.reader):
         url, reason, detail = end
-        return f"No start URL could be fetched: {url}: {detail} ({reason})"
+        is_json = reason == "content-type" and "json" in (detail or "")
+        hint = ". To read JSON, give a field such as --extract name=json:name" * is_json
+        return f"No start URL could be fetched: {url}: {detail} ({reason}){hint}"
     if not crawl.meta.start_urls:
         has_items = any(items.shown(crawl.reader))  # of local files, say
         return None if has_items else "The spider made no request for an http or https URL."

@@ -195,6 +195,7 @@ class Ballot:
             if tried[locator.is_positional] >= _MOST_LOCATORS:
                 continue
             elements = self._elements(locator, self._unit)
+            elements = elements[:1] if locator.takes_last else elements
             if not (self._element in elements and self._is_right(elements, reading, as_whole=True)):
                 continue
             tried[locator.is_positional] += 1
@@ -232,8 +233,9 @@ class Ballot:
         return Candidate(selector, self._place, answers, cost, locator, *reading)
 
     def _poll(self, locator: Locator, reading: _Reading, unit: Unit) -> Answer:
-        found = self._found(self._elements(locator, unit), reading, unit)
-        is_ambiguous = len(found) > 1 and not self._is_list
+        elements = self._elements(locator, unit)
+        found = self._found(elements[:1] if locator.takes_last else elements, reading, unit)
+        is_ambiguous = len(elements if locator.takes_last else found) > 1 and not self._is_list
         found = found if self._is_list else found[:1]
         values = [value for _, value in found]
         is_counted = locator.is_positional or is_ambiguous

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,8 +12,15 @@ from turbohtml import Element
 from linksieve.extensions.learn.patterns import escape
 from linksieve.reports.selectors.locators import literal
 from linksieve.reports.selectors.sample import PAGES, SamplePage
-from linksieve.reports.selectors.template import PLAIN_NAME, children_of, line_of, outwards
-from linksieve.reports.selectors.url_shapes import pattern_for, shape_of
+from linksieve.reports.selectors.template import (
+    PLAIN_NAME,
+    Template,
+    Unit,
+    children_of,
+    line_of,
+    outwards,
+)
+from linksieve.reports.selectors.url_shapes import FEWEST_FOR_AFFIX, pattern_for, shape_of
 
 # The share of the kind's signs that a page needs: in the example's folder, beside an example that
 # is in no folder, and elsewhere. To leave a page out is worse than to give it an item.
@@ -62,18 +70,38 @@ def kind_of(
     examples: Sequence[SamplePage],
     anchors: Sequence[Element],
     sample: Sequence[SamplePage],
-    empty: Collection[SamplePage] = (),
+    values_of: Callable[[SamplePage], tuple[str, ...]] = lambda page: (page.url,),
 ) -> Kind:
-    """`anchors` are the elements with the first example's values, and `empty` pages lack them."""
-    own = shape_of(examples[0].url)
+    """`anchors` are the elements with the first example's values.
+
+    Once there are selectors, `values_of` says what they give on a page, with "" for nothing.
+    """
+    own, values_of = shape_of(examples[0].url), cache(values_of)
+
+    def is_filled(page: SamplePage) -> bool:
+        return 2 * sum(map(bool, values_of(page))) > len(values_of(page))
+
+    def is_sure(page: SamplePage) -> bool:
+        like, is_near = likeness[page], shape_of(page.url).parts[:1] == own.parts[:1]
+        has_values = like.anchors > _MOST and len(anchors) >= _MANY
+        return like.share >= _ELSEWHERE or (is_near and has_values)
+
     likeness, nearest = _likeness(examples[0], anchors, sample)
-    unlike = [page for page in sample if likeness[page].is_unlike(has_folder=any(own.folder[1:]))]
-    beside = (p for p in sample if shape_of(p.url).folder == own.folder and p not in unlike)
-    elsewhere = _alike_elsewhere(examples[0], likeness, nearest, len(anchors))
-    wanted = [*examples, *beside, *(page for page in elsewhere if page not in empty)]
+    unlike = {page for page in sample if likeness[page].is_unlike(has_folder=any(own.folder[1:]))}
+    beside = [p for p in sample if shape_of(p.url).folder == own.folder and p not in unlike]
+    if sum(map(is_filled, beside)) >= FEWEST_FOR_AFFIX:  # their URLs may tell them from the rest
+        beside = list(filter(is_filled, beside))
+    known = set(map(values_of, (*examples, *beside)))
+    known = known if len(known) > _MOST * len(beside) else set()  # or equal values prove no copy
+    elsewhere = _alike_elsewhere(examples[0], likeness, nearest, anchors)
+    possible = [page for page in elsewhere if is_filled(page) and values_of(page) not in known]
+    wanted = [*examples, *beside, *(page for page in possible if is_sure(page))]
+
     others = [page for page in sample if page not in wanted]
-    pattern = pattern_for([page.url for page in wanted], [page.url for page in others])
+    unwanted = [page.url for page in others if page not in possible]
+    pattern = pattern_for([page.url for page in wanted], unwanted)
     matched = [page for page in others if re.search(pattern, page.url)]
+    unlike |= {p for p in matched if shape_of(p.url).folder != own.folder and not is_filled(p)}
     strangers = [page for page in matched if page in unlike]
     pages = [*wanted, *(page for page in matched if page not in unlike)]
     # With nothing fixed in the path, the pages that are not in the sample may be of any kind.
@@ -117,7 +145,7 @@ def _alike_elsewhere(
     example: SamplePage,
     likeness: Mapping[SamplePage, Likeness],
     nearest: Sequence[SamplePage],
-    anchors: int,
+    anchors: Sequence[Element],
 ) -> Iterator[SamplePage]:
     """Outside the example's folder. Neither its translations nor other views of a page count."""
     own = shape_of(example.url)
@@ -125,12 +153,11 @@ def _alike_elsewhere(
     shared = set(example.classes).intersection(*(page.classes for page in likeness))
     has_own_heading = len({page.kept.h1 for page in (example, *nearest)}) > 1
     for page, like in likeness.items():
-        shape, has_values = shape_of(page.url), like.anchors > _MOST and anchors >= _MANY
-        is_close = like.share >= (_AT_TOP if has_values else _ELSEWHERE) and like.anchors >= 0.5
+        shape, is_close = shape_of(page.url), like.share > _AT_TOP and like.anchors >= 0.5
         if shape.folder == own.folder or not is_close or _language(page) != _language(example):
             continue
         is_variant = shape.parameters > own.parameters and page.kept.canonical_url != page.url
-        if is_variant or (has_own_heading and page.is_copy):
+        if is_variant or (has_own_heading and page.is_copy) or _lists_such(page, example, anchors):
             continue
         foreign = [name for name in page.classes.keys() - usual if not re.search(r"\d", name)]
         if shape.frame == own.frame or len(foreign) <= _FOREIGN * len(page.classes.keys() - shared):
@@ -173,13 +200,30 @@ def _likeness(
     nearest = [page for page in alike if len(has[page] - of_site) >= _NEAREST * best]
     core = on_most(nearest, _MOST) - of_site
 
+    labels = {anchor: _label_of(anchor, example) for anchor in anchors}
+
     def likeness(page: SamplePage) -> Likeness:
         missing = len(core - has[page])
-        found = sum(not has[page].isdisjoint(_signs_of(anchor)) for anchor in anchors)
+        found = sum(
+            not has[page].isdisjoint(_signs_of(anchor)) and (not label or label in page.texts)
+            for anchor, label in labels.items()
+        )
         # With no sign of its own, the kind is told by its folder alone.
-        return Likeness(1 - missing / len(core) if core else _AT_TOP, missing, found / len(anchors))
+        return Likeness(1 - missing / len(core) if core else _AT_TOP, missing, found / len(labels))
 
     return {page: likeness(page) for page in sample}, nearest
+
+
+def _label_of(anchor: Element, page: SamplePage) -> str | None:
+    label = Template([Unit.of(page)]).label_of(anchor)
+    return label.text if label and label.text in page.texts else None
+
+
+def _lists_such(page: SamplePage, example: SamplePage, anchors: Sequence[Element]) -> bool:
+    """Whether it has many of what the example has one of, as a blog's front page has posts."""
+    named = (sign.written for each in anchors for sign in islice(_signs_of(each), 1))
+    counts = [[len(p.tree.select(css)) for p in (page, example)] for css in named if ">" not in css]
+    return 2 * sum(there > 2 * here for there, here in counts) > len(counts)
 
 
 def _signs(anchors: Sequence[Element]) -> list[Sign]:

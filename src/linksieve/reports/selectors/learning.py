@@ -1,7 +1,7 @@
 """A rule's selectors, learned from values that some of its pages are known to have."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from turbohtml import Element
@@ -16,6 +16,9 @@ from linksieve.reports.selectors.places import Wanted, places_of
 from linksieve.reports.selectors.sample import PAGES, SamplePage
 from linksieve.reports.selectors.template import Template, Unit
 from linksieve.reports.selectors.url_shapes import shape_of
+from linksieve.reports.selectors.values import folded
+
+_SAME_VOTERS = 0.1  # the share of them that may change without a new vote
 
 
 class Given(NamedTuple):
@@ -36,53 +39,80 @@ def learn(given: Sequence[Given], sample: Sequence[SamplePage], each: bool | Non
     """`each` says whether the first example is a row of a listing. With None, its page does."""
     first, unit = given[0], Unit.of(given[0].page)
     filled = {name: wanted for name, wanted in first.fields.items() if wanted.value not in EMPTY}
-    relatives = template_near(first.page, sample)
-    row = None if each is False else rows.find_row(relatives, unit, filled, is_asked_for=bool(each))
     examples = list(dict.fromkeys(example.page for example in given))
-    if row:
+    relatives = template_near(first.page, sample)
+    if each is not False and (row := rows.find_row(relatives, unit, filled, bool(each))):
         counts = {page: rows.count_rows(relatives, row, page) for page in sample}
-        kind = listing_kind(examples, sample, counts)
-    else:
-        kind = kind_of(examples, anchors := anchors_of(unit, filled), sample)
-    units = {page: Unit.of(page) for page in kind.pages[: PAGES + len(examples)]}
-    pages = Template(list(units.values()))
-    learned = Learned(kind, rows.each_for(pages, row) if row else kind.marker, row is not None)
+        return _of_rows(given, listing_kind(examples, sample, counts), row, filled.keys())
 
-    own_units = [units[example.page] for example in given]
-    row_units, in_rows = own_units, pages
-    if row and learned.each:
-        row_units = [row.unit, *(_row_with(example, learned.each) for example in given[1:])]
-        in_rows = Template(rows.voters(rows.rows_on(kind.pages, learned.each), row_units))
-    for name in dict.fromkeys(name for example in given for name in example.fields):
-        template, holders, start = in_rows, row_units, None
-        if row and name in filled and name not in row.fields:
-            template, holders, start = pages, own_units, ""
-        elif row and (start := row.beside.get(name)):
-            moved = {each: rows.moved(each, start) for each in in_rows.units}
-            template, holders = Template([*moved.values()]), [moved[each] for each in row_units]
-        known = {at: g for at, g in zip(holders, given, strict=True) if name in g.fields}
-        values = {at: [example.fields[name].value] for at, example in known.items()}
-        shown = [
-            Example(at, example.fields[name], _other_texts(example, name))
-            for at, example in known.items()
-            if example.fields[name].value not in EMPTY
-        ]
-        prefix = shown[0].wanted.prefix if shown else ""
-        if choice := choose(Question(name, template, values, prefix, start), shown):
-            learned.fields[name] = choice
-        else:
-            learned.unmatched.append(name)
-    if not row and (empty := _mostly_empty(kind.pages, learned.fields)):
-        learned.kind = kind_of(examples, anchors, sample, empty)
-        learned.each = learned.kind.marker
+    # The pages choose the selectors, which then show more clearly which pages are of the kind.
+    anchors = anchors_of(unit, filled)
+    learned = _of_pages(given, kind_of(examples, anchors, sample))
+    selectors = [choice.selector for choice in learned.fields.values()]
+
+    def values_of(page: SamplePage) -> tuple[str, ...]:
+        values = (value_of(selector, Unit.of(page)) for selector in selectors)
+        return tuple("" if value in EMPTY else folded(value) for value in values)
+
+    kind = kind_of(examples, anchors, sample, values_of)
+    if len(set(kind.pages) ^ set(learned.kind.pages)) > _SAME_VOTERS * len(kind.pages):
+        return _of_pages(given, kind)
+    return replace(learned, kind=kind, each=kind.marker)
+
+
+def _of_pages(given: Sequence[Given], kind: Kind) -> Learned:
+    learned, (template, own) = Learned(kind, kind.marker, is_listing=False), _voters(given, kind)
+    for name in _names(given):
+        _learn_field(learned, name, dict(zip(own, given, strict=True)), template)
     return learned
 
 
-def _mostly_empty(pages: Sequence[SamplePage], fields: Mapping[str, Choice]) -> list[SamplePage]:
-    def filled(page: SamplePage) -> int:
-        return sum(value_of(each.selector, Unit.of(page)) not in EMPTY for each in fields.values())
+def _of_rows(given: Sequence[Given], kind: Kind, row: rows.Row, filled: Collection[str]) -> Learned:
+    pages, own_pages = _voters(given, kind)
+    each = rows.each_for(pages, row)
+    learned = Learned(kind, each, is_listing=True)
+    own_rows = [row.unit, *(_row_with(example, each) for example in given[1:])]
+    in_rows = Template(rows.voters(rows.rows_on(kind.pages, each), own_rows))
+    for name in _names(given):
+        template, own, start = in_rows, own_rows, row.beside.get(name)
+        if name in filled and name not in row.fields:
+            template, own, start = pages, own_pages, ""
+        elif start:
+            moved = {unit: rows.moved(unit, start) for unit in in_rows.units}
+            template, own = Template([*moved.values()]), [moved[unit] for unit in own_rows]
+        _learn_field(learned, name, dict(zip(own, given, strict=True)), template, start)
+    return learned
 
-    return [page for page in pages if 2 * filled(page) <= len(fields)]
+
+def _voters(given: Sequence[Given], kind: Kind) -> tuple[Template, list[Unit]]:
+    """And those of them that are the examples."""
+    units = {page: Unit.of(page) for page in kind.pages[: PAGES + len(given)]}
+    return Template(list(units.values())), [units[example.page] for example in given]
+
+
+def _names(given: Sequence[Given]) -> list[str]:
+    return list(dict.fromkeys(name for example in given for name in example.fields))
+
+
+def _learn_field(
+    learned: Learned,
+    name: str,
+    given: Mapping[Unit, Given],
+    template: Template,
+    start: str | None = None,
+) -> None:
+    wanted = {unit: each.fields[name] for unit, each in given.items() if name in each.fields}
+    shown = [
+        Example(unit, each, _other_texts(given[unit], name))
+        for unit, each in wanted.items()
+        if each.value not in EMPTY
+    ]
+    known = {unit: [each.value] for unit, each in wanted.items()}
+    prefix = shown[0].wanted.prefix if shown else ""
+    if choice := choose(Question(name, template, known, prefix, start), shown):
+        learned.fields[name] = choice
+    else:
+        learned.unmatched.append(name)
 
 
 def template_near(page: SamplePage, sample: Sequence[SamplePage]) -> Template:

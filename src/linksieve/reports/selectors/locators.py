@@ -62,12 +62,14 @@ class Locator(NamedTuple):
         return bool(self.css) and not self.takes_last and (step in ("", "text()") or "@" in step)
 
     def elements(self, unit: Unit) -> list[Element]:
+        """With `takes_last`, the others follow the last."""
         if not isinstance(root := unit.root, Node):
             return []
         if self.css and not unit.is_row and ":contains" not in self.css:
             found = root.select(self.css)  # a hundred times as fast as by way of XPath
-            return found[-1:] if self.takes_last else found
-        return _parsed(self.selector()).elements(root)
+        else:
+            found = _parsed(self._replace(takes_last=False).selector()).elements(root)
+        return found[::-1] if self.takes_last else found
 
 
 class Locators:
@@ -167,7 +169,7 @@ class Locators:
                 xpath = f"{step.xpath}/{following(before, element)}"
                 is_next = siblings[siblings.index(element) - 1] == before
                 css = f"{step.css} + {element.tag}" if is_next else None
-                yield Locator(css, xpath, step.cost + 2.5)
+                yield Locator(css, xpath, step.cost + 2.5, is_positional=True)
 
     def _by_label(self, element: Element, label: Label) -> Iterator[Locator]:
         if label.is_column:

@@ -1,6 +1,6 @@
 """The fields that a page seems to have, each with a name and its value there."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, count, islice
 from operator import itemgetter
@@ -11,15 +11,15 @@ from turbohtml import Element, Node, Text
 
 from linksieve.core import urls
 from linksieve.core.parse.content.blocks import BLOCKS, HEADINGS
-from linksieve.core.parse.json_ld import types_of
+from linksieve.core.parse.json_ld import objects, types_of
 from linksieve.extensions.extract.fields import Item
 from linksieve.extensions.extract.queries import as_text
 from linksieve.extensions.extract.rules import EMPTY
 from linksieve.reports.selectors.ballot import value_of
 from linksieve.reports.selectors.choice import Choice
 from linksieve.reports.selectors.kind import kind_of
-from linksieve.reports.selectors.learning import anchors_of, template_near
-from linksieve.reports.selectors.places import Wanted, data_in
+from linksieve.reports.selectors.learning import anchors_of
+from linksieve.reports.selectors.places import Wanted, data_in, json_in, json_paths
 from linksieve.reports.selectors.sample import PAGES, SamplePage
 from linksieve.reports.selectors.template import (
     LEADING_LABEL,
@@ -54,12 +54,16 @@ def propose(
 ) -> tuple[dict[str, Proposal], bool]:
     """The fields by their names, and whether they are those of a listing's first row."""
     unit = Unit.of(page)
-    peers = [] if each is False else _main_rows(template_near(page, sample), page, bool(each))
-    if peers:
+    site = Template([unit, *map(Unit.of, sample)])
+    peers = [] if each is False else _main_rows(site, page, bool(each))
+    is_listing = bool(peers)
+    if page.response_json:
+        found, is_listing = _of_json(unit, each)
+    elif peers:
         template = Template([Unit(page, row) for row in peers])
         found = list(_shown(template, template.units[0]))
-        if url := _link_of(peers[0], page):
-            found.append(Proposal("link", Wanted(url, "url:")))
+        if link := _link_of(peers[0], page):
+            found.append(Proposal("link", link))
     else:
         kind = kind_of([page], anchors_of(unit, {}), sample)
         template = Template([unit, *map(Unit.of, kind.pages[1:PAGES])])
@@ -67,7 +71,10 @@ def propose(
     fields: dict[str, Proposal] = {}
     values = {folded(proposal.wanted.value) for proposal in found if proposal.is_sure}
     prices = [each for each in found if each.name == "price" and each.wanted.element]
+    uses = Counter(proposal.name for proposal in found if proposal.is_sure)
     for proposal in found:
+        if uses[proposal.name] >= _FEWEST_ROWS:  # the label of each comment or change
+            continue
         if proposal in prices[1:]:  # those of related products, most likely
             continue
         if proposal.is_sure or folded(proposal.wanted.value) not in values:
@@ -75,7 +82,7 @@ def propose(
             name = "_".join(words_in(proposal.name)[:_LONGEST_NAME]) or "text"
             names = chain([name] * (name != "url"), (f"{name}_{number}" for number in count(2)))
             fields[next(each for each in names if each not in fields)] = proposal
-    return fields, bool(peers)
+    return fields, is_listing
 
 
 def worth_keeping(
@@ -128,13 +135,15 @@ def _proposal_for(template: Template, unit: Unit, element: Element, text: str) -
         is_short = len(label.text.split()) <= _LONGEST_NAME
         is_one = not (label.is_column and not unit.is_row and _has_more_rows(element))
         found = Proposal(label.text, Wanted(text, "", element), is_sure=True)
-        return found if is_whole and is_short and is_one else None
+        is_in_table = element.matches("td, dd")
+        is_fit = is_whole and is_short and is_one and (is_in_table or not template.is_fixed(text))
+        return found if is_fit else None
     start = LEADING_LABEL.match(text)
     if start and template.is_shared(start[0]) and not element.select_one(BLOCKS):
         value = text[start.end() :].strip()
         return (
             None
-            if LEADING_LABEL.match(value)
+            if template.is_fixed(text) or LEADING_LABEL.match(value)
             else Proposal(start[0], Wanted(value, "", element), True)
         )
     has_text = any(isinstance(node, Text) and node.data.strip() for node in element)
@@ -198,6 +207,23 @@ def _declared(template: Template, unit: Unit) -> Iterator[Proposal]:
             yield Proposal(name, Wanted(values[0]))
 
 
+def _of_json(unit: Unit, each: bool | None) -> tuple[list[Proposal], bool]:
+    """The keys of the first record in the longest list, or else those of the response."""
+    values = [value for _, data in json_in(unit) for _, value in json_paths(data)]
+    lists = (objects([value]) for value in values if isinstance(value, list) and each is not False)
+    rows = max(lists, key=len, default=[])
+    is_listing = len(rows) >= (1 if each else _FEWEST_ROWS)
+    pairs = (
+        pair for record in (rows if is_listing else objects(values))[:1] for pair in record.items()
+    )
+    plain = (
+        (key, value)
+        for key, value in pairs
+        if value not in EMPTY and isinstance(value, str | int | float)
+    )
+    return [Proposal(key, Wanted(value), is_sure=True) for key, value in plain], is_listing
+
+
 def _main_rows(template: Template, page: SamplePage, is_asked_for: bool) -> list[Element]:
     """The like siblings that hold most of the page's own text, and each lead to another page."""
 
@@ -215,14 +241,22 @@ def _main_rows(template: Template, page: SamplePage, is_asked_for: bool) -> list
             groups[element.parent, element.tag, inner].append(element)
     # Rows are of a size. A layout's boxes are not, and one of them may hold all the rest.
     sizes = [(median(map(size, g)) * len(g), g) for g in groups.values() if len(g) >= _FEWEST_ROWS]
-    held, rows = max(sizes, key=itemgetter(0), default=(0, []))
+    _, rows = max(sizes, key=itemgetter(0), default=(0, []))
     content = page.tree.select_one("main") or page.tree.select_one("body") or page.tree
     around = content.select(f":is(script, style, {_AROUND_CONTENT}):not(:is({_AROUND_CONTENT}) *)")
-    return rows if is_asked_for or 2 * held > size(content) - sum(map(size, around)) else []
+    whole = size(content) - sum(map(size, around))
+    return rows if is_asked_for or 2 * sum(map(size, rows)) > whole else []
 
 
-def _link_of(row: Element, page: SamplePage) -> str | None:
-    """A comment's links lead back to its own page."""
-    link = row if row.tag == "a" else row.select_one("a[href]")
-    url = link and urls.resolve(link.attr("href") or "", page.base)
-    return url if url and url.partition("?")[0] != page.url else None
+def _link_of(row: Element, page: SamplePage) -> Wanted | None:
+    """The first to another page of the site. A comment's links lead back, or away."""
+    for link in [row] if row.tag == "a" else row.select("a[href]"):
+        url = urls.resolve(link.attr("href") or "", page.base)
+        is_own = url and urls.origin_of(url) == urls.origin_of(page.url)
+        if url and is_own and not _is_view_of(url, page.url):
+            return Wanted(url, "url:", link)
+    return None
+
+
+def _is_view_of(url: str, page: str) -> bool:
+    return url == page or url.startswith(f"{page}{'&' if '?' in page else '?'}")

@@ -38,7 +38,7 @@ class Row(NamedTuple):
 
 
 def find_row(
-    template: Template, unit: Unit, example: Mapping[str, Wanted], *, is_asked_for: bool
+    template: Template, unit: Unit, example: Mapping[str, Wanted], is_asked_for: bool
 ) -> Row | None:
     """The repeated block that holds the example's values, unless they are the page's own."""
     places = {name: places_of(wanted, unit) for name, wanted in example.items()}

@@ -41,13 +41,15 @@ class SamplePage(FieldPage):
 
     @cached_property
     def next_pages(self) -> list[str]:
-        """Where its links to the next page of a list lead."""
+        """The links to the next page of a list, where a parameter says which page is meant."""
         anchors = self.tree.select("a[href], link[rel~=next][href]")
         targets = (urls.resolve(each.attr("href") or "", self.base) for each in anchors)
         links = {at: urls.identity(url) for at, url in enumerate(targets) if url}
         labels = [(at, e.text.strip(), e.attr("rel") or "") for at, e in enumerate(anchors)]
-        found = lists.next_pages(self.url, links, labels.copy) or lists.cursors(self.url, links)
-        return [links[at] for at in sorted(found)]
+        numbered = [links[at] for at in sorted(lists.next_pages(self.url, links, labels.copy))]
+        address = self.url.partition("?")[0]
+        in_query = [url for url in numbered if url.partition("?")[0] == address]
+        return in_query or [links[at] for at in sorted(lists.cursors(self.url, links))]
 
     @cached_property
     def is_copy(self) -> bool:

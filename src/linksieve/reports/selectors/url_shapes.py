@@ -16,7 +16,7 @@ _PARAMETER = re.compile(r"[?&;]([^=&;]*)")
 _TOKEN = re.compile(r"(?:[^\W\d_]|%..)+|\d+|.")
 _HOLE = "\0"
 _MOST_NAMED = 10  # alternatives for one part
-_FEWEST_FOR_AFFIX = 5  # different parts, that begin or end alike
+FEWEST_FOR_AFFIX = 5  # different parts, that begin or end alike
 
 
 class UrlShape(NamedTuple):
@@ -90,7 +90,7 @@ def _choices(values: Sequence[str], character: str, *, may_name: bool) -> list[s
         return [named]
     anything = character + ("+" if all(values) else "*")
     choices = [anything]
-    if len(values) >= _FEWEST_FOR_AFFIX:
+    if len(values) >= FEWEST_FOR_AFFIX:
         tokens = [
             [r"\d+" if t.isdecimal() else escape(t) for t in _TOKEN.findall(v)] for v in values
         ]
