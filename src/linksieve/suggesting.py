@@ -16,6 +16,8 @@ def suggestions_for(
         raise InputError("each describes an example: give on as well")
     if not (examples or drafts.awaits_fields(crawl.reader.path)):
         return suggest(crawl)
-    from linksieve.reports.selectors.suggest import by_example, repaired  # slow to import
+    from linksieve.reports.selectors import example_config, repair_config  # slow to import
 
-    return by_example(crawl, examples, each) if examples else repaired(crawl)
+    if examples:
+        return example_config.by_example(crawl, examples, each)
+    return repair_config.repaired(crawl)

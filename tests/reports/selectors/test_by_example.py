@@ -7,7 +7,7 @@ from datetime import date
 
 import pytest
 import shops
-from loopback import page, redirect
+from loopback import Reply, page, redirect
 from shops import PRODUCTS, STYLES, Product, layout, shop
 
 import linksieve
@@ -91,6 +91,18 @@ def test_pages_of_other_kinds_give_no_item(path, scrape):
     others |= {f"{second}/review": routes[second]} if "?" not in second else {}
     routes |= others | {"/about": routes["/about"] + page(*others)}
     assert dict(scrape(routes)({first: wanted[first]})) == wanted
+
+
+def test_the_values_tell_kinds_that_share_a_folder_and_a_template(scrape):
+    """As a tracker's issues and messages do. The same issues are under /info/ too."""
+    routes, wanted = shop(shops.no_classes, lambda p: f"/t/issue{p.number}")
+    others = {f"/info/{path[8:]}": routes[path] for path in wanted}
+    for number in range(40):
+        message = f"<h2>Kettles</h2><h2>Note {number}</h2><table><tr><td>From<td>{number}</table>"
+        others[f"/t/msg{number}"] = layout(message)
+    routes |= others | {"/about": routes["/about"] + page(*others)}
+    by_example = scrape(routes)
+    assert dict(by_example({"/t/issue1": wanted["/t/issue1"]})) == wanted, str(by_example.suggested)
 
 
 def test_a_pattern_leaves_room_for_new_pages(scrape):
@@ -203,6 +215,18 @@ def test_an_example_from_a_listing_gives_an_item_for_each_row(style, row, scrape
     assert sorted(found, key=str) == sorted(wanted, key=str), str(by_example.suggested)
 
 
+def test_a_listing_is_read_past_a_cursor_though_a_row_links_to_the_number_two(scrape):
+    def rows(numbers):
+        cells = (f"<tr><td><a href=/all/{n}>{n}</a><td>{Product(n).code}" for n in numbers)
+        return f"<table>{''.join(cells)}</table>"
+
+    routes = {f"/all/{n}": layout(rows([n])) for n in range(20)}
+    routes["/all"] = layout(rows(range(10)) + "<a href=/all?after=10>More</a>")
+    routes |= {"/all?after=10": layout(rows(range(10, 20))), "/": layout("<a href=/all>All</a>")}
+    found = scrape(routes)({"/all": {"code": "K-137"}})
+    assert sorted(item["code"] for _, item in found) == sorted(Product(n).code for n in range(20))
+
+
 def test_a_row_can_have_a_field_of_its_page(scrape):
     routes, wanted = listing("cards")
     found = scrape(routes)({"/all": wanted[2][1] | {"shelf": "Shelf 0"}})
@@ -232,6 +256,14 @@ def test_the_fields_of_a_page_are_proposed_by_their_labels(scrape):
 def test_the_fields_of_a_table_are_proposed_by_their_columns(scrape):
     routes, wanted = listing("table")
     assert sorted(scrape(routes)("/all"), key=str) == sorted(wanted, key=str)
+
+
+def test_the_fields_of_a_json_response_are_proposed_by_their_keys(scrape):
+    rows = [Product(n).item("name", "code") for n in range(5)]
+    reply = Reply(json.dumps({"total": 5, "rows": rows}), type="application/json")
+    rule = URLRule(pattern=".", extract_each="json:rows", extract={"code": "json:code"})
+    by_example = scrape({"/": reply}, url_rules=[rule])
+    assert [item for _, item in by_example("/")] == rows
 
 
 # The crawl's own rules, and mistakes
@@ -290,6 +322,13 @@ def test_the_three_commands(serve, cli, tmp_path):
     items = {site.path(item["url"]): item for item in map(json.loads, printed.splitlines())}
     assert (len(items), site.log) == (PRODUCTS, [])
     assert items["/p/5"] == {"url": site.url("/p/5"), **wanted["/p/5"], "name": "Iron kettle"}
+
+
+def test_xpath_is_printed_as_it_is_and_not_taken_for_a_password(serve, cli):
+    fields = {"tags": "all://p[.='Tags:\xa0']/a[@rel='tag']", "ids": "all://self::a/@id"}
+    flags = [f"--extract={name}={selector}" for name, selector in fields.items()]
+    cli("crawl", serve({"/": page()}).url(), *flags, "--store=s.crawl")
+    assert tomllib.loads(cli("suggest", "s.crawl").stdout)["extract"] == fields
 
 
 @pytest.mark.parametrize(

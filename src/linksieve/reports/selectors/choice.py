@@ -8,10 +8,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from linksieve.core.json_values import JsonValue
-from linksieve.reports.selectors.ballot import Ballot, Candidate, Question, in_data, value_of
+from linksieve.reports.selectors.candidates import Candidate, FieldGoal, value_of
 from linksieve.reports.selectors.places import NEXT_TEXT, Place, Wanted, places_of
 from linksieve.reports.selectors.template import Unit, children_of, line_of, outwards
 from linksieve.reports.selectors.values import Shape, folded, shape_of_text, words_in
+from linksieve.reports.selectors.vote import Vote, in_data
 
 _MOST_PLACES = 12  # for a value such as 1, which is all over a page
 _MOST_EXAMPLES = 4  # whose places are tried
@@ -34,18 +35,18 @@ class Choice(NamedTuple):
     doubts: dict[Unit, tuple[JsonValue, JsonValue]]  # its value, and another good candidate's
 
 
-def choose(question: Question, examples: Sequence[Example]) -> Choice | None:
+def choose(goal: FieldGoal, examples: Sequence[Example]) -> Choice | None:
     """None if no example's value is on its page."""
     candidates: dict[str, tuple[Candidate, Example]] = {}
-    for example in islice(_unexplained(question, examples, candidates), _MOST_EXAMPLES):
-        for place in _likely_places(question, example):
-            if found := _candidate_at(question, place, example):
+    for example in islice(_unexplained(goal, examples, candidates), _MOST_EXAMPLES):
+        for place in _likely_places(goal, example):
+            if found := _candidate_at(goal, place, example):
                 candidates.setdefault(found.selector, (found, example))
     if not candidates:
         return None
-    ranked = _ranked(question, list(candidates.values()))
+    ranked = _ranked(goal, list(candidates.values()))
     top, best = ranked[0]
-    selector, values = _with_alternative(question, best, [each for _, each in ranked[1:]])
+    selector, values = _with_alternative(goal, best, [each for _, each in ranked[1:]])
     doubts = {
         unit: (values[unit], value)
         for score, rival in reversed(ranked[1:])
@@ -54,18 +55,18 @@ def choose(question: Question, examples: Sequence[Example]) -> Choice | None:
         if unit in rival.backed and folded(value) != folded(values[unit])
     }
     is_positional = bool(best.locator and best.locator.is_positional)
-    return Choice(selector, question.agreement(values), is_positional, doubts)
+    return Choice(selector, goal.agreement(values), is_positional, doubts)
 
 
-def _likely_places(question: Question, example: Example) -> list[Place]:
+def _likely_places(goal: FieldGoal, example: Example) -> list[Place]:
     places = places_of(example.wanted, example.unit)
     after_labels = {
         (place.element.parent, place.line)
         for place in places
-        if place.element and place.step == NEXT_TEXT and question.template.is_label(place.element)
+        if place.element and place.step == NEXT_TEXT and goal.template.is_label(place.element)
     }
     places = [p for p in places if p.step != "text()" or (p.element, p.line) not in after_labels]
-    places.sort(key=lambda place: -_prior(place, example) - _aptness(question, place, example))
+    places.sort(key=lambda place: -_prior(place, example) - _aptness(goal, place, example))
     del places[_MOST_PLACES:]
     # On other pages, such an element may have a badge beside its own text.
     plain = (p for p in places if p.element and not (p.step or p.span or children_of(p.element)))
@@ -73,46 +74,44 @@ def _likely_places(question: Question, example: Example) -> list[Place]:
 
 
 def _unexplained(
-    question: Question,
+    goal: FieldGoal,
     examples: Sequence[Example],
     candidates: dict[str, tuple[Candidate, Example]],
 ) -> Iterator[Example]:
     """Each example whose value none of the candidates so far gives."""
     for example in examples:
-        given = (question.compared(each.values[example.unit]) for each, _ in candidates.values())
-        if question.compared(example.wanted.value) not in given:
+        given = (goal.compared(each.values[example.unit]) for each, _ in candidates.values())
+        if goal.compared(example.wanted.value) not in given:
             yield example
 
 
-def _candidate_at(question: Question, place: Place, example: Example) -> Candidate | None:
+def _candidate_at(goal: FieldGoal, place: Place, example: Example) -> Candidate | None:
     if place.element:
-        return Ballot(question, place, example.unit, example.wanted).winner()
-    found = in_data(question, place, example.unit)
-    is_right = question.compared(found.values[example.unit]) == question.compared(
-        example.wanted.value
-    )
+        return Vote(goal, place, example.unit, example.wanted).winner()
+    found = in_data(goal, place, example.unit)
+    is_right = goal.compared(found.values[example.unit]) == goal.compared(example.wanted.value)
     return found if is_right else None
 
 
 def _ranked(
-    question: Question, found: Sequence[tuple[Candidate, Example]]
+    goal: FieldGoal, found: Sequence[tuple[Candidate, Example]]
 ) -> list[tuple[float, Candidate]]:
     """Places that agree on the other pages too confirm each other, and share an apt name."""
     ranked = []
     for candidate, example in found:
-        allies = [(c, e) for c, e in found if c is candidate or _agree(c, candidate)]
+        agreeing = [(c, e) for c, e in found if c is candidate or _agree(c, candidate)]
         counts = Counter(candidate.backed.values())
         sameness = max(counts.values(), default=1) / max(counts.total(), 1)
         score = candidate.score + _prior(candidate.place, example) + _CONSTANT * sameness
-        score += max(_aptness(question, ally.place, of) for ally, of in allies)
-        score += _aptness(question, candidate.place, example) / 20
+        score += max(_aptness(goal, other.place, of) for other, of in agreeing)
+        score += _aptness(goal, candidate.place, example) / 20
         # The user has most likely read the value on the page, and not in an attribute.
-        shown = [ally.place for ally, _ in allies if ally.place.is_visible]
-        elsewhere = (ally for ally, _ in allies if not _overlap(ally.place, candidate.place))
+        shown = [other.place for other, _ in agreeing if other.place.is_visible]
+        elsewhere = (other for other, _ in agreeing if not _overlap(other.place, candidate.place))
         score += _CONFIRMED * bool(shown and any(elsewhere)) * (1 - sameness)
         score += _UNSEEN * bool(candidate.place.element and not shown)
         score -= fmean(
-            any(_is_worse_cut(question, candidate, other, unit) for other, _ in found)
+            any(_is_worse_cut(goal, candidate, other, unit) for other, _ in found)
             for unit in candidate.values
         )
         ranked.append((score, candidate))
@@ -131,17 +130,17 @@ def _prior(place: Place, example: Example) -> float:
     return score
 
 
-def _aptness(question: Question, place: Place, example: Example) -> float:
+def _aptness(goal: FieldGoal, place: Place, example: Example) -> float:
     """By how well the field's name fits the label, the classes or the path of the place."""
     names = [place.step.rpartition(".")[2], place.step]
     if element := place.element:
-        label = question.template.label_of(element, example.unit.root)
+        label = goal.template.label_of(element, example.unit.root)
         names += [line_of(element) if place.step == NEXT_TEXT else label.text if label else ""]
         for each in islice(outwards(element), 2):
             naming = (each.attr(name) for name in ("class", "id", "itemprop", "property", "rel"))
             names += " ".join(filter(None, naming)).split()
         names += [place.line[: place.span[0]] + place.line[place.span[1] :]] if place.span else []
-    wanted = words_in(question.name)
+    wanted = words_in(goal.name)
 
     def fit(name: str) -> float:
         words = words_in(name)
@@ -165,7 +164,7 @@ def _overlap(one: Place, other: Place) -> bool:
     return one.element in outwards(other.element) or other.element in outwards(one.element)
 
 
-def _is_worse_cut(question: Question, own: Candidate, other: Candidate, unit: Unit) -> bool:
+def _is_worse_cut(goal: FieldGoal, own: Candidate, other: Candidate, unit: Unit) -> bool:
     """Where one value lies within the other, either that was cut short or the other has a badge."""
     mine, theirs = own.values[unit], other.values[unit]
     if mine == theirs or not (unit in own.backed and unit in other.backed):
@@ -180,25 +179,25 @@ def _is_worse_cut(question: Question, own: Candidate, other: Candidate, unit: Un
         return False
     element, rest = inner.place.element, (before + after).strip()
     is_named = element and not inner.place.step and (element.tag != "p" or element.attr("class"))
-    is_badge = question.template.is_shared(rest) or shape_of_text(short) is not Shape.TEXT
+    is_badge = goal.template.is_shared(rest) or shape_of_text(short) is not Shape.TEXT
     is_cut = stem != " ".join(short.split()) or not (is_named or is_badge)
     return is_cut == (inner is own)
 
 
 def _with_alternative(
-    question: Question, best: Candidate, others: Sequence[Candidate]
+    goal: FieldGoal, best: Candidate, others: Sequence[Candidate]
 ) -> tuple[str, dict[Unit, JsonValue]]:
     """Two selectors joined, where the known values are in two templates."""
     selector, values = best.selector, best.values
-    for other in others if question.agreement(values) < 1 and not question.start else ():
+    for other in others if goal.agreement(values) < 1 and not goal.start else ():
         if not (best.locator and other.locator and other.pattern == best.pattern):
             continue
         both = (best.locator, best.step), (other.locator, other.step)
-        as_xpath = question.start is not None or not all(each.fits_css(step) for each, step in both)
+        as_xpath = goal.start is not None or not all(each.fits_css(step) for each, step in both)
         written = (each.selector(step, "" if as_xpath else None) for each, step in both)
-        joined = question.prefix + (" | " if as_xpath else ", ").join(written)
+        joined = goal.prefix + (" | " if as_xpath else ", ").join(written)
         joined += f"::re({best.pattern})" if best.pattern else ""
         found = {unit: value_of(joined, unit) for unit in values}
-        if question.agreement(found) > question.agreement(values):
+        if goal.agreement(found) > goal.agreement(values):
             selector, values = joined, found
     return selector, values

@@ -9,7 +9,7 @@ from turbohtml import Element
 from linksieve.core.json_values import JsonValue
 from linksieve.extensions.extract.rules import EMPTY
 from linksieve.reports.selectors import rows
-from linksieve.reports.selectors.ballot import Question, value_of
+from linksieve.reports.selectors.candidates import FieldGoal, value_of
 from linksieve.reports.selectors.choice import Choice, Example, choose
 from linksieve.reports.selectors.kind import Kind, kind_of, listing_kind
 from linksieve.reports.selectors.places import Wanted, places_of
@@ -34,6 +34,10 @@ class Learned:
     fields: dict[str, Choice] = field(default_factory=dict)
     unmatched: list[str] = field(default_factory=list)  # fields for which no selector was found
 
+    @property
+    def selectors(self) -> dict[str, str]:
+        return {name: choice.selector for name, choice in self.fields.items()}
+
 
 def learn(given: Sequence[Given], sample: Sequence[SamplePage], each: bool | None) -> Learned:
     """`each` says whether the first example is a row of a listing. With None, its page does."""
@@ -43,12 +47,14 @@ def learn(given: Sequence[Given], sample: Sequence[SamplePage], each: bool | Non
     relatives = template_near(first.page, sample)
     if each is not False and (row := rows.find_row(relatives, unit, filled, bool(each))):
         counts = {page: rows.count_rows(relatives, row, page) for page in sample}
-        return _of_rows(given, listing_kind(examples, sample, counts), row, filled.keys())
+        learned = _of_rows(given, listing_kind(examples, sample, counts), row, filled.keys())
+        if each or not learned.unmatched:
+            return learned
 
     # The pages choose the selectors, which then show more clearly which pages are of the kind.
     anchors = anchors_of(unit, filled)
     learned = _of_pages(given, kind_of(examples, anchors, sample))
-    selectors = [choice.selector for choice in learned.fields.values()]
+    selectors = learned.selectors.values()
 
     def values_of(page: SamplePage) -> tuple[str, ...]:
         values = (value_of(selector, Unit.of(page)) for selector in selectors)
@@ -109,7 +115,7 @@ def _learn_field(
     ]
     known = {unit: [each.value] for unit, each in wanted.items()}
     prefix = shown[0].wanted.prefix if shown else ""
-    if choice := choose(Question(name, template, known, prefix, start), shown):
+    if choice := choose(FieldGoal(name, template, known, prefix, start), shown):
         learned.fields[name] = choice
     else:
         learned.unmatched.append(name)

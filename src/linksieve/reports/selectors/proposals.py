@@ -15,10 +15,9 @@ from linksieve.core.parse.json_ld import objects, types_of
 from linksieve.extensions.extract.fields import Item
 from linksieve.extensions.extract.queries import as_text
 from linksieve.extensions.extract.rules import EMPTY
-from linksieve.reports.selectors.ballot import value_of
-from linksieve.reports.selectors.choice import Choice
+from linksieve.reports.selectors.candidates import value_of
 from linksieve.reports.selectors.kind import kind_of
-from linksieve.reports.selectors.learning import anchors_of
+from linksieve.reports.selectors.learning import Learned, anchors_of
 from linksieve.reports.selectors.places import Wanted, data_in, json_in, json_paths
 from linksieve.reports.selectors.sample import PAGES, SamplePage
 from linksieve.reports.selectors.template import (
@@ -86,19 +85,17 @@ def propose(
 
 
 def worth_keeping(
-    proposed: Mapping[str, Proposal],
-    choices: Mapping[str, Choice],
-    items: Sequence[Item],
-    *,
-    is_listing: bool,
+    proposed: Mapping[str, Proposal], learned: Learned, items: Sequence[Item]
 ) -> Iterator[str]:
     """Those with a label, and those that a name finds on most pages with different values."""
     selectors = set()
-    for name, choice in sorted(choices.items(), key=lambda pair: not proposed[pair[0]].is_sure):
+    for name, choice in sorted(
+        learned.fields.items(), key=lambda pair: not proposed[pair[0]].is_sure
+    ):
         values = [folded(item[name]) for item in items if item[name] not in EMPTY]
         varies = len(set(values)) > 1 or len(items) == 1
         is_field = proposed[name].is_sure or (2 * len(values) > len(items) and varies)
-        is_field &= not choice.is_positional or name.startswith("price") or is_listing
+        is_field &= not choice.is_positional or name.startswith("price") or learned.is_listing
         if is_field and choice.selector not in selectors:
             selectors.add(choice.selector)
             yield name

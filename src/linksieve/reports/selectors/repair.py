@@ -10,10 +10,10 @@ from linksieve.core.parse.json_ld import objects
 from linksieve.extensions.extract.fields import FieldSpec, Item, ItemSpec, ValueSpec
 from linksieve.extensions.extract.rules import EMPTY
 from linksieve.reports.selectors import rows
-from linksieve.reports.selectors.ballot import Question
+from linksieve.reports.selectors.candidates import FieldGoal
 from linksieve.reports.selectors.choice import Choice, Example, choose
-from linksieve.reports.selectors.kind import marker_for
 from linksieve.reports.selectors.learning import anchors_of
+from linksieve.reports.selectors.likeness import marker_for
 from linksieve.reports.selectors.places import Wanted, places_of
 from linksieve.reports.selectors.sample import SamplePage
 from linksieve.reports.selectors.template import Template, Unit
@@ -73,14 +73,14 @@ def _repair_value(
     else:
         known = {u: values[u.page][:1] for u in template.units if values[u.page][0] not in EMPTY}
     start = "" if is_listing and not spec.differs_by_block else None
-    question = Question(name, template, known, prefix, start)
+    goal = FieldGoal(name, template, known, prefix, start)
     in_place = rows.rows_on([unit.page for unit in known], repaired.each or "html")
     roots = {
         unit: unit.root if is_listing or not found else found[0].root
         for unit, found in zip(known, in_place, strict=True)
     }
     now = {unit: spec.value(root, unit.page) for unit, root in roots.items()}
-    before = question.agreement(now)
+    before = goal.agreement(now)
     if before >= _WORKS:
         return
     examples = (
@@ -89,7 +89,7 @@ def _repair_value(
         for value in islice((v for v in values[unit.page] if v not in EMPTY), _EXAMPLES)
         if places_of(wanted := Wanted(value, prefix), unit)
     )
-    choice = choose(question, list(islice(examples, _EXAMPLES)))
+    choice = choose(goal, list(islice(examples, _EXAMPLES)))
     is_filled = 2 * sum(value not in EMPTY for value in now.values()) > len(now)
     is_filled &= before > 0 or len(set(map(str, now.values()))) > 1
     if choice and choice.agreement >= max(_ENOUGH, before + _BETTER):

@@ -99,7 +99,9 @@ def parsed(reader: Reader, kept: Iterable[KeptUrl]) -> list[SamplePage]:
 
 def shuffled(kept: Iterable[KeptUrl]) -> list[KeptUrl]:
     """In the same order every time."""
-    return sorted(kept, key=lambda each: xxhash.xxh3_64_intdigest(each.url.encode()))
+    return sorted(
+        kept, key=lambda each: xxhash.xxh3_64_intdigest(urls.target_of(each.url).encode())
+    )
 
 
 def _groups(kept: Iterable[KeptUrl], key: Callable[[KeptUrl], Hashable]) -> list[list[KeptUrl]]:

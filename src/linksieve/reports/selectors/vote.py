@@ -1,33 +1,28 @@
 """The other pages choose a selector for one place of the example's value."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
-from functools import cache, cached_property, lru_cache
+from functools import cache
 from itertools import islice
-from statistics import fmean
 from typing import NamedTuple
 
 from turbohtml import Element
 
 from linksieve.core.json_values import JsonValue
-from linksieve.extensions.extract.fields import ValueSpec
 from linksieve.extensions.extract.queries import Match, as_text
 from linksieve.extensions.extract.rules import EMPTY
 from linksieve.extensions.extract.selectors import SelectorError
 from linksieve.reports.selectors import parts
+from linksieve.reports.selectors.candidates import Candidate, FieldGoal, Outcome, spec_of, value_of
 from linksieve.reports.selectors.locators import Locator, Locators
 from linksieve.reports.selectors.places import NEXT_TEXT, Place, Wanted
-from linksieve.reports.selectors.template import Role, Template, Unit, line_of
+from linksieve.reports.selectors.template import Role, Unit, line_of
 from linksieve.reports.selectors.values import Shape, folded, shape_of_text
 
 # A page's vote: for the example's role, for one that takes its place, and for another field's.
 _SAME, _VARIANT, _WRONG = 1.0, 0.9, -1.0
 _OTHER_SHAPE = 0.8
-_KNOWN = 10
-_RESPELLED = 0.1  # a known value, but for its spaces or its case
-_PER_COST = 0.002
 _AMBIGUOUS = 0.02  # a selector that matches several elements may find another first next week
 _BESIDE = 0.25  # of the pages with a role, those that have the example's too
 _NEAR = 2  # steps in which the paths of a role and its variant may differ
@@ -36,82 +31,6 @@ _WEAKEST = 12  # pages of the best selector, on which the next is tried first
 _TEXT_STEPS = ("text()", "text()[normalize-space()]", "text()[normalize-space()][last()]")
 _STEP_COSTS = {"@": 3.0, "t": 0.5}  # of an attribute, and of text(), by their first character
 _STRUCK = "del, s, strike"
-
-
-@dataclass(frozen=True)
-class Question:
-    """Which selector gives this field?"""
-
-    name: str
-    template: Template
-    # For some units, the values that count as right. None stands for no value.
-    known: Mapping[Unit, Sequence[JsonValue]]
-    prefix: str = ""
-    # With this, the selector is XPath: from the page if it is empty, or else from a row's sibling.
-    start: str | None = None
-
-    @cached_property
-    def _keys(self) -> dict[Unit, set[str]]:
-        keys = cache(lambda at: set(map(self.compared, lists[at])))
-        lists = {id(values): values for values in self.known.values()}
-        return {unit: keys(id(values)) for unit, values in self.known.items()}
-
-    def compared(self, value: JsonValue) -> str:
-        return "" if value in EMPTY else Wanted(None, self.prefix).compared(value)
-
-    @property
-    def weight_of_known(self) -> float:
-        """Together, the known values outweigh all the votes."""
-        return _KNOWN * len(self.template.units) / len(self.known)
-
-    def is_right(self, unit: Unit, value: JsonValue) -> bool:
-        return self.compared(value) in self._keys[unit]
-
-    def agreement(self, values: Mapping[Unit, JsonValue]) -> float:
-        """The share of the known values that these give."""
-        return fmean(self.is_right(unit, values[unit]) for unit in self.known)
-
-    def answer(self, unit: Unit, value: JsonValue, vote: float) -> "Answer":
-        if unit not in self.known or not self.is_right(unit, value):
-            return Answer(value, vote, vote)
-        is_verbatim = value in self.known[unit]
-        return Answer(value, vote, vote + self.weight_of_known - _RESPELLED * (not is_verbatim))
-
-
-class Answer(NamedTuple):
-    """What a selector gives for one page or row."""
-
-    value: JsonValue
-    vote: float
-    merit: float  # the vote, and more if the value is known to be right
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    selector: str
-    place: Place
-    answers: dict[Unit, Answer]
-    cost: float
-    locator: Locator | None = None
-    step: str = ""
-    pattern: str | None = None
-
-    @cached_property
-    def values(self) -> dict[Unit, JsonValue]:
-        return {unit: answer.value for unit, answer in self.answers.items()}
-
-    @cached_property
-    def backed(self) -> dict[Unit, str]:
-        """The values that their pages voted for, as they are compared."""
-        return {unit: folded(each.value) for unit, each in self.answers.items() if each.vote > 0}
-
-    @cached_property
-    def merits(self) -> dict[Unit, float]:
-        return {unit: answer.merit for unit, answer in self.answers.items()}
-
-    @cached_property
-    def score(self) -> float:
-        return fmean(self.merits.values()) - _PER_COST * self.cost
 
 
 class _Reading(NamedTuple):
@@ -125,37 +44,32 @@ class _Reading(NamedTuple):
         return "" if self.pattern is None else f"::re({self.pattern})"
 
 
-def value_of(selector: str, unit: Unit) -> JsonValue:
-    try:
-        return _spec(selector).value(unit.root, unit.page)
-    except SelectorError:  # the field would be null
-        return None
-
-
-def in_data(question: Question, place: Place, unit: Unit) -> Candidate:
+def in_data(goal: FieldGoal, place: Place, unit: Unit) -> Candidate:
     """A path that counts is only as good as a position."""
     path = place.step
-    if "all:" in question.prefix and "[0]" in path:
+    if "all:" in goal.prefix and "[0]" in path:
         path = "[*]".join(path.rsplit("[0]", 1))
-    selector = question.prefix + path
+    selector = goal.prefix + path
     shape = shape_of_text(as_text(value_of(selector, unit)))
 
-    def poll(each: Unit) -> Answer:
+    def try_on(each: Unit) -> Outcome:
         value = value_of(selector, each)
         vote = _SAME if shape_of_text(as_text(value)) is shape else _OTHER_SHAPE
-        return question.answer(each, value, vote * (value not in EMPTY))
+        return goal.outcome(each, value, vote * (value not in EMPTY))
 
     is_counted = bool(re.search(r"\[\d", path)) and not unit.is_row
     cost = place.rank / 100 + 3 * path.startswith("script") + 60 * is_counted
-    return Candidate(selector, place, {u: poll(u) for u in question.template.units}, cost)
+    return Candidate(selector, place, {u: try_on(u) for u in goal.template.units}, cost)
 
 
-class Ballot:
-    def __init__(self, question: Question, place: Place, unit: Unit, wanted: Wanted) -> None:
+class Vote:
+    def __init__(self, goal: FieldGoal, place: Place, unit: Unit, wanted: Wanted) -> None:
         assert place.element
-        self._question, self._place, self._unit = question, place, unit
-        self._template, self._element, self._wanted = question.template, place.element, wanted
+        self._goal, self._place, self._unit = goal, place, unit
+        self._template, self._element, self._wanted = goal.template, place.element, wanted
         self._role = self._role_of(place.element, unit)
+        label = self._template.label_of(place.element, unit.root)
+        self._has_label = bool(label and label.is_marked)
         self._shape = shape_of_text(as_text(wanted.first))
         self._is_list = wanted.spec.all_matches
         self._elements = cache(Locator.elements)
@@ -168,7 +82,7 @@ class Ballot:
         readings = [each for each in self._readings() if self._is_right([self._element], each)]
         if not readings:
             return None
-        maker = Locators(self._template, self._unit, self._question.name)
+        maker = Locators(self._template, self._unit, self._goal.name)
         locators = maker.of(self._element, is_label=self._place.step == NEXT_TEXT)
         best = self._best(locators, readings[0])
         if best and best.locator and len(readings) > 1:
@@ -210,10 +124,10 @@ class Ballot:
     def _does_better(
         self, locator: Locator, reading: _Reading, best: Candidate, units: Sequence[Unit]
     ) -> bool:
-        return any(self._poll(locator, reading, unit).merit > best.merits[unit] for unit in units)
+        return any(self._try_on(locator, reading, unit).merit > best.merits[unit] for unit in units)
 
     def _most(self, unit: Unit) -> float:
-        return _SAME + (unit in self._question.known) * self._question.weight_of_known
+        return _SAME + (unit in self._goal.known) * self._goal.weight_of_known
 
     def _is_right(
         self, elements: Sequence[Element], reading: _Reading, *, as_whole: bool = False
@@ -226,13 +140,13 @@ class Ballot:
         return is_here and compared(found[0][1]) == compared(self._wanted.first)
 
     def _count(self, locator: Locator, reading: _Reading, rank: int = 0) -> Candidate:
-        answers = {unit: self._poll(locator, reading, unit) for unit in self._template.units}
+        outcomes = {unit: self._try_on(locator, reading, unit) for unit in self._template.units}
         cost = locator.cost + rank / 100 + _STEP_COSTS.get(reading.step[:1], 0)
-        written = locator.selector(reading.step, self._question.start)
-        selector = self._question.prefix + written + reading.suffix
-        return Candidate(selector, self._place, answers, cost, locator, *reading)
+        written = locator.selector(reading.step, self._goal.start)
+        selector = self._goal.prefix + written + reading.suffix
+        return Candidate(selector, self._place, outcomes, cost, locator, *reading)
 
-    def _poll(self, locator: Locator, reading: _Reading, unit: Unit) -> Answer:
+    def _try_on(self, locator: Locator, reading: _Reading, unit: Unit) -> Outcome:
         elements = self._elements(locator, unit)
         found = self._found(elements[:1] if locator.takes_last else elements, reading, unit)
         is_ambiguous = len(elements if locator.takes_last else found) > 1 and not self._is_list
@@ -241,7 +155,7 @@ class Ballot:
         is_counted = locator.is_positional or is_ambiguous
         vote = min((self._vote(*match, unit, reading, is_counted) for match in found), default=0.0)
         value = values if self._is_list else next(iter(values), None)
-        return self._question.answer(unit, value, vote - _AMBIGUOUS * is_ambiguous)
+        return self._goal.outcome(unit, value, vote - _AMBIGUOUS * is_ambiguous)
 
     def _found(
         self, elements: Sequence[Element], reading: _Reading, unit: Unit | None = None
@@ -253,7 +167,7 @@ class Ballot:
 
     def _read_element(self, element: Element, reading: _Reading, unit: Unit) -> list[JsonValue]:
         step = f"./{reading.step}" if reading.step else "."
-        spec = _spec(f"{self._question.prefix}{step}{reading.suffix}")
+        spec = spec_of(f"{self._goal.prefix}{step}{reading.suffix}")
 
         def converted(match: Match) -> JsonValue:
             try:
@@ -272,7 +186,9 @@ class Ballot:
             return 0.0
         role = self._role_of(element, unit)
         is_struck = element.closest(_STRUCK) and not self._element.closest(_STRUCK)
-        is_miscounted = is_counted and role.label and self._role.label not in (None, role.label)
+        is_miscounted = (
+            is_counted and self._has_label and role.label not in (None, self._role.label)
+        )
         if is_struck or is_miscounted or not self._is_like_line(element, reading):
             return _WRONG
         vote = self._vote_for(role)
@@ -313,6 +229,3 @@ class Ballot:
 
 def _by_score(candidate: Candidate) -> float:
     return candidate.score
-
-
-_spec = lru_cache(maxsize=4096)(ValueSpec.parse)
