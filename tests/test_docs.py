@@ -24,6 +24,7 @@ TUTORIALS = (
     *(f"guides/{name}" for name in ("debugging", "traps", "plugins", "spiders", "scrapy", "nutch")),
     *(f"guides/{name}" for name in ("audit", "deploys", "content", "fields", "streaming")),
     *("guides/rendering", "guides/history", "guides/search", "guides/migration"),
+    "guides/selectors",
     "reference/exports",
 )
 TESTED = [ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in TUTORIALS)]
@@ -33,6 +34,10 @@ COMMAND = re.compile(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", re.MULTILINE)
 SHOP = {
     "/": page("/products/", "/blog/", "/cart", "/catalogue.pdf"),
     "/products/": page("/products/kettle", "/products/teapot", "/products/?sort=price"),
+    "/products/kettle": page("/", body="<h1>Brass kettle</h1><p class=price>£12.50</p>"),
+    "/products/teapot": page("/", body="<h1>Clay teapot</h1><p class=price>£8.00</p>"),
+    "/api/teas": '{"rows": [{"name": "Assam"}], "next": "?page=2"}',
+    "/api/teas?page=2": '{"rows": [{"name": "Sencha"}], "next": null}',
     "/blog/": page("/blog/cartography"),
     "/blog/cartography": page("/blog/old-maps"),
     "/sitemap.xml": lambda hit: urlset(f"http://{hit.headers['host']}/blog/"),

@@ -23,7 +23,10 @@ EXAMPLES = {
         "Would this URL be crawled?": "--config rules.toml '/products/?sort=price'",
         "What would new rules change?": "--config fixed.toml --against shop.example.crawl",
     },
-    "suggest": {"Get out of a trap": "shop.example.crawl > rules.toml"},
+    "suggest": {
+        "Get out of a trap": "shop.example.crawl > rules.toml",
+        "Selectors from an example": 'shop.crawl --on /products/kettle --field name="Brass kettle"',
+    },
     "audit": {"A report to hand on": "shop.example.crawl --html report.html"},
     "export": {
         "Findings for a spreadsheet": "shop.example.crawl findings -o findings.csv",
