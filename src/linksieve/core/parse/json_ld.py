@@ -26,6 +26,8 @@ _COMMAS = re.compile(rf"({_STRING})|,(?=\s*+(?:[,\]}}]|\Z))|(?<=[\]}}])(\s*+)(?=
 _ESCAPE = re.compile(r'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\')
 _ENTITY = re.compile(r"&(?:amp;)*(#?\w+;)")
 _VOCABULARY = re.compile(r"(?:https?://schema\.org/|schema:)(?=\w)")
+# Most blocks have no entity, no alias and no key with a vocabulary.
+_NEEDS_NORMALIZING = re.compile(r'&|\\u0026|"(?:type|id|schema:|@\w+"\s*+[,}]|http[^"]*+"\s*+:)')
 _SCHEMA_ORG_ALIASES = {"type": "@type", "id": "@id"}
 _KEYWORDS = ("@type", "@id", "@graph", "@value")
 
@@ -63,7 +65,8 @@ def with_inner(outer: Iterable[JsonObject]) -> list[JsonObject]:
     found = list(outer)
     seen = set(map(id, found))
     for each in found:
-        for inner in objects(value for key, value in each.items() if key != "@context"):
+        below = [v for key, v in each.items() if type(v) in (dict, list) and key != "@context"]
+        for inner in objects(below) if below else ():
             if id(inner) not in seen:
                 seen.add(id(inner))
                 found.append(inner)
@@ -84,7 +87,7 @@ def _block(text: str) -> Block:
         return Block(None, fault, is_readable=False)
     if fault and isinstance(data, list):
         data = list(members(data))
-    for top in objects([data]):
+    for top in objects([data]) if _NEEDS_NORMALIZING.search(text) else ():
         aliases = _SCHEMA_ORG_ALIASES | _aliases_in(top.get("@context"))
         for node in with_inner([top]):
             _normalize(node, aliases)
@@ -128,7 +131,10 @@ def _aliases_in(context: JsonValue) -> dict[str, str]:
 def _normalize(node: JsonObject, aliases: dict[str, str]) -> None:
     """A key's usual name is added beside it, and entities become the text that they stand for."""
     for key, value in list(node.items()):
-        node[key] = value = list(map(_text, value)) if isinstance(value, list) else _text(value)
+        if isinstance(value, list):
+            node[key] = value = list(map(_text, value))
+        elif isinstance(value, str) and "&" in value:
+            node[key] = value = _text(value)
         if usual := aliases.get(key) or (":" in key and _VOCABULARY.sub("", key)):
             node.setdefault(usual, value)
 

@@ -15,11 +15,12 @@ from linksieve.extensions.extract.queries import FieldPage, Match, as_text
 from linksieve.extensions.extract.selectors import SelectorError, text_of
 
 _DEEPEST = 50  # levels of a JSON value; the writers of JSON and XML recurse
+_TEXTS = (str, Node)
 _ADDRESSES = ("href", "src")
 
 
 def plain(match: Match) -> JsonValue:
-    return text_of(match) if isinstance(match, Node | str) else _writable(match, _DEEPEST)
+    return text_of(match) if isinstance(match, _TEXTS) else _writable(match, _DEEPEST)
 
 
 def _writable(value: JsonValue, room: int) -> JsonValue:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import xxhash
@@ -60,7 +59,9 @@ class ValueSpec:
         if self.all_matches:
             values = (self.converted(match, page) for match in matches)
             return [value for value in values if value is not None]
-        return next((self.converted(match, page) for match in islice(matches, 1)), None)
+        for match in matches:
+            return self.converted(match, page) if self.kind else conversions.plain(match)
+        return None
 
     def converted(self, match: Match, page: FieldPage) -> JsonValue:
         match self.kind:

@@ -84,9 +84,9 @@ class FieldRules:
         matched: dict[str | None, Counter[str]] = defaultdict(Counter)
         for url, items in pages:
             label = self.label_at(url)
-            for item in items:
-                filled[label].update(name for name in item if item[name] not in EMPTY)
-                matched[label].update(name for name in item if item[name] not in (None, []))
+            pairs = [pair for item in items for pair in item.items() if pair[1] not in (None, [])]
+            matched[label].update(name for name, _ in pairs)
+            filled[label].update(name for name, value in pairs if value != "")
         for label, names in self.fields_by_label().items():
             full, found = filled[label], matched[label]
             if found or label != _EVERY_PAGE or len(self._labels) == 1:  # rules may cover all pages

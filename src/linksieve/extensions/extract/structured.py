@@ -37,7 +37,8 @@ class Nodes:
 
     def values(self, path: Sequence[str]) -> list[JsonValue]:
         """The path may begin with a type. A list on the way stands for each of its members."""
-        found: list[JsonValue] = [node for node in self.all if path[0] in types_of(node)]
+        typed = (node for node in self.all if path[0] in str(node.get("@type")))
+        found: list[JsonValue] = [node for node in typed if path[0] in types_of(node)]
         keys = path[1:] if found else path
         found = found or [*self.tops]
         for key in keys:
@@ -77,8 +78,10 @@ class StructuredData:
     def values(self, path: Sequence[str]) -> list[JsonValue]:
         """Those of the microdata count only if the JSON-LD has none."""
         found = self.json_ld.values(path)
-        has_any = any(value != "" for value in found)
-        return found if has_any else self.microdata.values(path) or found
+        named = f'[itemtype*="{path[0]}"], [itemprop*="{path[0]}"]'
+        if any(value != "" for value in found) or not self._page.select_one(named):
+            return found
+        return self.microdata.values(path) or found
 
     @cached_property
     def microdata(self) -> Nodes:
