@@ -52,5 +52,5 @@ def objection(published: Reader, draft: Reader, rules: FieldRules, max_loss: flo
             elif len(new.distinct) == 1 and min(len(old.distinct), new.filled) >= FEWEST_LOST:
                 faults.append(f"'{name}' would be '{min(new.distinct):.40}' in every item")
         if faults:
-            return f"under {label}, {' and '.join(faults)}"
+            return f"in the items of {label}, {' and '.join(faults)}"
     return None

@@ -40,11 +40,13 @@ def why_unpublished(reader: Reader) -> str | None:
         return "The new crawl has no page, so the old one is kept."
     if run.outcome != runs.HELD_BACK:
         return f"Run {run.number} has not finished, so readers still see the run before it."
-    repair = " If the site has new markup, linksieve suggest writes new selectors."
+    advice = "If that is right"
+    if reader.meta().awaits_fields or drafts.awaits_fields(reader.path):
+        advice = "After a redesign, linksieve suggest writes new selectors. If the loss is right"
     return (
         f"Run {run.number} is held back, and readers still see the last good run, because "
-        f"{run.detail}. If that is right, run it again with --accept-loss."
-    ) + repair * (reader.meta().awaits_fields or drafts.awaits_fields(reader.path))
+        f"{run.detail}. {advice}, run it again with --accept-loss."
+    )
 
 
 def kept_runs(reader: Reader) -> str:

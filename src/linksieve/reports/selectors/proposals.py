@@ -155,7 +155,9 @@ def _proposal_for(template: Template, unit: Unit, element: Element, text: str) -
     is_caption = label and template.is_fixed(label.text) and _is_caption(label.node)
     if label and is_caption and len(label.text.split()) <= _LONGEST_NAME:
         return Proposal(element.attr("itemprop") or label.text, Wanted(text, "", element))
-    name = _class_of(template, unit, element) or ("text" if unit.is_row else None)
+    name = _class_of(template, unit, element) or (
+        "text" if unit.is_row or element.tag == "p" else None
+    )
     return (
         Proposal(name, Wanted(text, "", element))
         if name and not template.is_repeated(element, unit)
