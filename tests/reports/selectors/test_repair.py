@@ -80,6 +80,14 @@ def test_repair_gives_the_same_items(site, run, tmp_path, update, on_rule):
     assert (products[0], outcome, bool(site.log)) == (products[1], "done", update), str(repaired)
 
 
+@pytest.mark.parametrize("update", [False, True])
+def test_a_page_that_does_not_answer_keeps_its_item_through_a_repair(site, run, tmp_path, update):
+    good, _ = run(keep_html=True, url_rules=[URLRule(pattern="/p/", extract=FIELDS)], retries=0)
+    site.routes.update(shop(second_theme)[0] | {"/p/7": Reply("Busy", 503)})
+    run(update=True)
+    assert run(update=update, **suggested(tmp_path).settings) == (good, "done")
+
+
 def test_the_commands_say_what_to_do_and_spare_the_file(site, cli, tmp_path):
     flags = [f"--extract={name}={selector}" for name, selector in FIELDS.items()]
     crawl = ["crawl", site.url(), "--store", "shop.crawl", "-O", "items.csv"]

@@ -1,6 +1,7 @@
 """Extracting fields during a crawl, and again from its file when the fields change."""
 
 import json
+from collections.abc import Sequence
 
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
@@ -15,10 +16,10 @@ from linksieve.core.store import items, refresh, runs
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.writer import Writer
 from linksieve.extensions.extract import collapse
-from linksieve.extensions.extract.fields import Extracted, ItemSpec
+from linksieve.extensions.extract.fields import Extracted, Item, ItemSpec
 from linksieve.extensions.extract.hook import NAME, FieldHook, WantedFields
 from linksieve.extensions.extract.queries import FieldPage
-from linksieve.extensions.extract.rules import FieldRules
+from linksieve.extensions.extract.rules import EMPTY, FieldRules
 
 _JSON = int(Extras.JSON)  # flag arithmetic is slow
 
@@ -36,7 +37,7 @@ class FieldExtraction(Extension):
         if not (plan.rules_changed or plan.begins_update):
             return
         fingerprints = writer.extension_state(NAME)
-        to_fetch = []
+        is_update, to_fetch = plan.meta.updating or plan.resumes_draft, []
         for task, url, is_page, media_type in items.responses(writer):
             spec = self._rules.spec_at(url)
             old, new = fingerprints.get(str(task), ""), spec.fingerprint if spec else ""
@@ -52,6 +53,10 @@ class FieldExtraction(Extension):
                 to_fetch.append(task)
                 continue
             found = spec.extract(page) if spec and page else Extracted([], [], [])
+            # Selectors for a new design find nothing in an old copy, so its items await the page.
+            if is_update and spec and _empties(spec, items.of_page(writer, task), found.items):
+                to_fetch.append(task)
+                continue
             items.replace(writer, task, map(json.dumps, found.items), NAME)
             for message in found.problems:
                 writer.add_problem(url, NAME, message, task)
@@ -94,6 +99,13 @@ def stored_page(reader: Reader, task: int, url: str) -> FieldPage | None:
     """None if its HTML was not kept."""
     html = reader.html_of(task)
     return None if html is None else FieldPage(parse(html), url, items.language_of(reader, task))
+
+
+def _empties(spec: ItemSpec, old: Sequence[Item], new: Sequence[Item]) -> bool:
+    def has(found: Sequence[Item], name: str) -> bool:
+        return any(item.get(name) not in EMPTY for item in found)
+
+    return any(has(old, field.name) and not has(new, field.name) for field in spec.fields)
 
 
 def _note(writer: Writer, task: int, spec: ItemSpec | None) -> None:

@@ -132,7 +132,7 @@ def _prior(place: Place, example: Example) -> float:
 
 def _aptness(goal: FieldGoal, place: Place, example: Example) -> float:
     """By how well the field's name fits the label, the classes or the path of the place."""
-    names = [place.step.rpartition(".")[2], place.step]
+    names = [] if "text()" in place.step else [place.step.rpartition(".")[2], place.step]
     if element := place.element:
         label = goal.template.label_of(element, example.unit.root)
         names += [line_of(element) if place.step == NEXT_TEXT else label.text if label else ""]
@@ -145,9 +145,8 @@ def _aptness(goal: FieldGoal, place: Place, example: Example) -> float:
     def fit(name: str) -> float:
         words = words_in(name)
         shared = [w for w in wanted if w in words or (len(w) > 3 and w in name.casefold())]
-        return (
-            len(shared) / max(len(wanted), 1) * (0.6 + 0.4 / max(len(words) - len(shared) + 1, 1))
-        )
+        others = max(len(words) - len(shared), 0)
+        return len(shared) / max(len(wanted), 1) * (0.6 + 0.4 / (1 + others))
 
     return _APT_NAME * max(map(fit, names))
 

@@ -21,7 +21,7 @@ class Kind(NamedTuple):
     pages: list[SamplePage]  # that give items, the examples first
     pattern: str
     marker: str | None  # where the URL does not tell, a selector that only these pages match
-    of_other_kinds: list[SamplePage]  # pages of other kinds that the pattern matches
+    of_other_kinds: list[SamplePage]  # that the pattern matches too
 
 
 def kind_of(
@@ -64,9 +64,7 @@ def kind_of(
     pages = [*wanted, *(page for page in matched if page not in unlike)]
     # With nothing fixed in the path, the pages that are not in the sample may be of any kind.
     is_open = own.segments == 1 and not own.parameters and len(wanted) >= PAGES // 2
-    marker = (
-        marker_for(anchors, pages, of_other_kinds or unlike) if of_other_kinds or is_open else None
-    )
+    marker = marker_for(anchors, pages, of_other_kinds or (unlike if is_open else ()))
     return Kind(pages, pattern, marker, of_other_kinds)
 
 
@@ -77,12 +75,10 @@ def listing_kind(
     example, own = examples[0], shape_of(examples[0].url)
     frames = {own.frame, *(shape_of(page.url).frame for page in sample if rows[page] > 1)}
     listings = [p for p in sample if rows[p] and _language(p) == _language(example)]
+    plain = [page for page in listings if shape_of(page.url).parameters <= own.parameters]
     steps = (
         shape_of(url).parameters - shape_of(page.url).parameters
-        for page in (
-            example,
-            *(p for p in listings if shape_of(p.url).parameters <= own.parameters),
-        )
+        for page in (example, *plain)
         for url in page.next_pages
     )
     pagers = set[str]().union(*steps)

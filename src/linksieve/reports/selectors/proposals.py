@@ -22,6 +22,7 @@ from linksieve.reports.selectors.places import Wanted, data_in, json_in, json_pa
 from linksieve.reports.selectors.sample import PAGES, SamplePage
 from linksieve.reports.selectors.template import (
     LEADING_LABEL,
+    Label,
     Template,
     Unit,
     children_of,
@@ -117,68 +118,53 @@ def _shown(template: Template, unit: Unit) -> Iterator[Proposal]:
 
 
 def _proposal_for(template: Template, unit: Unit, element: Element, text: str) -> Proposal | None:
-    is_first_link = unit.is_row and element.tag == "a" and _is_title_link(element, unit)
-    if is_first_link or element.matches(HEADINGS if unit.is_row else "h1"):
-        return (
-            None
-            if template.is_fixed(text)
-            else Proposal("title", Wanted(text, "", element), is_sure=True)
-        )
-    label = template.label_of(element, unit.root)
+    is_fixed, whole = template.is_fixed(text), Wanted(text, element=element)
+    if element.matches(HEADINGS if unit.is_row else "h1") or _is_title_link(element, unit):
+        return None if is_fixed else Proposal("title", whole, is_sure=True)
     if element.matches("th, dt, label") or text.endswith((":", "：")):
         return None
+    label = template.label_of(element, unit.root)
     if label and label.is_marked and label.holder == element:
-        is_whole = not element.select_one(f"td, dd, input, {HEADINGS}")
-        is_short = len(label.text.split()) <= _LONGEST_NAME
-        is_one = not (label.is_column and not unit.is_row and _has_more_rows(element))
-        found = Proposal(label.text, Wanted(text, "", element), is_sure=True)
-        is_in_table = element.matches("td, dd")
-        is_fit = is_whole and is_short and is_one and (is_in_table or not template.is_fixed(text))
-        return found if is_fit else None
+        is_value = _is_one_value(label, unit) and (element.matches("td, dd") or not is_fixed)
+        return Proposal(label.text, whole, is_sure=True) if is_value else None
+    if is_fixed:
+        return None
     start = LEADING_LABEL.match(text)
     if start and template.is_shared(start[0]) and not element.select_one(BLOCKS):
-        value = text[start.end() :].strip()
-        return (
-            None
-            if template.is_fixed(text) or LEADING_LABEL.match(value)
-            else Proposal(start[0], Wanted(value, "", element), True)
-        )
-    has_text = any(isinstance(node, Text) and node.data.strip() for node in element)
-    if not has_text or template.is_fixed(text):
+        rest = Wanted(text[start.end() :].strip(), element=element)
+        return None if LEADING_LABEL.match(rest.text) else Proposal(start[0], rest, is_sure=True)
+    if not any(isinstance(node, Text) and node.data.strip() for node in element):
         return None
-    if own := template.label_before(element):  # as in <span>By <a>Ann</a></span>
-        return Proposal(
-            _class_of(template, unit, element) or own, Wanted(text[len(own) :].strip(), "", element)
-        )
+    if words := template.label_before(element):  # as in <span>By <a>Ann</a></span>
+        rest = Wanted(text[len(words) :].strip(), element=element)
+        return Proposal(_class_of(template, unit, element) or words, rest)
     if shape_of_text(text) is Shape.MONEY and len(text.split()) <= 2:
-        return None if element.closest("del, s") else Proposal("price", Wanted(text, "", element))
-    is_caption = label and template.is_fixed(label.text) and _is_caption(label.node)
-    if label and is_caption and len(label.text.split()) <= _LONGEST_NAME:
-        return Proposal(element.attr("itemprop") or label.text, Wanted(text, "", element))
-    name = _class_of(template, unit, element) or (
-        "text" if unit.is_row or element.tag == "p" else None
-    )
-    return (
-        Proposal(name, Wanted(text, "", element))
-        if name and not template.is_repeated(element, unit)
-        else None
-    )
+        return None if element.closest("del, s") else Proposal("price", whole)
+    if label and template.is_fixed(label.text) and _is_caption(label):
+        return Proposal(element.attr("itemprop") or label.text, whole)
+    name = _class_of(template, unit, element) or "text" * (unit.is_row or element.tag == "p")
+    return Proposal(name, whole) if name and not template.is_repeated(element, unit) else None
 
 
 def _is_title_link(link: Element, row: Unit) -> bool:
     """The first link with a text, in a row that has no heading."""
-    if not isinstance(row.root, Element) or row.root.select_one(HEADINGS):
+    if link.tag != "a" or not isinstance(row.root, Element) or row.root.select_one(HEADINGS):
         return False
     return link == next(each for each in row.root.select("a") if each.text.strip())
 
 
-def _has_more_rows(cell: Element) -> bool:
-    table = cell.closest("table")
-    return table is not None and len(table.select("tr:has(td)")) > 1
+def _is_one_value(label: Label, unit: Unit) -> bool:
+    """And not a section, a form, or one of a column's many cells."""
+    table = label.holder.closest("table") if label.is_column and not unit.is_row else None
+    has_more = table is not None and len(table.select("tr:has(td)")) > 1
+    is_section = label.holder.select_one(f"td, dd, input, {HEADINGS}")
+    return len(label.text.split()) <= _LONGEST_NAME and not (has_more or is_section)
 
 
-def _is_caption(node: Node) -> bool:
-    return isinstance(node, Element) and bool(node.matches(_CAPTIONS) or node.select_one(_CAPTIONS))
+def _is_caption(label: Label) -> bool:
+    if not isinstance(node := label.node, Element) or len(label.text.split()) > _LONGEST_NAME:
+        return False
+    return bool(node.matches(_CAPTIONS) or node.select_one(_CAPTIONS))
 
 
 def _class_of(template: Template, unit: Unit, element: Element) -> str | None:
@@ -199,9 +185,8 @@ def _declared(template: Template, unit: Unit) -> Iterator[Proposal]:
         if kind not in tops or len(keys) > 2 or not _NOT_FIELDS.isdisjoint(keys):
             continue
         values = [value_of(path, each) for each in template.units]
-        if values[0] not in (*EMPTY, unit.page.url) and len(set(map(folded, values))) > (
-            len(values) > 1
-        ):
+        varies = len(set(map(folded, values))) > 1 or len(values) == 1
+        if varies and values[0] not in (*EMPTY, unit.page.url):
             name = " ".join(keys) if keys[-1] in ("name", "url") else keys[-1]
             yield Proposal(name, Wanted(values[0]))
 
