@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from linksieve.core import urls
-from linksieve.core.json_values import JsonValue
-from linksieve.core.parse import json_ld, soft_404
+from linksieve.core.parse import soft_404
 from linksieve.core.text import suggestion
 
 if TYPE_CHECKING:
@@ -75,18 +74,12 @@ def images_without_alt(page: "Page") -> str | None:
 
 
 def json_ld_errors(page: "Page") -> str | None:
-    """A node with an @id and no type is fine where another block has its type."""
-    tops = json_ld.objects(block.data for block in page.json_ld)
-    nodes = (node for node in json_ld.with_inner(tops) if node.get("@type"))
-    typed = {name for node in nodes if isinstance(name := node.get("@id"), str)}
-    return _listing(_json_ld_errors(page.json_ld, typed))
+    return _listing(page.json_ld.errors)
 
 
 def structured_data(page: "Page") -> str | None:
     types = [name for item in page.select("[itemscope]") for name in _microdata_types(item)]
-    for block in page.json_ld:
-        for node in json_ld.with_inner(json_ld.objects([block.data])):
-            types += json_ld.types_of(node)
+    types += page.json_ld.types
     return _listing(sorted(name.rstrip("/").rpartition("/")[2][:_LONGEST_TYPE] for name in types))
 
 
@@ -117,24 +110,3 @@ def _is_near_a_scheme(name: str) -> bool:
 
 def _microdata_types(item: "Element") -> list[str]:
     return (item.attr("itemtype") or "").split()
-
-
-def _json_ld_errors(blocks: Iterable[json_ld.Block], typed: set[str]) -> Iterator[str]:
-    for block in blocks:
-        if block.fault:
-            yield f"JSON-LD {block.fault}"
-            continue
-        nodes = list(json_ld.members([block.data]))
-        if not nodes or not all(_has_type(node, typed) for node in nodes):
-            yield "JSON-LD has no @type"
-
-
-def _has_type(node: JsonValue, typed: set[str]) -> bool:
-    if not isinstance(node, dict):
-        return False
-    if node.get("@type") or str(node.get("@id")) in typed:
-        return True
-    # In a graph, a node with an @id may only add to one that is described elsewhere.
-    members = list(json_ld.members([node.get("@graph")]))
-    nodes = [each for each in json_ld.objects(members) if each.get("@type") or "@id" in each]
-    return len(nodes) == len(members) and any(each.get("@type") for each in nodes)

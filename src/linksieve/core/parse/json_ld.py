@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from turbohtml import Element
@@ -38,6 +38,13 @@ class Block(NamedTuple):
     is_readable: bool = True
 
 
+class Summary(NamedTuple):
+    """What an audit keeps."""
+
+    types: list[str]
+    errors: list[str]
+
+
 def blocks(scripts: Iterable[Element], report: Callable[[str], None]) -> Iterator[Block]:
     """A block that would pass the limit is left out whole, and the page is reported once."""
     room, is_over = MAX_CHARACTERS, False
@@ -48,6 +55,18 @@ def blocks(scripts: Iterable[Element], report: Callable[[str], None]) -> Iterato
         elif not is_over:
             is_over = True
             report(f"its JSON-LD is over {MAX_CHARACTERS:,} characters, so not all of it was read")
+
+
+def summary_of(found: Sequence[Block]) -> Summary:
+    """A block that had to be mended is an error too."""
+    nodes = [n for n in with_inner(objects(block.data for block in found)) if n.get("@type")]
+    typed = {name for node in nodes if isinstance(name := node.get("@id"), str)}
+    errors = []
+    for block in found:
+        tops = list(members([block.data])) or [None]
+        if block.fault or not all(_has_type(top, typed) for top in tops):
+            errors.append(f"JSON-LD {block.fault or 'has no @type'}")
+    return Summary([name for node in nodes for name in types_of(node)], errors)
 
 
 def members(values: Iterable[JsonValue]) -> Iterator[JsonValue]:
@@ -77,6 +96,17 @@ def types_of(node: JsonObject) -> list[str]:
     """Without their vocabulary: `https://schema.org/Product` is `Product`."""
     names = (name for name in members([node.get("@type")]) if name and isinstance(name, str))
     return [name.replace(":", "/").rstrip("/").rpartition("/")[2] for name in names]
+
+
+def _has_type(node: JsonValue, typed: Container[str]) -> bool:
+    """A node with only an @id may add to one that is described elsewhere."""
+    if not isinstance(node, dict):
+        return False
+    if node.get("@type") or str(node.get("@id")) in typed:
+        return True
+    graph = list(members([node.get("@graph")]))
+    nodes = [each for each in objects(graph) if each.get("@type") or "@id" in each]
+    return len(nodes) == len(graph) and any(each.get("@type") for each in nodes)
 
 
 def _block(text: str) -> Block:

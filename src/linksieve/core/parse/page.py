@@ -106,11 +106,11 @@ class Page:
         return main_text.words_of(self.main_text)
 
     @cached_property
-    def json_ld(self) -> list[json_ld.Block]:
+    def json_ld(self) -> json_ld.Summary:
         def report(why: str) -> None:
             self.problems.append(PageProblem("limit", why))
 
-        return list(json_ld.blocks(self.select(json_ld.SCRIPTS), report))
+        return json_ld.summary_of(list(json_ld.blocks(self.select(json_ld.SCRIPTS), report)))
 
     @property
     def language(self) -> str | None:
