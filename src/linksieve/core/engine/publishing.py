@@ -34,9 +34,10 @@ def file_to_resume(store: Path, given: Settings) -> Path | None:
     """The crawl file or its draft, unless the run is to begin a new crawl."""
     if given.fresh or not database.holds_crawl(store):
         return None
-    may_publish = given.accept_loss or (given.extracts and drafts.awaits_fields(store))
-    can_resume = drafts.can_resume(store, if_held_back=may_publish and not given.update)
-    return drafts.path_of(store) if can_resume else store
+    accepts_draft = not given.update and (
+        given.accept_loss or (given.extracts and drafts.awaits_fields(store))
+    )
+    return drafts.path_of(store) if drafts.can_resume(store, if_held_back=accepts_draft) else store
 
 
 class RunFiles:

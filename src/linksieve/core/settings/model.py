@@ -438,14 +438,17 @@ class Settings(StrictModel, allow_inf_nan=False):
         return self.skip_extensions
 
     @property
+    def _with_rules(self) -> "tuple[Settings | URLRule, ...]":
+        """For what both the crawl and a URL rule can set."""
+        return self, *self.url_rules
+
+    @property
     def extracts(self) -> bool:
-        holders: tuple[Settings | URLRule, ...] = (self, *self.url_rules)
-        return any(each.extract or each.extract_each is not None for each in holders)
+        return any(each.extract or each.extract_each is not None for each in self._with_rules)
 
     @property
     def has_selectors(self) -> bool:
-        holders: tuple[Settings | URLRule, ...] = (self, *self.url_rules)
-        return self.extracts or any(each.follow or each.extract_key for each in holders)
+        return self.extracts or any(each.follow or each.extract_key for each in self._with_rules)
 
     @property
     def renders(self) -> bool:
@@ -453,8 +456,7 @@ class Settings(StrictModel, allow_inf_nan=False):
 
     @property
     def waits_or_scrolls(self) -> bool:
-        holders: tuple[Settings | URLRule, ...] = (self, *self.url_rules)
-        return any(each.wait_for or each.scroll for each in holders)
+        return any(each.wait_for or each.scroll for each in self._with_rules)
 
     @property
     def credentials(self) -> list[str]:

@@ -75,8 +75,7 @@ class FieldExtraction(Extension):
 
     async def closed(self, stop: Stop) -> None:
         if stop.reason != "interrupted":
-            pages = ((url, found) for _, url, found in items.by_page(self.crawl.store))
-            for result in self._rules.yields(pages):
+            for result in self._rules.yields(items.by_page(self.crawl.store)):
                 for warning in result.warnings():
                     self.crawl.warn(warning)
 

@@ -58,7 +58,8 @@ class FieldPage:
             "/html/@lang | //meta[@property='og:locale' or "
             "translate(@http-equiv, 'CL', 'cl')='content-language']/@content"
         )
-        names = [*map(text_of, Selector.parse(declared).matches(self.tree)), self._content_language]
+        found = (str(name).strip() for name in self.tree.xpath_iter(declared))
+        names = [*found, self._content_language]
         return next((name.partition(",")[0] for name in names if name), None)
 
     def json_in(self, source: Node | str) -> JsonValue:

@@ -3,14 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from linksieve.core.errors import InputError
 from linksieve.core.rules.models import URLRule, url_rule_label
 from linksieve.core.rules.sieve import Sieve
 from linksieve.core.settings.model import Settings
 from linksieve.core.text import counted, suggestion
-from linksieve.extensions.extract.fields import ItemSpec
+from linksieve.extensions.extract.fields import Item, ItemSpec
 from linksieve.extensions.extract.selectors import SelectorError
 
 EMPTY: tuple[object, ...] = (None, "", [])  # the values of a field that is not filled
@@ -78,11 +78,11 @@ class FieldRules:
             for at, label in self._labels.items()
         }
 
-    def yields(self, pages: Iterable[tuple[str, list[dict[str, Any]]]]) -> Iterator[RuleYield]:
-        """From each page's URL and items."""
+    def yields(self, pages: Iterable[tuple[int, str, list[Item]]]) -> Iterator[RuleYield]:
+        """From each page's task, URL and items."""
         filled: dict[str | None, Counter[str]] = defaultdict(Counter)
         matched: dict[str | None, Counter[str]] = defaultdict(Counter)
-        for url, items in pages:
+        for _, url, items in pages:
             label = self.label_at(url)
             pairs = [pair for item in items for pair in item.items() if pair[1] not in (None, [])]
             matched[label].update(name for name, _ in pairs)

@@ -267,8 +267,7 @@ def _fill_rates(crawl: StoredCrawl) -> Iterator[str]:
     if crawl.settings.extracts:
         from linksieve.extensions.extract.rules import FieldRules  # selectors are slow to import
 
-        pages = ((url, found) for _, url, found in items.by_page(crawl.reader))
-        for result in FieldRules(crawl.settings, crawl.sieve).yields(pages):
+        for result in FieldRules(crawl.settings, crawl.sieve).yields(items.by_page(crawl.reader)):
             yield from result.lines()
         if repeats := items.count_repeats(crawl.reader):
             yield f"Left out by extract_key: {counted(repeats, 'repeated item')}"

@@ -38,8 +38,12 @@ class FieldGoal:
         lists = {id(values): values for values in self.known.values()}
         return {unit: keys(id(values)) for unit, values in self.known.items()}
 
+    @cached_property
+    def _any_value(self) -> Wanted:
+        return Wanted(None, self.prefix)
+
     def compared(self, value: JsonValue) -> str:
-        return "" if value in EMPTY else Wanted(None, self.prefix).compared(value)
+        return "" if value in EMPTY else self._any_value.compared(value)
 
     @property
     def weight_of_known(self) -> float:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from cssselect import GenericTranslator
 from turbohtml import Element, Node, Text
 
 from linksieve.extensions.extract.selectors import Selector
@@ -22,6 +23,8 @@ from linksieve.reports.selectors.template import (
 from linksieve.reports.selectors.values import Shape, shape_of_text, words_in
 
 POSITION = 5.0  # the cost of counting elements, which is the last resort
+
+literal = GenericTranslator.xpath_literal
 
 _LABEL, _CONTENT = 1.5, 3.0
 _BARE_TAGS = {"h1": 0.5, "title": 0.5, "h2": 1.8, "h3": 1.8, "h4": 1.8, "time": 1.8}
@@ -198,13 +201,6 @@ class Locators:
             )
             inner = "" if label.holder == element else f"//{self.steps(element)[0].xpath}"
             yield Locator(None, xpath + inner, POSITION + (2.6 if self._unit.is_row else 0))
-
-
-def literal(text: str) -> str:
-    """In XPath, which has no escapes."""
-    if "'" not in text or '"' not in text:
-        return f'"{text}"' if "'" in text else f"'{text}'"
-    return "concat('" + text.replace("'", "', \"'\", '") + "')"
 
 
 _parsed = lru_cache(maxsize=4096)(Selector.parse)
