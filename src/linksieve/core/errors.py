@@ -5,8 +5,7 @@ import re
 import warnings
 from types import ModuleType
 
-# A bracket before the colon is XPath's, as in all://a[.='Tags:']/@href.
-_PASSWORD = re.compile(r"(?<=://)[^/\s@\[]*:(?!\d+[/?#])\S*@")
+_PASSWORD = re.compile(r"(?<=://)[^/\s@]*:(?!\d+[/?#])\S*@")
 
 
 def without_passwords(text: str) -> str:

@@ -324,6 +324,17 @@ def test_the_three_commands(serve, cli, tmp_path):
     assert items["/p/5"] == {"url": site.url("/p/5"), **wanted["/p/5"], "name": "Iron kettle"}
 
 
+def test_no_selector_is_printed_with_a_control_character(serve):
+    selector = "//p[.='\x9b2J\u202e']"
+    own = {"extract_each": selector}
+    own["extract"] = {"rows": {"extract_each": selector, "extract": {"text": selector}}}
+    with pytest.warns(linksieve.LinksieveWarning, match="no item"):
+        graph = linksieve.crawl(serve({"/": page()}).url(), **own)
+    config = linksieve.suggest(graph).config
+    assert config.replace("\n", "").isprintable()
+    assert own.items() <= tomllib.loads(config).items()
+
+
 def test_xpath_is_printed_as_it_is_and_not_taken_for_a_password(serve, cli):
     fields = {"tags": "all://p[.='Tags:\xa0']/a[@rel='tag']", "ids": "all://self::a/@id"}
     flags = [f"--extract={name}={selector}" for name, selector in fields.items()]

@@ -98,7 +98,7 @@ def config_text(
         config["start_urls"] = meta.start_urls
     for name, value in own.items():
         if name not in (*_LISTS, "extract") and not name.endswith("_rules") and value is not None:
-            config[name] = value
+            config[name] = _string(value) if name == "extract_each" else value
 
     for name in _LISTS:
         if entries := _array(own.get(name, ()), [rule for rule in rules if rule.setting == name]):
@@ -144,7 +144,7 @@ def _array(own: Sequence[str], rules: Sequence[Suggestion]) -> Array:
         array.add_line(_string(entry))
     for rule in rules:
         for line in _evidence(rule):
-            array.add_line(comment=line)
+            array.add_line(comment=inert(line))
         array.add_line(_string(rule.value))
     array.add_line(indent="")
     return array
@@ -164,7 +164,9 @@ def _table(entries: Mapping[str, Any], comments: Mapping[str, Sequence[str]]) ->
     for name, value in sorted(entries.items(), key=lambda entry: isinstance(entry[1], dict)):
         for line in comments.get(name, ()):
             table.add(tomlkit.comment(inert(line)))
-        if value is not None:
+        if isinstance(value, dict):
+            table[name] = _table(value, {})
+        elif value is not None:
             table[name] = _string(value) if isinstance(value, str) else value
     return table
 
