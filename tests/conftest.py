@@ -73,6 +73,9 @@ def caches(request, monkeypatch):
         monkeypatch.setattr("linksieve.core.frontier.backlog.MOST_IN_MEMORY", 2)
         monkeypatch.setattr("linksieve.core.frontier.backlog.READ_AT_ONCE", 2)
         monkeypatch.setattr("linksieve.core.frontier.judge.MOST_SETTLED", 2)
+        monkeypatch.setattr("linksieve.core.frontier.frontier.MOST_ORIGINS", 2)
+        monkeypatch.setattr("linksieve.core.frontier.policy.MOST_CACHED", 1)
+        monkeypatch.setattr("linksieve.core.store.spilling.MOST_IN_MEMORY", 1)
 
 
 @pytest.fixture

@@ -25,7 +25,8 @@ from linksieve.reports.graph.stored import StoredCrawl
 
 _OF_JUDGING = (
     *("include", "exclude", "nutch_conf", "allowed_domains", "follow_links", "respect_nofollow"),
-    *("drop_params", "skip_extensions", "max_pages", "max_depth", "respect_robots"),
+    *("drop_params", "skip_extensions", "max_pages", "max_pages_per_host", "max_depth"),
+    "respect_robots",
     *("max_url_length", "max_segment_repeats", "max_redirects", "learn_rules", "documents"),
 )
 _EXAMPLES = 5

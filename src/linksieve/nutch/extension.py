@@ -1,4 +1,4 @@
-"""A Nutch conf as the crawl's filter chain, and as the source of its user agent and delay."""
+"""A Nutch conf as the crawl's filter chain, and as the source of some of its settings."""
 
 from collections.abc import Mapping
 

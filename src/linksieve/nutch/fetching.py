@@ -1,4 +1,4 @@
-"""The properties that say how Nutch fetches. The agent and the delay become the crawl's own."""
+"""The properties that say how Nutch fetches. Some become the crawl's own settings."""
 
 import math
 
@@ -8,6 +8,7 @@ from linksieve.nutch.properties import Properties
 
 _AGENT = tuple(f"http.agent.{part}" for part in ("name", "version", "description", "url", "email"))
 _DELAY, _DELAY_IF_PARALLEL = "fetcher.server.delay", "fetcher.server.min.delay"
+_MOST_OF_A_HOST = "generate.max.count"  # for each of Nutch's rounds; -1 is no limit
 # The families of properties that decide what is requested, when and how.
 _OF_FETCHING = (
     *("http.", "ftp.", "file.", "protocol.", "selenium.", "libselenium.", "htmlunit."),
@@ -26,6 +27,9 @@ def crawl_settings(properties: Properties, warnings: list[str]) -> dict[str, str
     if (delay := _seconds(properties, name := _delay_property(properties))) is not None:
         settings["delay"] = delay
         obeyed.add(name)
+    if (pages := properties.integer(_MOST_OF_A_HOST, -1)) > 0:
+        settings["max_pages_per_host"] = pages
+    obeyed.add(_MOST_OF_A_HOST)
     ignored = [n for n in properties.chosen() if n.startswith(_OF_FETCHING) and n not in obeyed]
     if ignored:  # never with their values, which may be passwords
         warnings.append(

@@ -52,8 +52,8 @@ class CrawlFile:
         self, job: SpiderJob, given: Settings, labels: list[str], redactor: Callable[[], Redactor]
     ) -> None:
         self._redactor = redactor
-        self.settings = of_the_graph(given)
         nutch, nutch_path = chosen_nutch(given)
+        self.settings = of_the_graph(given, nutch.settings if nutch else {})
         for warning in nutch.warnings if nutch else ():
             logger.warning("%s", warning)
         self._meta = meta = Meta(settings=self.settings.stored())

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ _COMMA_SEPARATED = ("allowed_domains", "drop_params")
 _TABLES = ("url_rules", "edge_rules")
 _APPLIED_HERE = (
     *("include", "exclude", "nutch_conf", *_COMMA_SEPARATED, *_TABLES),
-    *("store", "fresh", "update", "retry_failed", "keep_html", "max_links"),
+    *("store", "fresh", "update", "retry_failed", "keep_html", "max_links", "max_pages_per_host"),
     *("ignore_changes", "max_loss", "accept_loss", "keep_runs", "due", "max_age"),
 )
 # What Scrapy does itself, under a name of its own. Headers would go to every host, so are left out.
@@ -63,7 +64,8 @@ def hand_over(ours: Settings, settings: BaseSettings) -> None:
     """Pass on what only Scrapy can carry out, as --delay becomes DOWNLOAD_DELAY."""
     conf, _ = chosen_nutch(ours)
     for name, value in conf.settings.items() if conf else ():
-        settings.set(_HANDED_OVER[name], value, "addon")  # which the project's own beat
+        if name in _HANDED_OVER:
+            settings.set(_HANDED_OVER[name], value, "addon")  # which the project's own beat
     for name, value in ours.given().items():
         if name in _HANDED_OVER:
             settings.set(_HANDED_OVER[name], 0 if value is None else value, "cmdline")
@@ -80,9 +82,10 @@ def store_path(ours: Settings, spider: Spider) -> Path:
     return Path(re.sub(r"%\((\w+)\)s", attribute, str(ours.store or "%(name)s.crawl")))
 
 
-def of_the_graph(ours: Settings) -> Settings:
+def of_the_graph(ours: Settings, of_nutch: Mapping[str, object]) -> Settings:
     """The settings for the stored graph: the user's rules, without our own limits and guards."""
-    rules = {name: value for name, value in ours.given().items() if name in _APPLIED_HERE}
+    chosen = {**of_nutch, **ours.given()}
+    rules = {name: value for name, value in chosen.items() if name in _APPLIED_HERE}
     return Settings.checked(_LEFT_TO_SCRAPY | rules)
 
 

@@ -6,7 +6,7 @@ from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 
 from linksieve.core import urls
-from linksieve.core.frontier.policy import FetchPolicy
+from linksieve.core.frontier.budgets import Budgets
 from linksieve.core.rules import verdicts
 from linksieve.core.rules.sieve import WAIVED_FOR_STARTS, Sieve
 from linksieve.core.rules.verdicts import LinkAnnotation, Step, Verdict
@@ -26,7 +26,8 @@ class RequestRules:
     def __init__(self, sieve: Sieve, settings: Settings) -> None:
         self.any = bool(sieve.filters or any(getattr(settings, name) for name in _RULE_SETTINGS))
         self._sieve = sieve
-        self._budgets = FetchPolicy(settings)  # of the scheduled requests
+        self._budgets = Budgets(settings)  # of the scheduled requests
+        self._has_budgets = self._budgets.has_rules or self._budgets.counts_hosts
 
     def link_refusal(self, source: str, request: Request, kind: str) -> Verdict | None:
         """Why this page's request does not count, whatever its URL."""
@@ -58,12 +59,11 @@ class RequestRules:
 
     def over_budget(self, url: str) -> Verdict | None:
         """For a URL that has not been scheduled yet."""
-        budgets = self._budgets
-        return budgets.over_budget(self._sieve.ruling(url)) if budgets.has_budgets else None
+        return self._budgets.over(url, self._sieve.ruling(url)) if self._has_budgets else None
 
     def spend(self, url: str) -> None:
-        if self._budgets.has_budgets:
-            self._budgets.spend(self._sieve.ruling(url), 1)
+        if self._has_budgets:
+            self._budgets.spend(1, url, self._sieve.ruling(url))
 
     def check_direct_download(self, request: Request) -> None:
         """Only a rule that names a URL keeps a file from a pipeline. None stops robots.txt."""

@@ -6,9 +6,10 @@ import pytest
 
 from linksieve import URLRule
 from linksieve.core import urls
+from linksieve.core.frontier.frontier import Frontier
 from linksieve.core.frontier.health import Diagnosis, HostHealth, is_login_wall, is_unanswered
 from linksieve.core.frontier.judge import Judge
-from linksieve.core.frontier.queues import Frontier, Job
+from linksieve.core.frontier.queues import Job
 from linksieve.core.frontier.record import id_at
 from linksieve.core.parse.facts import PageFacts
 from linksieve.core.parse.records import FoundLink, Links
@@ -123,8 +124,13 @@ TABLE = {
     ),
     "max_pages counts what is in flight": (
         NOW | {"max_pages": 2},
-        {"start a0 a1 b0": "a0 a1", "links a0": ""},
-        {"b0": ("max-pages", 0)},
+        {"start a0 a1 b0": "a0 b0", "links a0": ""},
+        {"a1": ("max-pages", 0)},
+    ),
+    "domains take turns, whatever the depth, but not against priority": (
+        {"delay": 0, "per_domain": 9, "url_rules": [URLRule(pattern="/[89]", priority=9)]},
+        {"start b0": "b0", "links b0 a1 a2 a3 b4 b5 a8 a9": "a8 a9 b4 a1 b5 a2 a3"},
+        {},
     ),
     "Retry-After holds its host alone": (
         NOW,

@@ -1,6 +1,5 @@
 """What a run's requests may reach and carry, settled before the first one."""
 
-import asyncio
 import base64
 import ssl
 import time
@@ -9,20 +8,19 @@ from dataclasses import replace
 from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
 from linksieve.core import urls
+from linksieve.core.engine.lookups import guard_for
 from linksieve.core.engine.open_files import fit_connections
 from linksieve.core.engine.plan import Plan
 from linksieve.core.errors import InputError
 from linksieve.core.fetch.config import FetchSettings, WorkerConfig
 from linksieve.core.fetch.cookies import Cookie, pairs_of, read_cookie_file
 from linksieve.core.fetch.hooks import PageHook
-from linksieve.core.fetch.proxies import local_addresses, proxy_for
-from linksieve.core.rules.addresses import PUBLIC, AddressGuard, kind_of
+from linksieve.core.rules.addresses import AddressGuard
 from linksieve.core.rules.secrets import is_secret, secrets_of_header
 from linksieve.core.settings.model import Settings
 from linksieve.core.system import OPEN_FILES_ADVICE
 
 _PROXY_SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
-_LOOKUPS_AT_ONCE = 16
 
 
 async def make_config(
@@ -31,7 +29,7 @@ async def make_config(
     settings = plan.settings
     _check_network_settings(settings)
     origins = list(dict.fromkeys(map(urls.origin_of, plan.meta.start_urls)))
-    guard = AddressGuard.open() if settings.allow_private else await _guard(origins, settings)
+    guard = AddressGuard.open() if settings.allow_private else await guard_for(origins, settings)
     hosts = frozenset(map(urls.host_of, origins)) if settings.insecure else frozenset()
     if hosts:
         plan.warnings.append("insecure: the start hosts' certificates are not checked")
@@ -98,31 +96,6 @@ def _check_network_settings(settings: Settings) -> None:
                 "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
             )
             raise InputError(f"ca_file: cannot use {settings.ca_file}: {cause}") from None
-
-
-async def _guard(origins: Sequence[str], settings: Settings) -> AddressGuard:
-    """Start hosts are looked up once, so that a public one cannot later turn private."""
-    by_host: dict[str, list[str]] = {}
-    waiting, has_public = iter(origins), False
-
-    async def look_up() -> None:
-        nonlocal has_public
-        for origin in waiting:
-            if urls.address_of(host := urls.host_of(origin)):
-                found = [host]
-            elif urls.is_loopback(host):
-                found = ["127.0.0.1"]
-            elif settings.is_on_disk(origin):
-                found = []
-            else:
-                # Behind a proxy, it matters only whether all of them are private.
-                is_needless = has_public and proxy_for(origin, settings.proxy)
-                found = [] if is_needless else await local_addresses(host)
-                has_public |= not found or PUBLIC in map(kind_of, found)
-            by_host[host] = found
-
-    await asyncio.gather(*(look_up() for _ in range(_LOOKUPS_AT_ONCE)))
-    return AddressGuard.for_starts(by_host)
 
 
 def _headers(origins: Sequence[str], plan: Plan) -> dict[str, dict[str, str]]:

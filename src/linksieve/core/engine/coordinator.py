@@ -18,8 +18,9 @@ from linksieve.core.engine.recorder import Recorder, Stop
 from linksieve.core.engine.results import Results
 from linksieve.core.fetch.task import FetchResult, FetchTask, Validators
 from linksieve.core.frontier.backlog import Backlog
+from linksieve.core.frontier.frontier import Frontier
 from linksieve.core.frontier.health import MOST_OUTAGES, Diagnosis, may_be_outage
-from linksieve.core.frontier.queues import DomainQueue, Frontier, Job
+from linksieve.core.frontier.queues import DomainQueue, Job
 from linksieve.core.frontier.record import UrlRecord, id_at
 from linksieve.core.parse.facts import Extras, PageFacts
 from linksieve.core.rules.actions import ACTION
@@ -60,6 +61,7 @@ class Coordinator:
         self._began = self._committed = time.monotonic()
         self._deadline = self._began + (settings.time_limit or math.inf)
         self.use_new_judge()
+        self.hosts.recall()
         for extension in extensions:
             extension.crawl = context
 
@@ -71,7 +73,7 @@ class Coordinator:
         """Or until the run is told to stop, or its time is up."""
         dispatcher, judge = self.dispatcher, self._judge
         while True:
-            if judge.take_stored_queue() and not judge.policy.exhausted:
+            if judge.take_stored_queue() and not judge.policy.budgets.exhausted:
                 self._backlog.take_up()
             for job, result in dispatcher.finished_pages():
                 self._take_result(job, result)
@@ -86,6 +88,7 @@ class Coordinator:
                 return
             if not judge.has_new_tasks:
                 self._backlog.tend()
+            self.hosts.forget_idle()
             self._pool.review(self._frontier.pages)
             await self._commit_if_due()
             if judge.has_new_tasks:
@@ -113,7 +116,7 @@ class Coordinator:
     def commit(self) -> None:
         self.recorder.commit()
         self._committed, self.context.wants_commit = time.monotonic(), False
-        counts, budget = self._judge.table.counts, self._judge.policy.remaining
+        counts, budget = self._judge.table.counts, self._judge.policy.budgets.remaining
         left = min(counts["queued"] if self._backlog.is_in_use else self._frontier.pages, budget)
         seconds, asleep = self._committed - self._began, self._frontier.first_asleep
         waits_for = asleep.gap if asleep and self.dispatcher.has_room else 0.0
@@ -148,7 +151,9 @@ class Coordinator:
     def _queue_pages(self) -> None:
         judge = self._judge
         ready = judge.take_ready()
-        if judge.policy.exhausted:  # what is left waits for a later run, not for its host's delay
+        if (
+            judge.policy.budgets.exhausted
+        ):  # what is left waits for a later run, not for its host's delay
             ready = [record for record in ready if not judge.leases.blocker(record)]
         for record in ready:
             if self._rankers:
@@ -194,17 +199,17 @@ class Coordinator:
         blocker = leases.blocker(record)
         needs_robots = blocker is None or (blocker.reason == "robots" and not record.outcome)
         if needs_robots and not self.hosts.takes_pages(urls.origin_of(record.url)):
-            self._frontier.put_back(queue, sort_key)
+            self._frontier.put_back(record)
             return
         for refusal in () if record.outcome else self._refusers:
             blocker = blocker or refusal(record)
         if (verdict := blocker or record.outcome) and not self._is_heard(record, verdict):
             judge.conclude(record, judge.table.shared(verdict))
             return
-        had_room = not judge.policy.exhausted
+        had_room = not judge.policy.budgets.exhausted
         leases.take(record)
         self.dispatcher.start(Job(self._task_for(record, blocker), queue, record))
-        if had_room and judge.policy.exhausted:
+        if had_room and judge.policy.budgets.exhausted:
             self._frontier.drop_pages()
 
     def _is_heard(self, record: UrlRecord, verdict: Verdict) -> bool:

@@ -13,7 +13,8 @@ from linksieve.core.engine.cookie_jars import ChainCookies, SiteCookies
 from linksieve.core.engine.plan import Plan
 from linksieve.core.fetch.session import SessionStore
 from linksieve.core.fetch.task import FetchResult, FetchTask
-from linksieve.core.frontier.queues import DomainQueue, Frontier, Job
+from linksieve.core.frontier.frontier import Frontier
+from linksieve.core.frontier.queues import DomainQueue, Job
 from linksieve.core.parse.facts import PageFacts
 from linksieve.core.rules.redactor import Redactor
 from linksieve.core.rules.tokens import without_tokens
@@ -174,11 +175,18 @@ class Dispatcher:
         elif result.facts.status:
             queue.answered(job.started, result.facts.elapsed or 0.0)
             if queue.is_fast:
-                self._fast[queue] = job.started + queue.gap + _FAST_FOR
+                self._note_fast(queue, job.started + queue.gap + _FAST_FOR)
         elif result.facts.reason == "no-answer":
             queue.unanswered(job.started, time.monotonic())
         queue.finish(job)
         self.on_attempt(job, result)
+
+    def _note_fast(self, queue: DomainQueue, until: float) -> None:
+        """Only the latest are kept: as many as it takes to fill their slots."""
+        self._fast.pop(queue, None)
+        self._fast[queue] = until
+        if len(self._fast) > self._settings.concurrency // 4:
+            del self._fast[next(iter(self._fast))]
 
     def _try_again(self, job: Job, result: FetchResult) -> None:
         task, wait = job.task, 0.0
@@ -191,6 +199,8 @@ class Dispatcher:
         self._loop.call_later(wait, self._line_up, job)
 
     def _line_up(self, job: Job) -> None:
+        if not job.queue.origins:  # it was idle while the job waited, and has been forgotten
+            job.queue = self._frontier.queue(urls.origin_of(job.task.url))
         job.queue.add_job(job)
         self._news.set()
 

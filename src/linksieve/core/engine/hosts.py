@@ -15,6 +15,7 @@ from linksieve.core.engine.dispatcher import Dispatcher
 from linksieve.core.engine.recorder import Recorder
 from linksieve.core.engine.redirects import follow_redirects
 from linksieve.core.fetch.task import FetchResult, FetchTask
+from linksieve.core.frontier.frontier import MOST_ORIGINS, Frontier
 from linksieve.core.frontier.health import (
     FEW,
     Diagnosis,
@@ -24,7 +25,7 @@ from linksieve.core.frontier.health import (
     may_be_outage,
 )
 from linksieve.core.frontier.policy import FetchPolicy
-from linksieve.core.frontier.queues import Frontier, Job
+from linksieve.core.frontier.queues import Job
 from linksieve.core.parse.facts import PageFacts
 from linksieve.core.rules import robots
 from linksieve.core.rules.challenges import CHALLENGE
@@ -70,14 +71,25 @@ class Hosts:
         self._deferred: deque[str] = deque()
         self._opening: set[str] = set()
         dispatcher.on_attempt = self._note_attempt
-        for origin in self._policy.origins:
-            self._apply_crawl_delay(origin)
+        frontier.on_new_origin = self._apply_crawl_delay
+
+    def recall(self) -> None:
+        """Take in what the file says of the hosts."""
         for host, until in self._retry_after.items():
             if host not in self._policy.paused:
-                frontier.queue(f"http://{host}").pause_until(time.monotonic() + until - time.time())
-        for url in recorder.meta.start_urls:
-            if (start := recorder.judge.table.lookup(url)) and start.verdict.state == "fetched":
+                moment = time.monotonic() + until - time.time()
+                self._frontier.queue(f"http://{host}").pause_until(moment)
+        for url in self._recorder.meta.start_urls[:MOST_ORIGINS]:
+            start = self._recorder.judge.table.lookup(url)
+            if start and start.verdict.state == "fetched":
                 self._health[urls.origin_of(url)].good_url = url
+
+    def forget_idle(self) -> None:
+        for origin in self._frontier.forget_idle(time.monotonic()):
+            has_gone_down = self.answered_in_this_run(origin) and self._policy.closure(origin)
+            if not (has_gone_down or origin in self._undiagnosed):
+                self._health.pop(origin, None)
+                self._opening.discard(origin)
 
     @property
     def _policy(self) -> FetchPolicy:
@@ -89,7 +101,7 @@ class Hosts:
 
     def status(self, url: str) -> HostStatus:
         origin = urls.origin_of(url)
-        facts, health = self._policy.origins.get(origin), self._health[origin]
+        facts, health = self._policy.of(origin).facts, self._health[origin]
         queue = self._frontier.queue(origin)
         return HostStatus(
             queue.domain,
@@ -99,7 +111,7 @@ class Hosts:
         )
 
     def answered_in_this_run(self, origin: str) -> bool:
-        return self._health[origin].has_answered
+        return origin in self._health and self._health[origin].has_answered
 
     # robots.txt
 
@@ -119,23 +131,23 @@ class Hosts:
     def begin_deferred(self) -> None:
         while self._deferred and self._has_room_to_open():
             origin = self._deferred.popleft()
-            if self._lacks_robots(origin) and not self._policy.exhausted:
+            if self._lacks_robots(origin) and not self._policy.budgets.exhausted:
                 self._opening.add(origin)
                 self._begin_check(origin, of_health=False)
             self._frontier.queue(origin).end_check()
 
     def _has_room_to_open(self) -> bool:
-        if self._policy.exhausted:
+        if self._policy.budgets.exhausted:
             return True
-        if len(self._opening) >= self._policy.remaining:
+        if len(self._opening) >= self._policy.budgets.remaining:
             self._opening = set(filter(self._will_request, self._opening))
-        is_in_budget = len(self._opening) < self._policy.remaining
+        is_in_budget = len(self._opening) < self._policy.budgets.remaining
         return is_in_budget and len(self._checks) < _CHECKS_PER_SLOT * self._settings.concurrency
 
     def _will_request(self, origin: str) -> bool:
         """Not if robots.txt refused all its pages, or they wait behind another origin."""
         queue = self._frontier.queue(origin)
-        return origin in self._checks or bool(queue.sort_keys and not queue.checks)
+        return origin in self._checks or bool(queue.next_origin and not queue.checks)
 
     async def forbids(self, url: str) -> Verdict | None:
         """For side requests: why the URL must not be requested, once that can be said."""
@@ -150,7 +162,7 @@ class Hosts:
         """Even if it is not obeyed."""
         if self._lacks_robots(origin):
             await asyncio.shield(self._begin_check(origin, of_health=False))
-        return self._policy.robots.get(origin)
+        return self._policy.of(origin).robots
 
     # Failures
 
@@ -222,7 +234,7 @@ class Hosts:
     # Checks: one at a time for an origin
 
     def _lacks_robots(self, origin: str) -> bool:
-        facts = self._policy.origins.get(origin)
+        facts = self._policy.of(origin).facts
         is_fresh = facts is not None and time.time() - facts.fetched_at < ROBOTS_LIFETIME
         return not (is_fresh or self._policy.closure(origin))
 
@@ -255,7 +267,7 @@ class Hosts:
         """Request a URL that has answered before."""
         health = self._health[origin]
         page = health.good_url
-        if page is None or origin in self._policy.robots:
+        if page is None or self._policy.of(origin).robots is not None:
             last = await self._read_robots(origin)
             if page is None or got_no_answer(last) or not health.has_many_failing:
                 return last
@@ -271,7 +283,7 @@ class Hosts:
         url, result = await follow_redirects(f"{origin}/robots.txt", ask, _ROBOTS_REDIRECTS)
         facts, content = result.facts, result.body
         if facts.reason == CHALLENGE:  # the host is up, so its last robots.txt still applies
-            earlier = self._policy.origins.get(origin)
+            earlier = self._policy.of(origin).facts
             facts, content = PageFacts("not_html"), (earlier and earlier.robots) or b""
         if facts.state == "skipped" or got_no_answer(facts):
             return facts
@@ -279,12 +291,12 @@ class Hosts:
             message = f"only its first {robots.MAX_SIZE // 1024} KiB were read"
             self._writer.add_problem(url, "robots.txt", message)
             content = content[: max(content.rfind(b"\n"), content.rfind(b"\r"), 0)]
-        if origin not in self._policy.closed:
+        if not self._policy.of(origin).closure:
             self._learn(origin, OriginFacts(content, time.time()))
         return facts
 
     def _close(self, origin: str, reason: str, detail: str, last: PageFacts) -> None:
-        earlier = self._policy.origins.get(origin)
+        earlier = self._policy.of(origin).facts
         answered = bool(last.status) or self.status(f"{origin}/").has_answered
         content = earlier.robots if earlier else None
         self._learn(origin, OriginFacts(content, time.time(), reason, detail, answered))
@@ -295,5 +307,5 @@ class Hosts:
         self._apply_crawl_delay(origin)
 
     def _apply_crawl_delay(self, origin: str) -> None:
-        if origin not in self._policy.closed and (delay := self._policy.crawl_delay(origin)):
+        if delay := self._policy.of(origin).crawl_delay:
             self._frontier.queue(origin).keep_delay(delay)

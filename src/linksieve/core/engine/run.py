@@ -10,6 +10,7 @@ from linksieve.core.engine.context import Listener
 from linksieve.core.engine.coordinator import Coordinator
 from linksieve.core.engine.ending import run_to_end
 from linksieve.core.engine.extension import Extension
+from linksieve.core.engine.lookups import with_lookups
 from linksieve.core.engine.plan import Plan
 from linksieve.core.engine.planning import complete_plan
 from linksieve.core.engine.publishing import RunFiles, file_to_resume
@@ -55,6 +56,7 @@ async def run_crawl(
             listener.on_warning(warning)
         stack.enter_context(in_use(hooks))
         pool = await open_pool(config, plan.settings)
+        pool = with_lookups(pool, config.guard, plan.settings.concurrency)
         stack.push_async_callback(pool.close)
 
         stack.enter_context(database.explained(path))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import xxhash
 
+from linksieve.core import urls
 from linksieve.core.errors import LinksieveError
 from linksieve.core.fetch.config import WorkerConfig
 from linksieve.core.fetch.hooks import Exchange, Proceed
@@ -57,6 +58,8 @@ class Fetcher:
     ) -> FetchResult:
         """Whatever goes wrong with one page fails that page alone."""
         began = time.monotonic()
+        if task.address_kinds:
+            self._config.guard.by_host[urls.host_of(task.url)] = task.address_kinds
         request = _request_for(task, documents=self._config.converter is not None)
         request.on_send, request.is_paced = on_send, task.is_paced
         try:
@@ -129,6 +132,7 @@ class Fetcher:
             return await self._fetch_here(task, request)
         delegated = FetchTask(task.url, "page", extras=task.extras, request=request)
         delegated.validators, delegated.last_try = task.validators, task.last_try
+        delegated.address_kinds = task.address_kinds
         delegated.is_paced, on_send, request.on_send = task.is_paced, request.on_send, None
         result = await self.helper(delegated, on_send)
         # There is no response from a helper that died, perhaps just after sending the request.

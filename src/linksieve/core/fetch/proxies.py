@@ -4,6 +4,7 @@ import asyncio
 import ipaddress
 import os
 import socket
+from concurrent.futures import Executor
 from contextlib import suppress
 
 from linksieve.core import urls
@@ -25,7 +26,7 @@ def proxy_for(origin: str, chosen: str | None) -> str:
     return proxies.get(scheme) or proxies.get("all", "")
 
 
-def local_addresses(host: str) -> asyncio.Future[list[str]]:
+def local_addresses(host: str, threads: Executor | None = None) -> asyncio.Future[list[str]]:
     """What a name resolves to on this machine: nothing, if only a proxy could resolve it."""
 
     def look_up() -> list[str]:
@@ -34,7 +35,7 @@ def local_addresses(host: str) -> asyncio.Future[list[str]]:
         except (OSError, UnicodeError):  # with no proxy, the request will fail too, and say so
             return []
 
-    return asyncio.get_running_loop().run_in_executor(None, look_up)
+    return asyncio.get_running_loop().run_in_executor(threads, look_up)
 
 
 def _is_in_a_range(host: str, no_proxy: str) -> bool:

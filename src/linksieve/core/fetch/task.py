@@ -50,6 +50,8 @@ class FetchTask(Portable):
     refusal: Verdict | None = None
     # User code stays with the sender: only make this request, and give back the response and page.
     request: HttpRequest | None = None
+    # For the address guard, if its host is a start host that may have been looked up lately.
+    address_kinds: frozenset[str] | None = None
 
 
 @dataclass(slots=True)

@@ -1,17 +1,25 @@
-"""The part of a long queue that is kept only in the crawl file."""
+"""The part of a long queue that is kept only in the crawl file.
 
-import heapq
+That is the end of each origin's queue. With very many origins it is all the pages of most of them,
+and the origins are then read in turn, a few pages of each.
+"""
 
+from collections.abc import Iterator
+from itertools import islice
+
+from linksieve.core.frontier import frontier as limits
+from linksieve.core.frontier.frontier import Frontier
 from linksieve.core.frontier.judge import Judge
-from linksieve.core.frontier.queues import DomainQueue, Frontier
+from linksieve.core.frontier.queues import OriginQueue
 from linksieve.core.frontier.record import ID_BITS, id_at
 from linksieve.core.store import tasks
 from linksieve.core.store.tasks import Waiting
 from linksieve.core.store.writer import Writer
 
-# Pages, over all domains.
+# Pages, over all origins.
 MOST_IN_MEMORY = 100_000
 READ_AT_ONCE = 20_000
+_PAGES_IN_A_TURN = 4
 
 
 class Backlog:
@@ -21,60 +29,84 @@ class Backlog:
         self._writer = writer
         self._share = READ_AT_ONCE
         self._limit = MOST_IN_MEMORY
+        self._last_in_turn = ""
         self.is_in_use = False
 
     def take_up(self) -> None:
-        """Queue what waits in the file."""
+        """Queue what waits in the file, unless the origins are being read in turn."""
+        frontier = self._frontier
+        if frontier.is_overfull:
+            return
         self._save()
-        queues = {self._frontier.queue(each): None for each in tasks.waiting_origins(self._writer)}
-        self._share_out(len(queues))
-        for queue in queues:
-            self._refill(queue, 0)
+        origins = list(islice(self._open_origins(), limits.MOST_ORIGINS + 1))
+        frontier.is_overfull = len(origins) > limits.MOST_ORIGINS
+        self._share_out(len(origins))
+        for origin in () if frontier.is_overfull else origins:
+            self._refill(frontier.pages_of(origin), 0)
 
     def tend(self) -> None:
         """Between rounds of the loop: keep memory within bounds, and refill the empty queues."""
         frontier = self._frontier
         if frontier.pages > self._limit:
-            self._share_out(sum(bool(queue.sort_keys) for queue in frontier.queues()))
+            self._share_out(frontier.origins_with_pages)
             frontier.shorten(self._share)
             self.is_in_use = True
-            self._limit = max(MOST_IN_MEMORY, 2 * frontier.pages)  # there may be very many domains
+            self._limit = max(MOST_IN_MEMORY, 2 * frontier.pages)  # there may be very many origins
         self._judge.trim()
-        for queue in frontier.take_emptied():
-            self._save()
-            self._refill(queue, queue.horizon)
+        for pages in frontier.take_emptied():
+            horizon, pages.horizon = pages.horizon, None
+            if not (frontier.is_overfull or horizon is None or self._is_held(pages.origin)):
+                self._save()
+                self._refill(pages, horizon)
+        while frontier.is_overfull and frontier.origins_with_pages <= limits.MOST_ORIGINS // 2:
+            self._read_next_turns()
 
     def put_off(self) -> bool:
         """With nothing left in memory: say why each origin's pages wait. False if some need not."""
         self._save()
-        policy = self._judge.policy
-        holds = {
-            origin: policy.closure(origin) or policy.over_budget(None)
-            for origin in tasks.waiting_origins(self._writer)
-        }
-        for origin, hold in holds.items():
-            if hold and hold.state == "queued":
-                self._writer.set_hold(origin, hold)
-            else:
+        for origin in tasks.waiting_origins(self._writer):
+            hold = self._judge.policy.withholds(origin)
+            if not (hold and hold.state == "queued"):
                 self.take_up()
                 return False
+            self._writer.set_hold(origin, hold)
         return True
 
-    def _refill(self, queue: DomainQueue, horizon: int | None) -> None:
-        if horizon is None:
-            return
-        first, share = Waiting(horizon >> ID_BITS, id_at(horizon)), self._share
-        closure = self._judge.policy.closure
-        found = (
-            each.place << ID_BITS | each.task
-            for origin in queue.origins
-            if not ((closed := closure(origin)) and closed.state == "queued")
-            for each in tasks.waiting(self._writer, origin, first, share + 1)
-        )
-        keys = heapq.nsmallest(share + 1, found)
-        self._frontier.refill(queue, keys[:share], keys[share] if keys[share:] else None)
-        self.is_in_use |= queue.horizon is not None
-        self._judge.readmit(list(map(id_at, keys[:share])))
+    def _read_next_turns(self) -> None:
+        frontier, self.is_in_use = self._frontier, True
+        self._save()
+        room = limits.MOST_ORIGINS - frontier.origins_with_pages
+        origins = list(islice(self._open_origins(after=self._last_in_turn), room))
+        for pages in map(frontier.pages_of, origins):
+            if not pages.sort_keys:
+                self._queue(pages, self._waiting(pages.origin, 0, _PAGES_IN_A_TURN), None)
+        self._last_in_turn = origins[-1] if len(origins) == room else ""
+        if not self._last_in_turn:  # all have had their turn, and by now they may fit in memory
+            frontier.is_overfull = False
+            self.take_up()
+
+    def _open_origins(self, after: str = "") -> Iterator[str]:
+        if not self._judge.policy.budgets.exhausted:
+            waiting = tasks.waiting_origins(self._writer, after)
+            yield from (origin for origin in waiting if not self._is_held(origin))
+
+    def _is_held(self, origin: str) -> bool:
+        hold = self._judge.policy.withholds(origin)
+        return hold is not None and hold.state == "queued"
+
+    def _refill(self, pages: OriginQueue, horizon: int) -> None:
+        share = self._share
+        keys = self._waiting(pages.origin, horizon, share + 1)
+        self._queue(pages, keys[:share], keys[share] if keys[share:] else None)
+
+    def _waiting(self, origin: str, first: int, most: int) -> list[int]:
+        found = tasks.waiting(self._writer, origin, Waiting(first >> ID_BITS, id_at(first)), most)
+        return [each.place << ID_BITS | each.task for each in found]
+
+    def _queue(self, pages: OriginQueue, sort_keys: list[int], horizon: int | None) -> None:
+        self._frontier.refill(pages, sort_keys, horizon)
+        self.is_in_use |= horizon is not None
+        self._judge.readmit(list(map(id_at, sort_keys)))
 
     def _share_out(self, queues: int) -> None:
         self._share = max(2, READ_AT_ONCE // max(1, queues))

@@ -46,7 +46,7 @@ _SEEDS_AT_ONCE = 1000
 class Judge:
     def __init__(self, writer: Writer, sieve: Sieve, settings: Settings, meta: Meta) -> None:
         self.table = UrlTable(writer)
-        self.policy = FetchPolicy(settings)
+        self.policy = FetchPolicy(settings, writer)
         self.leases = Leases(self.table, self.policy, sieve)
         self.sieve = sieve
         self._cycles = RedirectCycles(self.table, writer, self.target)
@@ -61,8 +61,6 @@ class Judge:
         self._scope_has_refused = False
         self._too_deep_before_robots: set[str] = set()  # origins
         self._counts_outdated_seeds = True
-        for origin, known in writer.origins().items():
-            self.policy.learn(origin, known)
         for host, until in meta.retry_after.items():
             self.policy.pause(host, until, time.time())
 
@@ -179,7 +177,7 @@ class Judge:
             if self._meta.unsettled:
                 self._judge_again()
             self._ready.clear()
-            if self.table.counts["queued"] > MOST_SETTLED and self.policy.exhausted:
+            if self.table.counts["queued"] > MOST_SETTLED and self.policy.budgets.exhausted:
                 return
             for origin in filter(self.policy.knows, list(self._too_deep_before_robots)):
                 self._too_deep_before_robots.remove(origin)

@@ -1,7 +1,5 @@
 """Which tasks are being fetched, and what the requests have spent of the page limits."""
 
-from collections import Counter
-
 from linksieve.core.frontier.policy import FetchPolicy
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.frontier.table import UrlTable
@@ -18,16 +16,17 @@ class Leases:
         self.records: set[UrlRecord] = set()
         self._table = table
         self._policy = policy
+        self._budgets = policy.budgets
         self._sieve = sieve
 
     def count_earlier_runs(self, facts: Reader) -> None:
-        if self._policy.has_budgets:
-            rulings = Counter(map(self._sieve.ruling, tasks.requested_urls(facts)))
-            for budget, pages in rulings.items():
-                self._policy.spend(budget, pages)
+        budgets = self._budgets
+        if budgets.has_rules or budgets.counts_hosts:
+            for url in tasks.requested_urls(facts):
+                budgets.spend(1, url, self._sieve.ruling(url) if budgets.has_rules else None)
         else:
             nodes = totals.states(facts)
-            self._policy.spend(None, sum(nodes[state] for state in REQUESTED))
+            budgets.spend(sum(nodes[state] for state in REQUESTED))
 
     def blocker(self, record: UrlRecord) -> Verdict | None:
         """What keeps an admitted task from being requested now."""
@@ -37,7 +36,11 @@ class Leases:
         return (
             policy.forbids(record.request_url, needs_request=record.outcome is None)
             or policy.too_deep(record.level)
-            or (None if self._is_free(record) else policy.over_budget(self._budget(record)))
+            or (
+                None
+                if self._is_free(record)
+                else self._budgets.over(record.url, self._rule(record))
+            )
         )
 
     def take(self, record: UrlRecord) -> None:
@@ -51,10 +54,10 @@ class Leases:
 
     def spend(self, record: UrlRecord, pages: int) -> None:
         if not self._is_free(record):
-            self._policy.spend(self._budget(record), pages)
+            self._budgets.spend(pages, record.url, self._rule(record))
 
-    def _budget(self, record: UrlRecord) -> Ruling | None:
-        return record.ruling_by(self._sieve) if self._policy.has_budgets else None
+    def _rule(self, record: UrlRecord) -> Ruling | None:
+        return record.ruling_by(self._sieve) if self._budgets.has_rules else None
 
     def _is_free(self, record: UrlRecord) -> bool:
         """max_pages counts URLs, so a second request for one is free. So is an outdated copy."""

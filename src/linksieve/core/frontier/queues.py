@@ -1,19 +1,16 @@
-"""What to request next. Each domain has a queue of its own, so its delay stops no other."""
+"""The queue of one domain. Each has its own, so its delay stops no other."""
 
 import asyncio
 import heapq
-import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from linksieve.core import urls
 from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.frontier.pace import AutoPace
-from linksieve.core.frontier.record import UrlRecord
-from linksieve.core.settings.model import Settings
+from linksieve.core.frontier.record import UrlRecord, urgency_at
 
-_SIDE_REQUEST, _RETRY, _ASLEEP = -2, -1, -3  # in place of a page's sort key
+SIDE_REQUEST, RETRY = -2, -1  # in place of a page's urgency
 
 # Requests do not all take equally long to reach the server, so a delay is kept with a margin.
 _MARGIN, _LEAST_MARGIN = 1.005, 0.003
@@ -38,6 +35,18 @@ class Job:
 
 
 @dataclass(slots=True, eq=False)
+class OriginQueue:
+    """The pages of one origin that are in memory."""
+
+    origin: str
+    domain: "DomainQueue"
+    sort_keys: list[int] = field(default_factory=list)  # a heap
+    horizon: int | None = None  # the pages from this sort key on are only in the crawl file
+    scheduled_as: int | None = None
+    ticket: int = 0
+
+
+@dataclass(slots=True, eq=False)
 class DomainQueue:
     """Only its own methods and the frontier change it, and it tells the frontier of each change."""
 
@@ -46,9 +55,9 @@ class DomainQueue:
     delay: float
     max_in_flight: int
     auto: AutoPace | None = None
-    origins: list[str] = field(default_factory=list)
-    sort_keys: list[int] = field(default_factory=list)  # a heap
-    horizon: int | None = None  # the pages from this sort key on are only in the crawl file
+    origins: list[OriginQueue] = field(default_factory=list)
+    # A heap of the origins that have pages. An item is void once its origin has a newer ticket.
+    ready: list[tuple[int, int, OriginQueue]] = field(default_factory=list)
     side_requests: list[Job] = field(default_factory=list)
     retries: list[Job] = field(default_factory=list)
     in_flight: int = 0
@@ -62,6 +71,7 @@ class DomainQueue:
     penalty: float = 0.0
     penalised_at: float = -math.inf
     scheduled_as: int | None = None
+    ticket: int = 0
     # Side requests and pages alternate, so that neither waits for all the others.
     is_page_due: bool = False
 
@@ -79,16 +89,31 @@ class DomainQueue:
         return max(self.last_sent + (gap and gap * _MARGIN + _LEAST_MARGIN), self.not_before)
 
     @property
+    def next_origin(self) -> OriginQueue | None:
+        ready = self.ready
+        while ready and ready[0][1] != ready[0][2].ticket:
+            heapq.heappop(ready)
+        return ready[0][2] if ready else None
+
+    @property
     def head(self) -> int | None:
-        """The sort key of what would start next, time aside."""
+        """The urgency of what would start next, time aside."""
         if self.in_flight >= self.max_in_flight or self.unsent:
             return None
         page = None
-        if not self.checks:
-            page = _RETRY if self.retries else self.sort_keys[0] if self.sort_keys else None
+        if self.retries and not self.checks:
+            page = RETRY
+        elif not self.checks and (origin := self.next_origin):
+            page = urgency_at(origin.sort_keys[0])
         if self.side_requests and (page is None or not self.is_page_due):
-            return _SIDE_REQUEST
+            return SIDE_REQUEST
         return page
+
+    def is_idle(self, now: float) -> bool:
+        """Whether it has nothing to request, and nothing to wait for."""
+        has_jobs = self.in_flight or self.checks or self.side_requests or self.retries
+        has_pages = any(each.sort_keys or each.horizon is not None for each in self.origins)
+        return not (has_jobs or has_pages) and self.wakes_at <= now
 
     def add_job(self, job: Job) -> None:
         (self.side_requests if job.answer else self.retries).append(job)
@@ -146,128 +171,3 @@ class DomainQueue:
         self.is_fast = False
         if self.auto:
             self.auto.refused(started, now)
-
-
-class Frontier:
-    def __init__(self, settings: Settings) -> None:
-        self.pages = 0  # in memory
-        self._emptied: list[DomainQueue] = []
-        self._settings = settings
-        self._by_origin: dict[str, DomainQueue] = {}
-        self._by_domain: dict[str, DomainQueue] = {}
-        # Heaps of queues. An item is void once its queue has been rescheduled.
-        self._ready: list[tuple[int, int, DomainQueue]] = []
-        self._fast_and_ready: list[tuple[int, int, DomainQueue]] = []
-        self._asleep: list[tuple[float, int, DomainQueue]] = []
-        self._ticket = itertools.count()
-
-    def queue(self, origin: str) -> DomainQueue:
-        if queue := self._by_origin.get(origin):
-            return queue
-        host = urls.host_of(origin)
-        if self._settings.is_on_disk(origin):
-            queue = DomainQueue(self._reschedule, origin, 0.0, 16)
-            self._by_domain[origin] = self._by_origin[origin] = queue
-            return queue
-        domain = urls.domain_of(host)
-        if domain not in self._by_domain:
-            delay, max_in_flight = (0.0, 16) if urls.is_loopback(host) else (1.0, 2)
-            chosen = self._settings
-            queue = DomainQueue(self._reschedule, domain, delay, chosen.per_domain or max_in_flight)
-            if chosen.delay == "auto":
-                queue.delay, queue.auto = 0.0, AutoPace()
-            elif chosen.delay is not None:
-                queue.delay = chosen.delay
-            self._by_domain[domain] = queue
-        self._by_domain[domain].origins.append(origin)
-        return self._by_origin.setdefault(origin, self._by_domain[domain])
-
-    def queues(self) -> Iterable[DomainQueue]:
-        return self._by_domain.values()
-
-    def add_page(self, record: UrlRecord) -> None:
-        self.put_back(self.queue(urls.origin_of(record.url)), record.sort_key)
-
-    def put_back(self, queue: DomainQueue, sort_key: int) -> None:
-        if queue.horizon is not None and sort_key >= queue.horizon:
-            return
-        heapq.heappush(queue.sort_keys, sort_key)
-        self.pages += 1
-        if queue.sort_keys[0] == sort_key:
-            self._reschedule(queue)
-
-    def drop_pages(self) -> None:
-        self.pages = 0
-        for queue in self._by_domain.values():
-            queue.sort_keys, queue.horizon = [], None
-            self._reschedule(queue)
-
-    def shorten(self, most: int) -> None:
-        """Leave all but the first pages of each domain to the crawl file."""
-        for queue in self._by_domain.values():
-            if len(keys := queue.sort_keys) > most:
-                queue.sort_keys = heapq.nsmallest(most + 1, keys)
-                queue.horizon = queue.sort_keys.pop()
-                self.pages -= len(keys) - most
-
-    def take_emptied(self) -> Iterator[DomainQueue]:
-        """The queues that have run out in memory, and have more pages in the crawl file."""
-        while self._emptied:
-            yield self._emptied.pop()
-
-    def refill(self, queue: DomainQueue, sort_keys: Iterable[int], horizon: int | None) -> None:
-        queue.horizon = horizon
-        for sort_key in sort_keys:
-            self.put_back(queue, sort_key)
-
-    def _reschedule(self, queue: DomainQueue) -> None:
-        head = queue.head
-        if head != queue.scheduled_as and queue.scheduled_as != _ASLEEP:
-            queue.scheduled_as = head
-            if head is not None:
-                ready = self._fast_and_ready if queue.is_fast else self._ready
-                heapq.heappush(ready, (head, next(self._ticket), queue))
-
-    def pop(
-        self, now: float, *, side_requests_only: bool = False, fast_only: bool = False
-    ) -> tuple[DomainQueue, Job | int] | None:
-        """The best job or page that may start now."""
-        while self._asleep and self._asleep[0][0] <= now:
-            queue = heapq.heappop(self._asleep)[2]
-            queue.scheduled_as = None
-            self._reschedule(queue)
-        fast, others = self._fast_and_ready, [] if fast_only else self._ready
-        while ready := (fast if fast and not (others and others[0] < fast[0]) else others):
-            if side_requests_only and ready[0][0] != _SIDE_REQUEST:
-                break
-            head, _, queue = heapq.heappop(ready)
-            if head != queue.scheduled_as:
-                continue
-            queue.scheduled_as = None
-            if head != queue.head:
-                self._reschedule(queue)
-            elif (wakes_at := queue.wakes_at) > now:
-                queue.scheduled_as = _ASLEEP
-                heapq.heappush(self._asleep, (wakes_at, next(self._ticket), queue))
-            else:
-                taken = self._take_head(queue, head)
-                self._reschedule(queue)
-                return queue, taken
-        return None
-
-    def _take_head(self, queue: DomainQueue, head: int) -> Job | int:
-        queue.is_page_due = head == _SIDE_REQUEST
-        if head < 0:
-            return (queue.side_requests if head == _SIDE_REQUEST else queue.retries).pop(0)
-        self.pages -= 1
-        if queue.horizon is not None and len(queue.sort_keys) == 1:
-            self._emptied.append(queue)
-        return heapq.heappop(queue.sort_keys)
-
-    @property
-    def first_asleep(self) -> DomainQueue | None:
-        return self._asleep[0][2] if self._asleep else None
-
-    @property
-    def next_wake(self) -> float:
-        return self._asleep[0][0] if self._asleep else math.inf

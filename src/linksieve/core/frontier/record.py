@@ -64,5 +64,10 @@ class UrlRecord:
         self.rank, self.claim = (row.place or 0) >> _LEVEL_BITS & _LAST_RANK, row.claim
 
 
+def urgency_at(sort_key: int) -> int:
+    """Its priority, as a number that is lower for a page that goes first."""
+    return sort_key >> _RANK_BITS + _LEVEL_BITS + ID_BITS
+
+
 def id_at(sort_key: int) -> int:
     return sort_key & (1 << ID_BITS) - 1

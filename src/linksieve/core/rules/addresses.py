@@ -28,6 +28,11 @@ def kind_of(address: str) -> str:
     return PUBLIC if ip.is_global and not ip.is_multicast else "private"
 
 
+def kinds_of(addresses: Iterable[str]) -> frozenset[str]:
+    """A host whose addresses are unknown counts as public."""
+    return _shared(frozenset(map(kind_of, addresses)) or frozenset({PUBLIC}))
+
+
 @cache
 def _shared(kinds: frozenset[str]) -> frozenset[str]:
     """One object for all the hosts that have these kinds."""
@@ -39,22 +44,26 @@ class AddressGuard:
     """The kinds of address, besides public ones, that every host and each start host may have."""
 
     anywhere: frozenset[str] = frozenset()
-    by_host: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    # A start host that has yet to be looked up has none.
+    by_host: dict[str, frozenset[str]] = field(default_factory=dict)
 
     @classmethod
     def open(cls) -> Self:
         return cls(frozenset({"loopback", "link-local", "private"}))
 
     @classmethod
-    def for_starts(cls, addresses: Mapping[str, Iterable[str]]) -> Self:
-        """From each start host's addresses; one whose addresses are unknown counts as public."""
+    def for_starts(cls, addresses: Mapping[str, Iterable[str] | None]) -> Self:
+        """From each start host's addresses, or None if it has yet to be looked up."""
         kinds = {
-            host: _shared(frozenset(map(kind_of, found)) or frozenset({PUBLIC}))
+            host: _shared(frozenset()) if found is None else kinds_of(found)
             for host, found in addresses.items()
         }
         every_kind = frozenset[str]().union(*kinds.values())
         # A crawl that is wholly inside a network may reach the rest of that network.
         return cls(frozenset() if PUBLIC in every_kind else every_kind, kinds)
+
+    def awaits_lookup(self, host: str) -> bool:
+        return self.by_host.get(host) == frozenset()
 
     def trusts_name(self, host: str) -> bool:
         """Whether it may go to a proxy with no lookup: a start host, or any with the guard off."""

@@ -241,6 +241,12 @@ class Settings(StrictModel, allow_inf_nan=False):
         group=HelpGroup.STOPPING,
         is_common=True,
     )
+    max_pages_per_host: int | None = setting(
+        None,
+        "Request at most this many URLs of each host, and let the hosts take turns.",
+        OnChange.JUDGE_IF_LOWERED,
+        ge=0,
+    )
     max_depth: int | None = setting(
         None,
         "Go at most this many links away from a start URL.",

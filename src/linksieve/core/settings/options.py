@@ -39,6 +39,7 @@ class Options(TypedDict, total=False):
     accept_status: Sequence[int | str]
     ignore_findings: Sequence[str]
     max_pages: int | None
+    max_pages_per_host: int | None
     max_depth: int | None
     time_limit: float | None
     respect_robots: bool

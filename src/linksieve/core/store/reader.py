@@ -67,9 +67,9 @@ class Reader:
         except ValueError as error:
             raise CrawlFileError(f"{self.path} is damaged: its settings: {error}") from None
 
-    def origins(self) -> dict[str, OriginFacts]:
-        rows = self.rows(f"SELECT origin, {', '.join(OriginFacts._fields)} FROM origins")
-        return {origin: OriginFacts(*facts) for origin, *facts in rows}
+    def origin(self, origin: str) -> OriginFacts | None:
+        sql = f"SELECT {', '.join(OriginFacts._fields)} FROM origins WHERE origin = ?"
+        return OriginFacts._make(row) if (row := self.row(sql, origin)) else None
 
     def extension_state(self, extension: str) -> dict[str, str]:
         sql = "SELECT key, value FROM extension_state WHERE extension = ?"

@@ -99,8 +99,8 @@ def further_holds(reader: Reader) -> set[str | None]:
     return {reason for (reason,) in reader.rows(sql) if reason}
 
 
-def waiting_origins(reader: Reader) -> Iterator[str]:
-    origin = ""
+def waiting_origins(reader: Reader, after: str = "") -> Iterator[str]:
+    origin = after
     while origin := reader.value(f"SELECT min(origin) {_WAITING} AND origin > ?", origin):
         yield origin
 

@@ -45,10 +45,10 @@ def reasons(reader: Reader, state: str) -> list[Reason]:
     counts = Counter({(reason, detail): urls for reason, detail, urls in reader.rows(sql, state)})
     if state == "queued":
         waiting = counts["", ""]
-        holds = "SELECT origin, reason, detail FROM holds ORDER BY reason = 'max-pages'"
-        for origin, reason, detail in list(reader.rows(holds)):
-            # max_pages keeps all the rest queued, which need not be counted.
-            urls = waiting if reason == "max-pages" else count_waiting(reader, origin)
+        # max_pages keeps all the rest queued, which need not be counted.
+        holds = "SELECT *, detail GLOB 'max_pages (*' AS is_last FROM holds ORDER BY is_last"
+        for origin, reason, detail, is_last in reader.rows(holds):
+            urls = waiting if is_last else count_waiting(reader, origin)
             counts[reason, detail] += urls
             waiting -= urls
     found = (Reason(why, detail, n) for (why, detail), n in counts.items() if why and n > 0)

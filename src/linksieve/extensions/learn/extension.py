@@ -108,6 +108,11 @@ class TrapWatch(Extension):
 def _learns_by_default(plan: Plan) -> bool:
     """A limit ends the crawl anyway, and a spider chooses its own links."""
     settings = plan.settings
-    limits = (settings.max_pages, settings.max_depth, settings.time_limit)
+    limits = (
+        settings.max_pages,
+        settings.max_pages_per_host,
+        settings.max_depth,
+        settings.time_limit,
+    )
     is_limited = any(limit is not None for limit in limits)
     return settings.learn_rules is None and not (is_limited or plan.links_are_chosen)

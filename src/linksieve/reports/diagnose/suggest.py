@@ -53,7 +53,8 @@ def _that_lose_nothing(
     """Check the rules with `what_if`, which also applies the limits and the other rules."""
 
     def loses(tried: Sequence[Suggestion]) -> bool:
-        given = suggested_config.with_suggestions(own, tried) | {"max_pages": None}
+        given = suggested_config.with_suggestions(own, tried)
+        given |= {"max_pages": None, "max_pages_per_host": None}
         lost = what_if(crawl, Settings.checked(given)).lost
         return any(not useful.isdisjoint(lost[why]) for why in lost if why not in REWRITTEN)
 

@@ -1,5 +1,6 @@
 """How a crawl went, as lines of text."""
 
+import heapq
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -10,7 +11,7 @@ from linksieve.core.rules.actions import MAY_HAVE_ACTED, NOT_SENT
 from linksieve.core.rules.file_types import DOCUMENT_EXTENSIONS, DOCUMENT_TYPES
 from linksieve.core.rules.readable import readable_escapes
 from linksieve.core.rules.verdicts import LEARNED
-from linksieve.core.store import items, runs, totals
+from linksieve.core.store import hosts, items, runs, totals
 from linksieve.core.system import shell_word
 from linksieve.core.text import counted, moment
 from linksieve.nutch.loading import NUTCH_RULES
@@ -86,6 +87,8 @@ def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
     """If the crawl file is kept, a second sentence says how to continue."""
     meta = crawl.meta
     words = _STOPS[meta.stop_reason]
+    if meta.stop_reason == "max-pages" and _has_only_hosts_at_limit(crawl):
+        words = words.replace("max_pages", "max_pages_per_host")
     if crawl.spider.is_scrapy:  # the requests that a limit refused were not stored
         words = words.replace("limit to resume", "limit and --update, which crawls from the start")
     if not is_kept:
@@ -93,6 +96,12 @@ def why_stopped(crawl: StoredCrawl, *, is_kept: bool = True) -> str:
     if meta.stop_reason == "done" and meta.unanswered:
         return "The queue is empty."
     return words.format(detail=meta.stop_detail, credentials=" and ".join(meta.credentials))
+
+
+def _has_only_hosts_at_limit(crawl: StoredCrawl) -> bool:
+    waiting = totals.reasons(crawl.reader, "queued")
+    limits = {each.detail.split()[0] for each in waiting if each.reason == "max-pages"}
+    return limits == {"max_pages_per_host"}
 
 
 def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
@@ -137,6 +146,8 @@ def summary_lines(graph: Graph, *, store: str | None, effort: str = "") -> Itera
     for state in ("failed", "queued", "skipped"):
         if counts[state]:
             yield from _section(_STATE_WORDS[state].capitalize(), _reasons(crawl, state))
+    if crawl.settings.max_pages_per_host is not None:
+        yield from _section("Hosts", _hosts(crawl, store))
     yield from _section("Fields", _fill_rates(crawl))
     yield from _section("Actions", action_lines(graph))
     yield from _section("Problems", problem_lines(graph))
@@ -294,6 +305,23 @@ def _reasons(crawl: StoredCrawl, state: str) -> Iterator[str]:
         yield from (f"{each.urls:>14,}  {each.detail}" for each in details[:3])
         if rest := sum(each.urls for each in details[3:]):
             yield f"{rest:>14,}  others"
+
+
+def _hosts(crawl: StoredCrawl, store: str | None) -> Iterator[str]:
+    tally: Counter[bool] = Counter()
+
+    def incomplete() -> Iterator[hosts.Host]:
+        for host in hosts.hosts(crawl.reader):
+            tally[host.complete] += 1
+            if not host.complete:
+                yield host
+
+    longest = heapq.nlargest(_SHOWN, incomplete(), key=lambda host: host.queued)
+    yield f"{tally[True]:,} of {counted(tally.total(), 'host is', 'hosts are')} complete."
+    for host in longest:
+        yield f"{host.queued:>8,}  queued at {host.host}, after {host.fetched:,} fetched"
+    if store and tally.total() > len(longest):
+        yield f"To list them all: linksieve export {shell_word(store)} hosts"
 
 
 def _changes(crawl: StoredCrawl) -> Iterator[str]:

@@ -94,9 +94,9 @@ def _counts(state: str, reason: str | None) -> bool:
 def _reasons_that_stand(old: Settings, new: Settings) -> set[str]:
     """The reasons that still apply, of those given just before a request. A replay gives none."""
 
-    def limits(settings: Settings) -> tuple[int | None, dict[str, int]]:
+    def limits(settings: Settings) -> tuple[object, ...]:
         budgets = {r.pattern: r.max_pages for r in settings.url_rules if r.max_pages is not None}
-        return settings.max_pages, budgets
+        return settings.max_pages, settings.max_pages_per_host, budgets
 
     learns = new.learn_rules is not False
     standing = {"max-pages": limits(old) == limits(new), LEARNED: learns, ACTION: True}

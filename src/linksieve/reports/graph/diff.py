@@ -79,10 +79,10 @@ def differences(
 
 def _robots_rule(crawl: StoredCrawl) -> Callable[[str], str | None]:
     """The file is asked, since a blocked page may be linked only from other blocked pages."""
-    origins, settings = cache(crawl.reader.origins), crawl.settings
+    facts_of, settings = cache(crawl.reader.origin), crawl.settings
 
     def rule_against(url: str) -> str | None:
-        facts = origins().get(urls.origin_of(url)) if settings.respect_robots else None
+        facts = facts_of(urls.origin_of(url)) if settings.respect_robots else None
         if facts and facts.robots:
             return parse_robots(facts.robots, settings.user_agent).refuses(url)
         return queries.robots_refusal(crawl.reader, url)  # Scrapy keeps the file to itself

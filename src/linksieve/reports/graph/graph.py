@@ -190,7 +190,7 @@ class Graph:
             return frames.to_networkx(self, self.edges)
 
     def to_pandas(self, table: str = "pages") -> "pandas.DataFrame":
-        """One of pages, skipped, links, edges or items."""
+        """One of pages, skipped, links, edges, items or hosts."""
         with self.stored.reader.snapshot():
             return frames.to_pandas(self.table(table))
 
@@ -203,6 +203,8 @@ class Graph:
             return tables.edge_table(self.links if name == "links" else self.edges)
         if name == "items":
             return tables.item_table(self.items)
+        if name == "hosts":
+            return tables.host_table(self.stored)
         hint = suggestion(name, tables.TABLES) or f"; there are {', '.join(tables.TABLES)}"
         raise InputError(f"there is no table '{name}'{hint}")
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from linksieve.core.store.hosts import Host, hosts
 from linksieve.core.store.nodes import AuditedNode, StoredNode, audited_nodes
 from linksieve.core.text import json_text
 from linksieve.reports.graph.googlebot import Googlebot
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.graph.values import Edge
 
-TABLES = ("pages", "skipped", "links", "edges", "items")
+TABLES = ("pages", "skipped", "links", "edges", "items", "hosts")
 
 Row = Mapping[str, Any]
 Columns = dict[str, type]  # each is str, int, float or bool
@@ -82,6 +83,13 @@ def node_table(nodes: Iterable[StoredNode]) -> Table:
 def edge_table(edges: Iterable[Edge]) -> Table:
     rows = partial(map, Edge._asdict, edges)
     return Table(rows, lambda: dict.fromkeys(Edge._fields, str), rows)
+
+
+def host_table(crawl: StoredCrawl) -> Table:
+    def rows() -> Iterator[Row]:
+        return map(Host._asdict, hosts(crawl.reader))
+
+    return Table(rows, lambda: Host.__annotations__ | {"reasons": str}, rows)
 
 
 def item_table(items: Iterable[Row], fields: Sequence[str] = ()) -> Table:
