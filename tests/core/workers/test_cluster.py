@@ -1,18 +1,17 @@
 """Crawls on real `dask scheduler` and `dask worker` processes, all of them on 127.0.0.1."""
 
 import itertools
-import json
 import logging
 import os
 import subprocess
 import sys
 import threading
-import time
 from contextlib import closing
 
 import psutil
 import pytest
 import trustme
+from dask_cluster import Cluster, our_plugins, set_status, until
 from loopback import Reply, in_turn, outline, page, redirect, unused_port
 from needs import needs_dask
 from systems import KILL, runs_dask
@@ -23,45 +22,6 @@ from linksieve.core.errors import InputError, LinksieveError
 
 dask, distributed = needs_dask()
 pytestmark = [runs_dask, pytest.mark.real_clock]  # Dask's heartbeats read the clock too
-ON_LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-
-
-class Cluster:
-    def __init__(self, folder, workers, *options):
-        self.folder, self.options, self.processes = folder, options, []
-        contact = folder / "scheduler.json"
-        self.scheduler = self.start("scheduler", "--port", "0", "--scheduler-file", contact)
-        self.worker_options = ("--scheduler-file", contact, "--no-nanny", "--nthreads", "1")
-        for _ in range(workers):
-            self.add_worker()
-        self.wait_for("Starting worker compute stream", workers)
-        self.address = json.loads(contact.read_text())["address"]
-
-    def start(self, *arguments):
-        command = [sys.executable, "-m", "dask", *arguments, *ON_LOOPBACK, *self.options]
-        with (self.folder / f"{len(self.processes)}.log").open("w") as log:
-            self.processes.append(subprocess.Popen(command, cwd=self.folder, stderr=log))
-        return self.processes[-1]
-
-    def add_worker(self):
-        return self.start("worker", *self.worker_options, "--local-directory", self.folder)
-
-    def wait_for(self, words, times):
-        deadline = time.monotonic() + 120
-        while (log := (self.folder / "0.log").read_text()).count(words) < times:  # the scheduler's
-            if time.monotonic() > deadline:
-                self.close()
-                pytest.fail(log)
-            time.sleep(0.05)
-
-    @property
-    def worker_pids(self):
-        return {process.pid for process in self.processes[1:] if process.poll() is None}
-
-    def close(self):
-        for process in self.processes:
-            process.kill()
-            process.wait()
 
 
 @pytest.fixture(scope="module")
@@ -129,8 +89,7 @@ def test_the_graph_is_that_of_a_local_crawl(cluster, serve):
     with distributed.Client(cluster.address, set_as_default=False) as client:
         assert outline(linksieve.crawl(site.url(), cluster=client)) == local
         # The caller's client is still open, and the crawl has left nothing behind.
-        plugins = client.run(lambda dask_worker: list(dask_worker.plugins))
-        assert [name for names in plugins.values() for name in names if "linksieve" in name] == []
+        assert our_plugins(client) == []
 
 
 def test_every_port_of_the_cluster_is_on_loopback(cluster):
@@ -198,6 +157,60 @@ def test_the_delay_holds_across_workers_and_across_a_death(cluster, serve, tmp_p
     assert min(b.at - a.at for a, b in itertools.pairwise(site.log)) > 0.8
 
 
+@pytest.mark.parametrize("status", ["paused", "closing_gracefully"])
+def test_a_worker_that_starts_no_task_gives_up_its_work(cluster, serve, status):
+    site, pid = serve(routes := tree(80)), min(cluster.worker_pids)
+    with distributed.Client(cluster.address, set_as_default=False) as client:
+        site.routes["/2"] = lambda _: set_status(client, pid, status) or routes["/2"]
+        graph = linksieve.crawl(site.url("/0"), cluster=cluster.address, retries=0)
+        set_status(client, pid, "running")
+        until(lambda: not our_plugins(client))
+    assert site.states(graph) == dict.fromkeys(routes, "fetched")
+
+
+def test_a_frozen_worker_gives_up_its_work(cluster, serve, monkeypatch):
+    monkeypatch.setattr("linksieve.core.workers.cluster.SILENT_AFTER", 2)
+    site, frozen = serve(routes := tree(80)), psutil.Process(min(cluster.worker_pids))
+    answers = in_turn(frozen.suspend, lambda: None)
+    site.routes["/2"] = lambda hit: answers(hit)() or routes["/2"]
+    try:
+        graph = linksieve.crawl(site.url("/0"), cluster=cluster.address, retries=0)
+    finally:
+        frozen.resume()
+    assert site.states(graph) == dict.fromkeys(routes, "fetched")
+
+
+def test_a_cluster_whose_workers_are_all_paused_is_not_waited_for(cluster, serve, monkeypatch):
+    monkeypatch.setattr("linksieve.core.workers.cluster.GIVE_UP_AFTER", 2)
+    site, pids = serve(routes := tree(80)), cluster.worker_pids
+    with distributed.Client(cluster.address, set_as_default=False) as client:
+
+        def set_all(status):
+            for pid in pids:
+                set_status(client, pid, status)
+
+        site.routes["/2"] = lambda _: set_all("paused") or routes["/2"]
+        with pytest.raises(LinksieveError, match="no Dask worker has taken tasks; the crawl is"):
+            linksieve.crawl(site.url("/0"), cluster=cluster.address)
+        set_all("running")
+
+
+@pytest.mark.parametrize("flags", [(), ("--shards", "2")])
+def test_a_killed_coordinator_leaves_nothing_on_the_cluster(cluster, serve, tmp_path, flags):
+    site = serve(tree(80))
+    command = [sys.executable, "-m", "linksieve", "crawl", site.url("/0"), "--delay", "0.5"]
+    with subprocess.Popen([*command, "--cluster", cluster.address, *flags], cwd=tmp_path) as crawl:
+        try:
+            until(site.requested)
+        finally:
+            crawl.kill()
+    with distributed.Client(cluster.address, set_as_default=False) as client:
+        until(lambda: not our_plugins(client))
+        until(lambda: not any(psutil.Process(pid).children() for pid in cluster.worker_pids))
+        kept = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
+    assert kept == []
+
+
 def test_tls_and_a_lost_scheduler(serve, tmp_path, caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
     authority, ca, pem = trustme.CA(), str(tmp_path / "ca.pem"), str(tmp_path / "node.pem")
@@ -224,7 +237,7 @@ def test_tls_and_a_lost_scheduler(serve, tmp_path, caplog, monkeypatch):
 
 
 def test_a_scheduler_that_is_not_there(serve, monkeypatch):
-    monkeypatch.setattr("linksieve.core.workers.cluster_pool._CONNECT_TIMEOUT", 0.3)
+    monkeypatch.setattr("linksieve.core.workers.cluster.CONNECT_TIMEOUT", 0.3)
     with pytest.raises(InputError, match="cannot reach the Dask scheduler"):
         linksieve.crawl(serve({}).url(), cluster=f"tcp://127.0.0.1:{unused_port()}")
 

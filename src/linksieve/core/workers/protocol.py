@@ -3,10 +3,19 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+from linksieve.core.errors import LinksieveError
 from linksieve.core.fetch.task import FetchResult, FetchTask
 
 Done = Callable[[FetchResult], None]
 Sent = Callable[[], None] | None
+
+
+class WorkerLost(LinksieveError):
+    """A process takes no more work, so what it had goes to another."""
+
+    def __init__(self, why: str, *, has_died: bool = False) -> None:
+        super().__init__(why)
+        self.has_died = has_died  # perhaps of that work
 
 
 class Pool(Protocol):
