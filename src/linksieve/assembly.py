@@ -31,11 +31,19 @@ async def crawl_into(
     own: Sequence[Extension] = (),
 ) -> None:
     """`own` are the caller's extensions, such as a spider."""
-    await run_crawl(path, starts, given, listener, partial(_extensions, own))
+    open_shards = None
+    if given.shards:
+        from linksieve.shards.supervisor import Supervisor
+
+        open_shards = partial(Supervisor.open, partial(_extensions, (), in_shard=True))
+    await run_crawl(path, starts, given, listener, partial(_extensions, own), open_shards)
 
 
-def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> Iterator[Extension]:
+def _extensions(
+    own: Sequence[Extension], settings: Settings, stored: Meta, *, in_shard: bool = False
+) -> Iterator[Extension]:
     """In the order in which their hooks run. The first page hook is the outermost."""
+    has_past = stored.start_urls and not in_shard
     yield from own
     yield (actions := ActionWatch())
     if settings.nutch_conf or stored[NUTCH_RULES]:
@@ -64,7 +72,7 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
         from linksieve.extensions.documents.extension import Documents
 
         yield Documents()
-    if stored.start_urls:
+    if has_past:
         from linksieve.extensions.history.loss import PageLoss
 
         yield PageLoss(settings)
@@ -75,13 +83,14 @@ def _extensions(own: Sequence[Extension], settings: Settings, stored: Meta) -> I
     if settings.ignore_changes:
         yield _IgnoredChanges()
     yield TrapWatch()
-    if stored.start_urls:
+    if has_past:
         from linksieve.extensions.history.due import DuePages
         from linksieve.extensions.history.extension import History
 
         yield DuePages()
         yield History(settings)
-    yield _Checks()
+    if not in_shard:
+        yield _Checks()
 
 
 class _IgnoredChanges(Extension):

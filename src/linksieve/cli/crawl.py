@@ -25,7 +25,7 @@ from linksieve.core.engine.starts import Start
 from linksieve.core.errors import InputError
 from linksieve.core.settings.groups import HelpGroup
 from linksieve.core.settings.model import Settings
-from linksieve.core.workers import pools, spares
+from linksieve.core.workers import pools, process_worker, spares
 
 
 @with_settings()
@@ -129,7 +129,7 @@ def command(
 
         kinds = failing_kinds(fail_on)
     if settings.workers is None and not settings.cluster:
-        spares.fork(pools.automatic_workers())
+        _fork_spares(settings.shards)
     crawl = partial(running.run, starts, settings, path, quiet=quiet, own=own, as_json=as_json)
     if overwritten or appended:
         from linksieve.cli.feeds import FieldsRequired, check_feeds, parse_feeds, with_feeds
@@ -144,6 +144,15 @@ def command(
 
         status = after_crawl(path, kinds, quiet=quiet or as_json)
     raise typer.Exit(status)
+
+
+def _fork_spares(shards: int | None) -> None:
+    if shards:
+        from linksieve.shards import shard
+
+        spares.fork(shards, shard.main)
+    else:
+        spares.fork(pools.automatic_workers(), process_worker.main)
 
 
 def _is_folder(typed: str) -> bool:

@@ -6,7 +6,7 @@ from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
 from linksieve.core.errors import CrawlFileError
 from linksieve.core.settings.model import Settings
-from linksieve.nutch.loading import NUTCH_PATH, NUTCH_RULES, chosen_nutch
+from linksieve.nutch.loading import NUTCH_PATH, NUTCH_RULES, chosen_nutch, stored_nutch
 
 
 class NutchFilters(Extension):
@@ -19,6 +19,8 @@ class NutchFilters(Extension):
                 f"{plan.path} was crawled with the filters {missing}: give nutch_conf again"
             )
         plan.filters, rules = conf, conf.snapshot() if conf else None
+        if plan.settings.shards and (copy := stored_nutch(rules)) and copy.left_out:
+            self.unshardable = f"the Python filter {copy.left_out[0]}"
         plan.warnings += conf.warnings if conf else ()
         rules_before = stored and {key: value for key, value in stored.items() if key != "settings"}
         plan.rules_changed |= rules != rules_before

@@ -12,6 +12,7 @@ from linksieve.core import urls
 from linksieve.core.engine.publishing import Review, RunFiles
 from linksieve.core.engine.recorder import Recorder, Stop
 from linksieve.core.errors import CrawlFileError
+from linksieve.core.fetch.session import SessionStore
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.parse.facts import FACTS
 from linksieve.core.parse.records import PageProblem
@@ -70,12 +71,12 @@ class CrawlFile:
             self.is_resumed = stored is not None and not stored.begins_update
             self._files = RunFiles(path, stored and stored.path, None)
             stack.callback(self._files.close)
+            self._session = SessionStore(self._files.session_path)
             self._recorder = recorder = self._begin_run(stored, labels)
             self._writer = writer = recorder.writer
             update = runs.last_update(writer)
             self.is_due = update is not None and update.kind == "due"
             self._state = writer.extension_state(EXTENSION)
-            self._session = recorder.session
             self._check_session()
             self.requests = ScrapyRequests(writer)
             self._item_table = ScrapyItems(writer)
@@ -91,7 +92,7 @@ class CrawlFile:
         meta, files, begins_update = self._meta, self._files, stored and stored.begins_update
         if begins_update:
             database.beside(self.path, "-session").unlink(missing_ok=True)
-        recorder = Recorder(files, meta, self.settings, self.sieve)
+        recorder = Recorder(files, meta, self.settings, self.sieve, self._session)
         has_new_rules = stored is not None and StoredSpider.of(stored.meta).rules != tuple(labels)
         is_due = self.settings.due and not has_new_rules
         update = "due" if is_due else "update"

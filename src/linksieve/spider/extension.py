@@ -18,6 +18,8 @@ from linksieve.spider.unmatched import pattern_warnings
 
 
 class SpiderExtension(Extension):
+    unshardable = "a spider"
+
     def __init__(self, runner: SpiderRunner) -> None:
         self._runner = runner
 

@@ -41,7 +41,7 @@ async def make_config(
             f"{connections.in_flight} and not {settings.concurrency}; {OPEN_FILES_ADVICE}"
         )
     headers = _headers(origins, plan)
-    redactor = plan.redactor.including(_given_secrets(settings, headers.values(), cookies))
+    redactor = plan.redactor.including(given_secrets(settings, headers.values(), cookies))
     plan.redactor = replace(redactor, logged_in=bool(plan.meta.credentials))
     return WorkerConfig(
         FetchSettings.of(settings),
@@ -73,7 +73,7 @@ def typed_cookies(plan: Plan) -> list[tuple[str, str]]:
     return pairs_of(headers.get("cookie", ""))
 
 
-def _given_secrets(
+def given_secrets(
     settings: Settings, headers: Iterable[Mapping[str, str]], cookies: Sequence[Cookie]
 ) -> Iterator[str]:
     for header in {header for each in headers for header in each.items()}:

@@ -62,6 +62,11 @@ class CrawlContext:
         """Of all tasks, by state."""
         return self._recorder.judge.table.counts
 
+    @property
+    def pages_left(self) -> float:
+        """Of max_pages."""
+        return self._recorder.judge.policy.budgets.remaining
+
     def look_up(self, url: str, variant: str = "") -> UrlRecord | None:
         return self._recorder.judge.table.lookup(url, variant)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from linksieve.core.fetch.cookies import Cookie, CookieChanges
-from linksieve.core.fetch.session import SessionStore
+from linksieve.core.fetch.session import Session
 from linksieve.core.fetch.task import FetchResult
 from linksieve.core.frontier.queues import Job
 from linksieve.core.rules.sieve import Sieve
@@ -13,7 +13,7 @@ from linksieve.core.rules.verdicts import REDIRECT
 class SiteCookies:
     """As in a browser."""
 
-    def __init__(self, session: SessionStore) -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
 
     def for_request(self, job: Job) -> Sequence[Cookie]:
@@ -27,7 +27,7 @@ class SiteCookies:
 class ChainCookies:
     """As for a search engine, which comes to each page anew. A cookie check still passes."""
 
-    def __init__(self, session: SessionStore, sieve: Sieve) -> None:
+    def __init__(self, session: Session, sieve: Sieve) -> None:
         self._session = session
         self._sieve = sieve
 

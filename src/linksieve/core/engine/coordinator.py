@@ -44,7 +44,7 @@ class Coordinator:
     ) -> None:
         settings = plan.settings
         self.plan, self.extensions, self.recorder = plan, extensions, recorder
-        self._frontier = frontier = Frontier(settings)
+        self._frontier = frontier = Frontier(settings, time.monotonic() + plan.quiet_for)
         self.dispatcher = Dispatcher(frontier, pool, recorder.session, plan)
         self.hosts = Hosts(settings, recorder, self.dispatcher, frontier)
         self.results = Results(recorder, self._hooks(Extension.recorded))
@@ -52,14 +52,14 @@ class Coordinator:
             plan, recorder, self.results, self.hosts, self.dispatcher, listener
         )
         self._pool = pool
-        self._on_progress = listener.on_progress
+        self.on_progress = listener.on_progress
         self._logins = Logins(self.dispatcher, plan.meta.start_urls, partial(context.stop, "login"))
         self._greeters = self._hooks(Extension.admitted)
         self._rankers = self._hooks(Extension.rank)
         self._refusers = self._hooks(Extension.refusal)
         self._preparers = self._hooks(Extension.prepare)
-        self._began = self._committed = time.monotonic()
-        self._deadline = self._began + (settings.time_limit or math.inf)
+        self.began = self._committed = time.monotonic()
+        self.deadline = self.began + (settings.time_limit or math.inf)
         self.use_new_judge()
         self.hosts.recall()
         for extension in extensions:
@@ -68,6 +68,12 @@ class Coordinator:
     def use_new_judge(self) -> None:
         self._judge = self.recorder.judge
         self._backlog = Backlog(self._frontier, self._judge, self.recorder.writer)
+
+    async def request_all_pages(self) -> None:
+        while not self.context.stopping:
+            await self.run_until_idle()
+            if self.context.stopping or not await self._find_more_work():
+                return
 
     async def run_until_idle(self) -> None:
         """Or until the run is told to stop, or its time is up."""
@@ -79,7 +85,7 @@ class Coordinator:
                 self._take_result(job, result)
             while judge.has_new_tasks and await self._announce():
                 self._queue_pages()
-            if time.monotonic() >= self._deadline:
+            if time.monotonic() >= self.deadline:
                 self.context.stopping = Stop("time-limit")
                 return
             if not self.context.stopping:
@@ -96,9 +102,9 @@ class Coordinator:
             elif dispatcher.is_idle and not self._frontier.pages:
                 return
             else:
-                await dispatcher.wait(min(self._committed + COMMIT_INTERVAL, self._deadline))
+                await dispatcher.wait(min(self._committed + COMMIT_INTERVAL, self.deadline))
 
-    async def find_more_work(self) -> bool:
+    async def _find_more_work(self) -> bool:
         """Once the loop is idle, settle all that waited for that. False if nothing comes of it."""
         if self.hosts.diagnose_the_rest():
             return True
@@ -118,9 +124,9 @@ class Coordinator:
         self._committed, self.context.wants_commit = time.monotonic(), False
         counts, budget = self._judge.table.counts, self._judge.policy.budgets.remaining
         left = min(counts["queued"] if self._backlog.is_in_use else self._frontier.pages, budget)
-        seconds, asleep = self._committed - self._began, self._frontier.first_asleep
+        seconds, asleep = self._committed - self.began, self._frontier.first_asleep
         waits_for = asleep.gap if asleep and self.dispatcher.has_room else 0.0
-        self._on_progress(Progress(counts, self.dispatcher.requests, seconds, int(left), waits_for))
+        self.on_progress(Progress(counts, self.dispatcher.requests, seconds, int(left), waits_for))
 
     async def _commit_if_due(self) -> None:
         if self.context.wants_commit or time.monotonic() - self._committed >= COMMIT_INTERVAL:
@@ -136,15 +142,13 @@ class Coordinator:
         """Extensions hear of each URL before it can be requested. False if the time is up."""
         while (admitted := self._judge.take_admitted()) and self._greeters:
             try:
-                async with asyncio.timeout_at(
-                    self._deadline if self._deadline < math.inf else None
-                ):
+                async with asyncio.timeout_at(self.deadline if self.deadline < math.inf else None):
                     for record in admitted:
                         for greet in self._greeters:
                             await greet(record)
                         await self._commit_if_due()
             except TimeoutError:
-                self._deadline = -math.inf
+                self.deadline = -math.inf
                 return False
         return True
 

@@ -11,7 +11,7 @@ from typing import Any
 from linksieve.core import urls
 from linksieve.core.engine.cookie_jars import ChainCookies, SiteCookies
 from linksieve.core.engine.plan import Plan
-from linksieve.core.fetch.session import SessionStore
+from linksieve.core.fetch.session import Session
 from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.frontier.frontier import Frontier
 from linksieve.core.frontier.queues import DomainQueue, Job
@@ -28,7 +28,7 @@ _log = logging.getLogger("linksieve.requests")
 
 
 class Dispatcher:
-    def __init__(self, frontier: Frontier, pool: Pool, session: SessionStore, plan: Plan) -> None:
+    def __init__(self, frontier: Frontier, pool: Pool, session: Session, plan: Plan) -> None:
         self.in_flight = 0
         self.requests = 0
         # Told of the result of every try.
@@ -79,7 +79,8 @@ class Dispatcher:
         self._slow_in_flight += not job.is_fast
         task.is_paced = job.unsent
         task.cookies = self._cookies.for_request(job)
-        task.last_try = job.tries >= self._settings.retries
+        if not job.is_relayed:
+            task.last_try = job.tries >= self._settings.retries
         on_send = partial(self._sent, job) if job.unsent else None
         self._pool.start(task, partial(self._came_back, job), on_send)
 
@@ -99,11 +100,21 @@ class Dispatcher:
     async def ask(self, task: FetchTask, *, is_check: bool = False) -> FetchResult:
         """Make a side request, as politely as a page's."""
         task.url = self._session.secrets.get(task.url, task.url)
-        queue = self._frontier.queue(urls.origin_of(task.url))
-        answer: asyncio.Future[FetchResult] = self._loop.create_future()
+        return await self._answer_to(Job(task, self._queue_of(task), is_check=is_check))
+
+    async def relay(self, task: FetchTask, crawl_delay: float) -> FetchResult:
+        """Make one try for another coordinator, at this one's pace and with its cookies."""
+        (queue := self._queue_of(task)).keep_delay(crawl_delay)
+        return await self._answer_to(Job(task, queue, is_check=True, is_relayed=True))
+
+    def _queue_of(self, task: FetchTask) -> DomainQueue:
+        return self._frontier.queue(urls.origin_of(task.url))
+
+    def _answer_to(self, job: Job) -> asyncio.Future[FetchResult]:
+        job.answer = self._loop.create_future()
         self._open_jobs += 1
-        self._line_up(Job(task, queue, answer=answer, is_check=is_check))
-        return await answer
+        self._line_up(job)
+        return job.answer
 
     def spawn(self, background: Coroutine[Any, Any, object]) -> asyncio.Task[Any]:
         """Run a background task. The crawl lasts until it ends, and fails with it."""
@@ -117,7 +128,7 @@ class Dispatcher:
         while self._returned:
             job, result = self._returned.popleft()
             self._account(job, result)
-            if result.retry or result.ask_as:
+            if (result.retry or result.ask_as) and not job.is_relayed:
                 self._try_again(job, result)
                 continue
             self._open_jobs -= 1
@@ -138,6 +149,9 @@ class Dispatcher:
         self._news.clear()
         if self._failure:
             raise self._failure
+
+    def wake(self) -> None:
+        self._news.set()
 
     def fail(self, error: BaseException) -> None:
         self._failure = self._failure or error
@@ -162,11 +176,11 @@ class Dispatcher:
         queue = job.queue
         self.in_flight -= 1
         self._slow_in_flight -= not job.is_fast
-        self.requests += result.sent_ago is not None
+        self.requests += result.sent_ago is not None and not job.is_relayed
         if result.facts.reason in ("no-answer", "tls"):  # an attempt to connect is paced too
             queue.sent(job, job.started)
         self._cookies.take(job, result)
-        if result.sent_ago is not None or result.facts.state == "failed":
+        if not job.is_relayed and (result.sent_ago is not None or result.facts.state == "failed"):
             _log_request(job.task, result.facts, self._redactor)
         if result.facts.status in _SLOW_DOWN or result.retry_after:
             wait = result.retry_after or 0.0
@@ -200,7 +214,7 @@ class Dispatcher:
 
     def _line_up(self, job: Job) -> None:
         if not job.queue.origins:  # it was idle while the job waited, and has been forgotten
-            job.queue = self._frontier.queue(urls.origin_of(job.task.url))
+            job.queue = self._queue_of(job.task)
         job.queue.add_job(job)
         self._news.set()
 

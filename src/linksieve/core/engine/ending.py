@@ -12,7 +12,7 @@ _MOST_PUT_OFF = 3  # runs; a sitemap that always fails must not keep unlinked pa
 async def run_to_end(crawl: Coordinator) -> Stop:
     """The one place that decides what is finished. `Meta.finished` only reads what it says."""
     plan, context, meta = crawl.plan, crawl.context, crawl.plan.meta
-    await _request_all_pages(crawl)
+    await crawl.request_all_pages()
     drained = crawl.recorder.why_drained()
 
     is_cut_off = not context.stopping and meta.refreshing and _met_outage(crawl)
@@ -25,7 +25,7 @@ async def run_to_end(crawl: Coordinator) -> Stop:
         resume.end_refresh(crawl.recorder, keeps_unreached=is_put_off or not is_complete)
         crawl.use_new_judge()
         if is_complete:
-            await _request_all_pages(crawl)
+            await crawl.request_all_pages()
     if meta.updating and not crawl.results.answers:  # an earlier run may have had them all
         meta.reached_nothing = is_cut_off or not refresh.update_has_answer(crawl.recorder.writer)
 
@@ -37,13 +37,6 @@ async def run_to_end(crawl: Coordinator) -> Stop:
     return context.stopping or drained
 
 
-async def _request_all_pages(crawl: Coordinator) -> None:
-    while not crawl.context.stopping:
-        await crawl.run_until_idle()
-        if crawl.context.stopping or not await crawl.find_more_work():
-            return
-
-
 def _met_outage(crawl: Coordinator) -> bool:
     """Mark the copies of the hosts that are down as stale. True if the refresh must resume."""
     judge, meta = crawl.recorder.judge, crawl.plan.meta
@@ -53,6 +46,6 @@ def _met_outage(crawl: Coordinator) -> bool:
     for origin, closure in down.items():
         refresh.mark_stale(writer, origin, closure.detail or "")
     # A lesser host that is gone for good must not keep the others from their next update.
-    went_down = any(map(crawl.hosts.answered_in_this_run, down))
+    went_down = not crawl.hosts.went_down().isdisjoint(down)
     homes = meta.joined_origins or map(urls.origin_of, meta.start_urls)
     return went_down or all(origin in down for origin in homes)

@@ -18,6 +18,7 @@ from linksieve.core.store.writer import Writer
 
 class Extension:
     page_hook: PageHook | None = None
+    unshardable: str | None = None  # its name in the refusal, if it needs every page in one process
     crawl: CrawlContext  # from `opened` on
 
     # Before anything is written

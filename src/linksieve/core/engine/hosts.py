@@ -7,7 +7,7 @@ until a health check shows that the host is down.
 import asyncio
 import time
 from collections import defaultdict, deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple
 
 from linksieve.core import urls
@@ -86,8 +86,7 @@ class Hosts:
 
     def forget_idle(self) -> None:
         for origin in self._frontier.forget_idle(time.monotonic()):
-            has_gone_down = self.answered_in_this_run(origin) and self._policy.closure(origin)
-            if not (has_gone_down or origin in self._undiagnosed):
+            if not (self._has_gone_down(origin) or origin in self._undiagnosed):
                 self._health.pop(origin, None)
                 self._opening.discard(origin)
 
@@ -110,8 +109,18 @@ class Hosts:
             has_failed=bool(facts and facts.reason),
         )
 
-    def answered_in_this_run(self, origin: str) -> bool:
-        return origin in self._health and self._health[origin].has_answered
+    def went_down(self) -> set[str]:
+        """The origins that answered in this run, and are now closed."""
+        return set(filter(self._has_gone_down, self._health))
+
+    def note_answers(self, origins: Iterable[str]) -> None:
+        """These answered a shard."""
+        for origin in origins:
+            self._health[origin].has_answered = True
+
+    def _has_gone_down(self, origin: str) -> bool:
+        has_answered = origin in self._health and self._health[origin].has_answered
+        return has_answered and self._policy.closure(origin) is not None
 
     # robots.txt
 

@@ -1,6 +1,7 @@
 """What a run is to do. `planning.py` fills it in, and extensions add to it."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -55,6 +56,9 @@ class Plan:
     passwords: dict[str, str] = field(default_factory=dict)  # by origin, a URL that has one
     begins_update: bool = False
     resumes_draft: bool = False  # so `stored` is the draft's
+    # Seconds from now in which a request of another process may leave. Delays count from then.
+    quiet_for: float = -math.inf
+    owns: Callable[[str], bool] = field(default=lambda url: True)  # a shard has only some domains
 
     @property
     def is_new(self) -> bool:

@@ -162,6 +162,10 @@ def _carry_over(plan: Plan) -> None:
     meta.accepts_loss = plan.accepts_loss or (stored.accepts_loss and not plan.begins_update)
     meta.endings_put_off = stored.endings_put_off
     meta.joined_origins, meta.unsettled = stored.joined_origins, stored.unsettled
+    meta.leased_until = stored.leased_until
+    plan.quiet_for = stored.leased_until - time.time()
+    if stored.stop_reason is None:  # it was killed, perhaps a moment ago
+        plan.quiet_for = max(plan.quiet_for, 0)
     meta.retry_after = {h: until for h, until in stored.retry_after.items() if until > time.time()}
     if not plan.begins_update:  # which fetches in full what lacks a fact
         gathered = {0, *(FACTS[name].needs for name in stored.facts if name in FACTS)}

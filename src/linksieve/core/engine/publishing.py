@@ -55,6 +55,10 @@ class RunFiles:
             database.remove(drafts.path_of(store))
         self.writer = Writer(store if resumed else self._make_room(), redactor)
 
+    @property
+    def session_path(self) -> Path:
+        return database.beside(self.writer.path if self.awaits_page else self.store, "-session")
+
     def close(self) -> None:
         with ExitStack() as stack:
             for writer in filter(None, (self.published, self.writer)):

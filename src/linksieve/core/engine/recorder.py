@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from linksieve.core.engine.publishing import Review, RunFiles
-from linksieve.core.fetch.cookies import Cookie
-from linksieve.core.fetch.session import SessionStore
+from linksieve.core.fetch.session import Session
 from linksieve.core.frontier.judge import Judge
 from linksieve.core.frontier.record import UrlRecord
 from linksieve.core.parse.facts import PageFacts
@@ -33,13 +32,11 @@ class Recorder:
         meta: Meta,
         settings: Settings,
         sieve: Sieve,
-        cookies: Sequence[Cookie] = (),
-        typed_cookies: Sequence[tuple[str, str]] = (),
+        session: Session,
     ) -> None:
         self.meta = meta
         self.files = files
-        home = files.writer.path if files.awaits_page else files.store
-        self.session = SessionStore(database.beside(home, "-session"), cookies, typed_cookies)
+        self.session = session
         self._settings = settings
         self._sieve = sieve
 
@@ -101,7 +98,7 @@ class Recorder:
         if files.awaits_page and totals.has_page(self.writer, counts_files=is_spider):
             draft = self.writer.path
             files.replace_old_crawl()
-            self.session.move_to(database.beside(files.store, "-session"))
+            self.session.move_to(files.session_path)
             database.remove(draft)
 
     def end_run(self, requests: int, reviews: Iterable[Review] | None) -> None:

@@ -1,9 +1,10 @@
 """One run of a crawl, from opening its file to saying why it stopped."""
 
 import asyncio
-from collections.abc import Callable, Iterable
-from contextlib import AsyncExitStack, closing
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, nullcontext
 from pathlib import Path
+from typing import Protocol
 
 from linksieve.core.engine import access, resume
 from linksieve.core.engine.context import Listener
@@ -17,12 +18,22 @@ from linksieve.core.engine.publishing import RunFiles, file_to_resume
 from linksieve.core.engine.recorder import Recorder, Stop
 from linksieve.core.engine.starts import Start
 from linksieve.core.errors import LinksieveError
+from linksieve.core.fetch.config import WorkerConfig
 from linksieve.core.fetch.hooks import in_use
+from linksieve.core.fetch.session import SessionStore
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import database
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Meta
-from linksieve.core.workers.pools import open_pool
+from linksieve.core.workers.pools import Pool, open_pool
+
+
+class Shards(Pool, Protocol):
+    def working_for(self, crawl: Coordinator) -> AbstractAsyncContextManager[None]:
+        """It is entered once they have crawled all that they can. They are then its pool."""
+
+
+OpenShards = Callable[[Plan, WorkerConfig, Sequence[Extension]], Awaitable[Shards]]
 
 
 async def run_crawl(
@@ -31,6 +42,7 @@ async def run_crawl(
     given: Settings,
     listener: Listener,
     extensions_for: Callable[[Settings, Meta], Iterable[Extension]],
+    open_shards: OpenShards | None = None,
 ) -> None:
     """Nothing is written, or discarded, until everything that can be checked has been."""
     async with AsyncExitStack() as stack:
@@ -55,33 +67,37 @@ async def run_crawl(
         for warning in plan.warnings:
             listener.on_warning(warning)
         stack.enter_context(in_use(hooks))
-        pool = await open_pool(config, plan.settings)
-        pool = with_lookups(pool, config.guard, plan.settings.concurrency)
+        shards = await open_shards(plan, config, extensions) if open_shards else None
+        pool = shards or with_lookups(
+            await open_pool(config, plan.settings), config.guard, plan.settings.concurrency
+        )
         stack.push_async_callback(pool.close)
 
         stack.enter_context(database.explained(path))
         files = RunFiles(path, None if plan.is_new else resumed, plan.redactor)
         stack.callback(files.close)
-        meta, typed = plan.meta, access.typed_cookies(plan)
-        recorder = Recorder(files, meta, plan.settings, plan.sieve, cookies, typed)
+        meta = plan.meta
+        session = SessionStore(files.session_path, cookies, access.typed_cookies(plan))
+        recorder = Recorder(files, meta, plan.settings, plan.sieve, session)
         resume.take_up(plan, extensions, recorder)
         recorder.keep_secrets(plan.secrets)
         crawl = Coordinator(plan, extensions, recorder, pool, listener)
         stack.push_async_callback(crawl.dispatcher.close)
         crawl.commit()
         try:
-            for extension in extensions:
-                await extension.opened()
-            stop = await run_to_end(crawl)
+            async with shards.working_for(crawl) if shards else nullcontext():
+                for extension in extensions:
+                    await extension.opened()
+                stop = await run_to_end(crawl)
         except (asyncio.CancelledError, LinksieveError) as error:
             # These arrive only where the loop waits, so the state is whole and can be kept.
             await _close(crawl, Stop("interrupted", str(error) or None))
             raise
         await _close(crawl, stop)
         # A failed request's secrets are needed to make it again.
-        may_be_retried = recorder.session.secrets and recorder.judge.table.counts["failed"]
+        may_be_retried = session.secrets and recorder.judge.table.counts["failed"]
         if meta.stop_reason == "done" and meta.finished and not may_be_retried:
-            recorder.session.end()
+            session.end()
 
 
 async def _close(crawl: Coordinator, stop: Stop) -> None:

@@ -50,6 +50,7 @@ class WorkerConfig:
     local_servers: Mapping[str, LocalServer] = field(default_factory=dict)
     converter: Converter | None = None
     reachable: Scope | None = None
+    may_send: Callable[[], bool] | None = None  # asked as each request is about to leave
 
     @property
     def has_user_code(self) -> bool:

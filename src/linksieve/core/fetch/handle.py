@@ -72,7 +72,7 @@ class Handle:
     def __init__(self, config: WorkerConfig, certificates: bytes | None = None) -> None:
         """`certificates` replace the usual ones, and only the roots among them are trusted."""
         settings = config.settings
-        self._guard = config.guard
+        self._guard, self._may_send = config.guard, config.may_send
         self._max_body = settings.max_body
         self._options: object = None  # of the last request, which the next often shares
         self.sends = 0
@@ -225,7 +225,7 @@ class Handle:
 
     def _on_send(self, *_addresses: object) -> int:
         self.sends += 1
-        if self.sends > 1:
+        if self.sends > 1 or (self._may_send and not self._may_send()):
             return pycurl.PREREQFUNC_ABORT
         self._response.sent_at, self._is_new_connection = time.monotonic(), self._connected
         if self.on_send:

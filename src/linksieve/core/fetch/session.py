@@ -107,6 +107,9 @@ class Session:
     def save(self) -> None:
         """Make the changes durable, if there is a file."""
 
+    def move_to(self, path: Path) -> None:
+        """Move that file."""
+
     def _jar(self, site: str) -> dict[object, Cookie]:
         if (jar := self._jars.get(site)) is None:
             jar = self._jars[site] = {}

@@ -7,18 +7,19 @@ links of a page whose distance fell are judged again.
 
 import heapq
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 from linksieve.core import urls
 from linksieve.core.frontier.cycles import LOOP, Hop, RedirectCycles
 from linksieve.core.frontier.leases import Leases
 from linksieve.core.frontier.policy import FetchPolicy
-from linksieve.core.frontier.record import FAR, ID_BITS, UNJUDGED, UrlRecord, id_at
+from linksieve.core.frontier.record import FAR, ID_BITS, UNJUDGED, Crossing, UrlRecord, id_at
 from linksieve.core.frontier.table import UrlTable
 from linksieve.core.parse.records import Links
 from linksieve.core.rules.sieve import WAIVED_FOR_STARTS, Sieve
 from linksieve.core.rules.verdicts import (
+    ELSEWHERE,
     REDIRECT,
     REQUEST,
     REQUESTED,
@@ -49,6 +50,8 @@ class Judge:
         self.policy = FetchPolicy(settings, writer)
         self.leases = Leases(self.table, self.policy, sieve)
         self.sieve = sieve
+        # Told of a task as it is admitted or comes nearer. True if another shard is to request it.
+        self.hand_over: Callable[[UrlRecord], bool] | None = None
         self._cycles = RedirectCycles(self.table, writer, self.target)
         self._writer = writer
         self._meta = meta
@@ -99,6 +102,26 @@ class Judge:
         parent = self.table.get(page.parent) if page.parent else None
         depth = FAR if page.depth is None else page.depth
         self._admit(self.table.get(page.task), parent, depth, page.level, 0, UNANNOTATED)
+        self._read_on(may_trim=True)
+
+    def take_over(self, links: Iterable[Crossing]) -> None:
+        """Admit the URLs that another shard's pages lead to."""
+        for url, depth, level, hops, priority in links:
+            record = self.table.find(url)
+            said = LinkAnnotation(priority=priority) if record.level == FAR else UNANNOTATED
+            self._admit(record, None, depth, level, hops, said)
+        self._read_on()
+
+    def widen_scope(self, origin: str) -> None:
+        """A start URL redirected there."""
+        if self.sieve.widen_scope(origin):
+            self._meta.joined_origins.append(origin)
+            self._meta.unsettled |= self._scope_has_refused
+
+    def judge_again(self, pages: Iterable[int]) -> None:
+        for task in pages:
+            self._read_later(self.table.get(task))
+            self.trim()
         self._read_on(may_trim=True)
 
     # Handing tasks over
@@ -175,7 +198,7 @@ class Judge:
         """With nothing in flight, make each queued task ready, or say why it waits."""
         while True:
             if self._meta.unsettled:
-                self._judge_again()
+                self._judge_all_again()
             self._ready.clear()
             if self.table.counts["queued"] > MOST_SETTLED and self.policy.budgets.exhausted:
                 return
@@ -183,7 +206,7 @@ class Judge:
                 self._too_deep_before_robots.remove(origin)
                 self.table.load(tasks.too_deep(self._writer, origin))
             for record in self.table.cached():
-                if record.verdict.state == "queued":
+                if record.verdict.state == "queued" and record.verdict != ELSEWHERE:
                     verdict = self.leases.blocker(record) or record.outcome or WAITING
                     if verdict is WAITING or verdict != record.verdict:
                         self._set(record, verdict)
@@ -213,18 +236,14 @@ class Judge:
         else:
             self._admit(target, None, 0 if kind == START else FAR, 0, 0, said)
 
-    def _judge_again(self) -> None:
-        """The scope has grown over URLs that it refused before."""
+    def _judge_all_again(self) -> None:
         self._meta.unsettled = False
         for record in self.table.cached():
             record.ruling = None
             if _is_visited(record):
                 self._read_later(record)
-        for task in tasks.visited_ids(self._writer):
-            self._read_later(self.table.get(task))
-            self.trim()
         self._judge_seeds()
-        self._read_on(may_trim=True)
+        self.judge_again(tasks.visited_ids(self._writer))
 
     def _read_later(self, page: UrlRecord) -> None:
         if page.id not in self._is_unread:
@@ -310,9 +329,7 @@ class Judge:
         waived = []
         if kind == REDIRECT and page.depth == 0:
             waived.append(Step.INCLUDE)
-            if self.sieve.widen_scope(origin := urls.origin_of(target.url)):
-                self._meta.joined_origins.append(origin)
-                self._meta.unsettled |= self._scope_has_refused
+            self.widen_scope(urls.origin_of(target.url))
             target.ruling = None
         if annotation.forced or page.ruling_by(self.sieve).follows:
             waived.append(Step.SCOPE)
@@ -375,7 +392,9 @@ class Judge:
         record.hops = min(hops, record.hops)
         record.priority = priority or record.priority
 
-        if _is_visited(record):
+        if self.hand_over and self.hand_over(record):
+            self.table.set_verdict(record, ELSEWHERE)
+        elif _is_visited(record):
             self.table.set_verdict(record, record.verdict)
             self._read_later(record)
         elif record.outcome and self.policy.knows(urls.origin_of(record.url)):

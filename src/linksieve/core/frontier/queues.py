@@ -27,6 +27,7 @@ class Job:
     record: UrlRecord | None = None
     answer: asyncio.Future[FetchResult] | None = None
     is_check: bool = False  # its answer tells whether the host is up
+    is_relayed: bool = False  # it is one try of another coordinator's job
     tries: int = 0
     outages: int = 0  # that it has waited out in this run
     started: float = 0.0

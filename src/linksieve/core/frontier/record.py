@@ -6,9 +6,13 @@ from linksieve.core.store.tasks import TaskRow
 
 FAR = 1 << 24  # the distance to what no admitted link leads to
 UNJUDGED = Verdict(Step.NONE, "skipped")
-ID_BITS = 32
+ID_BITS = 38
 _LEVEL_BITS = _RANK_BITS = 24
 _LAST_RANK = (1 << _RANK_BITS) - 1
+
+
+# A link to another shard: the URL to request, and its depth, level, hops and priority.
+Crossing = tuple[str, int, int, int, int]
 
 
 class UrlRecord:

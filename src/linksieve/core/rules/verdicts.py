@@ -54,6 +54,9 @@ def hold(reason: str, detail: str) -> Verdict:
     return Verdict(Step.FETCH, "queued", reason, detail)
 
 
+ELSEWHERE = hold("shard", "another shard has its domain")  # never in a crawl file
+
+
 # How far a link got before user code's own machinery dropped it, if that was not at `Step.LINK`.
 _STEP_OF_REASON: dict[str | None, Step] = {
     "not-followed": Step.FOLLOW,

@@ -274,7 +274,9 @@ class Settings(StrictModel, allow_inf_nan=False):
         OnChange.NOTHING,
         ge=1,
     )
-    concurrency: int = setting(64, "Requests in flight, over all domains.", OnChange.NOTHING, ge=1)
+    concurrency: int = setting(
+        64, "Requests in flight, over all domains; with shards, in each.", OnChange.NOTHING, ge=1
+    )
     user_agent: _Line = setting(
         f"linksieve/{__version__}",
         "The User-Agent header, and the name to look for in robots.txt.",
@@ -398,9 +400,16 @@ class Settings(StrictModel, allow_inf_nan=False):
         OnChange.UNSTORED,
         ge=0,
     )
+    shards: int | None = setting(
+        None,
+        "Split the domains among this many crawling processes, here or on the cluster.",
+        OnChange.UNSTORED,
+        ge=1,
+        le=1024,
+    )
     cluster: Any = setting(
         None,
-        "The address of a Dask scheduler whose workers fetch and parse.",
+        "The address of a Dask scheduler whose workers fetch and parse, or run the shards.",
         OnChange.UNSTORED,
         "URL",
     )

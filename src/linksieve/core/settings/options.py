@@ -72,4 +72,5 @@ class Options(TypedDict, total=False):
     update: bool
     retry_failed: bool
     workers: int | None
+    shards: int | None
     cluster: Any

@@ -94,6 +94,25 @@ def open_for_writing(path: Path, *, private: bool = False) -> sqlite3.Connection
         return db
 
 
+def open_temporary(folder: str) -> sqlite3.Connection:
+    """This process's other temporary files go to that folder too."""
+    db = sqlite3.connect("", isolation_level=None)
+    db.execute("PRAGMA temp_store_directory = '{}'".format(folder.replace("'", "''")))
+    db.execute("PRAGMA cache_size = -32000")
+    db.executescript(f"BEGIN; {schema.script()}")
+    return db
+
+
+def copy_temporary_tables(source: sqlite3.Connection, target: sqlite3.Connection) -> None:
+    for name, sql in source.execute(
+        "SELECT name, sql FROM sqlite_temp_master WHERE type = 'table'"
+    ):
+        target.execute(sql.replace("CREATE", "CREATE TEMP", 1))
+        rows = source.execute(f"SELECT * FROM temp.{name}")
+        values = ", ".join("?" * len(rows.description))
+        target.executemany(f"INSERT INTO temp.{name} VALUES ({values})", rows)
+
+
 def close_after_writing(db: sqlite3.Connection, path: Path) -> None:
     """Leave one whole file. An open reader keeps the WAL from going away, but not from emptying."""
     with closing(db), suppress(sqlite3.OperationalError):  # on a full disk the WAL stays

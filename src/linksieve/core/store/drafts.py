@@ -5,7 +5,7 @@ Readers see nothing of it until it is published, which is one transaction.
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,20 +60,9 @@ def create(store: Path) -> Path:
     return draft
 
 
-@contextmanager
-def beside_published(draft: Writer, store: Path) -> Iterator[None]:
-    """Let the draft's queries name the crawl file's tables, as in `published.visits`.
-
-    What is written within is committed, unless there is an exception.
-    """
-    draft.run("ATTACH ? AS published", os.fsencode(store.resolve()))
-    try:
-        yield
-        draft.run("COMMIT")
-    finally:
-        draft.db.rollback()
-        draft.run("DETACH published")
-        draft.run("BEGIN IMMEDIATE")
+def beside_published(draft: Writer, store: Path) -> AbstractContextManager[None]:
+    """Let the draft's queries name the crawl file's tables, as in `published.visits`."""
+    return draft.attached(os.fsencode(store.resolve()), "published")
 
 
 def take_over_appended(draft: Writer) -> None:

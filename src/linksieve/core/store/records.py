@@ -99,7 +99,8 @@ class Meta:
         default_factory="title description h1 canonical_url language robots script_shell".split
     )
     joined_origins: list[str] = field(default_factory=list)
-    # The scope grew over URLs that were already refused, and they are not yet judged again.
+    # The stored links have to be judged again: the scope has grown over URLs that were refused,
+    # or a shard may not have heard of another's links.
     unsettled: bool = False
     updating: bool = False
     # Stored pages are being fetched again, and readers see the old copies meanwhile.
@@ -109,6 +110,7 @@ class Meta:
     endings_put_off: int = 0  # runs that have not ended it, since a URL gave no answer
     # The time before which each host asked not to be requested.
     retry_after: dict[str, float] = field(default_factory=dict)
+    leased_until: float = 0.0  # when the last request of a shard may leave
 
     # Why the last run ended; None while one is under way, or if it was killed.
     stop_reason: str | None = None

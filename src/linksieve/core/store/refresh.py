@@ -148,6 +148,10 @@ def update_has_answer(writer: Writer) -> bool:
     return bool(writer.value("SELECT 1 FROM visits WHERE change NOT NULL AND state != 'failed'"))
 
 
+def count_unanswered(writer: Writer) -> int:
+    return int(writer.value("SELECT count(*) FROM visits WHERE ask_again"))
+
+
 def has_outdated(writer: Writer) -> bool:
     return bool(writer.value("SELECT 1 FROM visits WHERE outdated"))
 

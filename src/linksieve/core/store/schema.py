@@ -25,6 +25,7 @@ OF_A_PAGE = {
     **dict.fromkeys(("visits", "bodies", "anchors", "items"), "task"),
     **dict.fromkeys(("links", "assets", "fragment_links"), "source"),
 }
+OF_A_VISIT = OF_A_PAGE | {"link_verdicts": "source", "problems": "task"}
 
 
 class _Definition(NamedTuple):

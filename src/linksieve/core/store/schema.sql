@@ -25,6 +25,7 @@ CREATE TABLE seeds (
     lastmod TEXT,  -- as the sitemap has it
     hreflang TEXT  -- in an audit, a JSON list of the code and URL of each translation
 );
+CREATE INDEX seeds_by_task ON seeds (task);
 
 CREATE TABLE visits (
     task INTEGER PRIMARY KEY,

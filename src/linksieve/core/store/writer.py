@@ -19,11 +19,10 @@ from linksieve.core.rules.verdicts import Verdict
 from linksieve.core.store import database, page_versions, past
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Meta, Notes, OriginFacts, Seed, StoredCopy, StoredLinks
-from linksieve.core.store.schema import OF_A_PAGE, VISIT_COLUMNS
+from linksieve.core.store.schema import OF_A_PAGE, OF_A_VISIT, VISIT_COLUMNS
 from linksieve.core.system import make_private
 
 _visit_values = attrgetter(*VISIT_COLUMNS)
-_OF_A_VISIT = OF_A_PAGE | {"link_verdicts": "source", "problems": "task"}
 
 
 class _Batch:
@@ -68,6 +67,11 @@ class Writer(Reader):
         with database.explained(reader.path):
             return cls(reader.path, db=database.private_copy(reader.db))
 
+    @classmethod
+    def on_temporary_file(cls, folder: str, redactor: Redactor) -> Self:
+        """An empty one. It has no name, so it goes with the process, however that ends."""
+        return cls(Path(folder), redactor, database.open_temporary(folder))
+
     def close(self) -> None:
         database.close_after_writing(self.db, self.path)
 
@@ -103,9 +107,7 @@ class Writer(Reader):
     ) -> None:
         """`targets` holds the task of each of the page's links."""
         if replaces:
-            self.before_replacing(task, OF_A_PAGE)
-            for table, column in _OF_A_VISIT.items():
-                self.run(f"DELETE FROM {table} WHERE {column} = ?", task)
+            self.remove_visit(task)
         self._visits.values += (task, change, *_visit_values(facts))
         plain, other, links = self._plain_links.values, self._other_links.values, facts.links
         columns = zip(targets, links.kinds, links.texts, links.rels, links.annotations, strict=True)
@@ -128,6 +130,11 @@ class Writer(Reader):
             self._items.values += (task, item)
         for source, message in facts.problems:
             self.add_problem(url, source, message, task)
+
+    def remove_visit(self, task: int) -> None:
+        self.before_replacing(task, OF_A_PAGE)
+        for table, column in OF_A_VISIT.items():
+            self.run(f"DELETE FROM {table} WHERE {column} = ?", task)
 
     def confirm_copy(self, task: int, facts: PageFacts, change: str | None) -> None:
         """The server said 304. Its headers replace the stored ones (RFC 9111, section 4.3.4)."""
@@ -270,13 +277,27 @@ class Writer(Reader):
         if self._redactor.logged_in:
             make_private(path)
         self.copy_to(path)
+        moved = database.open_for_writing(path)
+        database.copy_temporary_tables(self.db, moved)
         self.close()
-        self.db, self.path = database.open_for_writing(path), path
+        self.db, self.path = moved, path
 
     def replace_with(self, other: "Writer") -> None:
         """In one transaction, so a reader sees either file whole."""
         with self._between_transactions(), other._between_transactions():
             other.db.backup(self.db)
+
+    @contextmanager
+    def attached(self, path: str | bytes, name: str) -> Iterator[None]:
+        """What is written within is committed, unless there is an exception."""
+        self.run(f"ATTACH ? AS {name}", path)
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            self.db.rollback()
+            self.run(f"DETACH {name}")
+            self.run("BEGIN IMMEDIATE")
 
     @contextmanager
     def _between_transactions(self, ending: str = "ROLLBACK") -> Iterator[None]:

@@ -29,7 +29,7 @@ class Numbered(NamedTuple, Generic[T]):
 
 class Channel(asyncio.Protocol):
     def __init__(
-        self, end: socket.socket, receive: Callable[[Any], None], closed: Callable[[], None]
+        self, end: socket.socket, receive: Callable[[Any], None], closed: Callable[[], object]
     ) -> None:
         self._end = end
         self._receive = receive

@@ -128,7 +128,7 @@ class ClusterPool:
 
 
 @asynccontextmanager
-async def _fetching(packed_config: bytes) -> AsyncIterator[Answerer]:
+async def _fetching(packed_config: bytes, _folder: str) -> AsyncIterator[Answerer]:
     """What a worker keeps for one crawl: its connections, and its copy of the user's code."""
     config = pickle.loads(packed_config)
     with in_use(config.hooks):

@@ -1,30 +1,17 @@
-"""Fetching in worker processes on this machine.
-
-Unless a spare is waiting, a worker is a fresh interpreter. A fork is unsafe by now, and the `spawn`
-of `multiprocessing` imports the caller's script, which would then need a `__main__` guard.
-"""
+"""Fetching in worker processes on this machine."""
 
 import asyncio
 import itertools
 import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from subprocess import Popen
 
-from linksieve.core import system
 from linksieve.core.errors import LinksieveError
 from linksieve.core.fetch.config import WorkerConfig, pack_config
 from linksieve.core.fetch.task import FetchResult, FetchTask, lost_result
-from linksieve.core.workers import spares
+from linksieve.core.workers import process_worker, spares
 from linksieve.core.workers.channel import Channel, Numbered, Setup
 from linksieve.core.workers.protocol import Done, Lease, Sent
-
-_PACKAGE_HOME = Path(__file__).parents[3]
-_BOOT = (
-    "import gc, sys; gc.disable(); sys.path.append(sys.argv[1]);"  # importing makes no garbage
-    "from linksieve.core.workers.process_worker import main; main(int(sys.argv[2]))"
-)
 
 
 class ProcessPool:
@@ -102,23 +89,11 @@ class _WorkerProcess:
     def __init__(self, on_message: Callable[..., None], on_exit: Callable[..., None]) -> None:
         self.leases: dict[int, Lease] = {}
         self.is_ready = False
-        self.process: spares.Spare | Popen[bytes]
-        if spares.waiting and (spare := spares.waiting.pop()).poll() is None:
-            self.process, ours = spare, spare.end
-        else:
-            ours, theirs = system.socket_pair()
-            with theirs:
-                arguments = ["-P", "-c", _BOOT, _PACKAGE_HOME, str(theirs.fileno())]
-                self.process = system.start_child(arguments, theirs)
+        self.process, ours = spares.start(process_worker.main)
         self.channel = Channel(ours, partial(on_message, self), partial(on_exit, self))
 
     async def close(self) -> None:
         self.channel.close()
         if not self.is_ready:
             self.process.kill()
-        for _ in range(2500):  # time for plugins to tear down and a browser to close
-            if self.process.poll() is not None:
-                return
-            await asyncio.sleep(0.002)
-        self.process.kill()
-        self.process.wait()
+        await spares.end(self.process)

@@ -21,7 +21,7 @@ distributed = require("distributed", "cluster")
 
 # Values travel pickled, so that Dask does not search them for futures.
 Answerer = Callable[[Any], Awaitable[Any]]
-Service = Callable[[], AbstractAsyncContextManager[Answerer]]
+Service = Callable[[str], AbstractAsyncContextManager[Answerer]]  # given the worker's folder
 
 _WATCH_INTERVAL = 0.5  # seconds
 
@@ -86,6 +86,7 @@ class _ServicePlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, mi
         self._thread = threading.Thread(target=self._run_loop, name="linksieve", daemon=True)
 
     async def setup(self, worker: Any) -> None:
+        self._folder = worker.local_directory
         self._thread.start()
         self._watching = asyncio.create_task(self._watch(worker))
 
@@ -124,7 +125,7 @@ class _ServicePlugin(distributed.WorkerPlugin):  # type: ignore[name-defined, mi
         async with AsyncExitStack() as stack:
             try:
                 service: Service = pickle.loads(self._packed)
-                self.opened.set_result(await stack.enter_async_context(service()))
+                self.opened.set_result(await stack.enter_async_context(service(self._folder)))
             except Exception as error:
                 self.opened.set_exception(error)
             await self._closing.wait()

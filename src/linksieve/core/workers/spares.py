@@ -1,17 +1,29 @@
-"""Workers that are forked ahead of need. They have nothing to import, so they are ready at once.
+"""Starting a worker or a shard. A spare was forked ahead of need, and has nothing to import.
 
 A fork is safe only in a process that has no threads, user code or open crawl file yet. So only the
-`crawl` command makes them, as it starts.
+`crawl` command makes spares, as it starts. Any other child is a fresh interpreter: the `spawn` of
+`multiprocessing` imports the caller's script, which would then need a `__main__` guard.
 """
 
+import asyncio
 import os
 import signal
 import socket
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+from subprocess import Popen
 
 from linksieve.core import system
-from linksieve.core.workers import process_worker
+
+Main = Callable[[int], None]  # given the descriptor of its socket
+
+_PACKAGE_HOME = Path(__file__).parents[3]
+_BOOT = (
+    "import gc, sys; gc.disable(); sys.path.append(sys.argv[1]);"  # importing makes no garbage
+    "from {} import main; main(int(sys.argv[2]))"
+)
 
 
 @dataclass
@@ -38,12 +50,32 @@ class Spare:
 waiting: list[Spare] = []
 
 
-def fork(count: int) -> None:
+def start(main: Main) -> "tuple[Spare | Popen[bytes], socket.socket]":
+    """A child that runs its module's `main`, and our end of its socket."""
+    if waiting and (spare := waiting.pop()).poll() is None:
+        return spare, spare.end
+    ours, theirs = system.socket_pair()
+    with theirs:
+        arguments = ["-P", "-c", _BOOT.format(main.__module__), _PACKAGE_HOME, str(theirs.fileno())]
+        return system.start_child(arguments, theirs), ours
+
+
+async def end(child: "Spare | Popen[bytes]") -> None:
+    """Once its socket is closed."""
+    for _ in range(2500):  # time for plugins to tear down and a browser to close
+        if child.poll() is not None:
+            return
+        await asyncio.sleep(0.002)
+    child.kill()
+    child.wait()
+
+
+def fork(count: int, main: Main) -> None:
     for _ in range(count if system.CAN_FORK else 0):
         ours, theirs = system.socket_pair()
         with theirs:
             if not (pid := os.fork()):
-                _become_worker(theirs, [ours, *(spare.end for spare in waiting)])
+                _become_child(main, theirs, [ours, *(spare.end for spare in waiting)])
         waiting.append(Spare(pid, ours))
 
 
@@ -53,7 +85,7 @@ def dismiss() -> None:
         spare.wait()
 
 
-def _become_worker(end: socket.socket, others: list[socket.socket]) -> None:
+def _become_child(main: Main, end: socket.socket, others: list[socket.socket]) -> None:
     """It never returns, so it runs none of the parent's clean-up."""
     try:
         os.setsid()  # out of reach of Ctrl-C
@@ -61,7 +93,7 @@ def _become_worker(end: socket.socket, others: list[socket.socket]) -> None:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         for other in others:
             other.close()
-        process_worker.main(end.detach())
+        main(end.detach())
     except Exception:
         traceback.print_exc()
     finally:

@@ -57,6 +57,8 @@ def serve(path: Path, url: str, plan: Plan) -> SiteFolder:
 
 
 class BuiltFolder(Extension):
+    unshardable = "a folder"
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path)
         self._unread: dict[Path, str] = {}  # the URL of each page's file

@@ -37,8 +37,8 @@ class TrapWatch(Extension):
 
     async def opened(self) -> None:
         was_trapped = self.crawl.store.extension_value(STATE, _TRAPPED)
-        if was_trapped or self.crawl.plan.settings.learn_rules:
-            await self._begin_learning()
+        self._is_to_learn = bool(was_trapped or self.crawl.plan.settings.learn_rules)
+        await self.committed()
 
     def rank(self, record: UrlRecord) -> int:
         return self._learning.rank(record) if self._learning else 0
@@ -57,6 +57,10 @@ class TrapWatch(Extension):
     async def committed(self) -> None:
         if self._learning:
             self._learning.committed()
+        elif self._is_to_learn:
+            # Shards may have left nothing to request, and reading all their pages takes long.
+            if self.crawl.counts["queued"] or self.crawl.plan.meta.refreshing:
+                await self._begin_learning()
         elif self._suspects >= self._next_look:
             await self._look_for_trap()
 

@@ -38,6 +38,8 @@ class _SoFar(NamedTuple):
 
 
 class Plugins(Extension):
+    unshardable = "plugins"
+
     def __init__(self, given: Sequence[Any], graph_of: Callable[[Reader], Any]) -> None:
         """`graph_of` makes the `Graph` that plugins see before and after the crawl."""
         self._graph_of = graph_of

@@ -13,7 +13,7 @@ from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.frontier.health import got_no_answer
 from linksieve.core.parse import sitemaps
 from linksieve.core.parse.sitemaps import BrokenOff, NoSitemap, SitemapError
-from linksieve.core.rules.verdicts import REQUESTED, Verdict
+from linksieve.core.rules.verdicts import Verdict
 from linksieve.core.store import refresh
 from linksieve.core.store.records import Listing
 from linksieve.core.store.writer import Writer
@@ -77,30 +77,24 @@ class Sitemaps(Extension):
         self._proven = store.extension_state(_PROVEN)
         self._seen, self._is_paused = set(self._unanswered), False
         self._entries = 0  # that this pass has added
-        self._requested_before = self._requested()
-        chosen, starts = crawl.plan.settings.sitemap, meta.start_urls
-        if isinstance(chosen, str):
-            href = chosen if _RELATIVE.match(chosen) else urls.complete(chosen)
-            await self._read(urls.resolve(href, starts[0]) or without_passwords(chosen), 0)
+        self._pages_left = crawl.pages_left
+        if named := named_sitemap(crawl.plan):
+            await self._read(named, 0)
         else:
+            starts = filter(crawl.plan.owns, meta.start_urls)
             await asyncio.gather(*map(self._read_site, dict.fromkeys(map(urls.origin_of, starts))))
         meta[ALL_READ] = not (self._unanswered or self._is_paused)
         # A sitemap that was not read keeps its entries from earlier runs.
         crawl.drop_old_seeds(None if meta[ALL_READ] else store.extension_state(_NAME))
 
     def _has_enough(self) -> bool:
-        limit = self.crawl.plan.settings.max_pages
-        if limit is None or not (self._entries and self.crawl.counts["queued"]):
+        if not (self._entries and self.crawl.counts["queued"]):
             return False
-        return self._requested_before + self._entries >= limit or self._is_limit_spent()
+        return self._entries >= self._pages_left or self._is_limit_spent()
 
     def _is_limit_spent(self) -> bool:
         """False while nothing is queued: with an empty queue, the crawl would look finished."""
-        limit = self.crawl.plan.settings.max_pages or 0
-        return self.crawl.counts["queued"] > 0 and self._requested() >= limit
-
-    def _requested(self) -> int:
-        return sum(self.crawl.counts[state] for state in REQUESTED)
+        return self.crawl.counts["queued"] > 0 and not self.crawl.pages_left
 
     async def _read_site(self, origin: str) -> None:
         robots = await self.crawl.robots_of(origin)
@@ -224,6 +218,14 @@ class Sitemaps(Extension):
 
     def _report(self, url: str, message: str) -> None:
         self.crawl.store.add_problem(url, _NAME, message)
+
+
+def named_sitemap(plan: Plan) -> str | None:
+    """The URL of the one that the settings name, if they do."""
+    if not isinstance(chosen := plan.settings.sitemap, str):
+        return None
+    href = chosen if _RELATIVE.match(chosen) else urls.complete(chosen)
+    return urls.resolve(href, plan.meta.start_urls[0]) or without_passwords(chosen)
 
 
 def _remember_proven(writer: Writer) -> None:

@@ -21,6 +21,8 @@ _AHEAD = 16  # pages that may wait for a commit, and as many again for the consu
 class Delivery(Extension, Generic[Page]):
     """Each page is committed with an undelivered mark, so a later stream can still yield it."""
 
+    unshardable = "a stream of pages"
+
     def __init__(self, read: ReadPage[Page]) -> None:
         self._read = read
         self.is_closing = False

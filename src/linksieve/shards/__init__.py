@@ -1,0 +1,1 @@
+"""A crawl whose domains are split among several coordinators, each in a process of its own."""

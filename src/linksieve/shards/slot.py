@@ -1,0 +1,46 @@
+"""One share of the domains, as the supervisor keeps it. It outlives the shards that have it."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from linksieve.core.frontier.budgets import Quotas
+from linksieve.core.workers.protocol import Done
+from linksieve.shards.messages import Halt, News, Request
+
+
+@dataclass(eq=False)
+class Slot:
+    number: int
+    quotas: Quotas
+    leased_until: float  # by our clock: no request of its shard leaves later
+    generation: int = 0  # of its present shard
+    losses: int = 0  # of shards, since one got an answer
+    is_idle: bool = False
+    is_unsettled: bool = True  # its stored links may need judging again
+    requests: dict[int, tuple[Request, Done]] = field(default_factory=dict)  # yet to be answered
+    _news: int = 0  # messages for its present shard
+    _outbox: list[object] = field(default_factory=list)
+    _has_mail: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def start_over(self) -> None:
+        """A new shard learns from the crawl file all that was news to the last."""
+        self._outbox, self._news = [request for request, _ in self.requests.values()], 0
+        self.is_idle, self.is_unsettled = False, True
+        self.generation += 1
+
+    def post(self, message: object) -> None:
+        if isinstance(message, News | Halt):
+            self._news += 1
+            self.is_idle = False
+        self._outbox.append(message)
+        self._has_mail.set()
+
+    def note_idle_after(self, news: int | None) -> None:
+        self.is_idle = news == self._news
+
+    async def take_mail(self) -> list[object]:
+        while not self._outbox:
+            self._has_mail.clear()
+            await self._has_mail.wait()
+        mail, self._outbox = self._outbox, []
+        return mail
