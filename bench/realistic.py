@@ -8,7 +8,7 @@ import tarfile
 import threading
 import zlib
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from ipaddress import IPv4Address
@@ -33,6 +33,7 @@ HOSTS, PAGES_EACH = 500, 20
 LATENCY, DELAY = 0.05, 0.1  # seconds; together they would allow over 3,000 pages a second
 IN_FLIGHT = 256
 ROUNDS = 3
+CRAWL = f"crawl --urls starts.txt --ca-file ca.pem --delay {DELAY} --store site.crawl --quiet"
 WEB_PAGES = CHECKOUT.parent / "shared/checks/content/pages.tar.xz"
 
 _REFERENCE = re.compile(rb"""\b(href|src)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)""", re.IGNORECASE)
@@ -50,13 +51,16 @@ def source_pages() -> list[bytes]:
     raise Missing("python3.11-doc is missing: apt install python3.11-doc")
 
 
-def relinked(page: bytes) -> bytes:
+def within_host(number: int, origins: list[str]) -> str:
     """Three links in four lead to pages of the same host, and the rest to a name that is none."""
+    return f"/{number % PAGES_EACH}" if number >> 30 else f"https://elsewhere.invalid/{number}"
 
+
+def relinked(page: bytes, target: Callable[[int], str]) -> bytes:
     def replace(match: re.Match[bytes]) -> bytes:
         number = zlib.crc32(match[2])
-        if match[1].lower() == b"href" and number >> 30:
-            return b'href="/%d"' % (number % PAGES_EACH)
+        if match[1].lower() == b"href":
+            return b'href="%s"' % target(number).encode()
         return b'%s="https://elsewhere.invalid/%d"' % (match[1], number)
 
     return _DIRECTIVE.sub(b"x", _REFERENCE.sub(replace, page))
@@ -69,13 +73,14 @@ def response(html: bytes) -> bytes:
 
 
 @contextmanager
-def tls_hosts(pages: list[bytes], folder: Path) -> Iterator[list[str]]:
+def tls_hosts(
+    pages: list[bytes], folder: Path, target: Callable[[int, list[str]], str] = within_host
+) -> Iterator[list[str]]:
     """Writes starts.txt and ca.pem, and gives the log of requests."""
     import trustme
     import uvloop
 
     log: list[str] = []
-    packed = [response(relinked(page)) for page in pages]
     index = response(b"".join(b'<a href="/%d">Page</a>' % number for number in range(PAGES_EACH)))
     not_found = b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"
 
@@ -95,15 +100,16 @@ def tls_hosts(pages: list[bytes], folder: Path) -> Iterator[list[str]]:
 
     authority = trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")
-    loop, servers = uvloop.new_event_loop(), []
-    with (folder / "starts.txt").open("w") as starts:
-        for host in range(HOSTS):
-            address = str(IPv4Address("127.2.0.1") + host)
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            authority.issue_cert(address).configure_cert(context)
-            listen = asyncio.start_server(partial(serve, host), address, 0, ssl=context)
-            servers.append(loop.run_until_complete(listen))
-            print(f"https://{address}:{servers[-1].sockets[0].getsockname()[1]}/", file=starts)
+    loop, servers, origins = uvloop.new_event_loop(), [], []
+    for host in range(HOSTS):
+        address = str(IPv4Address("127.2.0.1") + host)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert(address).configure_cert(context)
+        listen = asyncio.start_server(partial(serve, host), address, 0, ssl=context)
+        servers.append(loop.run_until_complete(listen))
+        origins.append(f"https://{address}:{servers[-1].sockets[0].getsockname()[1]}")
+    (folder / "starts.txt").write_text("".join(f"{origin}/\n" for origin in origins))
+    packed = [response(relinked(page, partial(target, origins=origins))) for page in pages]
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
     try:
@@ -119,9 +125,8 @@ def realistic(options: Namespace) -> None:
     """500 hosts with TLS, gzip, 50 ms of latency and a delay, and enough pages to fill the CPU."""
     need_module("trustme", "bench")
     need_module("uvloop", "bench")
-    ours = f"crawl --urls starts.txt --ca-file ca.pem --delay {DELAY} --concurrency {IN_FLIGHT}"
     commands: dict[str, Command] = {
-        build.name: build.linksieve(*ours.split(), "--store", "site.crawl", "--fresh", "--quiet")
+        build.name: build.linksieve(*CRAWL.split(), "--concurrency", str(IN_FLIGHT), "--fresh")
         for build in options.builds
     }
     if options.peers:

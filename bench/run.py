@@ -23,6 +23,7 @@ import nights
 import pacing
 import real_sites
 import scraping
+import shards
 import targets
 from builds import Build, prepare
 from doc_sites import FOLDERS
@@ -89,7 +90,7 @@ JOBS = {
         *map(in_turn, (known_urls.known, known_urls.starts, memory, pacing.paced, pacing.auto)),
         *(fidelity, *map(in_turn, (answers.sections, answers.queries, answers.pdfs))),
         *map(in_turn, (nights.nights, known_urls.update, moves.moves)),
-        *map(in_turn, (scraping.examples, scraping.sampling)),
+        *map(in_turn, (scraping.examples, scraping.sampling, shards.shards)),
         *map(in_turn, (audits.audit, learning.applications, learning.learning, nutch, content)),
     )
 }

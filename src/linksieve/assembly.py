@@ -72,6 +72,10 @@ def _extensions(
         from linksieve.extensions.documents.extension import Documents
 
         yield Documents()
+    if settings.warc or before.warc:
+        from linksieve.extensions.warc.extension import WarcOutput
+
+        yield WarcOutput()
     if has_past:
         from linksieve.extensions.history.loss import PageLoss
 

@@ -13,7 +13,7 @@ from linksieve.shards.ownership import Ownership
 
 # Seconds between reports. Each costs the supervisor time, and its links wait for it, so they come
 # more often while the crawl is young.
-_SHORTEST, _LONGEST, _SHARE_OF_AGE = 0.2, 2.0, 0.2
+_SHORTEST, _LONGEST, _SHARE_OF_AGE = 0.2, 4.0, 0.5
 
 
 class Reporter(logging.Handler):

@@ -10,6 +10,7 @@ import math
 import pickle
 import socket
 import time
+import traceback
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -64,7 +65,9 @@ async def _serve(end: socket.socket) -> None:
             await Shard(assignment, inbox, channel).run()
     except LinksieveError as error:
         channel.send(error)
-        await asyncio.Event().wait()
+    except Exception:  # a fault of ours, which another shard would meet again
+        channel.send(RuntimeError(f"in shard {assignment.number}:\n{traceback.format_exc()}"))
+    await asyncio.Event().wait()
 
 
 class _Files(RunFiles):
@@ -130,7 +133,7 @@ class Shard(Extension):
                     files.published = Writer.on_temporary_file(given.folder, given.config.redactor)
                 batches.load(files.published, message.batch)
             # The two files must agree on their ids.
-            batches.load(files.writer, message.batch, ("tasks",) * message.is_published)
+            batches.load(files.writer, message.batch, only_tasks=message.is_published)
             self._channel.send(None)
         for writer in filter(None, (files.writer, files.published)):
             batches.finish_loading(writer)

@@ -48,6 +48,7 @@ class Fetcher:
         self._config = config
         self._settings = config.settings
         self._has_user_code = config.has_user_code
+        self._keeps_wire = any(hook.needs_wire for hook in config.hooks)
         self._robot = product_token(config.settings.user_agent)
         self._client = Client(config)
         self._browser: Browser | None = None
@@ -62,6 +63,7 @@ class Fetcher:
             self._config.guard.by_host[urls.host_of(task.url)] = task.address_kinds
         request = _request_for(task, documents=self._config.converter is not None)
         request.on_send, request.is_paced = on_send, task.is_paced
+        request.keeps_wire |= self._keeps_wire
         try:
             exchange = await self._exchange(task, request)
         except LinksieveError:
@@ -70,10 +72,14 @@ class Fetcher:
             failed = PageFacts("failed", "error", describe_error(error))
             exchange = Exchange(FetchResult(failed), HttpResponse(sent_at=began))
         # The process that delegated a request does this, once its user code has seen the page.
-        if not task.request and (redactor := self._redactor_for(task, request, exchange)):
-            result = exchange.result
-            result.unredacted = redaction.redact_facts(result.facts, redactor)
-            result.stop = result.stop and redactor.text(result.stop)
+        if not task.request:
+            result, redactor = exchange.result, self._redactor_for(task, request, exchange)
+            if redactor:
+                result.unredacted = redaction.redact_facts(result.facts, redactor)
+                result.stop = result.stop and redactor.text(result.stop)
+            for hook in self._config.hooks:
+                hook.answered(task, request, exchange, redactor)
+            exchange.response.wire = None
         if (sent_at := exchange.response.sent_at) is not None:
             exchange.result.sent_ago = time.monotonic() - sent_at
         return exchange.result

@@ -22,6 +22,7 @@ from linksieve.core.fetch.response import (
     FetchFailure,
     HttpRequest,
     HttpResponse,
+    Wire,
     decompress,
     too_large,
 )
@@ -33,6 +34,7 @@ _HEADER_LIMIT = "the headers are over 100 KB a line or 300 KB in all"  # libcurl
 _AT_CLOSE = re.compile("eof|close_notify", re.IGNORECASE)  # in OpenSSL's words, and Schannel's
 _E_TOO_LARGE = 100
 _E_HTTP2 = (16, 92)  # of the connection, and of one stream
+_OF_THE_WIRE = (pycurl.INFOTYPE_HEADER_OUT, pycurl.INFOTYPE_DATA_IN)
 _TLS_ADVICE = "trust it with --ca-file, or skip the check for the start hosts with --insecure"
 _NOT_RETRIED = {
     pycurl.E_URL_MALFORMAT: "no-answer",
@@ -75,6 +77,7 @@ class Handle:
         self._guard, self._may_send = config.guard, config.may_send
         self._max_body = settings.max_body
         self._options: object = None  # of the last request, which the next often shares
+        self._is_traced = False
         self.sends = 0
         self.on_send: Callable[[], object] | None = None
         self.curl = curl = pycurl.Curl()
@@ -91,6 +94,7 @@ class Handle:
         curl.setopt(pycurl.PREREQFUNCTION, self._on_send)
         curl.setopt(pycurl.HEADERFUNCTION, self._on_header)
         curl.setopt(pycurl.WRITEFUNCTION, self._on_body)
+        curl.setopt(pycurl.DEBUGFUNCTION, self._on_traffic)
         if ca_file := ca_file_of(config):
             curl.setopt(pycurl.CAINFO, os.fsencode(ca_file))
             curl.setopt(pycurl.PROXY_CAINFO, os.fsencode(ca_file))
@@ -114,6 +118,12 @@ class Handle:
         self._limit = request.cut_at or self._max_body
         self._wanted = self._sniffing = self._connected = self._is_new_connection = False
         self._unconnected: FetchError | None = None  # why we opened no socket
+        self._traffic: dict[int, list[bytes]] = {}
+        if request.keeps_wire:
+            self._traffic = {kind: [] for kind in _OF_THE_WIRE}
+        if request.keeps_wire != self._is_traced:
+            self._is_traced = request.keeps_wire
+            self.curl.setopt(pycurl.VERBOSE, self._is_traced)
         self._began = time.monotonic()
 
         headers = route.headers
@@ -151,7 +161,18 @@ class Handle:
                 response.fault = self._fault(*error)
             else:
                 self._take_body(b"".join(chunks))
+        if self._traffic and response.status:
+            response.wire = self._wire(chunks, error)
         return response
+
+    def _wire(self, chunks: list[bytes], error: CurlError | None) -> Wire:
+        sent, body = (b"".join(self._traffic.pop(kind)) for kind in _OF_THE_WIRE)
+        headers = self._response.headers
+        unchunked = b"".join(chunks) if "transfer-encoding" in headers else body
+        has_its_length = headers.get("content-length") == [str(len(body))]
+        is_whole = not error or has_its_length or self._ended_at_close(error)
+        address = "" if self._route.proxy else self.curl.getinfo(pycurl.PRIMARY_IP)
+        return Wire(sent, self._head, body, unchunked, is_whole, address)
 
     def _ended_at_close(self, error: CurlError) -> bool:
         """A body of no stated length ends at a close, and browsers need no TLS close_notify."""
@@ -239,7 +260,7 @@ class Handle:
             if self._status:
                 self._lines.append(line)
             elif line[:5].upper() == b"HTTP/":
-                code = line.split()[1:2]
+                self._head, code = line, line.split()[1:2]
                 self._status = int(code[0][:3]) if code and code[0][:3].isdigit() else 0
             return None
         if self._status < 200:  # an interim response, such as 103 Early Hints
@@ -248,14 +269,15 @@ class Handle:
         response, request = self._response, self._request
         if response.status is None:
             response.read_head(self._status, self._lines)
+            self._head = b"".join([self._head, *self._lines, line]) if self._traffic else b""
             self._wanted = request.wants_body(response)
         if request.method == "HEAD" or response.status in (204, 304):
             return None
         declared = response.header("content-length") or ""
         length = int(declared) if declared.isdecimal() and len(declared) < 20 else None
         if not self._wanted:
-            drained = not response.ok and length is not None and length <= _WORTH_DRAINING
-            return None if drained else 0
+            is_small = length is not None and length <= _WORTH_DRAINING
+            return None if not response.ok and (is_small or self._traffic) else 0
         is_vague = (
             response.media_type in VAGUE_TYPES if request.documents else not response.media_type
         )
@@ -268,10 +290,12 @@ class Handle:
         return None
 
     def _on_body(self, chunk: bytes) -> int | None:
-        if not self._wanted:
+        if not (self._wanted or self._traffic):
             return None
         self._chunks.append(chunk)
         self._size += len(chunk)
+        if not self._wanted:
+            return None if self._size <= self._limit else 0
         if self._sniffing and self._size >= SNIFF_LENGTH:
             self._sniffing = False
             self._wanted = self._request.wants_start(
@@ -279,6 +303,10 @@ class Handle:
             )
         self._response.cut = self._size > self._limit
         return None if self._wanted and not self._response.cut else 0
+
+    def _on_traffic(self, kind: int, data: bytes) -> None:
+        if self.sends and kind in self._traffic:  # before that, it is with a proxy
+            self._traffic[kind].append(data)
 
 
 def ca_file_of(config: WorkerConfig) -> Path | str | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from linksieve.core.fetch.response import HttpRequest, HttpResponse
 from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.parse.page import Page
+from linksieve.core.rules.redactor import Redactor
 
 
 @dataclass(slots=True)
@@ -28,6 +29,7 @@ class PageHook:
     is_user_code = False
     # A tree cannot be pickled, so such a hook runs wherever the page is parsed.
     needs_tree = False
+    needs_wire = False  # in `answered`
 
     def in_use(self) -> AbstractContextManager[object]:
         """Each process stays inside this context for as long as it may call the hook."""
@@ -36,6 +38,11 @@ class PageHook:
     async def handle(self, task: FetchTask, request: HttpRequest, proceed: Proceed) -> Exchange:
         """Called for each try: change the request, `await proceed()`, and add to the result."""
         return await proceed()
+
+    def answered(
+        self, task: FetchTask, request: HttpRequest, exchange: Exchange, redactor: Redactor
+    ) -> None:
+        """Called last, for side requests too. `redactor` knows this exchange's own secrets."""
 
 
 @contextmanager

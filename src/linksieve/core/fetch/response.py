@@ -51,6 +51,18 @@ def too_large(limit: int) -> FetchError:
 
 
 @dataclass(slots=True)
+class Wire(Portable):
+    """An exchange as it was on the connection, inside any TLS."""
+
+    request_head: bytes = b""
+    response_head: bytes = b""
+    body: bytes = b""  # with its chunks' framing and its compression
+    unchunked: bytes = b""
+    is_whole: bool = True
+    address: str = ""  # the server's, unless there is a proxy
+
+
+@dataclass(slots=True)
 class HttpResponse(Portable):
     status: int | None = None
     # Names in lower case, and values with one character for each byte.
@@ -64,6 +76,7 @@ class HttpResponse(Portable):
     elapsed: float = 0.0
     cookies: CookieChanges | None = None
     needs_http1: bool = False  # HTTP/2 failed, and the next request will do without
+    wire: Wire | None = None  # if the request asked for it
 
     def read_head(self, status: int, lines: list[bytes]) -> None:
         self.status = status
@@ -154,6 +167,7 @@ class HttpRequest(Portable):
     cut_at: int | None = None  # keep the start of a longer body, rather than refuse it
     on_send: Callable[[], None] | None = None
     is_paced: bool = False  # so it may be sent again only after the host's delay
+    keeps_wire: bool = False
 
     def wants_start(self, media_type: str | None, start: bytes) -> bool:
         if self.documents and document_type(media_type, self.url, start):

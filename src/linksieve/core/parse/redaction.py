@@ -48,7 +48,7 @@ def redact_facts(facts: PageFacts, redactor: Redactor) -> dict[str, str]:
     facts.fragment_links = [FragmentLink(*redactor.each(link)) for link in facts.fragment_links]
     facts.problems = [PageProblem(source, redact(message)) for source, message in facts.problems]
     if facts.html:
-        html = _redact_html(zlib.decompress(facts.html).decode(), redactor)
+        html = redact_html(zlib.decompress(facts.html).decode(), redactor)
         facts.html = zlib.compress(html.encode(), 3)
     real[facts.canonical_url or ""] = canonical or ""
     facts.links = _redact_links(facts.links, redactor, real)
@@ -71,7 +71,7 @@ def _redact_links(links: Links, redactor: Redactor, real: dict[str, str]) -> Lin
     return Links.of(kept)
 
 
-def _redact_html(html: str, redactor: Redactor) -> str:
+def redact_html(html: str, redactor: Redactor) -> str:
     html = redactor.text(html)
     if redactor.logged_in:
         return _NEAR_TOKEN_NAME.sub(lambda found: _QUOTED_HEX.sub(REDACTED, found[0]), html)

@@ -40,7 +40,7 @@ class Config:
                 _check_rule_tables(path, name, value, known)
         lists = {name: _urls(path, name, table.pop(name, [])) for name in _URL_LISTS}
         for name, value in table.items():
-            if isinstance(value, str) and Settings.traits(name).metavar in ("FILE", "PATH"):
+            if isinstance(value, str) and Settings.traits(name).metavar in ("FILE", "PATH", "DIR"):
                 table[name] = path.parent / table[name]
         return cls(Settings.checked(table, str(path)).given(), **lists)
 

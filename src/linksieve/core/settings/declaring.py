@@ -27,8 +27,8 @@ class OnChange(Enum):
 @dataclass(frozen=True)
 class Traits:
     on_change: OnChange = OnChange.JUDGE_AGAIN
-    # How the help shows the flag's value. FILE and PATH also mark a path that is relative to the
-    # config file, and A,B a comma-separated list.
+    # How the help shows the flag's value. FILE, PATH and DIR also mark a path that is relative to
+    # the config file, and A,B a comma-separated list.
     metavar: str | None = None
     has_flag: bool = True
     aliases: tuple[str, ...] = ()

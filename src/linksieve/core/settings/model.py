@@ -196,6 +196,12 @@ class Settings(StrictModel, allow_inf_nan=False):
     keep_text: bool = setting(
         False, "Store each page's text, as user_data['text_content'].", OnChange.FETCH_LACKING
     )
+    warc: Path | None = setting(
+        None,
+        "Also write each request and response to WARC files in this folder.",
+        OnChange.NOTHING,
+        "DIR",
+    )
 
     extract: Fields = setting(
         {},
@@ -500,7 +506,8 @@ class Settings(StrictModel, allow_inf_nan=False):
             kept |= {name: getattr(self, name) for name in _IMPLIED_BY_AUDIT}
         if isinstance(self.sitemap, str):  # without a password
             kept["sitemap"] = re.sub(r"^([^/]*//)?[^/]*@", r"\1", self.sitemap)
-        return kept | ({"ca_file": os.path.abspath(self.ca_file)} if self.ca_file else {})
+        paths = {"ca_file": self.ca_file, "warc": self.warc}
+        return kept | {name: os.path.abspath(path) for name, path in paths.items() if path}
 
     def portable(self) -> Self:
         """Without what cannot be sent to another process."""

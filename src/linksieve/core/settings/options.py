@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     keep_html: bool
     documents: bool
     keep_text: bool
+    warc: str | PathLike[str] | None
     extract: Mapping[str, str | Mapping[str, Any]]
     extract_each: str | None
     extract_key: str | None

@@ -22,7 +22,7 @@ from linksieve.core.store.writer import Writer
 CAN_SERIALIZE = hasattr(sqlite3.Connection, "serialize")  # from SQLite 3.36
 
 _TASKS_AT_ONCE = 5000
-_BY_TASK = "extension IN ('extract', 'stream')"  # the keys of their states are ids
+_BY_TASK = "extension IN ('extract', 'stream', 'warc')"  # the keys of their states are ids
 _LISTED = "(SELECT value FROM json_each(?))"
 # What a shard never reads again, and so need not keep.
 _ONLY_SENT = {table: task for table, task in OF_A_PAGE.items() if table not in ("visits", "links")}
@@ -43,6 +43,8 @@ def split(source: Writer, owns: Callable[[str], bool]) -> Iterator[bytes]:
         with _new_batch(source) as made:
             for table in ("visits", "verdicts", "problems"):
                 _select(source, table, f"task IN {_LISTED}", ids)
+            keys = "(SELECT CAST(value AS TEXT) FROM json_each(?))"
+            _select(source, "extension_state", f"{_BY_TASK} AND key IN {keys}", ids)
             _select(source, "seeds", f"task IN {_LISTED} AND NOT outdated", ids)
             _select(source, "origins", f"origin IN {_LISTED}", json.dumps(list({*some.values()})))
             for table in ("links", "link_verdicts"):
@@ -62,11 +64,11 @@ def _owned_tasks(reader: Reader, owns: Callable[[str], bool]) -> Iterator[tuple[
         after = (last, variant) if owns(last) else (f"{urls.origin_of(last)}0", "")
 
 
-def load(shard: Writer, batch: bytes, tables: tuple[str, ...] = ()) -> None:
-    """By default, all its tables."""
+def load(shard: Writer, batch: bytes, *, only_tasks: bool = False) -> None:
     with _opened_batch(shard, batch):
-        for table in tables or _tables_of_batch(shard):
-            _copy(shard, table, conflict="IGNORE")
+        for (table,) in list(shard.rows("SELECT name FROM batch.sqlite_master")):
+            if table == "tasks" or not only_tasks:
+                _copy(shard, table, conflict="IGNORE")
 
 
 def finish_loading(shard: Writer) -> None:
@@ -178,7 +180,8 @@ class Merger:
         pages = f"SELECT {self._ours('key')} FROM batch.keys WHERE kind = 'page'"
         for (task,) in list(writer.rows(f"SELECT task FROM main.visits WHERE task IN ({pages})")):
             writer.remove_visit(task)
-            writer.forget_extension_state("extract", str(task))
+        visits = f"SELECT {self._ours('b.task')} FROM batch.visits b"
+        writer.run(f"DELETE FROM main.visits WHERE task IN ({visits})")
         if writer.value(changed := "SELECT key FROM batch.keys WHERE kind = 'problem'"):
             writer.run(f"DELETE FROM main.problems WHERE task IS NULL AND url IN ({changed})")
 
@@ -210,7 +213,7 @@ class Merger:
             (_IS_FROM_OWNER, owns),
         ):
             on_conflict = f"WHERE {rows} ON CONFLICT (task) DO UPDATE {update}"
-            _copy(writer, "verdicts", values, conflict="ABORT", clauses=on_conflict)
+            _copy(writer, "verdicts", values, clauses=on_conflict)
         (gains := self._count_verdicts()).subtract(before)
         writer.add_to_totals({verdict: more for verdict, more in gains.items() if more})
         return gains
@@ -269,19 +272,17 @@ def _select(writer: Writer, table: str, condition: str, *parameters: object) -> 
     writer.run(sql, *parameters)
 
 
-def _tables_of_batch(reader: Reader) -> list[str]:
-    return [name for (name,) in reader.rows("SELECT name FROM batch.sqlite_master")]
-
-
 def _copy(
     writer: Writer,
     table: str,
     values: Mapping[str, str] = {},
     *,
-    conflict: str = "REPLACE",
+    conflict: str = "",
     clauses: str = "",
 ) -> None:
     """From the batch, as `b`. By name, since a migrated file has its columns in another order."""
+    # Unlike REPLACE or ABORT, FAIL needs no journal for the statement.
+    conflict = conflict or ("REPLACE" if table in ("link_verdicts", "origins") else "FAIL")
     names = [name for _, name, *_ in writer.rows(f"PRAGMA batch.table_info({table})")]
     chosen = ", ".join(values.get(name, name) for name in names)
     writer.run(f"""INSERT OR {conflict} INTO main.{table} ({", ".join(names)})
