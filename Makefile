@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: quick test test-windows lint demo bench
+.PHONY: quick test test-windows test-cluster lint demo bench
 
 quick: export LINKSIEVE_TEST_QUICK = 1
 quick test: $(INSTALLED)
@@ -11,6 +11,9 @@ quick test: $(INSTALLED)
 
 test-windows:
 	.ci/wine -n 3 --dist worksteal
+
+test-cluster: $(INSTALLED)
+	$(BIN)/python bench/cluster_faults.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ import threading
 import time
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -32,8 +32,10 @@ Arrivals = dict[str, list[float]]
 
 
 @contextmanager
-def slow_hosts(build: Build, count: int, folder: Path) -> Iterator[tuple[Command, Arrivals]]:
-    """The command that crawls them, and when each host got each request."""
+def timed_hosts(
+    first: str, count: int, respond: Callable[[str, str], str]
+) -> Iterator[tuple[list[str], Arrivals]]:
+    """Their origins, and when each host got each request. `respond` is given a host and a path."""
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if most_files < count + 2000:
         raise Missing(f"too few open files are allowed: ulimit -Hn {count + 2000}")
@@ -55,25 +57,37 @@ def slow_hosts(build: Build, count: int, folder: Path) -> Iterator[tuple[Command
             return
         whole, nanoseconds = struct.unpack("ll", stamps[0][2])
         arrivals[host].append(whole + nanoseconds / 1e9)
-        loop.call_later(LATENCY, answer, connection, request)
+        loop.call_later(LATENCY, answer, connection, respond(host, request.split()[1].decode()))
 
-    def answer(connection: socket.socket, request: bytes) -> None:
+    def answer(connection: socket.socket, response: str) -> None:
         with suppress(OSError):  # the crawl was ended meanwhile
-            connection.sendall((_NOT_FOUND if b"robots.txt" in request else _FOUND).encode())
+            connection.sendall(response.encode())
 
     with ExitStack() as stack:
         stack.callback(loop.close)
-        with (folder / "starts.txt").open("w") as starts:
-            for number in range(count):
-                host = str(IPv4Address("127.1.0.1") + number)
-                listener = stack.enter_context(socket.create_server((host, 0)))
-                listener.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
-                loop.add_reader(listener, accept, listener)
-                print(f"http://{host}:{listener.getsockname()[1]}/0", file=starts)
+        origins = []
+        for number in range(count):
+            host = str(IPv4Address(first) + number)
+            listener = stack.enter_context(socket.create_server((host, 0)))
+            listener.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
+            loop.add_reader(listener, accept, listener)
+            origins.append(f"http://{host}:{listener.getsockname()[1]}")
         server = threading.Thread(target=loop.run_forever)
         server.start()
         stack.callback(server.join)
         stack.callback(loop.call_soon_threadsafe, loop.stop)
+        yield origins, arrivals
+
+
+@contextmanager
+def slow_hosts(build: Build, count: int, folder: Path) -> Iterator[tuple[Command, Arrivals]]:
+    """The command that crawls them, and when each host got each request."""
+
+    def respond(_host: str, path: str) -> str:
+        return _NOT_FOUND if path == "/robots.txt" else _FOUND
+
+    with timed_hosts("127.1.0.1", count, respond) as (origins, arrivals):
+        (folder / "starts.txt").write_text("".join(f"{origin}/0\n" for origin in origins))
         yield build.linksieve("crawl", "--urls", "starts.txt", "--quiet"), arrivals
 
 

@@ -55,7 +55,9 @@ def test_fields_documents_and_kept_pages(sites, starts, tmp_path):
 
     def result(name, **settings):
         with linksieve.crawl(starts, store=tmp_path / name, **settings) as graph:
-            findings = sorted((each.kind, each.url) for each in linksieve.audit_graph(graph).findings)
+            findings = sorted(
+                (each.kind, each.url) for each in linksieve.audit_graph(graph).findings
+            )
             pages = sorted(linksieve.changes(graph), key=lambda row: row["url"])
             items = sorted(graph.items, key=lambda item: item["url"])
             return outline(graph), items, [row["markdown"] for row in pages], findings
@@ -157,6 +159,15 @@ def test_one_summary_and_one_log_cover_all_shards(sites, starts, cli):
     said = cli("crawl", *starts, "--shards", "2", "-v").stderr
     assert "2 fetched, 2 failed (6 requests in" in said
     assert all(said.count(f"404 {site.url('/missing')} (") == 1 for site in sites)
+
+
+def test_a_redirect_in_a_later_run_widens_the_scope_for_every_shard(sites, starts, serve, tmp_path):
+    moved = serve({"*": page()}, host=sites[1].origin.split("//")[1].partition(":")[0])
+    sites[0].routes["/"], sites[1].routes["/"] = page(moved.url("/linked")), Reply(status=503)
+    linksieve.crawl(starts, store=tmp_path / "s", retries=0).close()
+    sites[1].routes["/"] = redirect(moved.url())
+    linksieve.crawl(starts, store=tmp_path / "s", shards=2)
+    assert sorted(moved.requested()) == ["/", "/linked"]
 
 
 def test_a_host_that_goes_down_keeps_its_pages(sites, starts, tmp_path):

@@ -136,7 +136,7 @@ class Shard(Extension):
             batches.load(files.writer, message.batch, only_tasks=message.is_published)
             self._channel.send(None)
         for writer in filter(None, (files.writer, files.published)):
-            batches.finish_loading(writer)
+            batches.finish_loading(writer, self._owns)
             writer.commit(given.meta)
         return files, message
 

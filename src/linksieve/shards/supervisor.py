@@ -297,7 +297,8 @@ class Supervisor:
         crawl.results.answers += report.answers
         crawl.hosts.note_answers(report.went_down)
         meta.shut_out_by += (each for each in report.shut_out_by if each not in meta.shut_out_by)
-        meta.retry_after |= {host: time.time() + left for host, left in report.retry_after.items()}
+        for host, left in report.retry_after.items():
+            meta.retry_after[host] = max(meta.retry_after.get(host, 0), time.time() + left)
         if joined := list(filter(crawl.plan.sieve.widen_scope, report.joined_origins)):
             meta.joined_origins += joined
             for other in self._slots:

@@ -21,7 +21,7 @@ from linksieve.core.store.writer import Writer
 
 CAN_SERIALIZE = hasattr(sqlite3.Connection, "serialize")  # from SQLite 3.36
 
-_TASKS_AT_ONCE = 5000
+_TASKS_AT_ONCE = 1000
 _BY_TASK = "extension IN ('extract', 'stream', 'warc')"  # the keys of their states are ids
 _LISTED = "(SELECT value FROM json_each(?))"
 # What a shard never reads again, and so need not keep.
@@ -41,7 +41,7 @@ def split(source: Writer, owns: Callable[[str], bool]) -> Iterator[bytes]:
     while some := dict(islice(owned, _TASKS_AT_ONCE)):
         ids = json.dumps(list(some))
         with _new_batch(source) as made:
-            for table in ("visits", "verdicts", "problems"):
+            for table in ("visits", "problems"):
                 _select(source, table, f"task IN {_LISTED}", ids)
             keys = "(SELECT CAST(value AS TEXT) FROM json_each(?))"
             _select(source, "extension_state", f"{_BY_TASK} AND key IN {keys}", ids)
@@ -51,6 +51,7 @@ def split(source: Writer, owns: Callable[[str], bool]) -> Iterator[bytes]:
                 _select(source, table, f"source IN {_LISTED}", ids)
             targets = "SELECT target FROM batch.links UNION SELECT target FROM batch.link_verdicts"
             _select(source, "tasks", f"id IN (SELECT value FROM json_each(?) UNION {targets})", ids)
+            _select(source, "verdicts", "task IN (SELECT id FROM batch.tasks)")
         yield made[0]
 
 
@@ -71,11 +72,15 @@ def load(shard: Writer, batch: bytes, *, only_tasks: bool = False) -> None:
                 _copy(shard, table, conflict="IGNORE")
 
 
-def finish_loading(shard: Writer) -> None:
+def finish_loading(shard: Writer, owns: Callable[[str], bool]) -> None:
     shard.run("UPDATE verdicts SET parent = NULL WHERE parent NOT IN (SELECT task FROM verdicts)")
     # Whatever a lost shard's URLs waited for is found out again.
     shard.run("""UPDATE verdicts SET step = 0, reason = NULL, detail = NULL
                  WHERE state = 'queued' AND reason != 'max-depth'""")
+    shard.db.create_function("owns", 1, owns)
+    sql = """UPDATE verdicts SET step = ?, state = ?, reason = ?, detail = ?, node = task
+             WHERE level NOT NULL AND NOT owns((SELECT url FROM tasks WHERE id = task))"""
+    shard.run(sql, *ELSEWHERE)
     refresh.index_verdicts(shard)
 
 
