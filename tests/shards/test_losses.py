@@ -106,7 +106,7 @@ def test_a_shard_whose_worker_is_cut_off_stops_before_another_begins(serve, tmp_
     """The worker is frozen, and its shard is not. It is thawed once the other has begun."""
     needs_dask()
     monkeypatch.setattr("linksieve.core.workers.cluster.SILENT_AFTER", 2)
-    monkeypatch.setattr("linksieve.shards.supervisor.LEASE", 8)
+    monkeypatch.setattr("linksieve.shards.exchange.LEASE", 8)
     site, frozen = serve(listing(30)), []
 
     def freeze():

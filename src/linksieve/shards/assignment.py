@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from linksieve.core import urls
 from linksieve.core.engine.access import given_secrets
@@ -32,7 +33,7 @@ class Assignments:
         ownership, meta = self.ownership, self._plan.meta
         entries = session.entries(with_given=True)
         own = [entry for entry in entries if ownership.of_entry(entry) == number]
-        settings = self._settings(lambda url: ownership.of(url) == number)
+        settings = self._settings(partial(ownership.has, number))
         config = self._config_for(lambda host: ownership.of_host(host) == number, own, settings)
         # The Nutch rules come from their snapshot, since another machine lacks the folder.
         meta = replace(meta, of_extensions=meta.of_extensions | {NUTCH_PATH.name: None})

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, Self
 
 from linksieve.core.workers.cluster import Cluster, Remote, Worker
 from linksieve.core.workers.services import Answerer
@@ -14,6 +14,10 @@ class DaskShards:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._shards: Counter[Worker] = Counter()
+
+    @classmethod
+    async def connect(cls, address: Any) -> Self:
+        return cls(await Cluster.connect(address))
 
     async def start(self) -> Connection:
         """On the worker that has the fewest."""

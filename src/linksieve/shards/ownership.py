@@ -17,6 +17,9 @@ class Ownership:
         """Of a URL or an origin."""
         return self.of_host(urls.host_of(url))
 
+    def has(self, shard: int, url: str) -> bool:
+        return self.of(url) == shard
+
     def of_entry(self, entry: Entry) -> int | None:
         """None for a secret that no request needs."""
         if entry.kind in ("cookie", "removed"):

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import psutil
 
@@ -25,6 +25,24 @@ class Connection(Protocol):
         """At least one message."""
 
     async def close(self) -> None: ...
+
+
+class Machines(Protocol):
+    """Where shards run."""
+
+    async def start(self) -> Connection: ...
+
+    async def close(self) -> None: ...
+
+
+class LocalShards(NamedTuple):
+    folder: str  # for their files
+
+    async def start(self) -> Connection:
+        return ShardProcess(self.folder)
+
+    async def close(self) -> None:
+        pass
 
 
 class ShardProcess:

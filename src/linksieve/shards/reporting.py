@@ -1,6 +1,7 @@
 """What a shard gathers for its next report."""
 
 import logging
+import math
 import pickle
 import time
 from collections import defaultdict
@@ -13,7 +14,8 @@ from linksieve.shards.ownership import Ownership
 
 # Seconds between reports. Each costs the supervisor time, and its links wait for it, so they come
 # more often while the crawl is young.
-_SHORTEST, _LONGEST, _SHARE_OF_AGE = 0.2, 4.0, 0.5
+_SHORTEST, _LONGEST, _SHARE_OF_AGE = 0.2, 4.0, 0.3
+_MOST_REQUESTS = 500  # between reports, since a shard's death has them made again
 
 
 class Reporter(logging.Handler):
@@ -35,7 +37,8 @@ class Reporter(logging.Handler):
     def is_due(self) -> bool:
         """A Retry-After has to outlive this process."""
         has_pause = self._retry_after != self._crawl.plan.meta.retry_after
-        return has_pause or time.monotonic() >= self.due_at
+        is_full = self._crawl.dispatcher.requests >= _MOST_REQUESTS
+        return has_pause or is_full or time.monotonic() >= self.due_at
 
     def hand_over(self, record: UrlRecord) -> bool:
         if (owner := self._ownership.of(record.url)) == self._number:
@@ -56,7 +59,7 @@ class Reporter(logging.Handler):
             stamp=now,
             idle_after=idle_after,
             is_unsettled=meta.unsettled,
-            stop=crawl.context.stopping,
+            stop=None if crawl.deadline == -math.inf else crawl.context.stopping,  # if not halted
             quotas=crawl.recorder.judge.policy.budgets.quotas(),
             batch=self._changes.take(),
             links={to: pickle.dumps([*links.values()]) for to, links in self._links.items()},

@@ -13,6 +13,7 @@ import time
 import traceback
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -81,6 +82,7 @@ class Shard(Extension):
         self._inbox = inbox
         self._channel = channel
         self._ownership = Ownership(assignment.shards)
+        self._owns = partial(self._ownership.has, assignment.number)
         self._news = 0  # messages
         self._idle_after: int | None = None  # so many
         self._is_halted = False
@@ -166,9 +168,6 @@ class Shard(Extension):
         for logger in map(logging.getLogger, given.log_levels):
             logger.handlers, logger.propagate = [self._reporter], False
         return crawl
-
-    def _owns(self, url: str) -> bool:
-        return self._ownership.of(url) == self._assignment.number
 
     # Working
 

@@ -245,7 +245,7 @@ def test_subresources_pass_the_address_guard_at_every_hop(chromium, serve, monke
     async def as_for_a_public_site(*_):
         return AddressGuard(by_host={"127.0.0.1": frozenset({"loopback"})})
 
-    monkeypatch.setattr(access, "_guard", as_for_a_public_site)
+    monkeypatch.setattr(access, "guard_for", as_for_a_public_site)
     graph = linksieve.crawl(site.url(), render=True)
     assert inside.log == []
     assert links_of(graph, site, "/") == {("/refused", "a")}

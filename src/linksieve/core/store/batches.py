@@ -159,8 +159,8 @@ class Merger:
         writer.run(f"DROP TABLE IF EXISTS {self._ids}")
         writer.run(f"CREATE TABLE {self._ids} (theirs INTEGER PRIMARY KEY, ours INTEGER)")
 
-    def merge(self, batch: bytes) -> Counter[Verdict]:
-        """It commits, and gives the gain in URLs of each verdict."""
+    def merge(self, batch: bytes) -> Counter[str]:
+        """It commits, and gives the gain in URLs of each state."""
         writer = self._writer
         with _opened_batch(writer, batch):
             writer.run("""INSERT OR IGNORE INTO main.tasks (url, variant, spelling)
@@ -172,7 +172,10 @@ class Merger:
                 _copy(writer, table, self._with_our_ids(task, "target") | {"id": "NULL"})
             _copy(writer, "origins")
             self._merge_states()
-            return self._merge_verdicts()
+            gains = Counter[str]()
+            for verdict, more in self._merge_verdicts().items():
+                gains[verdict.state] += more
+        return gains
 
     def _with_our_ids(self, *columns: str) -> dict[str, str]:
         return {name: self._ours(f"b.{name}") for name in columns}
