@@ -36,6 +36,8 @@ ROUNDS = 3
 CRAWL = f"crawl --urls starts.txt --ca-file ca.pem --delay {DELAY} --store site.crawl --quiet"
 WEB_PAGES = CHECKOUT.parent / "shared/checks/content/pages.tar.xz"
 
+Target = Callable[[int, list[str]], str]  # of a link, given its hash and the hosts' origins
+
 _REFERENCE = re.compile(rb"""\b(href|src)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)""", re.IGNORECASE)
 # What would make one crawler leave a page's links, or the page, where another does not.
 _DIRECTIVE = re.compile(rb"http-equiv|nofollow|(?<=<)base\b", re.IGNORECASE)
@@ -74,7 +76,7 @@ def response(html: bytes) -> bytes:
 
 @contextmanager
 def tls_hosts(
-    pages: list[bytes], folder: Path, target: Callable[[int, list[str]], str] = within_host
+    pages: list[bytes], folder: Path, target: Target = within_host, hosts: int = HOSTS
 ) -> Iterator[list[str]]:
     """Writes starts.txt and ca.pem, and gives the log of requests."""
     import trustme
@@ -101,7 +103,7 @@ def tls_hosts(
     authority = trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")
     loop, servers, origins = uvloop.new_event_loop(), [], []
-    for host in range(HOSTS):
+    for host in range(hosts):
         address = str(IPv4Address("127.2.0.1") + host)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         authority.issue_cert(address).configure_cert(context)

@@ -38,9 +38,8 @@ class Assignments:
         # The Nutch rules come from their snapshot, since another machine lacks the folder.
         meta = replace(meta, of_extensions=meta.of_extensions | {NUTCH_PATH.name: None})
         levels = {name: logging.getLogger(name).getEffectiveLevel() for name in _LOGGERS}
-        return Assignment(
-            number, self.shards, settings, meta, config, self._extensions_for, own, levels
-        )
+        where = (number, self.shards, self._plan.path)
+        return Assignment(*where, settings, meta, config, self._extensions_for, own, levels)
 
     def marks_for(self, entries: Iterable[Entry], *texts: str) -> dict[str, str]:
         """The part of the crawl's redactor for the credentials that these have."""

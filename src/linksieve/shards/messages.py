@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from linksieve.core.engine.extension import Extension
@@ -24,6 +25,7 @@ class Assignment(NamedTuple):
 
     number: int
     shards: int
+    store: Path  # the crawl file, for messages to name
     settings: Settings
     meta: Meta
     config: WorkerConfig

@@ -116,7 +116,7 @@ class Shard(Extension):
 
     async def _make_plan(self) -> tuple[Plan, list[Extension]]:
         given = self._assignment
-        plan = Plan(Path(given.folder), given.settings, given.meta, (), given.meta, owns=self._owns)
+        plan = Plan(given.store, given.settings, given.meta, (), given.meta, owns=self._owns)
         plan.redactor = given.config.redactor
         extensions = list(given.extensions_for(given.settings, given.meta))
         for extension in extensions:

@@ -85,7 +85,7 @@ class TrapWatch(Extension):
             from linksieve.extensions.learn.warning import warning_lines
 
             if lines := list(warning_lines(crawl.store, str(crawl.plan.path))):
-                crawl.warn("\n".join(lines))
+                crawl.warn(" - ".join(lines))  # a line break would be shown as its code
 
     def _is_suspect(self, record: UrlRecord) -> bool:
         """It has parameters, lies on a long chain, or ends as an earlier path did."""
