@@ -13,6 +13,8 @@ from linksieve.core.settings.model import Settings
 
 # With pages in memory. At the default delay, so many allow more requests than one process makes.
 MOST_ORIGINS = 20_000
+# A turn grows with the pages that its domain has had, so that a connection serves several.
+_TURN_GROWTH, _LONGEST_TURN = 0.5, 32
 _ASLEEP = -3  # in place of a page's urgency
 
 
@@ -32,8 +34,8 @@ class Frontier:
         self._by_domain: dict[str, DomainQueue] = {}
         self._forgets_at = MOST_ORIGINS
         # Heaps of queues. An item is void once its queue has a newer ticket.
-        self._ready: list[tuple[int, int, DomainQueue]] = []
-        self._fast_and_ready: list[tuple[int, int, DomainQueue]] = []
+        self._ready: list[tuple[int, int, int, DomainQueue]] = []
+        self._fast_and_ready: list[tuple[int, int, int, DomainQueue]] = []
         self._asleep: list[tuple[float, int, DomainQueue]] = []
         self._ticket = itertools.count()
 
@@ -56,7 +58,7 @@ class Frontier:
         if (domain := urls.domain_of(host)) not in self._by_domain:
             delay, max_in_flight = (0.0, 16) if urls.is_loopback(host) else (1.0, 2)
             queue = DomainQueue(self._reschedule, domain, delay, chosen.per_domain or max_in_flight)
-            queue.last_sent = self._last_sent
+            queue.last_sent, queue.turn = self._last_sent, next(self._ticket)
             if chosen.delay == "auto":
                 queue.delay, queue.auto = 0.0, AutoPace()
             elif chosen.delay is not None:
@@ -135,7 +137,7 @@ class Frontier:
             queue.scheduled_as, queue.ticket = head, next(self._ticket)
             if head is not None:
                 ready = self._fast_and_ready if queue.is_fast else self._ready
-                heapq.heappush(ready, (head, queue.ticket, queue))
+                heapq.heappush(ready, (head, queue.turn, queue.ticket, queue))
 
     def pop(
         self, now: float, *, side_requests_only: bool = False, fast_only: bool = False
@@ -149,7 +151,7 @@ class Frontier:
         while ready := (fast if fast and not (others and others[0] < fast[0]) else others):
             if side_requests_only and ready[0][0] != SIDE_REQUEST:
                 break
-            head, ticket, queue = heapq.heappop(ready)
+            head, _, ticket, queue = heapq.heappop(ready)
             if ticket != queue.ticket:
                 continue
             queue.scheduled_as = None
@@ -167,7 +169,12 @@ class Frontier:
     def _take_head(self, queue: DomainQueue, head: int) -> Job | int:
         queue.is_page_due = head == SIDE_REQUEST
         if head < 0:
+            queue.turn = next(self._ticket)
             return (queue.side_requests if head == SIDE_REQUEST else queue.retries).pop(0)
+        queue.pages_taken += 1
+        if queue.pages_taken >= queue.turn_ends_at:
+            length = min(int(_TURN_GROWTH * queue.pages_taken), _LONGEST_TURN)
+            queue.turn, queue.turn_ends_at = next(self._ticket), queue.pages_taken + length
         pages = heapq.heappop(queue.ready)[2]
         sort_key, pages.scheduled_as = heapq.heappop(pages.sort_keys), None
         self.pages -= 1

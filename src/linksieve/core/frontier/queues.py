@@ -73,6 +73,10 @@ class DomainQueue:
     penalised_at: float = -math.inf
     scheduled_as: int | None = None
     ticket: int = 0
+    # Its place among the domains, the pages that it has had, and at how many it gets a new place.
+    turn: int = 0
+    pages_taken: int = 0
+    turn_ends_at: int = 1
     # Side requests and pages alternate, so that neither waits for all the others.
     is_page_due: bool = False
 
