@@ -10,7 +10,7 @@ from harness import Nginx, Usage, measured, nginx, scratch, table
 
 LINKS = 200  # on each page of the job `known`
 START_URLS = 400_000
-HOSTS = 20_000
+HOSTS = 100_000
 FEW_PAGES = 100
 _ROBOTS = 'location = /robots.txt { return 200 "User-agent: *\\nDisallow: /admin/\\n"; }'
 
@@ -109,9 +109,9 @@ def starts(_options: Namespace, build: Build) -> None:
     heads = ("Start URLs", "Hosts", "Pages fetched", "robots.txt requests", "Peak MB", "Seconds")
     table(heads, (row(*case) for case in cases))
 
-    one, many = (
-        from_file(build, HOSTS, "--workers=0", own_hosts=own_hosts)[0].megabytes
-        for own_hosts in (False, True)
+    few, many = (
+        from_file(build, count, "--workers=0", own_hosts=True)[0].megabytes
+        for count in (HOSTS, 2 * HOSTS)
     )
-    heads = (f"MB for {HOSTS:,} pages on one host", "On a host each", "Bytes for each host")
-    table(heads, [(round(one), round(many), round((many - one) * 1e6 / HOSTS))])
+    heads = (f"MB for {HOSTS:,} hosts of one page", "For twice as many", "Bytes for each host")
+    table(heads, [(round(few), round(many), round((many - few) * 1e6 / HOSTS))])

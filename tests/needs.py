@@ -47,6 +47,11 @@ def needs_dask():
     return [pytest.importorskip(name, reason="needs Dask") for name in ("dask", "distributed")]
 
 
+def needs_time():
+    """For crawls in several processes, whose pauses cannot be skipped."""
+    _not_in_quick("real pauses")
+
+
 def shared(pattern):
     """A file of the reference material beside the checkout."""
     return next(SHARED.glob(pattern), None) or _skip("needs ../shared beside the checkout")

@@ -11,13 +11,14 @@ import psutil
 import pytest
 from dask_cluster import Cluster, until
 from loopback import Reply, in_turn, page
-from needs import needs_dask
+from needs import needs_dask, needs_time
 from random_webs import inconsistencies, smallest_gap
 from systems import INTERRUPTIBLE, runs_dask, send
 
 import linksieve
 from linksieve.core.errors import LinksieveError, LinksieveWarning
 
+needs_time()
 pytestmark = pytest.mark.real_clock
 
 

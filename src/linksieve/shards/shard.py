@@ -83,8 +83,8 @@ class Shard(Extension):
         self._channel = channel
         self._ownership = Ownership(assignment.shards)
         self._owns = partial(self._ownership.has, assignment.number)
-        self._news = 0  # messages
-        self._idle_after: int | None = None  # so many
+        self._news = 0  # the messages of news that it has taken
+        self._idle_after: int | None = None  # how many, when it last ran out of work
         self._is_halted = False
         self._woken = asyncio.Event()
 
@@ -103,14 +103,15 @@ class Shard(Extension):
             extensions = extensions if begin.crawls else []
             self._coordinator = crawl = self._make_coordinator(plan, extensions, files, begin)
             stack.push_async_callback(crawl.dispatcher.close)
-            listening = asyncio.create_task(self._listen())
-            stack.callback(listening.cancel)
             if begin.is_unsettled:
                 crawl.recorder.judge.settle()
             for extension in extensions:
                 await extension.opened()
             self._report()  # which brings the first lease
-            await self._work()
+            tasks = [asyncio.create_task(each()) for each in (self._listen, self._work)]
+            for task in tasks:
+                stack.callback(task.cancel)
+            await asyncio.gather(*tasks)
 
     # Starting
 
@@ -196,14 +197,9 @@ class Shard(Extension):
         self._channel.flush()
 
     async def _listen(self) -> None:
-        dispatcher = self._coordinator.dispatcher
-        try:
-            while True:
-                self._take(await self._inbox.get())
-                dispatcher.wake()
-        except Exception as error:
-            dispatcher.fail(error)
-            self._woken.set()
+        while True:
+            self._take(await self._inbox.get())
+            self._coordinator.dispatcher.wake()
 
     def _take(self, message: object) -> None:
         crawl = self._coordinator

@@ -2,6 +2,7 @@
 
 import sqlite3
 import warnings
+import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
@@ -100,6 +101,14 @@ def open_temporary(folder: str) -> sqlite3.Connection:
     db.execute("PRAGMA temp_store_directory = '{}'".format(folder.replace("'", "''")))
     db.execute("PRAGMA cache_size = -32000")
     db.executescript(f"BEGIN; {schema.script()}")
+    return db
+
+
+def open_for_overflow(owner: object, table: str) -> sqlite3.Connection:
+    """A temporary file with one table, which lasts as long as its owner."""
+    db = sqlite3.connect("", check_same_thread=False)
+    db.execute(f"CREATE TABLE {table}")
+    weakref.finalize(owner, db.close)
     return db
 
 

@@ -2,8 +2,9 @@
 
 import json
 import sqlite3
-import weakref
 from collections.abc import Iterable
+
+from linksieve.core.store.database import open_for_overflow
 
 _MOST_IN_MEMORY = 100_000
 
@@ -37,10 +38,7 @@ class Hashes:
         return new
 
     def _move_to_file(self) -> None:
-        if self._db is None:
-            self._db = sqlite3.connect("", check_same_thread=False)
-            self._db.execute("CREATE TABLE hashes (key INTEGER PRIMARY KEY)")
-            weakref.finalize(self, self._db.close)
+        self._db = self._db or open_for_overflow(self, "hashes (key INTEGER PRIMARY KEY)")
         with self._db:
             sql = "INSERT OR IGNORE INTO hashes SELECT value FROM json_each(?)"
             self._db.execute(sql, (json.dumps(sorted(self._latest)),))

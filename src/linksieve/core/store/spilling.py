@@ -2,9 +2,10 @@
 
 import pickle
 import sqlite3
-import weakref
 from collections.abc import Iterator
 from typing import Generic, TypeVar
+
+from linksieve.core.store.database import open_for_overflow
 
 T = TypeVar("T")
 
@@ -37,10 +38,7 @@ class Spilling(Generic[T]):
                 yield pickle.loads(packed)
 
     def _spill(self) -> None:
-        if self._db is None:
-            self._db = sqlite3.connect("", check_same_thread=False)
-            self._db.execute("CREATE TABLE kept (key TEXT PRIMARY KEY, value BLOB)")
-            weakref.finalize(self, self._db.close)
+        self._db = self._db or open_for_overflow(self, "kept (key TEXT PRIMARY KEY, value BLOB)")
         with self._db:
             rows = ((key, pickle.dumps(value)) for key, value in self._latest.items())
             self._db.executemany("INSERT OR REPLACE INTO kept VALUES (?, ?)", rows)
