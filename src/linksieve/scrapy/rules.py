@@ -27,7 +27,6 @@ class RequestRules:
         self.any = bool(sieve.filters or any(getattr(settings, name) for name in _RULE_SETTINGS))
         self._sieve = sieve
         self._budgets = Budgets(settings)  # of the scheduled requests
-        self._has_budgets = self._budgets.has_rules or self._budgets.counts_hosts
 
     def link_refusal(self, source: str, request: Request, kind: str) -> Verdict | None:
         """Why this page's request does not count, whatever its URL."""
@@ -59,10 +58,10 @@ class RequestRules:
 
     def over_budget(self, url: str) -> Verdict | None:
         """For a URL that has not been scheduled yet."""
-        return self._budgets.over(url, self._sieve.ruling(url)) if self._has_budgets else None
+        return self._budgets.over(url, self._sieve.ruling(url)) if self._budgets.go_by_url else None
 
     def spend(self, url: str) -> None:
-        if self._has_budgets:
+        if self._budgets.go_by_url:
             self._budgets.spend(1, url, self._sieve.ruling(url))
 
     def check_direct_download(self, request: Request) -> None:

@@ -1,7 +1,6 @@
 """What a shard gathers for its next report."""
 
 import logging
-import math
 import pickle
 import time
 from collections import defaultdict
@@ -50,7 +49,7 @@ class Reporter(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         self._log.append((record.name, record.levelno, record.getMessage()))
 
-    def report(self, idle_after: int | None) -> Report:
+    def report(self, idle_after: int | None, *, is_halted: bool) -> Report:
         crawl, meta, now = self._crawl, self._crawl.plan.meta, time.monotonic()
         crawl.recorder.commit()
         pauses = meta.retry_after.items() - self._retry_after.items()
@@ -59,7 +58,7 @@ class Reporter(logging.Handler):
             stamp=now,
             idle_after=idle_after,
             is_unsettled=meta.unsettled,
-            stop=None if crawl.deadline == -math.inf else crawl.context.stopping,  # if not halted
+            stop=None if is_halted else crawl.context.stopping,
             quotas=crawl.recorder.judge.policy.budgets.quotas(),
             batch=self._changes.take(),
             links={to: pickle.dumps([*links.values()]) for to, links in self._links.items()},

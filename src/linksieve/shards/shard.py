@@ -193,7 +193,7 @@ class Shard(Extension):
             self._report()
 
     def _report(self) -> None:
-        self._channel.send(self._reporter.report(self._idle_after))
+        self._channel.send(self._reporter.report(self._idle_after, is_halted=self._is_halted))
         self._channel.flush()
 
     async def _listen(self) -> None:

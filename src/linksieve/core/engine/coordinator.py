@@ -155,9 +155,8 @@ class Coordinator:
     def _queue_pages(self) -> None:
         judge = self._judge
         ready = judge.take_ready()
-        if (
-            judge.policy.budgets.exhausted
-        ):  # what is left waits for a later run, not for its host's delay
+        # What is left waits for a later run, and not for its host's delay.
+        if judge.policy.budgets.exhausted:
             ready = [record for record in ready if not judge.leases.blocker(record)]
         for record in ready:
             if self._rankers:

@@ -15,7 +15,7 @@ from linksieve.core.engine.dispatcher import Dispatcher
 from linksieve.core.engine.recorder import Recorder
 from linksieve.core.engine.redirects import follow_redirects
 from linksieve.core.fetch.task import FetchResult, FetchTask
-from linksieve.core.frontier.frontier import MOST_ORIGINS, Frontier
+from linksieve.core.frontier.frontier import Frontier
 from linksieve.core.frontier.health import (
     FEW,
     Diagnosis,
@@ -79,7 +79,7 @@ class Hosts:
             if host not in self._policy.paused:
                 moment = time.monotonic() + until - time.time()
                 self._frontier.queue(f"http://{host}").pause_until(moment)
-        for url in self._recorder.meta.start_urls[:MOST_ORIGINS]:
+        for url in self._recorder.meta.start_urls[: self._frontier.capacity]:
             start = self._recorder.judge.table.lookup(url)
             if start and start.verdict.state == "fetched":
                 self._health[urls.origin_of(url)].good_url = url

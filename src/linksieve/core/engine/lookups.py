@@ -35,7 +35,7 @@ async def guard_for(origins: Iterable[str], settings: Settings) -> AddressGuard:
             else:
                 found = await local_addresses(host)
             by_host[host] = found
-            has_public |= PUBLIC in kinds_of(found)
+            has_public = has_public or PUBLIC in kinds_of(found)
 
     await look_up([next(waiting)])
     await asyncio.gather(*(look_up(waiting) for _ in range(_LOOKUPS_AT_ONCE)))

@@ -7,11 +7,11 @@ and the origins are then read in turn, a few pages of each.
 from collections.abc import Iterator
 from itertools import islice
 
-from linksieve.core.frontier import frontier as limits
 from linksieve.core.frontier.frontier import Frontier
 from linksieve.core.frontier.judge import Judge
 from linksieve.core.frontier.queues import OriginQueue
 from linksieve.core.frontier.record import ID_BITS, id_at
+from linksieve.core.rules.verdicts import Verdict
 from linksieve.core.store import tasks
 from linksieve.core.store.tasks import Waiting
 from linksieve.core.store.writer import Writer
@@ -38,8 +38,8 @@ class Backlog:
         if frontier.is_overfull:
             return
         self._save()
-        origins = list(islice(self._open_origins(), limits.MOST_ORIGINS + 1))
-        frontier.is_overfull = len(origins) > limits.MOST_ORIGINS
+        origins = list(islice(self._open_origins(), frontier.capacity + 1))
+        frontier.is_overfull = len(origins) > frontier.capacity
         self._share_out(len(origins))
         for origin in () if frontier.is_overfull else origins:
             self._refill(frontier.pages_of(origin), 0)
@@ -55,18 +55,17 @@ class Backlog:
         self._judge.trim()
         for pages in frontier.take_emptied():
             horizon, pages.horizon = pages.horizon, None
-            if not (frontier.is_overfull or horizon is None or self._is_held(pages.origin)):
+            if not (frontier.is_overfull or horizon is None or self._hold(pages.origin)):
                 self._save()
                 self._refill(pages, horizon)
-        while frontier.is_overfull and frontier.origins_with_pages <= limits.MOST_ORIGINS // 2:
+        while frontier.is_overfull and frontier.origins_with_pages <= frontier.capacity // 2:
             self._read_next_turns()
 
     def put_off(self) -> bool:
         """With nothing left in memory: say why each origin's pages wait. False if some need not."""
         self._save()
         for origin in tasks.waiting_origins(self._writer):
-            hold = self._judge.policy.withholds(origin)
-            if not (hold and hold.state == "queued"):
+            if (hold := self._hold(origin)) is None:
                 self.take_up()
                 return False
             self._writer.set_hold(origin, hold)
@@ -75,7 +74,7 @@ class Backlog:
     def _read_next_turns(self) -> None:
         frontier, self.is_in_use = self._frontier, True
         self._save()
-        room = limits.MOST_ORIGINS - frontier.origins_with_pages
+        room = frontier.capacity - frontier.origins_with_pages
         origins = list(islice(self._open_origins(after=self._last_in_turn), room))
         for pages in map(frontier.pages_of, origins):
             if not pages.sort_keys:
@@ -88,11 +87,13 @@ class Backlog:
     def _open_origins(self, after: str = "") -> Iterator[str]:
         if not self._judge.policy.budgets.exhausted:
             waiting = tasks.waiting_origins(self._writer, after)
-            yield from (origin for origin in waiting if not self._is_held(origin))
+            yield from (origin for origin in waiting if not self._hold(origin))
 
-    def _is_held(self, origin: str) -> bool:
-        hold = self._judge.policy.withholds(origin)
-        return hold is not None and hold.state == "queued"
+    def _hold(self, origin: str) -> Verdict | None:
+        """Why all its pages stay queued."""
+        policy = self._judge.policy
+        verdict = policy.closure(origin) or policy.budgets.over(origin)
+        return verdict if verdict and verdict.state == "queued" else None
 
     def _refill(self, pages: OriginQueue, horizon: int) -> None:
         share = self._share

@@ -23,7 +23,7 @@ class Budgets:
         self._of_crawl, self._of_host = settings.max_pages, settings.max_pages_per_host
         self._spent_by_host = Spilling[int]()
         self.has_rules = bool(self._limits.keys() - {None})
-        self.counts_hosts = self._of_host is not None
+        self.go_by_url = self.has_rules or self._of_host is not None
         self._too_many = hold("max-pages", f"max_pages ({self._of_crawl}) was reached")
         self._host_is_full = hold("max-pages", f"max_pages_per_host ({self._of_host}) was reached")
 
@@ -48,7 +48,7 @@ class Budgets:
         self._spent[None] += pages
         if ruling and ruling.rule:
             self._spent[ruling.rule_index] += pages
-        if self.counts_hosts:
+        if self._of_host is not None:
             host = urls.host_of(url)
             self._spent_by_host[host] = self._spent_on(host) + pages
 

@@ -22,7 +22,7 @@ class Frontier:
     def __init__(self, settings: Settings, last_sent: float = -math.inf) -> None:
         """`last_sent` is the latest time at which another process may have made a request."""
         self.pages = 0  # in memory
-        self.origins_with_pages = 0
+        self.origins_with_pages, self.capacity = 0, MOST_ORIGINS
         self.is_overfull = False  # so new pages are left to the crawl file
         self.on_new_origin: Callable[[str], None] = lambda origin: None
         self._emptied: list[OriginQueue] = []
@@ -80,7 +80,7 @@ class Frontier:
     # Pages
 
     def add_page(self, record: UrlRecord) -> None:
-        self.is_overfull |= self.origins_with_pages > MOST_ORIGINS
+        self.is_overfull |= self.origins_with_pages > self.capacity
         if not self.is_overfull:
             self.put_back(record)
 

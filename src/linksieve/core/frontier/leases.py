@@ -21,7 +21,7 @@ class Leases:
 
     def count_earlier_runs(self, facts: Reader) -> None:
         budgets = self._budgets
-        if budgets.has_rules or budgets.counts_hosts:
+        if budgets.go_by_url:
             for url in tasks.requested_urls(facts):
                 budgets.spend(1, url, self._sieve.ruling(url) if budgets.has_rules else None)
         else:
@@ -33,15 +33,10 @@ class Leases:
         if record.outcome and record.outcome.state == "skipped":
             return record.outcome
         policy = self._policy
-        return (
-            policy.forbids(record.request_url, needs_request=record.outcome is None)
-            or policy.too_deep(record.level)
-            or (
-                None
-                if self._is_free(record)
-                else self._budgets.over(record.url, self._rule(record))
-            )
-        )
+        blocker = policy.forbids(record.request_url, needs_request=record.outcome is None)
+        if (blocker := blocker or policy.too_deep(record.level)) or self._is_free(record):
+            return blocker
+        return self._budgets.over(record.url, self._rule(record))
 
     def take(self, record: UrlRecord) -> None:
         self.spend(record, 1)

@@ -58,12 +58,11 @@ class FetchPolicy:
             closure = hold("robots", f"Crawl-delay {delay:g} is over {limit}")
         return KnownOrigin(facts, robots, 0.0 if closure else delay, closure)
 
-    def pause(self, host: str, until: float, now: float) -> bool:
-        """Take in a Retry-After. False if it is short enough to wait for."""
-        if is_long := until - now > self._settings.max_wait:
+    def pause(self, host: str, until: float, now: float) -> None:
+        """Take in a Retry-After. One that is short enough is only waited for."""
+        if until - now > self._settings.max_wait:
             detail = f"{host} asked for no requests before {moment(until)}, beyond max_wait"
             self.paused[host] = hold("retry-after", detail)
-        return is_long
 
     def knows(self, origin: str) -> bool:
         if not self._settings.respect_robots:
@@ -75,10 +74,6 @@ class FetchPolicy:
         """Why nothing is requested there in this run."""
         paused = self.paused.get(urls.host_of(origin)) if self.paused else None
         return paused or self.of(origin).closure
-
-    def withholds(self, origin: str) -> Verdict | None:
-        """Why no more of its pages are."""
-        return self.closure(origin) or self.budgets.over(origin)
 
     def forbids(self, url: str, *, needs_request: bool = True) -> Verdict | None:
         origin = urls.origin_of(url)
