@@ -1,17 +1,14 @@
-"""The manual's examples run, against a small shop that stands in for shop.example."""
+"""The manual's examples run, on the example site. So do those of past releases, on a small shop."""
 
-import os
 import re
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from generated_docs import GENERATED
 from loopback import ROOT, page, urlset
-from needs import needs_scrapy, repeats
+from manual import BLOCK, COMMAND, check, follow, runnable
+from needs import needs_browser, needs_scrapy, repeats
 from systems import posix_only
 
 import linksieve
@@ -19,35 +16,20 @@ from linksieve.cli import COMMANDS
 from linksieve.cli.help import EXAMPLES
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-TUTORIALS = (
-    *(f"start/{name}" for name in ("crawling", "rules", "recipes")),
-    *(f"guides/{name}" for name in ("debugging", "traps", "plugins", "spiders", "scrapy", "nutch")),
-    *(f"guides/{name}" for name in ("audit", "deploys", "content", "fields", "streaming")),
-    *("guides/rendering", "guides/history", "guides/search", "guides/migration"),
-    "guides/selectors",
-    "reference/exports",
-)
-TESTED = [ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in TUTORIALS)]
-# A block may follow a line that names the file to save it in.
-BLOCK = re.compile(r"(?:^`([\w./-]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-COMMAND = re.compile(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", re.MULTILINE)
+IN_PYTHON = ("rules", "plugins", "rendering")  # the examples of these pages have no command
+TESTED = [
+    path for path in PAGES if "```console" in path.read_text("utf-8") or path.stem in IN_PYTHON
+]
 SHOP = {
     "/": page("/products/", "/blog/", "/cart", "/catalogue.pdf"),
     "/products/": page("/products/kettle", "/products/teapot", "/products/?sort=price"),
     "/products/kettle": page("/", body="<h1>Brass kettle</h1><p class=price>£12.50</p>"),
     "/products/teapot": page("/", body="<h1>Clay teapot</h1><p class=price>£8.00</p>"),
-    "/api/teas": '{"rows": [{"name": "Assam"}], "next": "?page=2"}',
-    "/api/teas?page=2": '{"rows": [{"name": "Sencha"}], "next": null}',
     "/blog/": page("/blog/cartography"),
     "/blog/cartography": page("/blog/old-maps"),
     "/sitemap.xml": lambda hit: urlset(f"http://{hit.headers['host']}/blog/"),
     "*": page("/"),
 }
-
-
-def runnable(markdown):
-    blocks = BLOCK.findall(markdown)
-    return [block for block in blocks if block[0] or block[1] in ("python", "console")]
 
 
 def steps_of(markdown):
@@ -59,8 +41,8 @@ def steps_of(markdown):
 
 
 def released_pages():
-    """The pages of past manuals, but for those whose steps are run from a newer page."""
-    seen = {steps_of(path.read_text("utf-8")) for path in TESTED}
+    """The pages of past manuals, but for those whose steps a later one has too."""
+    seen = set()
     for path in sorted(ROOT.glob("tests/releases/*/examples.md"), reverse=True):
         _, *parts = re.split(r"(?m)^## (\S+\.md)$", path.read_text("utf-8"))
         for name, markdown in zip(parts[::2], parts[1::2], strict=True):
@@ -69,60 +51,32 @@ def released_pages():
                 yield pytest.param(markdown, id=f"{path.parent.name}/{name}")
 
 
-def run(command, folder):
-    paths = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=os.environ | {"PATH": paths, "PYTHONUNBUFFERED": "1"},
-        text=True,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-    assert done.returncode == 0, done.stdout
-    return done.stdout
-
-
-@pytest.fixture
-def follow(serve, tmp_path, request):
-    """Carry out a page's steps. Yields what each command printed, and what the page shows."""
-
-    def steps(markdown):
-        if "render=True" in markdown:
-            request.getfixturevalue("chromium")
-        if re.search(r"(?m)^(import|from|\$) scrapy\b", markdown):
-            needs_scrapy()
-        origin = serve(SHOP).origin
-        blocks = runnable(markdown)
-        assert blocks
-        for file, language, text in blocks:
-            text = text.replace("https://shop.example", origin).replace("shop.example", "127.0.0.1")
-            if file:
-                (tmp_path / file).parent.mkdir(exist_ok=True)
-                (tmp_path / file).write_text(text)
-            elif language == "python":
-                run([sys.executable, "-c", text], tmp_path)
-            else:
-                for command, shown in COMMAND.findall(text):
-                    yield run(["sh", "-c", command], tmp_path).replace(" \n", "\n"), shown
-
-    return steps
+def with_its_needs(markdown):
+    if "render=True" in markdown:
+        needs_browser()
+    if re.search(r"(?m)^(import|from|\$) scrapy\b", markdown):
+        needs_scrapy()
+    return markdown
 
 
 @pytest.mark.parametrize("path", TESTED, ids=lambda path: path.relative_to(ROOT).as_posix())
 @posix_only("sh")
-def test_the_examples_run_and_print_what_is_shown(path, follow):
-    for printed, shown in follow(path.read_text()):
-        expected = ".*".join(map(re.escape, re.split(r"\.\.\.\n?", shown)))
-        assert re.fullmatch(expected, printed, re.DOTALL), printed
+def test_the_examples_run_and_print_what_is_shown(path, tmp_path):
+    check(with_its_needs(path.read_text()), tmp_path)
 
 
 @pytest.mark.parametrize("markdown", list(released_pages())[: repeats(None, 1)])
 @posix_only("sh")
-def test_the_examples_of_past_releases_still_run(markdown, follow):
-    for printed, _ in follow(markdown):  # a pipe hides the exit status of its first command
+def test_the_examples_of_past_releases_still_run(markdown, serve, cli, tmp_path):
+    markdown = markdown.replace("https://shop.example", serve(SHOP).origin)
+    markdown = with_its_needs(markdown.replace("shop.example", "127.0.0.1"))
+    for printed, _ in follow(markdown, tmp_path, cli):  # a pipe hides a first command's status
         assert not re.search(r"(?m)^(error:|Error:|Traceback)", printed), printed
+
+
+def test_the_example_site_says_when_its_port_is_taken(serve, cli):
+    port = serve({}).origin.rpartition(":")[2]
+    assert "choose another with --port" in cli("example", "--port", port, status=2).stderr
 
 
 def test_each_example_in_the_help_is_one_that_runs_here():

@@ -18,18 +18,19 @@ from linksieve.core.version import __version__
 # Each has a module of its name, whose `command` is a function or a group of commands.
 COMMANDS = {
     "crawl": "Crawl a site into a crawl file.",
-    "runspider": "Run a Scrapy-style spider and write its items.",
+    "audit": "Find what is wrong with a crawled site.",
+    "diff": "List what changed between two runs or two crawls.",
+    "history": "List a crawl's runs, or one page's changes.",
+    "suggest": "Write selectors for fields, or rules that skip useless pages.",
+    "export": "Write a crawl's pages, links, items or text for other tools.",
+    "search": "Find the sections of a crawl that best match a query.",
+    "migration": "Check a site's move, and write its redirect map.",
     "explain": "Say what became of a URL, and why.",
     "check": "Try rules on URLs or on a stored crawl, with no network.",
-    "suggest": "Write rules that skip useless pages, or selectors for fields.",
-    "audit": "Find what is wrong with a crawled site.",
-    "export": "Write a crawl's pages, links, items or content for other tools.",
-    "search": "Find the sections of a crawl that best match a query.",
     "read": "Print one page or document as Markdown.",
     "mcp": "Serve a crawl to an agent, by the Model Context Protocol.",
-    "diff": "List what changed between two runs or two crawls.",
-    "migration": "Check a site's move, and write its redirect map.",
-    "history": "List a crawl's runs, or one page's changes.",
+    "runspider": "Run a Scrapy-style spider and write its items.",
+    "example": "Serve an example site, to try the other commands on.",
     "nutch": "Nutch's filterchecker and normalizerchecker.",
 }
 
@@ -38,7 +39,8 @@ def build_app(*wanted: str) -> typer.Typer:
     """The application, with the `wanted` commands loaded and the others only listed."""
     app = typer.Typer(
         help="A web crawler that is steered by rules, and can say why.",
-        epilog="Start with: linksieve crawl example.com. For examples, add --help to a command.",
+        epilog="Start with: linksieve crawl URL. Each command's --help has examples, for the site "
+        "that linksieve example serves.",
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,

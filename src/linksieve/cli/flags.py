@@ -116,7 +116,7 @@ def _flag(name: str) -> Parameter:
         names = names if not traits.is_stored else [f"--{spelled}/--no-{spelled}"]
     elif types & {int, float}:
         # Read as text, so that "none" can lift a stored limit.
-        metavar = "N" if int in types else "SECONDS"
+        metavar = metavar or ("N" if int in types else "SECONDS")
     if field.default is True or (field.default and isinstance(field.default, int | float | str)):
         help_text += f" [default: {'on' if field.default is True else field.default}]"
     group = HelpGroup.COMMON if traits.is_common else Settings.group(name)

@@ -11,31 +11,31 @@ OPTION_ORDER = "linksieve.option_order"
 # Each example is also in the manual, whose commands the tests run.
 EXAMPLES = {
     "crawl": {
-        "A first look": "https://shop.example --max-pages 500",
-        "Find broken links and SEO faults": "https://shop.example --audit",
-        "Check a built site in CI": "./public --check-links --fail-on broken",
-        "A table of fields": "https://shop.example --extract name=title -O products.csv",
-        "Fetch only what changed": "https://shop.example --update",
+        "A first look": "http://localhost:8000 --max-pages 500",
+        "Find broken links and SEO faults": "http://localhost:8000 --audit",
+        "Check a built site in CI": "./public --site-url https://example.com --check-links --fail-on broken",
+        "A table of fields": "http://localhost:8000 --extract name=title -O plants.csv",
+        "Fetch only what changed": "--store shop.crawl --update",
     },
-    "runspider": {"Resumable, with a feed": "shop.py -O products.csv --store shop.crawl"},
-    "explain": {"Why is this page missing?": "shop.example.crawl /blog/cartography"},
+    "runspider": {"Resumable, with a feed": "shop.py -O plants.csv --store shop.crawl"},
+    "explain": {"Why is this page missing?": "localhost.crawl /blog/cartons.html"},
     "check": {
-        "Would this URL be crawled?": "--config rules.toml '/products/?sort=price'",
-        "What would new rules change?": "--config fixed.toml --against shop.example.crawl",
+        "Would this URL be crawled?": "--config rules.toml '/plants/?sort=price'",
+        "What would new rules change?": "--config fixed.toml --against localhost.crawl",
     },
     "suggest": {
-        "Get out of a trap": "shop.example.crawl > rules.toml",
-        "Selectors from an example": 'shop.crawl --on /products/kettle --field name="Brass kettle"',
+        "Get out of a trap": "localhost.crawl > rules.toml",
+        "Selectors from an example": "shop.crawl --on /plants/ferns/royal.html --field name=Royal",
     },
-    "audit": {"A report to hand on": "shop.example.crawl --html report.html"},
+    "audit": {"A report to hand on": "localhost.crawl --html report.html"},
     "export": {
-        "Findings for a spreadsheet": "shop.example.crawl findings -o findings.csv",
+        "Findings for a spreadsheet": "localhost.crawl findings -o findings.csv",
         "Text for a search index": "shop.crawl markdown --chunks -o corpus.jsonl",
         "Chunks that fit a model": "shop.crawl markdown --chunk-size 2000 -o chunks.jsonl",
         "What is left out of it, and why": "shop.crawl dropped -o dropped.csv",
     },
-    "search": {"The sections that match best": 'shop.crawl "old maps"'},
-    "read": {"A page as Markdown": "https://shop.example/blog/cartography"},
+    "search": {"The sections that match best": 'shop.crawl "watering pots"'},
+    "read": {"A page as Markdown": "http://localhost:8000/blog/cartons.html"},
     "mcp": {"As the command in a client's config": "shop.crawl"},
     "diff": {
         "What did the last run change?": "watch.crawl",
@@ -45,6 +45,7 @@ EXAMPLES = {
         "What became of each old URL?": "old.crawl new.crawl",
         "Write the redirects": "old.crawl new.crawl --nginx redirects.conf --html move.html",
     },
+    "example": {"As it is a day later": "edited"},
     "history": {"The runs": "watch.crawl", "One page's changes": "watch.crawl /blog/"},
 }
 
