@@ -1,12 +1,11 @@
 import gc
+import itertools
 import os
 import signal
 import ssl
 import sys
-import tempfile
 from collections import Counter, defaultdict
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 import trustme
@@ -50,19 +49,23 @@ def legal_moves(monkeypatch):
     assert not illegal
 
 
+@pytest.fixture(scope="session")
+def clock_files(tmp_path_factory):
+    """They stay until the session ends, since Windows cannot delete a file that is mapped."""
+    folder = tmp_path_factory.mktemp("clocks")
+    return (folder / str(number) for number in itertools.count())
+
+
 @pytest.fixture(autouse=True)
-def clock(request, monkeypatch):
+def clock(request, monkeypatch, clock_files):
     """Crawls in the tests' own process and in the launcher's skip their pauses."""
     if request.node.get_closest_marker("real_clock"):
-        yield None
-        return
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = Path(folder, "offset")
-        path.write_bytes(bytes(8))
-        monkeypatch.setenv(VARIABLE, str(path))
-        clock = Clock(path)
-        clock.install(monkeypatch.setattr)
-        yield clock
+        return None
+    (path := next(clock_files)).write_bytes(bytes(8))
+    monkeypatch.setenv(VARIABLE, str(path))
+    clock = Clock(path)
+    clock.install(monkeypatch.setattr)
+    return clock
 
 
 @pytest.fixture(params=["roomy", "tiny"])

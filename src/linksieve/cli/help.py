@@ -13,7 +13,7 @@ EXAMPLES = {
     "crawl": {
         "A first look": "http://localhost:8000 --max-pages 500",
         "Find broken links and SEO faults": "http://localhost:8000 --audit",
-        "Check a built site in CI": "./public --site-url https://example.com --check-links --fail-on broken",
+        "Check a built site in CI": "./public --check-links --fail-on broken",
         "A table of fields": "http://localhost:8000 --extract name=title -O plants.csv",
         "Fetch only what changed": "--store shop.crawl --update",
     },
