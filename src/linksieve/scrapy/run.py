@@ -22,8 +22,9 @@ from linksieve.core.text import counted
 from linksieve.reports.diagnose.summary import why_failed
 from linksieve.reports.graph.graph import Graph
 from linksieve.scrapy import internals
-from linksieve.scrapy.admission import Admission, Duplicates
+from linksieve.scrapy.admission import Admission
 from linksieve.scrapy.crawlfile import CrawlFile
+from linksieve.scrapy.duplicates import Duplicates
 from linksieve.scrapy.exchange import Starts
 from linksieve.scrapy.jobs import CLOSED_ITSELF, SpiderJob
 from linksieve.scrapy.limits import Limits
