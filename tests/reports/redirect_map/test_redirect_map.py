@@ -9,8 +9,9 @@ from web_servers import serving
 
 from linksieve.core import urls
 from linksieve.core.fetch.response import HttpRequest
+from linksieve.extensions.folder.files import SiteFolder
 from linksieve.extensions.folder.redirects import Redirects
-from linksieve.extensions.folder.server import FolderServer, SiteFolder
+from linksieve.extensions.folder.server import FolderServer
 from linksieve.reports.redirect_map.writing import redirect_map
 
 HOME = "http://site.localhost"

@@ -17,8 +17,9 @@ from linksieve.core.store.reader import Reader
 from linksieve.core.store.writer import Writer
 from linksieve.core.system import path_from
 from linksieve.core.text import read_text
+from linksieve.extensions.folder.files import SiteFolder
 from linksieve.extensions.folder.redirects import Redirects
-from linksieve.extensions.folder.server import FolderServer, SiteFolder
+from linksieve.extensions.folder.server import FolderServer
 
 # No real site has this name (RFC 6761), and unlike localhost no link is likely to.
 DEFAULT_URL = "http://site.localhost/"
