@@ -9,11 +9,7 @@ from urllib.parse import unquote_plus
 from linksieve.core import urls
 from linksieve.core.rules.readable import readable_escapes
 from linksieve.extensions.learn.nodes import Node
-from linksieve.extensions.learn.patterns import (
-    ANY_QUERY,
-    Pattern,
-    escape,
-)
+from linksieve.extensions.learn.patterns import ANY_QUERY, Pattern, escape
 from linksieve.extensions.learn.worth import why_useless
 
 

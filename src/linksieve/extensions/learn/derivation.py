@@ -35,6 +35,9 @@ class Derivation(IntEnum):
     NESTED = 10  # `/docs/a/b/a/`, where relative links meet a server that ignores the end of a path
 
 
+MAY_BE_REAL = (Derivation.OWN, Derivation.TOOL)  # a site has only so many of these
+
+
 class Names:
     """The parts of all the URLs found so far. A new part belongs to the first URL that has it."""
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from linksieve.core.store.reader import Reader
-from linksieve.extensions.learn.derivation import Derivation
-from linksieve.extensions.learn.nodes import Node, read_nodes
+from linksieve.extensions.learn.derivation import MAY_BE_REAL
+from linksieve.extensions.learn.nodes import Node
 from linksieve.extensions.learn.parts import parts_of, series_of
-from linksieve.extensions.learn.traps import FIRST_PAGES, sample_of
+from linksieve.extensions.learn.traps import sampled_nodes
 
 
 class Endless(NamedTuple):
@@ -19,8 +19,7 @@ class Endless(NamedTuple):
 def endless_groups(reader: Reader) -> Iterator[Endless]:
     """From a sample of the pages, one group for each top folder."""
     groups: defaultdict[object, Endless] = defaultdict(lambda: Endless([], []))
-    nodes = read_nodes(reader, lambda url: False, sample_of(reader, FIRST_PAGES))
-    for node in filter(_is_generated, nodes):
+    for node in filter(_is_generated, sampled_nodes(reader)):
         place, parent = _place_of(node), node.parent
         if node.is_sample:
             groups[place].useless.append(node.url)
@@ -37,4 +36,4 @@ def _place_of(node: Node) -> tuple[str, ...]:
 def _is_generated(node: Node) -> bool:
     """Its URL is made out of others, or is the next in a series."""
     is_next = node.parent is not None and series_of(node.url) == series_of(node.parent.url)
-    return is_next or node.derivation not in (Derivation.OWN, Derivation.TOOL)
+    return is_next or node.derivation not in MAY_BE_REAL

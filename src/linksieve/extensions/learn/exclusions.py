@@ -11,10 +11,7 @@ from linksieve.extensions.learn.choice import Choice
 from linksieve.extensions.learn.derivation import Derivation
 from linksieve.extensions.learn.nodes import Need, Node, reached
 from linksieve.extensions.learn.parts import parts_of, without_numbers
-from linksieve.extensions.learn.patterns import (
-    Pattern,
-    Patterns,
-)
+from linksieve.extensions.learn.patterns import Pattern, Patterns
 from linksieve.extensions.learn.worth import Worth
 
 _MOST_EXCEPTIONS = 5  # URLs that a rule may name, to leave them in

@@ -6,14 +6,13 @@ from enum import IntEnum
 
 from linksieve.core.store.answers import Sample
 from linksieve.core.store.reader import Reader
-from linksieve.extensions.learn.derivation import Derivation
+from linksieve.extensions.learn.derivation import MAY_BE_REAL, Derivation
 from linksieve.extensions.learn.evidence import CHOICE, CURSOR, NEXT, Evidence, Page
 from linksieve.extensions.learn.learner import Learner
 from linksieve.extensions.learn.parts import Param, parts_of
 from linksieve.extensions.learn.stored import new_learner, replay
 from linksieve.extensions.learn.worth import Worth
 
-_MAY_BE_REAL = (Derivation.OWN, Derivation.TOOL)
 _KNOWN_TEXT = (Worth.LITTLE, Worth.REPEAT, Worth.COPY)
 _SEVERAL = 3
 
@@ -75,7 +74,7 @@ def _prefer_plain_urls(nodes: Collection[Node]) -> None:
     """A page that was first found with a query, and is the same without it, needs none."""
     plain = {n.url: n for n in nodes if "?" not in n.url and n.worth in _KNOWN_TEXT}
     for node in nodes:
-        is_first = "?" in node.url and node.derivation in _MAY_BE_REAL and not node.is_seed
+        is_first = "?" in node.url and node.derivation in MAY_BE_REAL and not node.is_seed
         if is_first and (page := plain.pop(parts_of(node.url).address, None)):
             page.need, node.need = max(page.need, node.need), min(node.need, Need.SPARE)
             page.derivation, node.derivation = node.derivation, Derivation.VIEW
@@ -130,7 +129,7 @@ def _need(page: Page, links: Sequence[Page], learner: Learner) -> Need:
     params = parts_of(page.url).params
     has_token = any(param.is_token for param in params)
     is_item = derivation is Derivation.VALUE and (has_token or len(params) < _SEVERAL)
-    has_name = derivation in _MAY_BE_REAL or (
+    has_name = derivation in MAY_BE_REAL or (
         is_item and is_near and not _is_filter(page, links, evidence)
     )
     if worth and worth.is_useful and (has_name or derivation is Derivation.DATE):

@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
+from linksieve.core.urls import origin_of, target_of
+
 # The rest of a path or a query is one part, since the work grows with the square of their number.
 _MOST_PARTS = 32
 _SEPARATOR = re.compile("[&;]")
@@ -77,17 +79,15 @@ class UrlParts(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def parts_of(url: str) -> UrlParts:
-    address, _, query = url.partition("?")
-    root = address.index("/", 8)
+    path, _, query = target_of(url).partition("?")
     fields = filter(None, _SEPARATOR.split(query, _MOST_PARTS))
-    return UrlParts(address[:root], address[root:], tuple(map(_param, fields)))
+    return UrlParts(origin_of(url), path, tuple(map(_param, fields)))
 
 
 @lru_cache(maxsize=4096)
 def series_of(url: str) -> str:
     """What the URLs have in common that differ in their numbers alone."""
-    root = url.index("/", 8)
-    return url[:root] + without_numbers(url[root:])
+    return origin_of(url) + without_numbers(target_of(url))
 
 
 def without_numbers(text: str) -> str:
@@ -95,7 +95,7 @@ def without_numbers(text: str) -> str:
 
 
 def numbers_of(url: str) -> list[str]:
-    return _NUMBER.findall(url, url.index("/", 8))
+    return _NUMBER.findall(target_of(url))
 
 
 def namespace_of(text: str) -> str:

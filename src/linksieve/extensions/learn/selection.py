@@ -9,9 +9,7 @@ from linksieve.extensions.learn.exclusions import Exclusions
 from linksieve.extensions.learn.needless import needless_params
 from linksieve.extensions.learn.nodes import Need, Node, merged
 from linksieve.extensions.learn.parts import parts_of, series_of
-from linksieve.extensions.learn.patterns import (
-    series_pattern,
-)
+from linksieve.extensions.learn.patterns import series_pattern
 
 _MOST_RULES = 12
 _LONG_CHAIN = 12

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 from linksieve.core.store import answers
 from linksieve.core.store.reader import Reader
-from linksieve.extensions.learn.derivation import Derivation
+from linksieve.extensions.learn.derivation import MAY_BE_REAL
 from linksieve.extensions.learn.evidence import Page
+from linksieve.extensions.learn.nodes import Node, read_nodes
 from linksieve.extensions.learn.stored import new_learner, replay
 
 # The crawl waits while we look, so the sample has one size whatever the crawl's.
 _LATEST, _GENERATIONS, _MOST_ANCESTORS, _MOST_LINKS = 200, 16, 200, 60_000
-FIRST_PAGES = 400  # they have a real page of most sorts, to judge the others by
+_FIRST_PAGES = 400  # they have a real page of most sorts, to judge the others by
 _USELESS_PAGES, _OFFSPRING = 15, 100
-_FINITE = (Derivation.OWN, Derivation.TOOL)
 
 
 class Signs(NamedTuple):
@@ -29,7 +29,7 @@ class Signs(NamedTuple):
         return 0.12 if self.offspring >= _OFFSPRING / 10 else 0.5 if self.useless else 2
 
 
-def sample_of(reader: Reader, first: int = 0) -> answers.Sample:
+def _sample_of(reader: Reader, first: int = 0) -> answers.Sample:
     """The latest pages and so many of the first, and the pages through which they were found."""
     latest = answers.latest_tasks(reader, _LATEST)
     pages = {*latest, *answers.first_tasks(reader, first)}
@@ -43,18 +43,22 @@ def sample_of(reader: Reader, first: int = 0) -> answers.Sample:
     }
 
 
+def sampled_nodes(reader: Reader) -> list[Node]:
+    return read_nodes(reader, lambda url: False, _sample_of(reader, _FIRST_PAGES))
+
+
 def signs_of_trap(reader: Reader) -> Signs:
     learner = new_learner(reader)
     evidence = learner.evidence
     pages: list[Page] = []
     found: dict[int, Page] = {}
-    for page, links in replay(reader, learner, sample_of(reader)):
+    for page, links in replay(reader, learner, _sample_of(reader)):
         pages.append(page)
         if not evidence.is_useful(page.id):
             found.update((link.id, link) for link in links if link.parent == page.id)
 
     def is_waste(page: Page) -> bool:
-        return not (evidence.is_useful(page.id) or evidence.derivation(page) in _FINITE)
+        return not (evidence.is_useful(page.id) or evidence.derivation(page) in MAY_BE_REAL)
 
     useless = sum(is_waste(page) for page in pages if evidence.worth(page.id))
     offspring = sum(is_waste(url) and not evidence.is_near(url) for url in found.values())

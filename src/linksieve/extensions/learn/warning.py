@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from linksieve.core.rules.readable import readable_url
 from linksieve.core.store.reader import Reader
 from linksieve.core.system import shell_word
-from linksieve.extensions.learn.nodes import read_nodes
 from linksieve.extensions.learn.selection import choose_rules
-from linksieve.extensions.learn.traps import FIRST_PAGES, sample_of
+from linksieve.extensions.learn.traps import sampled_nodes
 
 
 def warning_lines(reader: Reader, store: str | None) -> Iterator[str]:
     """It names the best rule that `suggest` would write. If there is none, it says nothing."""
-    nodes = read_nodes(reader, lambda url: False, sample_of(reader, first=FIRST_PAGES))
-    if not (choices := choose_rules(nodes)):
+    if not (choices := choose_rules(sampled_nodes(reader))):
         return
     choice = max(choices, key=lambda choice: len(choice.saved))
     what = {
