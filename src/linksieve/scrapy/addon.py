@@ -78,7 +78,7 @@ class RecordingScheduler(Scheduler):
 
     def __init__(self, dupefilter: BaseDupeFilter, *, crawler: Crawler, **arguments: Any) -> None:
         super().__init__(dupefilter, crawler=crawler, **arguments)
-        self._run = _run_of(crawler)
+        self._run = run_of(crawler)
 
     def open(self, spider: Any) -> Any:
         opening = super().open(spider)
@@ -113,7 +113,7 @@ class YieldObserver(BaseSpiderMiddleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         _refuse_conflicts(crawler.settings, expected=RecordingScheduler)  # by a later add-on
-        self._run = _run_of(crawler)
+        self._run = run_of(crawler)
 
     async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
         try:
@@ -138,7 +138,7 @@ class DirectDownloadRules:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(_run_of(crawler))
+        return cls(run_of(crawler))
 
     def process_request(self, request: Request) -> None:
         if not self._run.admission.is_scheduled(request):
@@ -150,7 +150,7 @@ class LocalFeedStorage:
 
     @staticmethod
     def from_crawler(crawler: Crawler, uri: str, *, feed_options: dict[str, Any]) -> Any:
-        plain, run = FileFeedStorage(uri, feed_options=feed_options), partial(_run_of, crawler)
+        plain, run = FileFeedStorage(uri, feed_options=feed_options), partial(run_of, crawler)
         if not LocalFeed.can_replace(plain.path):
             return plain
         if not feed_options.get("overwrite"):
@@ -164,11 +164,11 @@ class OutputStorage:
     @staticmethod
     def from_crawler(crawler: Crawler, uri: str, *, feed_options: dict[str, Any]) -> Any:
         if feeds.is_text(feed_options):
-            return RedactedOutput(partial(_run_of, crawler))
+            return RedactedOutput(partial(run_of, crawler))
         return StdoutFeedStorage(uri, feed_options=feed_options)
 
 
-def _run_of(crawler: Crawler) -> ScrapyRun:
+def run_of(crawler: Crawler) -> ScrapyRun:
     addon = crawler.get_addon(Addon)
     assert addon is not None
     return addon.run

@@ -23,7 +23,7 @@ from linksieve.core.errors import InputError, LinksieveError
 from linksieve.core.settings.model import Settings
 from linksieve.core.text import describe_error, suggestion
 from linksieve.reports.export.formats import refuse_database
-from linksieve.scrapy.addon import Addon
+from linksieve.scrapy.addon import Addon, run_of
 from linksieve.scrapy.feeds import local_feeds
 from linksieve.scrapy.options import BY_RUNSPIDER, PREFIX
 from linksieve.scrapy.run import ScrapyRun
@@ -54,13 +54,13 @@ class ScrapyCommand:
         self._check_feeds(crawler)
         _switch_on(crawler.settings, temporary_store)
         _crawl(process, crawler, self.arguments)
-        addon = crawler.get_addon(Addon)
-        assert addon and crawler.stats
-        addon.run.close()  # no signal has done so if the spider was closed as it opened
-        if addon.run.error:
-            raise addon.run.error
+        run = run_of(crawler)
+        assert crawler.stats
+        run.close()  # no signal has done so if the spider was closed as it opened
+        if run.error:
+            raise run.error
         requests = crawler.stats.get_value("downloader/request_count", 0)
-        return addon.run, Progress({}, requests, time.monotonic() - began)
+        return run, Progress({}, requests, time.monotonic() - began)
 
     def _check_feeds(self, crawler: Crawler) -> None:
         modules = list(sys.modules.values())

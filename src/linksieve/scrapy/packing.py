@@ -29,7 +29,7 @@ from scrapy.selector import SelectorList
 from linksieve.core.rules.redactor import Redactor
 from linksieve.core.rules.secrets import is_plain_header, is_secret_key
 from linksieve.scrapy.exchange import PackedItem, PackedRequest
-from linksieve.spider.values import LostValue, Values, rebuilt
+from linksieve.spider.values import LostValue, Values, name_of, rebuilt
 
 _MAPPINGS: dict[str, Any] = {kind.__name__: kind for kind in (OrderedDict, Counter)}
 _FACTORIES: dict[str, Any] = {kind.__name__: kind for kind in (list, set, dict, int, float, str)}
@@ -83,7 +83,7 @@ class Packer:
                 part = secret if is_secret_key(str(key)) else public
                 part.setdefault(argument, {})[key] = value
         if type(request) is not Request:
-            public["class"] = _name_of(type(request))
+            public["class"] = _path_of(type(request))
         if added := {k: v for k, v in _state(request).items() if k not in _OF_EVERY_REQUEST}:
             secret["attributes"] = added
         secret = {name: value for name, value in secret.items() if value}
@@ -151,18 +151,18 @@ class _ScrapyValues(Values):
             # The context repeats these two, and they must be the very same objects again.
             context = state["context"].items()
             state["context"] = {k: v for k, v in context if k not in ("item", "selector")}
-            return ["loader", _name_of(kind), self.dump(state)]
+            return ["loader", _path_of(kind), self.dump(state)]
         if isinstance(value, Response):
             headers = {k: v for k, v in value.headers.items() if k != b"Set-Cookie"}
             parts = {"url": value.url, "status": value.status, "headers": headers}
             parts |= {"encoding": value.encoding} if isinstance(value, TextResponse) else {}
-            return ["response", _name_of(kind), self.dump(parts), _compressed(value.body)]
+            return ["response", _path_of(kind), self.dump(parts), _compressed(value.body)]
         if isinstance(value, parsel.SelectorList):
             return ["selectors", self.dump(list(value))]
         if isinstance(value, parsel.Selector):
             return self._selector(value)
         if isinstance(value, Enum):
-            return ["member", _name_of(kind), self.dump(value.value)]
+            return ["member", _path_of(kind), self.dump(value.value)]
         if kind in _MAPPINGS.values():
             return ["mapping", kind.__name__, self.dump(dict(value))]
         if kind is defaultdict and value.default_factory in _FACTORIES.values():
@@ -170,14 +170,14 @@ class _ScrapyValues(Values):
         if kind is timedelta:
             return ["timedelta", [value.days, value.seconds, value.microseconds]]
         if isinstance(value, tuple) and hasattr(kind, "_fields"):
-            return ["namedtuple", _name_of(kind), self.dump(list(value))]
+            return ["namedtuple", _path_of(kind), self.dump(list(value))]
         if is_item(value) and not isinstance(value, dict):
             fields = dict(ItemAdapter(value))
             others = {k: v for k, v in _state(value).items() if k not in (*fields, "_values")}
-            return ["item", _name_of(kind), self.dump(fields), *[self.dump(others)] * bool(others)]
+            return ["item", _path_of(kind), self.dump(fields), *[self.dump(others)] * bool(others)]
         if isinstance(value, dict) and kind is not dict and not isinstance(value, _NOT_ONLY_PAIRS):
             pairs = dict(dict.items(value))
-            return ["dict subclass", _name_of(kind), self.dump(pairs), self.dump(_state(value))]
+            return ["dict subclass", _path_of(kind), self.dump(pairs), self.dump(_state(value))]
         return super().tagged(value)
 
     def untagged(self, tag: str, *content: Any) -> Any:
@@ -220,7 +220,7 @@ class _ScrapyValues(Values):
         return super().untagged(tag, *content)
 
     def keep(self, value: Any) -> list[Any]:
-        what = getattr(value, "__name__", type(value).__name__)
+        what = name_of(value)
         raise Unstorable("a lambda" if what == "<lambda>" else f"'{what}'")
 
     def _selector(self, selector: parsel.Selector) -> list[Any]:
@@ -270,7 +270,7 @@ def _item(kind: type[Any], fields: dict[str, Any]) -> Any:
     return item
 
 
-def _name_of(kind: type[Any]) -> str:
+def _path_of(kind: type[Any]) -> str:
     name = f"{kind.__module__}:{kind.__qualname__}"
     if _imported(name) is not kind:
         raise Unstorable(f"a {kind.__name__}, whose class is not defined at the top of a module")

@@ -17,6 +17,7 @@ from linksieve.core.rules.verdicts import Step, Verdict, refusal
 from linksieve.core.text import inert
 from linksieve.scrapy import internals
 from linksieve.spider.unmatched import LinkRule, misses
+from linksieve.spider.values import name_of
 
 
 def link_rules(spider: Spider) -> tuple[LinkRule, ...]:
@@ -124,5 +125,5 @@ def _label(index: int, rule: Rule) -> str:
         if patterns := sorted(each.pattern for each in getattr(extractor, f"{name}_res", ())):
             said.append(f"{name}={' | '.join(patterns)}")
     if rule.callback:
-        said.append(f"callback={getattr(rule.callback, '__name__', type(rule.callback).__name__)}")
+        said.append(f"callback={name_of(rule.callback)}")
     return f"spider rule {index + 1} ({', '.join(said) or 'any link'})"

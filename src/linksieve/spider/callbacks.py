@@ -22,6 +22,7 @@ from linksieve.spider.responses import Failure, HttpError, IgnoreRequest, Respon
 from linksieve.spider.runner import EVERY_STATUS, Handlers, SpiderRunner, ignored_meta
 from linksieve.spider.specs import RequestSpec
 from linksieve.spider.spiders import CloseSpider
+from linksieve.spider.values import name_of
 
 _LONGEST_REFRESH = 100  # seconds; as in Scrapy, a page that waits longer is a page of its own
 _RENDERED = int(Extras.RENDERED)
@@ -178,12 +179,12 @@ class SpiderFetch:
         if handlers.callback is None:
             return True
         call = partial(self._runner.answer, handlers, response)
-        return await self._output.gather(_source("callback", handlers.callback), call)
+        return await self._output.gather(f"callback {name_of(handlers.callback)}", call)
 
     async def _call_errback(self, error: Exception) -> None:
         if errback := self._handlers.errback:
             call = partial(errback, Failure(error, self._request))
-            await self._output.gather(_source("errback", errback), call)
+            await self._output.gather(f"errback {name_of(errback)}", call)
 
     def _add_request(self, request: Request) -> None:
         url, annotation = self._encode(request, None)
@@ -258,10 +259,6 @@ class SpiderFetch:
 @lru_cache(maxsize=4096)
 def _taken_by(rule: int, text: str) -> LinkAnnotation:
     return LinkAnnotation(claim=specs.rule_spec(rule, text), rule=rule)
-
-
-def _source(role: str, function: Any) -> str:
-    return f"{role} {getattr(function, '__name__', type(function).__name__)}"
 
 
 def _referer(source: str | None, target: str) -> str | None:

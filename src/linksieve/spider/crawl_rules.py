@@ -12,6 +12,7 @@ from linksieve.spider.responses import Link, Response
 from linksieve.spider.specs import rule_request, rule_spec
 from linksieve.spider.spiders import CrawlSpider, Rule
 from linksieve.spider.unmatched import LinkRule, misses
+from linksieve.spider.values import name_of
 
 Function = Callable[..., Any]
 
@@ -147,7 +148,7 @@ def _bound(spider: object, index: int, rule: Any) -> BoundRule:
     }
     parts = [getattr(extractor, "_description", type(extractor).__name__)]
     if callback := functions["callback"]:
-        parts.append(f"callback={getattr(callback, '__name__', type(callback).__name__)}")
+        parts.append(f"callback={name_of(callback)}")
     if bool(rule.follow) == bool(callback):  # not the default
         parts.append(f"follow={bool(rule.follow)}")
     label = f"{name} ({', '.join(parts)})"

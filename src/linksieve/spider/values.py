@@ -31,6 +31,11 @@ class LostValue(Exception):
     """Part of a stored request is not available in this run or this process."""
 
 
+def name_of(value: Any) -> str:
+    """For messages: a function's or a class's own name, or else that of the value's type."""
+    return getattr(value, "__name__", type(value).__name__)
+
+
 def fields_of(value: Any) -> dict[str, Any] | None:
     """The fields of a dataclass, an attrs object or a pydantic model."""
     kind = type(value)
@@ -127,7 +132,7 @@ class Values:
         raise LostValue(f"the request needs '{content}', which the spider no longer has")
 
     def keep(self, value: Any) -> list[Any]:
-        what = getattr(value, "__name__", type(value).__name__).strip("<>")
+        what = name_of(value).strip("<>")
         if self._home != (os.getpid(), id(self)):
             raise ValueError(
                 f"a request cannot carry a {what} between workers; "
