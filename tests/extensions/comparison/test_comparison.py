@@ -5,7 +5,8 @@ import pytest
 from loopback import Reply, page
 
 import linksieve
-from linksieve.extensions.comparison.comparison import NOISE, Comparison, without_signatures
+from linksieve.core.rules.signatures import without_signatures
+from linksieve.extensions.comparison.comparison import NOISE, Comparison
 from linksieve.reports.markdown.conversion import markdown_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")

@@ -23,8 +23,6 @@ from linksieve.extensions.comparison.ignoring import IgnoredParts
 from linksieve.extensions.comparison.judged import JudgedPage
 from linksieve.extensions.comparison.pairing import Pairing
 
-__all__ = ["NOISE", "Comparison", "PageChange", "TemplateEdit", "without_signatures"]
-
 # The keys of the blocks that earlier runs showed to be noise.
 NOISE: MetaKey[list[int]] = MetaKey("noise", [])
 _SAMPLED = 200  # pages, on which to count the blocks that did not change

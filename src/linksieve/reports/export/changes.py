@@ -9,10 +9,11 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from linksieve.core.errors import InputError, warn
+from linksieve.core.rules.signatures import without_signatures
 from linksieve.core.store import content, items, past, runs
 from linksieve.core.store.reader import Reader
 from linksieve.core.text import json_text
-from linksieve.extensions.comparison.comparison import Comparison, without_signatures
+from linksieve.extensions.comparison.comparison import Comparison
 from linksieve.reports.export import markdown
 from linksieve.reports.graph import history
 from linksieve.reports.graph.graph import Graph
