@@ -2,12 +2,11 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from linksieve.core.errors import InputError, LinksieveWarning
+from linksieve.core.errors import InputError, warn
 from linksieve.core.text import read_lines
 from linksieve.nutch import java
 
@@ -45,7 +44,7 @@ def parse_seeds(lines: Iterable[str], name: str) -> Iterator[SeedLine]:
                 raise InputError(f"{where}: not UTF-8 text; save the file as UTF-8")
             yield SeedLine(url, _metadata(rest, where), where)
         elif not url and "://" in rest and not rest.lstrip().startswith("#"):
-            _warn(f"{where}: skipped, because a tab comes before the URL")
+            warn(f"{where}: skipped, because a tab comes before the URL")
 
 
 def _metadata(text: str, where: str) -> dict[str, str]:
@@ -55,7 +54,7 @@ def _metadata(text: str, where: str) -> dict[str, str]:
         if not equals:
             continue
         if key in _NUMBERS and not _is_number(key, value):
-            _warn(f"{where}: {key} is ignored, because '{value}' is not a number of its kind")
+            warn(f"{where}: {key} is ignored, because '{value}' is not a number of its kind")
         elif not (key == "nutch.fetchInterval.fixed" and value.startswith("-")):
             metadata[key] = value
     return metadata
@@ -65,7 +64,3 @@ def _is_number(key: str, value: str) -> bool:
     if key == "nutch.score":
         return bool(_FLOAT.fullmatch(java.trim(value)))
     return java.integer(value) is not None
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, LinksieveWarning, stacklevel=3)
