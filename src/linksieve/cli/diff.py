@@ -14,7 +14,8 @@ from linksieve.core.settings.model import Settings
 from linksieve.extensions.comparison.excerpts import excerpts
 from linksieve.reports.diff.details import Detail, details_of, shown
 from linksieve.reports.diff.failing import FailOn
-from linksieve.reports.diff.result import diff_graphs, writer_for
+from linksieve.reports.diff.result import diff_graphs
+from linksieve.reports.export.report_file import format_of
 from linksieve.reports.graph.diff import Change
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.history import run_to_compare, why_unpublished
@@ -78,7 +79,7 @@ def command(
     if fail_on is not None:
         FailOn.parse(fail_on)
     if output:
-        writer_for(output)
+        format_of(output)
     for written in (output, html):
         refuse_replacing(written, [config, *files_of_crawl(old), *files_of_crawl(new or old)])
     chosen, _ = chosen_settings(config, flags)

@@ -13,8 +13,9 @@ from linksieve.core.errors import InputError
 from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.settings.model import Settings
 from linksieve.reports.export.formats import refuse_database
+from linksieve.reports.export.report_file import format_of
 from linksieve.reports.graph.graph import Graph
-from linksieve.reports.migration.result import Migration, failing_verdicts, format_of
+from linksieve.reports.migration.result import Migration, failing_verdicts
 from linksieve.reports.migration.verdicts import UNCHECKED, MovedUrl
 from linksieve.reports.redirect_map.writing import Syntax
 

@@ -16,7 +16,7 @@ from linksieve.reports.audit.ranking import ranked
 from linksieve.reports.audit.report import html_report
 from linksieve.reports.audit.selection import ignored_patterns
 from linksieve.reports.audit.site import Site
-from linksieve.reports.export.formats import text_output
+from linksieve.reports.export.formats import write_text
 from linksieve.reports.graph.graph import Graph
 
 
@@ -73,8 +73,7 @@ class Audit:
         """Write the report: one file that needs no network."""
         changes = self._history.changes() if self._history else None
         page = html_report(self.site, self.findings, self.partial, self.notes, changes)
-        with text_output(Path(path)) as out:
-            out.write(page)
+        write_text(page, Path(path))
 
     def stream(self, kinds: Iterable[str]) -> Iterator[Finding]:
         return (finding_of(kind, defect) for kind in kinds for defect in self.defects[kind])

@@ -2,10 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TextIO
 
 from linksieve.core import urls
 from linksieve.core.errors import InputError
@@ -17,12 +16,14 @@ from linksieve.reports.audit.site import Site
 from linksieve.reports.diff.details import Detail, details_of
 from linksieve.reports.diff.failing import FailOn
 from linksieve.reports.diff.page import html_page
-from linksieve.reports.export import formats
+from linksieve.reports.export.formats import write_text
+from linksieve.reports.export.report_file import write_report
 from linksieve.reports.graph.diff import Change, comparison_of, differences
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.stored import StoredCrawl
+from linksieve.reports.graph.tables import Columns, Row, Table
 
-_CSV_COLUMNS = ("kind", "url", "field", "old", "new")
+_CSV_COLUMNS: Columns = dict.fromkeys(("kind", "url", "field", "old", "new"), str)
 
 
 class Diff:
@@ -68,18 +69,23 @@ class Diff:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """As CSV, HTML, JSON or JSON Lines, by the file's extension."""
-        write = writer_for(file := Path(path))
-        with formats.text_output(file, for_excel=write is _write_csv) as out:
-            write(self, out)
+        table = Table(lambda: map(asdict, self.changes), lambda: _CSV_COLUMNS, self._csv_rows)
+        write_report(table, self._page, Path(path))
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Write one page that needs no network, whatever the file is called."""
-        with formats.text_output(Path(path)) as out:
-            self._write_html(out)
+        write_text(self._page(), Path(path))
 
-    def _write_html(self, out: TextIO) -> None:
+    def _page(self) -> str:
         said = [f"{text[0].upper()}{text[1:]}." for text in self.notes]
-        out.write(html_page(self._site, self._sides, self.changes, [*self.warnings, *said]))
+        return html_page(self._site, self._sides, self.changes, [*self.warnings, *said])
+
+    def _csv_rows(self) -> Iterator[Row]:
+        for change in self.changes:
+            for each in [*details_of(change)] or [Detail("")]:
+                values = ("\n".join(v) if each.is_listing else v for v in (each.old, each.new))
+                cells = change.kind, change.url, each.field.rstrip(":"), *values
+                yield dict(zip(_CSV_COLUMNS, cells, strict=True))
 
 
 def diff_graphs(
@@ -89,34 +95,6 @@ def diff_graphs(
     ignored = [ignore_changes] if isinstance(ignore_changes, str) else ignore_changes
     with old.stored.reader.snapshot(), new.stored.reader.snapshot():
         return Diff(old.stored, new.stored, ignored, findings=findings)
-
-
-def _write_csv(diff: Diff, out: TextIO) -> None:
-    def cells(change: Change, detail: Detail) -> dict[str, object]:
-        values = ("\n".join(v) if detail.is_listing else v for v in (detail.old, detail.new))
-        row = change.kind, change.url, detail.field.rstrip(":"), *values
-        return dict(zip(_CSV_COLUMNS, row, strict=True))
-
-    rows = (cells(c, detail) for c in diff.changes for detail in [*details_of(c)] or [Detail("")])
-    formats.write_csv(rows, out, _CSV_COLUMNS)
-
-
-_Writer = Callable[[Diff, TextIO], None]
-_WRITERS: dict[str, _Writer] = {
-    "csv": _write_csv,
-    **dict.fromkeys(("html", "htm"), Diff._write_html),
-    "json": lambda diff, out: formats.write_json(map(asdict, diff.changes), out),
-    **dict.fromkeys(
-        formats.JSON_LINES_NAMES,
-        lambda diff, out: formats.write_jsonl(map(asdict, diff.changes), out),
-    ),
-}
-
-
-def writer_for(path: Path) -> _Writer:
-    if (writer := _WRITERS.get(path.suffix[1:].lower())) is None:
-        raise InputError(f"cannot write a diff to {path}: name it .csv, .html, .json or .jsonl")
-    return writer
 
 
 def _refuse_useless_selectors(old: StoredCrawl, new: StoredCrawl, ignored: Sequence[str]) -> None:

@@ -60,6 +60,11 @@ def text_output(path: Path | None, *, for_excel: bool = False) -> Iterator[TextI
         text.detach()
 
 
+def write_text(text: str, path: Path | None) -> None:
+    with text_output(path) as out:
+        out.write(text)
+
+
 def write_jsonl(rows: Iterable[Row], out: TextIO) -> None:
     for row in rows:
         # Many readers split lines at these two as well.

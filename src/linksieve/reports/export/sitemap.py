@@ -8,7 +8,7 @@ from urllib.parse import quote
 from linksieve.core.errors import InputError
 from linksieve.core.parse.sitemaps import MAX_SIZE
 from linksieve.core.text import counted
-from linksieve.reports.export.formats import text_output, xml_text
+from linksieve.reports.export.formats import write_text, xml_text
 
 _MOST_URLS = 50_000  # in one file
 _DOCUMENT = (
@@ -60,5 +60,4 @@ def _split(entries: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _write(root: str, entries: list[str], out: Path | None) -> None:
-    with text_output(out) as text:
-        text.write(_DOCUMENT.format(root=root, entries="".join(entries)))
+    write_text(_DOCUMENT.format(root=root, entries="".join(entries)), out)

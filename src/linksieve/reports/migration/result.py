@@ -11,9 +11,10 @@ from linksieve.core import urls
 from linksieve.core.errors import InputError, warn
 from linksieve.core.text import counted
 from linksieve.reports.audit.selection import known_name
-from linksieve.reports.export import formats
+from linksieve.reports.export.formats import columns_of, write_text
+from linksieve.reports.export.report_file import write_report
 from linksieve.reports.graph.stored import StoredCrawl
-from linksieve.reports.graph.tables import Row
+from linksieve.reports.graph.tables import Columns, Row, Table
 from linksieve.reports.migration.answers import Answers, Journey
 from linksieve.reports.migration.new_site import NewSite
 from linksieve.reports.migration.old_site import OldSite
@@ -25,7 +26,6 @@ _FAULTS = [verdict for verdict in get_args(Verdict) if verdict != "fine"]
 # These end at the right page, or at least at one that its owner chose.
 _WORKING = ("fine", "temporary", "chain", "refresh", "noindex", "text-lost", None)
 _FIELDS = [each.name for each in fields(MovedUrl) if each.name != "columns"]
-_FORMATS = ("csv", "html", "htm", "json", *formats.JSON_LINES_NAMES)
 
 
 class Migration:
@@ -74,30 +74,19 @@ class Migration:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """As CSV, HTML, JSON or JSON Lines, by the file's extension."""
-        name = format_of(file := Path(path))
-        if name.startswith("htm"):
-            self.write_html(file)
-        elif name == "csv":
-            rows = [{**row, **_as_cells(row)} for row in self.stream()]
-            with formats.text_output(file, for_excel=True) as out:
-                formats.write_csv(rows, out, formats.columns_of(rows))
-        else:
-            with formats.text_output(file) as out:
-                (formats.write_json if name == "json" else formats.write_jsonl)(self.stream(), out)
+        table = Table(self.stream, self._columns, lambda: map(_flat, self.stream()))
+        write_report(table, self._page, Path(path))
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Write one page that needs no network."""
-        page = html_page(*self._names, self.rows, [*self.warnings, *self.notes])
-        with formats.text_output(Path(path)) as out:
-            out.write(page)
+        write_text(self._page(), Path(path))
 
     def write_map(self, path: str | os.PathLike[str], syntax: Syntax) -> None:
         """Write every redirect that the old URLs need, for "nginx", "apache" or "redirects"."""
         if syntax not in get_args(Syntax):
             raise InputError(f"there is no syntax '{syntax}'; choose from {get_args(Syntax)}")
         text, left_out = redirect_map(self._moves, self._unmoved, syntax)
-        with formats.text_output(Path(path)) as out:
-            out.write(text)
+        write_text(text, Path(path))
         for target, why in list(left_out.items())[:1]:
             count = counted(len(left_out), "redirect")
             warn(f"{path} lacks {count}, which it lists in comments, such as {target}: {why}")
@@ -108,20 +97,20 @@ class Migration:
             own = {name: getattr(row, name) for name in _FIELDS}
             yield own | {"old_" * (name in own) + name: v for name, v in row.columns.items()}
 
+    def _columns(self) -> Columns:
+        return dict.fromkeys(columns_of(self.stream()), str)
+
+    def _page(self) -> str:
+        return html_page(*self._names, self.rows, [*self.warnings, *self.notes])
+
 
 def failing_verdicts(text: str) -> set[str]:
     names = {known_name(p, [*_FAULTS, "any"], "--fail-on", "verdict") for p in text.split(",")}
     return set(_FAULTS) if "any" in names else names
 
 
-def format_of(path: Path) -> str:
-    if (name := path.suffix[1:].lower()) not in _FORMATS:
-        raise InputError(f"cannot write the rows to {path}: name it .csv, .html, .json or .jsonl")
-    return name
-
-
-def _as_cells(row: Row) -> Row:
-    return {"hops": " ".join(row["hops"]), "evidence": "; ".join(row["evidence"])}
+def _flat(row: Row) -> Row:
+    return {**row, "hops": " ".join(row["hops"]), "evidence": "; ".join(row["evidence"])}
 
 
 def _moves(
