@@ -6,23 +6,21 @@ Content-Security-Policy lets nothing else run or load.
 
 import base64
 import gzip
-import hashlib
-import html
 import itertools
 import json
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
 from operator import attrgetter
 from string import Template
 
-from linksieve.core.rules.readable import readable_url, with_readable_urls
-from linksieve.core.text import counted, inert
+from linksieve.core.rules.readable import readable_url
+from linksieve.core.text import counted
 from linksieve.core.version import __version__
 from linksieve.reports.audit.checks import CHECKS
 from linksieve.reports.audit.finding import Finding
 from linksieve.reports.audit.history import RunChanges
 from linksieve.reports.audit.report_data import report_data
 from linksieve.reports.audit.site import Site
+from linksieve.reports.html_pages import html_text, policy_hash, read_asset
 
 _LISTED_WITHOUT_SCRIPTS = 20  # findings of each kind
 _SCRIPTS = (
@@ -43,9 +41,10 @@ def html_report(
         notes, changes = [*notes, changes], None
     data = report_data(site, findings, partial, notes, changes)
     packed = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 6, mtime=0)
-    style = _asset("report.css")
-    script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
-    return Template(_asset("report.html")).substitute(
+    style = read_asset("audit/assets/report.css")
+    scripts = (read_asset(f"audit/assets/{name}.js") for name in _SCRIPTS)
+    script = "\n".join(['"use strict";', *scripts])
+    return Template(read_asset("audit/assets/report.html")).substitute(
         site=html_text(data["origin"].partition("://")[2]),
         version=__version__,
         plain="\n".join(_without_scripts(findings, [*partial, *notes], changes)),
@@ -81,15 +80,3 @@ def _subject(finding: Finding) -> str:
     some = " | ".join(each.url for each in finding.occurrences[:_LISTED_WITHOUT_SCRIPTS])
     extent = f"({counted(len(finding.occurrences), 'occurrence')}) {some}" if some else finding.url
     return f"{readable_url(finding.pattern)} {extent}"
-
-
-def html_text(text: str) -> str:
-    return html.escape(inert(with_readable_urls(text)))
-
-
-def _asset(name: str) -> str:
-    return (files("linksieve.reports.audit") / "assets" / name).read_text(encoding="utf-8")
-
-
-def policy_hash(source: str) -> str:
-    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from linksieve.extensions.comparison.alignment import opcodes
 from linksieve.reports.diff.details import Detail, details_of, shown
 from linksieve.reports.graph.diff import Change
-from linksieve.reports.static_page.page import Section, entry, html_text, static_page
+from linksieve.reports.html_pages import html_text
+from linksieve.reports.static_page.page import Section, entry, static_page
 
 _HEADINGS = {
     "broken": "Newly broken",

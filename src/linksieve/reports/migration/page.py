@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from linksieve.reports.html_pages import html_text
 from linksieve.reports.migration.verdicts import UNCHECKED, MovedUrl, Verdict
-from linksieve.reports.static_page.page import Section, entry, html_text, link, static_page
+from linksieve.reports.static_page.page import Section, entry, link, static_page
 
 HEADINGS: dict[Verdict | None, str] = {
     "loop": "Redirect in a loop",

@@ -1,13 +1,11 @@
 """One HTML page of URLs in sections, with no script. Text from a site is never markup here."""
 
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
 from string import Template
 from typing import NamedTuple
 
 from linksieve.core.version import __version__
-from linksieve.reports.audit.report import html_text as html_text
-from linksieve.reports.audit.report import policy_hash
+from linksieve.reports.html_pages import html_text, policy_hash, read_asset
 
 
 class Section(NamedTuple):
@@ -30,8 +28,8 @@ def static_page(
         )
         for name, heading, entries in shown
     )
-    style = _asset("page.css")
-    return Template(_asset("page.html")).substitute(
+    style = read_asset("static_page/page.css")
+    return Template(read_asset("static_page/page.html")).substitute(
         title=html_text(title),
         subtitle=html_text(subtitle),
         version=__version__,
@@ -52,7 +50,3 @@ def entry(url: str, fields: Iterable[tuple[str, str]]) -> str:
 def link(url: str) -> str:
     href = url.replace("&", "&amp;").replace('"', "%22")
     return f'<a href="{href}">{html_text(url)}</a>'
-
-
-def _asset(name: str) -> str:
-    return (files("linksieve.reports.static_page") / name).read_text(encoding="utf-8")
