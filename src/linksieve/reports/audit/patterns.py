@@ -1,12 +1,11 @@
 """URL patterns for people to read, in which `*` stands for any text."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import reduce
-from itertools import takewhile
 
 from linksieve.core import urls
 from linksieve.extensions.learn.parts import parts_of
+from linksieve.reports.sequences import common_prefix, grouped
 
 
 def segments_of(url: str) -> list[str]:
@@ -22,7 +21,7 @@ def pattern_of(members: Collection[str]) -> str:
     end, lengths = start[::-1], {len(start)}
     for path in paths:
         start = [own if own == other else "*" for own, other in zip(start, path, strict=False)]
-        end = end and _shared([end, reversed(path)])
+        end = end and common_prefix([end, reversed(path)])
         lengths.add(len(path))
     rest = ""
     if len(lengths) > 1:
@@ -50,21 +49,17 @@ def is_specific(pattern: str) -> bool:
 
 def sections_of(members: Collection[str]) -> list[list[str]]:
     """The URLs, split at the first segment in which they differ."""
-    depth = len(reduce(lambda one, other: _shared([one, other]), map(segments_of, members)))
-    sections = defaultdict(list)
-    for url in members:
-        sections["".join(segments_of(url)[depth : depth + 1]).partition("=")[0]].append(url)
-    return list(sections.values())
+    depth = len(reduce(lambda one, other: common_prefix([one, other]), map(segments_of, members)))
+
+    def section(url: str) -> str:
+        return "".join(segments_of(url)[depth : depth + 1]).partition("=")[0]
+
+    return list(grouped(members, section).values())
 
 
 def difference(url: str, other: str) -> tuple[str, str]:
     """What is left of two paths after the segments that they share. Queries do not count."""
     split = [segments_of(each.partition("?")[0]) for each in (url, other)]
-    depth = len(_shared(split))
+    depth = len(common_prefix(split))
     own, others = ("".join(segments[depth:]) for segments in split)
     return own, others
-
-
-def _shared(lists: Iterable[Iterable[str]]) -> list[str]:
-    columns = takewhile(lambda column: len(set(column)) == 1, zip(*lists, strict=False))
-    return [column[0] for column in columns]

@@ -1,10 +1,9 @@
 """Merging defects: one for each fault of a template, and one for each other page."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from linksieve.core import urls
 from linksieve.core.text import counted
@@ -12,6 +11,7 @@ from linksieve.extensions.learn.parts import without_numbers
 from linksieve.reports.audit import patterns
 from linksieve.reports.audit.check import Check, Defect
 from linksieve.reports.audit.site import Site
+from linksieve.reports.sequences import grouped
 
 _TEMPLATE_PAGES = 5  # on a site of three or four pages, the fault must be on every page
 _WHOLE_SITE = 0.8  # of the pages; such a fault is not split by section
@@ -21,7 +21,6 @@ _MOST_SECTIONS = 4  # more are users or years, say, and not parts of the site
 _DETAILS_SHOWN = 3
 
 _Group = list[Defect]
-_K = TypeVar("_K", bound=Hashable)
 
 
 def merged(site: Site, check: Check, defects: Iterable[Defect]) -> Iterator[Defect]:
@@ -30,7 +29,7 @@ def merged(site: Site, check: Check, defects: Iterable[Defect]) -> Iterator[Defe
     if check.is_of_page:
         rest = merger.merge(rest, lambda d: d.detail if d.related else None)
         rest = merger.merge(rest, lambda d: d.in_general or d.detail, merger.by_section)
-        rest = list(map(_joined, _grouped(rest, lambda d: d.url).values()))
+        rest = list(map(_joined, grouped(rest, lambda d: d.url).values()))
     elif check.related == "duplicates":
         rest = merger.merge(rest, lambda d: patterns.difference(d.url, d.related[0]))
     else:
@@ -53,7 +52,7 @@ class _Merger:
     ) -> _Group:
         """Merge those that have one key, or the parts of them that `split` gives. The rest."""
         taken: set[int] = set()
-        for shared, group in _grouped(defects, key).items():
+        for shared, group in grouped(defects, key).items():
             for part in split(group) if shared and self._is_enough(group) else ():
                 if self._is_enough(part):
                     self.templates.append(self._template(part))
@@ -62,7 +61,7 @@ class _Merger:
 
     def by_section(self, group: _Group) -> Iterator[_Group]:
         """The same fault in a shop and in its blog is that of two templates."""
-        by_url, pages = _grouped(group, lambda d: d.url), len(self._site.originals)
+        by_url, pages = grouped(group, lambda d: d.url), len(self._site.originals)
         sections = [] if len(by_url) >= _WHOLE_SITE * pages else patterns.sections_of(by_url)
         large = [section for section in sections if len(section) >= self._fewest]
         for section in large if len(large) <= _MOST_SECTIONS else ():
@@ -137,13 +136,6 @@ def _link_in_template(defect: Defect) -> Hashable | None:
         return None
     text = without_numbers(min(defect.referrers.values()))
     return urls.origin_of(defect.url), defect.in_general or defect.detail, text
-
-
-def _grouped(defects: _Group, key: Callable[[Defect], _K]) -> dict[_K, _Group]:
-    groups = defaultdict(list)
-    for defect in defects:
-        groups[key(defect)].append(defect)
-    return groups
 
 
 def _joined(faults: _Group) -> Defect:

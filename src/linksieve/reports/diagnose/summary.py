@@ -20,6 +20,7 @@ from linksieve.reports.diagnose.survey import count_params, count_paths
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.history import why_unpublished
 from linksieve.reports.graph.stored import StoredCrawl
+from linksieve.reports.sequences import grouped
 
 LARGE = 200_000  # URLs; the summary of a larger crawl does not go through them all
 _SAMPLE = 10_000  # URLs; this gives any share of the crawl to about one percentage point
@@ -290,9 +291,7 @@ def _section(heading: str, lines: Iterable[str]) -> Iterator[str]:
 
 
 def _reasons(crawl: StoredCrawl, state: str) -> Iterator[str]:
-    by_reason: dict[str, list[totals.Reason]] = {}
-    for each in totals.reasons(crawl.reader, state):
-        by_reason.setdefault(each.reason, []).append(each)
+    by_reason = grouped(totals.reasons(crawl.reader, state), lambda each: each.reason)
     for reason, details in by_reason.items():
         total = sum(each.urls for each in details)
         if reason == LEARNED and state == "skipped":

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
@@ -14,6 +13,7 @@ from linksieve.extensions.markdown.writer import harmless
 from linksieve.reports.markdown import splitting
 from linksieve.reports.markdown.sections import Section
 from linksieve.reports.markdown.splitting import Piece
+from linksieve.reports.sequences import common_prefix
 
 _TINY = 1 / 4  # of the size
 _DEEPEST = 10  # below any heading
@@ -70,15 +70,10 @@ def chunks(sections: list[Section], url: str, size: int | None, overlap: int = 0
         repeated = _end_of(previous, overlap) if previous and overlap and not first.is_first else ""
         seen[own] += 1
         digest = xxh3_64_hexdigest(f"{url} {seen[own]} {own}".encode(errors="replace"))
-        place = _shared_headings(group), first.link(url), first.section.page
-        found.append(Chunk(digest, *place, repeated + own))
+        headings = common_prefix(part.headings for part in group if part.headings)
+        found.append(Chunk(digest, headings, first.link(url), first.section.page, repeated + own))
         previous = group[-1]
     return found
-
-
-def _shared_headings(parts: list[Passage]) -> list[str]:
-    levels = zip(*(part.headings for part in parts if part.headings), strict=False)
-    return [level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels)]
 
 
 def _joined(parts: list[Passage], size: int) -> Iterator[list[Passage]]:

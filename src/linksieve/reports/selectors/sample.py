@@ -1,7 +1,7 @@
 """The pages that get a vote."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice, zip_longest
 
@@ -15,6 +15,7 @@ from linksieve.core.store.samples import KeptUrl
 from linksieve.extensions.extract.queries import FieldPage
 from linksieve.extensions.learn import lists
 from linksieve.reports.selectors.url_shapes import shape_of
+from linksieve.reports.sequences import grouped
 
 PAGES = 100  # of each of three groups: the example's folder, its form of URL, and all others
 _OF_ANOTHER_FORM = 12
@@ -68,18 +69,18 @@ def pages_around(reader: Reader, examples: Sequence[SamplePage]) -> list[SampleP
     """Without the examples. Every form of URL is among them, and most are like the first's."""
     given, own = {page.url for page in examples}, shape_of(examples[0].url)
     pool = shuffled(each for each in samples.around(reader, given) if each.url not in given)
-    in_folder = [each for each in pool if shape_of(each.url).folder == own.folder]
-    others = [each for each in pool if shape_of(each.url).folder != own.folder]
+    in_folder = [each for each in pool if _folder_of(each) == own.folder]
+    others = [each for each in pool if _folder_of(each) != own.folder]
     alike = [each for each in others if shape_of(each.url).frame == own.frame]
     unlike = [each for each in others if shape_of(each.url).frame != own.frame]
     unlike.sort(key=lambda each: len(shape_of(each.url).parameters ^ own.parameters))
     forms = (
-        islice(_in_turn(_groups(form, lambda each: shape_of(each.url).folder)), _OF_ANOTHER_FORM)
-        for form in _groups(unlike, lambda each: shape_of(each.url).frame)
+        islice(_in_turn(grouped(form, _folder_of).values()), _OF_ANOTHER_FORM)
+        for form in grouped(unlike, lambda each: shape_of(each.url).frame).values()
     )
     groups = (
-        _in_turn(_groups(in_folder, lambda each: min(each.depth or 0, 3))),
-        _in_turn(_groups(alike, lambda each: shape_of(each.url).folder)),
+        _in_turn(grouped(in_folder, lambda each: min(each.depth or 0, 3)).values()),
+        _in_turn(grouped(alike, _folder_of).values()),
         _in_turn(islice(forms, PAGES // 3)),
     )
     following = (samples.at(reader, url) for url in examples[0].next_pages[:3] if url not in given)
@@ -104,11 +105,8 @@ def shuffled(kept: Iterable[KeptUrl]) -> list[KeptUrl]:
     )
 
 
-def _groups(kept: Iterable[KeptUrl], key: Callable[[KeptUrl], Hashable]) -> list[list[KeptUrl]]:
-    groups = defaultdict(list)
-    for each in kept:
-        groups[key(each)].append(each)
-    return list(groups.values())
+def _folder_of(kept: KeptUrl) -> tuple[str, ...]:
+    return shape_of(kept.url).folder
 
 
 def _in_turn(groups: Iterable[Iterable[KeptUrl]]) -> Iterator[KeptUrl]:

@@ -1,14 +1,13 @@
 """The regular expression for a set of URLs, which leaves room for next week's."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from itertools import takewhile
 from typing import NamedTuple
 
 from linksieve.core import urls
 from linksieve.extensions.learn.patterns import escape
+from linksieve.reports.sequences import common_prefix, grouped
 
 _PATH_PART = re.compile(r"[^/]+")
 _QUERY_PART = re.compile(r"(?<==)[^&;]*")
@@ -48,9 +47,7 @@ def shape_of(url: str) -> UrlShape:
 
 def pattern_for(wanted: Collection[str], unwanted: Collection[str], ending: str = "") -> str:
     """It matches all that are wanted, and as few of the others as the wanted ones allow."""
-    by_frame: defaultdict[str, list[UrlShape]] = defaultdict(list)
-    for url in sorted(wanted):
-        by_frame[shape_of(url).frame].append(shape_of(url))
+    by_frame = grouped(map(shape_of, sorted(wanted)), lambda shape: shape.frame)
     others = list(map(shape_of, unwanted))
     patterns = [
         _of_frame(shapes, [other.parts for other in others if other.frame == frame])
@@ -94,14 +91,9 @@ def _choices(values: Sequence[str], character: str, *, may_name: bool) -> list[s
         tokens = [
             [r"\d+" if t.isdecimal() else escape(t) for t in _TOKEN.findall(v)] for v in values
         ]
-        start = _shared(tokens)
-        end = _shared([each[len(start) :][::-1] for each in tokens])[::-1]
+        start = common_prefix(tokens)
+        end = common_prefix([each[len(start) :][::-1] for each in tokens])[::-1]
         lengths = {len(each) - len(start) - len(end) for each in tokens}
         middle = "" if lengths == {0} else character + ("*" if 0 in lengths else "+")
         choices.append("".join([*start, middle, *end]))
     return [*choices, named] if may_name and len(values) <= _MOST_NAMED else choices
-
-
-def _shared(rows: Sequence[Sequence[str]]) -> list[str]:
-    columns = zip(*rows, strict=False)
-    return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
