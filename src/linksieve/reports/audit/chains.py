@@ -13,11 +13,16 @@ TEMPORARY = (302, 303, 307)
 
 
 class RedirectChain(NamedTuple):
+    url: str  # the first
     outcome: Literal["fine", "broken", "loop", "unverified", "unknown"]
     # The URLs after the first, one for each redirect. In a loop, the last is a repeat.
     hops: list[str]
     status: int | None  # of the last answer
     summary: str
+
+    @property
+    def final_url(self) -> str:
+        return self.hops[-1] if self.hops else self.url
 
     @property
     def fails(self) -> bool:
@@ -28,11 +33,10 @@ def follow(
     url: str, answer_to: Callable[[str], Answer], is_outside: Callable[[str], bool]
 ) -> RedirectChain:
     chain = _walk(url, answer_to)
-    last = chain.hops[-1] if chain.hops else url
-    answer = answer_to(last)
+    answer = answer_to(chain.final_url)
     if answer.state == "accepted" or answer.status in GONE:
         return chain
-    if (wall := answer.wall or wall_of_status(answer.status)) and is_outside(last):
+    if (wall := answer.wall or wall_of_status(answer.status)) and is_outside(chain.final_url):
         return chain._replace(outcome="unverified", summary=_summary(chain.hops, wall))
     for hop in chain.hops:
         # A link that itself points to a login page is meant to end at one.
@@ -46,15 +50,16 @@ def _walk(url: str, answer_to: Callable[[str], Answer]) -> RedirectChain:
     while (answer := answer_to(hops[-1] if hops else url)).location:
         hops.append(answer.location)
         if answer.location in (url, *hops[:-1]):
-            return RedirectChain("loop", hops, answer.status, "it redirects in a loop")
+            return RedirectChain(url, "loop", hops, answer.status, "it redirects in a loop")
         if len(hops) > BROWSER_REDIRECTS:
             summary = f"over {BROWSER_REDIRECTS} redirects in a row, where browsers give up"
-            return RedirectChain("loop", hops, answer.status, summary)
+            return RedirectChain(url, "loop", hops, answer.status, summary)
     if answer.state == "failed":
         summary = _summary(hops, answer.detail or "it failed")
-        return RedirectChain("broken", hops, answer.status, summary)
+        return RedirectChain(url, "broken", hops, answer.status, summary)
     is_fine = answer.state in REQUESTED or answer.state == "accepted"
-    return RedirectChain("fine" if is_fine else "unknown", hops, answer.status, _summary(hops, ""))
+    summary = _summary(hops, "")
+    return RedirectChain(url, "fine" if is_fine else "unknown", hops, answer.status, summary)
 
 
 def _summary(hops: list[str], cause: str) -> str:

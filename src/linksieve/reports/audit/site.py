@@ -147,7 +147,7 @@ class Site:
         return follow(url, self.answer_to, self.sieve.is_outside)
 
     def final_url(self, url: str) -> str:
-        return [url, *self.follow(url).hops][-1]
+        return self.follow(url).final_url
 
     def answer_to(self, url: str) -> Answer:
         answer = self._recorded_answer(url)

@@ -69,15 +69,14 @@ def _finding_rows(audit: Audit) -> Iterator[Row]:
 def _resource_rows(site: Site, found: list[Resource]) -> Iterator[Row]:
     for resource in found:
         chain = site.follow(resource.url)
-        final_url = [resource.url, *chain.hops][-1]
-        answer = site.answer_to(final_url)
+        answer = site.answer_to(chain.final_url)
         yield {
             "url": resource.url,
             "kind": resource.kind,
             "outcome": chain.outcome,
             "response_status": chain.status,
             "detail": chain.summary or answer.detail,
-            "final_url": final_url if chain.outcome != "loop" else None,
+            "final_url": chain.final_url if chain.outcome != "loop" else None,
             "size": answer.size,
             "referrer_count": resource.referrer_count,
             "referrer": resource.referrer,
@@ -95,7 +94,7 @@ def _redirect_rows(site: Site) -> Iterator[Row]:
                 "response_status": site.answer_to(url).status,
                 "hop_count": len(chain.hops),
                 "hops": chain.hops,
-                "final_url": chain.hops[-1] if has_end else None,
+                "final_url": chain.final_url if has_end else None,
                 "final_status": chain.status if has_end else None,
                 "outcome": chain.outcome,
             }

@@ -16,14 +16,9 @@ from linksieve.reports.migration.profiles import Profile, profiles_of, site_name
 class Journey(NamedTuple):
     """From the URL that was asked for to the last answer."""
 
-    asked: str
     chain: RedirectChain
     temporary: int | None  # the status of its first temporary redirect
     has_refresh: bool
-
-    @property
-    def final_url(self) -> str:
-        return [self.asked, *self.chain.hops][-1]
 
 
 class Answers:
@@ -38,7 +33,7 @@ class Answers:
         said = site.fact("not_found_text", site.fetched)
         self.soft_404s = {page.url: text for page, text in said if text}
         self.pages, self.originals = self._distinct_pages()
-        root = self.journey(f"{new.origin}/").final_url
+        root = self.journey(f"{new.origin}/").chain.final_url
         self.home = self.original_of(new.home)
         self.homes = {self.home, self.original_of(root)}
 
@@ -49,7 +44,7 @@ class Answers:
         passed = [asked, *chain.hops][:-1]
         statuses = (self.site.answer_to(url).status for url in passed)
         temporary = next((status for status in statuses if status in TEMPORARY), None)
-        return Journey(asked, chain, temporary, any(url in self.site.refreshes for url in passed))
+        return Journey(chain, temporary, any(url in self.site.refreshes for url in passed))
 
     def is_outside(self, url: str) -> bool:
         return site_name(url) != site_name(self._new.home)

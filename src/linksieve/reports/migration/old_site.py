@@ -74,7 +74,7 @@ def _of_crawl(site: Site, name: str) -> OldSite:
         if site.sieve.is_outside(page.url):
             continue
         chain = site.follow(site.refreshes.get(page.url, page.url))
-        final = [site.refreshes.get(page.url, page.url), *chain.hops][-1]
+        final = chain.final_url
         if chain.fails and page.url not in site.failing:
             left_out["that did not work on the old site"] += 1
         elif page.state == "skipped" and page.url not in profiles:
@@ -83,10 +83,8 @@ def _of_crawl(site: Site, name: str) -> OldSite:
             profile = profiles.get(final) or bare_profile(page.url)
             old = OldUrl(replace(profile, url=page.url), site.pagerank[page.id])
             old.is_home = final in homes or _is_root(page.url)
-            old.was_noindex = site.indexability(site.by_url.get(final, page)) in (
-                "noindex",
-                "blocked",
-            )
+            indexability = site.indexability(site.by_url.get(final, page))
+            old.was_noindex = indexability in ("noindex", "blocked")
             old.hops, old.was_temporary = len(chain.hops), page.status in TEMPORARY
             found.append((old, page))
     found.sort(

@@ -42,7 +42,7 @@ class Migration:
         self.rows: Sequence[MovedUrl] = [row for row, _ in judged]
         closed = "Search engines are kept from all of the new site. Open it when it goes live."
         self.notes: Sequence[str] = [*old.notes, closed] if new.closed_by else old.notes
-        unchecked = [(row, journey.final_url) for row, journey in judged if row.verdict is None]
+        unchecked = [(row, way.chain.final_url) for row, way in judged if row.verdict is None]
         self.is_unfinished = any(answers.is_unanswered(final) for _, final in unchecked)
         warnings = [*old.warnings, *new.warnings]
         if unchecked:
@@ -128,10 +128,10 @@ def _moves(
 def _target(row: MovedUrl, journey: Journey, new: NewSite) -> str | None:
     """Where the map sends an old URL. A page of the new site is never redirected."""
     hops, is_working = journey.chain.hops, row.verdict in _WORKING
-    is_there = journey.asked in new.profiles and not journey.chain.fails
+    is_there = journey.chain.url in new.profiles and not journey.chain.fails
     if not hops and (is_there or (is_working and row.verdict)):
         return None
     if urls.target_of(row.url) == "/":  # which may choose a language for each visitor
         return None
     target = row.proposed_url or (row.final_url if hops and is_working else None)
-    return None if target == journey.asked else target
+    return None if target == journey.chain.url else target

@@ -51,7 +51,7 @@ class MovedUrl:
 
 def judge_all(old: Sequence[OldUrl], answers: Answers) -> Iterator[tuple[MovedUrl, Journey]]:
     journeys = {each.profile: answers.journey(each.url) for each in old}
-    ends = {page: answers.original_of(journey.final_url) for page, journey in journeys.items()}
+    ends = {page: answers.original_of(way.chain.final_url) for page, way in journeys.items()}
     matcher = Matcher(list(journeys), list(answers.pages.values()), answers.originals)
     compared = matcher.compare_all(ends)
     found = matches(compared)
@@ -85,13 +85,13 @@ class _Case:
         """`reached` compares the old page with the one that its URL now leads to."""
         self._old, self._journey, self._answers = old, journey, answers
         self._reached, self._others = reached, others
-        self._is_at_home = answers.original_of(journey.final_url) in answers.homes
+        self._is_at_home = answers.original_of(journey.chain.final_url) in answers.homes
         self._match = self._with_owners_choice(match)
 
     def row(self) -> MovedUrl:
         old, chain = self._old, self._journey.chain
         verdict, detail = next(self._faults(), ("fine", chain.summary or "it is still there"))
-        final_url = None if chain.outcome == "loop" else self._journey.final_url
+        final_url = None if chain.outcome == "loop" else chain.final_url
         found = (old.url, verdict, detail, final_url, chain.status, chain.hops)
         return MovedUrl(*found, *self._proposal(), old.importance, old.columns)
 
@@ -115,7 +115,7 @@ class _Case:
     def _faults(self) -> Iterator[tuple[Verdict | None, str]]:
         """The gravest first."""
         old, journey, answers = self._old, self._journey, self._answers
-        chain, final = journey.chain, journey.final_url
+        chain, final = journey.chain, journey.chain.final_url
         if chain.outcome == "loop":
             yield "loop", chain.summary
         if chain.outcome == "broken":
@@ -141,7 +141,7 @@ class _Case:
             yield "chain", f"{counted(len(chain.hops), 'redirect')} in a row lead to {final}"
 
     def _unchecked(self) -> tuple[Verdict | None, str]:
-        final, answers = self._journey.final_url, self._answers
+        final, answers = self._journey.chain.final_url, self._answers
         page = answers.site.by_url.get(final)
         if not self._old.was_noindex and (closed := answers.why_closed(final)):
             return "noindex", closed
