@@ -22,8 +22,6 @@ Offset = Annotated[int, Field(ge=0, description="The next_offset of the answer b
 Limit = Annotated[int, Field(ge=1, le=100)]
 Patterns = Annotated[list[str] | None, Field(description="Regular expressions, searched in URLs.")]
 
-_MOST_HOPS = 20  # redirects
-
 
 class StoredTools:
     """Each call opens the file, so it sees the latest run."""
@@ -55,10 +53,8 @@ class StoredTools:
     def page(self, url: Url, offset: Offset = 0) -> Answer:
         """The stored text of a page or document, as Markdown."""
         with Graph.open(self._path) as graph:
-            node, hops = graph.get_node_by_url(url), 0
-            while node and node.state == "redirect" and (hops := hops + 1) <= _MOST_HOPS:
-                url = graph.links_from(node.url)[0].target_url
-                node = graph.get_node_by_url(url)
+            url = graph.stored.final_url(graph.stored.identify(url) or url)
+            node = graph.get_node_by_url(url)
             if node is None or node.state != "fetched":
                 why = graph.explain(url)
                 raise InputError(f"{why.url} is no page of the crawl ({why.state}): {why.detail}")

@@ -9,9 +9,10 @@ from linksieve.core import urls
 from linksieve.core.rules.edges import EdgeJudge
 from linksieve.core.rules.filters import FilterChain
 from linksieve.core.rules.sieve import Sieve
+from linksieve.core.rules.verdicts import REDIRECT
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.sieve import sieve_of_crawl
-from linksieve.core.store import totals
+from linksieve.core.store import fates, totals
 from linksieve.core.store.links import LinkRow, Referrers, links
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Meta
@@ -80,6 +81,15 @@ class StoredCrawl:
         if url and (route := urls.route_of(typed)) and self.settings.renders:
             url += route
         return url and urls.identity(url)
+
+    def final_url(self, url: str) -> str:
+        """Where its stored redirects end, or begin to repeat."""
+        seen = set()
+        while url not in seen and (fate := fates.fate_of(self.reader, url)):
+            seen.add(url)
+            if fate.state == "redirect":
+                url = next((link.target for link in self.links(url) if link.kind == REDIRECT), url)
+        return url
 
     def counts(self) -> Counter[str]:
         """The number of URLs in each state."""

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from linksieve.core.errors import InputError
 from linksieve.core.json_values import JsonValue
 from linksieve.core.rules.readable import readable_url
-from linksieve.core.store import links, samples
+from linksieve.core.store import samples
 from linksieve.extensions.extract.fields import ItemSpec
 from linksieve.extensions.extract.queries import as_text
 from linksieve.reports.graph.explain import explain
@@ -21,19 +21,13 @@ from linksieve.reports.selectors.values import folded
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?", re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(T[\d:.+-]+)?")
 _NEAREST, _LONGEST_SHOWN = 3, 80
-_MOST_REDIRECTS = 10
 
 
 def page_at(crawl: StoredCrawl, typed: str) -> SamplePage:
     """Where the URL redirects, the page that it leads to."""
-    url = crawl.sieve.meant_by(crawl.identify(typed) or typed)
-    for _ in range(_MOST_REDIRECTS):
-        if kept := samples.at(crawl.reader, url):
-            return SamplePage(crawl.reader, kept)
-        moves = (link.target for link in links.links(crawl.reader, url) if link.kind == "redirect")
-        if (target := next(moves, None)) is None:
-            break
-        url = target
+    url = crawl.final_url(crawl.sieve.meant_by(crawl.identify(typed) or typed))
+    if kept := samples.at(crawl.reader, url):
+        return SamplePage(crawl.reader, kept)
     found = explain(crawl, url)
     if found.state == "fetched":
         raise InputError(f"{found.url} has no HTML in the file; crawl again with --keep-html")
