@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from linksieve.core.rules.url_patterns import is_found
 from linksieve.reports.audit import coverage, templates
 from linksieve.reports.audit.check import Check, Defect
 from linksieve.reports.audit.checks import CHECKS
-from linksieve.reports.audit.selection import ignored_patterns
+from linksieve.reports.audit.selection import ignored_patterns, is_ignored
 from linksieve.reports.audit.site import Site
 from linksieve.reports.graph.diff import Change, ChangedFinding
 
@@ -82,7 +81,7 @@ def _audited(
         check.kind: [
             defect
             for defect in sorted(check.find(site), key=lambda defect: (defect.url, defect.detail))
-            if not any(is_found(pattern, defect.url) for pattern in ignored.get(check.kind, ()))
+            if not is_ignored(check.kind, defect.url, ignored)
         ]
         for check in checks
     }

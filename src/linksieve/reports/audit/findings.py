@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from linksieve.core.rules.url_patterns import is_found
 from linksieve.core.text import counted
 from linksieve.reports.audit import coverage, templates
 from linksieve.reports.audit.check import Defect
@@ -14,7 +13,7 @@ from linksieve.reports.audit.finding import Finding, finding_of
 from linksieve.reports.audit.history import History
 from linksieve.reports.audit.ranking import ranked
 from linksieve.reports.audit.report import html_report
-from linksieve.reports.audit.selection import ignored_patterns
+from linksieve.reports.audit.selection import ignored_patterns, is_ignored
 from linksieve.reports.audit.site import Site
 from linksieve.reports.export.formats import write_text
 from linksieve.reports.graph.graph import Graph
@@ -79,9 +78,8 @@ class Audit:
         return (finding_of(kind, defect) for kind in kinds for defect in self.defects[kind])
 
     def _unless_ignored(self, kind: str, defects: Iterable[Defect]) -> Iterator[Defect]:
-        patterns = self._patterns.get(kind, ())
         for defect in defects:
-            if patterns and any(is_found(pattern, defect.url) for pattern in patterns):
+            if is_ignored(kind, defect.url, self._patterns):
                 self._ignored += 1
             else:
                 yield defect

@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from linksieve.core.errors import InputError
+from linksieve.core.rules.url_patterns import is_found
 from linksieve.core.text import suggestion
 from linksieve.reports.audit.checks import CHECKS
 
@@ -35,6 +36,10 @@ def ignored_patterns(entries: Iterable[str]) -> dict[str, list[str]]:
             problem = f"'{pattern}' is not a regular expression: {error}"
             raise InputError(f"ignore_findings: {problem}") from None
     return dict(patterns)
+
+
+def is_ignored(kind: str, url: str, patterns: Mapping[str, list[str]]) -> bool:
+    return kind in patterns and any(is_found(pattern, url) for pattern in patterns[kind])
 
 
 def known_name(typed: str, names: Iterable[str], where: str, noun: str = "finding") -> str:

@@ -1,10 +1,9 @@
 """The audit's exports: findings, redirects and resources, as rows."""
 
-import warnings
 from collections.abc import Iterator
 from functools import partial
 
-from linksieve.core.errors import LinksieveWarning
+from linksieve.core.errors import warn
 from linksieve.reports.audit.findings import Audit, audit_graph
 from linksieve.reports.audit.resources import Resource, resources
 from linksieve.reports.audit.site import Site
@@ -39,7 +38,7 @@ def audit_table(graph: Graph, name: str) -> Table:
     if name == "findings":
         audit = audit_graph(graph)
         for gap in audit.partial:
-            warnings.warn(f"the findings are partial. {gap}", LinksieveWarning, stacklevel=1)
+            warn(f"the findings are partial. {gap}")
         rows, columns = partial(_finding_rows, audit), _FINDING_COLUMNS
     else:
         with graph.stored.reader.snapshot():

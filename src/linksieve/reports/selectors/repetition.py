@@ -5,10 +5,9 @@ from itertools import zip_longest
 
 from turbohtml import Element, Node
 
+from linksieve.core.parse.content.blocks import classes
 from linksieve.extensions.extract.queries import Query
-from linksieve.reports.selectors.places import (
-    Place,
-)
+from linksieve.reports.selectors.places import Place
 from linksieve.reports.selectors.sample import SamplePage
 from linksieve.reports.selectors.template import Template, Unit, outwards
 
@@ -70,7 +69,7 @@ def _lie_alike(one: Element, other: Element) -> bool:
             return False
         if mine == theirs or mine.tag == "body":
             return True
-        own, others = (set((each.attr("class") or "").split()) for each in (mine, theirs))
+        own, others = classes(mine), classes(theirs)
         if own and others and own.isdisjoint(others) and mine.tag != "tr":  # odd and even
             return False
     return True
