@@ -38,9 +38,9 @@ from .reports.diagnose.check import CheckResult as CheckResult
 from .reports.diagnose.check import StepOpinion as StepOpinion
 from .reports.diagnose.review import RuleHits as RuleHits
 from .reports.diagnose.review import RuleReview as RuleReview
-from .reports.diagnose.suggested_config import SuggestedField as SuggestedField
-from .reports.diagnose.suggested_config import Suggestion as Suggestion
-from .reports.diagnose.suggested_config import Suggestions as Suggestions
+from .reports.diagnose.suggestions import SuggestedField as SuggestedField
+from .reports.diagnose.suggestions import Suggestion as Suggestion
+from .reports.diagnose.suggestions import Suggestions as Suggestions
 from .reports.diagnose.whatif import WhatIf as WhatIf
 from .reports.diff.result import Diff as Diff
 from .reports.diff.result import diff_graphs as diff_graphs

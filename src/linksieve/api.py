@@ -34,7 +34,7 @@ from linksieve.reports.graph.graph import Graph
 from linksieve.reports.markdown.options import ContentOptions
 
 if TYPE_CHECKING:
-    from linksieve.reports.diagnose.suggested_config import Suggestions
+    from linksieve.reports.diagnose.suggestions import Suggestions
     from linksieve.reports.migration.result import Migration
     from linksieve.reports.search.results import SearchResult
     from linksieve.spider.spiders import Spider

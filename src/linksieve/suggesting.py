@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from linksieve.core.errors import InputError
 from linksieve.core.store import drafts
 from linksieve.reports.diagnose.suggest import suggest
-from linksieve.reports.diagnose.suggested_config import Suggestions
+from linksieve.reports.diagnose.suggestions import Suggestions
 from linksieve.reports.graph.stored import StoredCrawl
 
 

@@ -8,7 +8,7 @@ from linksieve.cli.help import OPTION_ORDER
 from linksieve.cli.output import say
 from linksieve.core.errors import InputError
 from linksieve.core.text import counted
-from linksieve.reports.diagnose.suggested_config import Suggestions
+from linksieve.reports.diagnose.suggestions import Suggestions
 from linksieve.reports.graph.graph import Graph
 from linksieve.suggesting import suggestions_for
 

@@ -10,7 +10,7 @@ from linksieve.extensions.learn.nodes import read_nodes
 from linksieve.extensions.learn.parts import parts_of
 from linksieve.extensions.learn.selection import choose_rules
 from linksieve.reports.diagnose import suggested_config
-from linksieve.reports.diagnose.suggested_config import Suggestion, Suggestions
+from linksieve.reports.diagnose.suggestions import Suggestion, Suggestions
 from linksieve.reports.diagnose.whatif import REWRITTEN, what_if
 from linksieve.reports.graph.stored import StoredCrawl
 

@@ -1,8 +1,7 @@
 """Suggested rules as settings, and as a config file with the evidence in its comments."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import tomlkit
 from tomlkit.items import Array, Item, Table
@@ -11,44 +10,10 @@ from linksieve.core.rules.readable import readable_url
 from linksieve.core.store.records import Meta
 from linksieve.core.text import counted, inert
 from linksieve.nutch.loading import NUTCH_RULES
+from linksieve.reports.diagnose.suggestions import Suggestion
 
 _MOST_START_URLS = 20
 _LISTS = ("drop_params", "exclude")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Suggestion:
-    """One rule, and its evidence.
-
-    `value` is an entry of `setting`. For `url_rules` it is the pattern of a rule with `max_pages`.
-    `saved` counts the URLs that the crawl knew, fetched or queued, which would not be requested.
-    """
-
-    setting: Literal["drop_params", "exclude", "url_rules"]
-    value: str
-    sampled: int
-    why: str
-    saved: int
-    examples: list[str]
-    exceptions: list[str]
-    max_pages: int | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class SuggestedField:
-    """A selector, and what it gives on the sampled pages.
-
-    `disagreements` has the URLs on which another good selector gives another value, with both.
-    `is_broken`: a repair found no selector, so this is the old one.
-    """
-
-    name: str
-    selector: str | dict[str, Any]
-    fill_rate: float
-    samples: list[Any]
-    empty_on: list[str]
-    disagreements: dict[str, tuple[Any, Any]]
-    is_broken: bool
 
 
 class Comments(NamedTuple):
@@ -59,20 +24,6 @@ class Comments(NamedTuple):
 
 
 _NO_COMMENTS = Comments([], {})
-
-
-@dataclass(frozen=True, kw_only=True)
-class Suggestions:
-    """`settings` and `config` have the crawl's own rules too. `str()` gives the config."""
-
-    rules: list[Suggestion]
-    settings: dict[str, Any]
-    config: str
-    fields: list[SuggestedField] = field(default_factory=list)
-    is_repair: bool = False
-
-    def __str__(self) -> str:
-        return self.config
 
 
 def with_suggestions(own: dict[str, Any], rules: Sequence[Suggestion]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from linksieve.core.rules.readable import readable_url
 from linksieve.core.text import counted, json_text
 from linksieve.extensions.extract.fields import Item, ItemSpec
 from linksieve.extensions.extract.rules import EMPTY
-from linksieve.reports.diagnose.suggested_config import SuggestedField
+from linksieve.reports.diagnose.suggestions import SuggestedField
 from linksieve.reports.selectors.choice import Choice
 from linksieve.reports.selectors.sample import SamplePage
 from linksieve.reports.selectors.values import folded

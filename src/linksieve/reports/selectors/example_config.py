@@ -10,7 +10,8 @@ from linksieve.core.rules.readable import readable_url
 from linksieve.core.text import counted
 from linksieve.extensions.extract.fields import Item
 from linksieve.reports.diagnose import suggested_config
-from linksieve.reports.diagnose.suggested_config import Comments, Suggestions
+from linksieve.reports.diagnose.suggested_config import Comments
+from linksieve.reports.diagnose.suggestions import Suggestions
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.selectors import evidence, examples, proposals, sample
 from linksieve.reports.selectors.learning import Given, Learned, learn

@@ -12,7 +12,8 @@ from linksieve.core.store import drafts, items, samples
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.samples import KeptUrl
 from linksieve.reports.diagnose import suggested_config
-from linksieve.reports.diagnose.suggested_config import Comments, SuggestedField, Suggestions
+from linksieve.reports.diagnose.suggested_config import Comments
+from linksieve.reports.diagnose.suggestions import SuggestedField, Suggestions
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.selectors import evidence, sample
 from linksieve.reports.selectors.repair import repair
