@@ -29,6 +29,7 @@ from linksieve.nutch.loading import chosen_nutch
 from linksieve.reports.diagnose import review, whatif
 from linksieve.reports.diagnose import summary as summaries
 from linksieve.reports.diagnose.check import Checker, CheckResult
+from linksieve.reports.diagnose.outcome import why_nowhere
 from linksieve.reports.export.crawled_page import CrawledPage, read_page
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.markdown.options import ContentOptions
@@ -242,7 +243,7 @@ async def _stream(starts: Iterable[Start], settings: Settings, delivery: Extensi
 
 def _warn_of_outcome(path: Path) -> None:
     with Graph.open(drafts.of_last_run(path), "after writing") as graph:
-        found = [summaries.why_nowhere(graph.stored), *summaries.warning_lines(graph, ["login"])]
+        found = [why_nowhere(graph.stored), *summaries.warning_lines(graph, ["login"])]
     for message in filter(None, found):
         _warn(message)
 

@@ -11,7 +11,7 @@ from linksieve.core.settings.model import Settings
 from linksieve.core.store import database
 from linksieve.extensions.folder.extension import folder_of
 from linksieve.extensions.old_paths import OldPaths
-from linksieve.reports.diagnose.summary import why_nowhere
+from linksieve.reports.diagnose.outcome import why_nowhere
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.migration.new_site import NewSite
 from linksieve.reports.migration.old_site import read_old_site

@@ -13,7 +13,7 @@ from linksieve.core.rules.file_types import may_be_document
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import content
 from linksieve.extensions.documents.extension import has_parsers, require_parsers
-from linksieve.reports.diagnose import summary
+from linksieve.reports.diagnose.outcome import problem_lines, shell_lines
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.markdown.corpus import Corpus
 from linksieve.reports.markdown.options import ContentOptions
@@ -57,7 +57,7 @@ def _refreshes_to(graph: Graph, given: str) -> str | None:
 def _markdown(graph: Graph, options: ContentOptions) -> str:
     if (page := next(content.pages(graph.stored.reader), None)) is None:
         raise NotRead(_why_not(graph))
-    for line in (*summary.problem_lines(graph), *summary.shell_lines(graph.stored)):
+    for line in (*problem_lines(graph), *shell_lines(graph.stored)):
         warn(line)
     corpus = Corpus(graph.stored.reader, options)
     markdown = corpus.convert(page).markdown

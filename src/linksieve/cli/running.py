@@ -24,7 +24,7 @@ from linksieve.core.system import STOP_SIGNALS, path_from
 from linksieve.core.text import counted
 from linksieve.core.workers.tuning import tune_process
 from linksieve.reports.diagnose import summary
-from linksieve.reports.diagnose.summary import why_failed
+from linksieve.reports.diagnose.outcome import why_failed, why_nowhere
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.stored import StoredCrawl
 
@@ -194,7 +194,7 @@ def report(
 ) -> int:
     """Print the summary and return the exit status. `failure` is why a spider's run failed."""
     crawl = graph.stored
-    nowhere = summary.why_nowhere(crawl)
+    nowhere = why_nowhere(crawl)
     if as_json:
         show_json(summary.summary_data(graph) | {"failed": bool(failure) or has_failed(crawl)})
     if quiet or as_json:
@@ -214,6 +214,4 @@ def report(
 def has_failed(crawl: StoredCrawl) -> bool:
     """Whether the last run failed, which sets the exit status and stops -O replacing a file."""
     is_held_back = (run := runs.last(crawl.reader)) and run.outcome == runs.HELD_BACK
-    return bool(
-        is_held_back or summary.why_nowhere(crawl) or crawl.meta.has_failed or why_failed(crawl)
-    )
+    return bool(is_held_back or why_nowhere(crawl) or crawl.meta.has_failed or why_failed(crawl))

@@ -19,7 +19,7 @@ from linksieve.core.settings.model import Settings
 from linksieve.core.store import drafts
 from linksieve.core.store.database import beside, explained
 from linksieve.core.text import counted
-from linksieve.reports.diagnose.summary import why_failed
+from linksieve.reports.diagnose.outcome import why_failed
 from linksieve.reports.graph.graph import Graph
 from linksieve.scrapy import internals
 from linksieve.scrapy.admission import Admission
