@@ -30,6 +30,14 @@ def test_it_prints_the_page_and_leaves_no_file(site, cli, tmp_path, path):
     assert "/other" not in site.requested() and list(tmp_path.iterdir()) == []
 
 
+def test_it_follows_five_refreshes_and_no_more(serve):
+    refreshes = {f"/{n}": f'<meta http-equiv=refresh content="0; url=/{n - 1}">' for n in range(7)}
+    site = serve(refreshes | {"/0": TEXT})
+    assert "Twelve a night." in linksieve.read(site.url("/5"))
+    with pytest.raises(linksieve.LinksieveError, match="over 5 refreshes"):
+        linksieve.read(site.url("/6"))
+
+
 def test_from_python(site, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     assert linksieve.read(site.url("/fees.pdf")) == "Due in May\n"

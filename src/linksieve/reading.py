@@ -33,7 +33,7 @@ class NotRead(LinksieveError):
 async def read(url: str, given: Settings, options: ContentOptions, *own: Extension) -> str:
     fixed = {"follow_links": False, "keep_html": True, "documents": has_parsers(), "workers": 0}
     settings = Settings.checked({**given.given(), **fixed, "skip_extensions": ()})
-    for _ in range(_MOST_REFRESHES):
+    for _ in range(_MOST_REFRESHES + 1):
         with tempfile.TemporaryDirectory(prefix="linksieve-") as folder:
             path = Path(folder, "page.crawl")
             await crawl_into(path, [Start(url)], settings, Listener(warn), own)
