@@ -206,6 +206,26 @@ def test_the_summary_says_how_to_get_past_a_rules_page_limit(project, serve):
     assert "3 fetched" in run(2, "--update")
 
 
+def test_each_host_has_its_own_budget(project, serve):
+    paths = ("/", "/a", "/b", "/c")
+    other = serve({"*": page(*paths)}, host="127.0.0.2")
+    site, folder = serve({"*": page(*paths, other.url())}), project()
+    folder.write("follower.py", FOLLOWER)
+
+    def run(limit, *flags):
+        given = ("-a", f"origin={site.origin}", "--max-pages-per-host", str(limit), *flags)
+        return folder.run("linksieve", "runspider", "follower.py", "--store", "f.crawl", *given)
+
+    summary = run(3).stderr
+    assert "Stopped at max_pages_per_host. Run again with a higher limit and --update" in summary
+    assert [len(set(each.requested())) for each in (site, other)] == [3, 3]
+    with linksieve.open_graph(folder / "f.crawl") as graph:
+        left = {node.url: node.reason for node in graph if node.state == "queued"}
+    assert left == {site.url("/c"): "max-pages", other.url("/c"): "max-pages"}
+    assert "Stopped at" not in run(4, "--update").stderr
+    assert set(site.requested()) == set(other.requested()) == set(paths)
+
+
 def test_exclude_keeps_a_pipeline_from_a_file(project, serve):
     site = serve(scrapy_sites.library(None))
     folder = project().copy_of("library").add_addon(r'LINKSIEVE_EXCLUDE = [r"/[3-9]\.pdf", "/10"]')

@@ -51,7 +51,7 @@ class Admission:
             offer.refusal = judged
             return offer
         request, url = judged, graph_url(self._secrets.redactor.text(judged.url))
-        if url and url not in self._plainly_scheduled and (over := self._rules.over_budget(url)):
+        if url and (over := self._rules.over_budget(url)):
             offer.refusal = over
             return offer
         is_plain = request.method == "GET" and not (request.body or request.dont_filter)
@@ -82,8 +82,7 @@ class Admission:
     def remember(self, exchange: ScrapyExchange) -> None:
         self._last_id = exchange.id
         if url := graph_url(exchange.url):
-            if url not in self._plainly_scheduled:
-                self._rules.spend(url)
+            self._rules.spend(url)
             if not exchange.variant:
                 self._plainly_scheduled.add(url)
 

@@ -26,7 +26,8 @@ class RequestRules:
     def __init__(self, sieve: Sieve, settings: Settings) -> None:
         self.any = bool(sieve.filters or any(getattr(settings, name) for name in _RULE_SETTINGS))
         self._sieve = sieve
-        self._budgets = Budgets(settings)  # of the scheduled requests
+        self._budgets = Budgets(settings)
+        self._counted: set[str] = set()  # each URL counts once, however often it is requested
 
     def link_refusal(self, source: str, request: Request, kind: str) -> Verdict | None:
         """Why this page's request does not count, whatever its URL."""
@@ -57,12 +58,15 @@ class RequestRules:
         return self._sieve.ruling(url).priority - verdicts.DEFAULT_PRIORITY if url else 0
 
     def over_budget(self, url: str) -> Verdict | None:
-        """For a URL that has not been scheduled yet."""
-        return self._budgets.over(url, self._sieve.ruling(url)) if self._budgets.go_by_url else None
+        return self._budgets.over(url, self._sieve.ruling(url)) if self._would_count(url) else None
 
     def spend(self, url: str) -> None:
-        if self._budgets.go_by_url:
+        if self._would_count(url):
+            self._counted.add(url)
             self._budgets.spend(1, url, self._sieve.ruling(url))
+
+    def _would_count(self, url: str) -> bool:
+        return self._budgets.go_by_url and url not in self._counted
 
     def check_direct_download(self, request: Request) -> None:
         """Only a rule that names a URL keeps a file from a pipeline. None stops robots.txt."""
