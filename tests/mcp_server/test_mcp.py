@@ -108,6 +108,19 @@ def test_with_hosts_it_crawls_and_reads_those_alone(site, serve, tmp_path):
     assert other.log == []
 
 
+def test_a_crawl_that_stops_at_its_own_time_limit_is_not_finished(serve, cli, tmp_path):
+    site = serve({f"/{n}": Reply(page(f"/{n + 1}"), delay=0.2) for n in range(50)})
+    store = tmp_path / "site.crawl"
+    cli("crawl", site.url("/0"), "--store", store, "--time-limit", "1")
+
+    async def work(call, tools):
+        answer = await call("crawl")
+        assert "Stopped at time_limit" in answer["summary"]
+        assert not answer["finished"]
+
+    drive(work, store, "--allowed-domains", f"127.0.0.1:{site.port}")
+
+
 def test_a_missing_file_is_reported_at_once(cli):
     assert "does not exist" in cli("mcp", "none.crawl", status=2).stderr
 

@@ -65,7 +65,8 @@ class LiveTools:
         asyncio.run(crawl_into(self._path, starts, settings, Listener(warn), [bounds]))
         with Graph.open(drafts.of_last_run(self._path), "after writing") as graph:
             summary = answers.summary(api.summary(graph))
-            return {"finished": graph.stored.meta.stop_reason != "stopped", "summary": summary}
+            is_finished = graph.stored.meta.stop_reason not in _UNFINISHED
+            return {"finished": is_finished, "summary": summary}
 
     def _to_continue(self, url: str | None) -> Settings:
         with Graph.open(self._path) as graph:
