@@ -14,12 +14,12 @@ from linksieve.core import urls
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.plan import Plan
 from linksieve.core.fetch.task import FetchResult, FetchTask
-from linksieve.core.frontier.health import is_login_wall
 from linksieve.core.frontier.record import FAR, UrlRecord
 from linksieve.core.parse.facts import Extras
 from linksieve.core.rules.actions import ACTION, MAY_HAVE_ACTED, kind_of, params_of
 from linksieve.core.rules.script_guard import ScriptGuard
 from linksieve.core.rules.verdicts import REDIRECT, REQUEST, WAITING, Step, Verdict, hold, refusal
+from linksieve.core.rules.walls import is_login_wall
 from linksieve.core.store import links
 from linksieve.core.store.writer import Writer
 

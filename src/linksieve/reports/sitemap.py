@@ -3,10 +3,10 @@
 import itertools
 from collections import Counter
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 from linksieve.core import urls
 from linksieve.core.errors import InputError, warn
+from linksieve.core.fetch.response import timestamp
 from linksieve.core.store.audit import SiteUrl
 from linksieve.core.text import counted
 from linksieve.extensions.folder.extension import DEFAULT_URL
@@ -17,7 +17,8 @@ from linksieve.reports.graph.graph import Graph
 
 _LONGEST_URL = 2047  # in the sitemaps.org protocol
 _LEAST_AGE = 60  # seconds. A generated page gives the time of the request as its Last-Modified.
-_FIRST_YEAR = 1991  # of the web. Reproducible builds date their files 1970 or 1980.
+# The web's first year. Reproducible builds date their files 1970 or 1980.
+_EARLIEST = datetime(1991, 1, 1, tzinfo=UTC).timestamp()
 
 
 def sitemap_of(graph: Graph) -> Sitemap:
@@ -63,17 +64,8 @@ def _lastmods(site: Site, pages: list[SiteUrl]) -> dict[int, str]:
         return {}
     fetched_at = {page.id: time for page, time in site.fact("fetched_at", pages)}
     return {
-        page.id: date.isoformat()
+        page.id: datetime.fromtimestamp(time, UTC).isoformat()
         for page, header in site.fact("last_modified", pages)
-        if (date := _date(header))
-        and date.year >= _FIRST_YEAR
-        and date.timestamp() < (fetched_at[page.id] or 0) - _LEAST_AGE
+        if (time := timestamp(header or ""))
+        and _EARLIEST <= time < (fetched_at[page.id] or 0) - _LEAST_AGE
     }
-
-
-def _date(header: str | None) -> datetime | None:
-    try:
-        date = parsedate_to_datetime(header or "")
-    except (ValueError, OverflowError):
-        return None
-    return date if date.tzinfo else date.replace(tzinfo=UTC)

@@ -1,7 +1,6 @@
 """What Scrapy downloaded, as the facts and links that our own crawl would store."""
 
 import time
-import zlib
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -73,7 +72,8 @@ class PageReader:
             if page.url.startswith("https:"):
                 facts.assets = references.insecure_assets_of(page)
             if self._settings.keep_html:
-                facts.html, facts.extras = zlib.compress(page.html.encode(), 3), Extras.HTML
+                facts.keep_html(page.html)
+                facts.extras = Extras.HTML
         facts.links = _with_offers(facts.links, exchange.offers, why_left)
         return facts
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from linksieve.core import urls
 from linksieve.core.engine.dispatcher import Dispatcher
 from linksieve.core.fetch.task import FetchResult, FetchTask
-from linksieve.core.frontier.health import is_login_wall
 from linksieve.core.frontier.queues import Job
+from linksieve.core.rules.walls import is_login_wall
 
 # Counts of pages in a row that ask for a login. At the first, a page that answered before is
 # requested again, since a few may just be closed to this account. That page may be public, so the

@@ -6,7 +6,6 @@ Chromium itself cannot reach the network. Whatever a page loads, the crawl's own
 import asyncio
 import os
 import shutil
-import warnings
 from collections.abc import Iterable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, fields
@@ -14,7 +13,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from linksieve.core import system
-from linksieve.core.errors import InputError, LinksieveWarning, require
+from linksieve.core.errors import InputError, require, warn
 from linksieve.core.fetch.completeness import note_served_size
 from linksieve.core.fetch.config import FetchSettings
 from linksieve.core.fetch.http import Client
@@ -62,8 +61,7 @@ async def require_browser() -> None:
     chromium = await _Chromium.launch()
     await chromium.aclose()
     if chromium.lost_sandbox:
-        message = "this system does not let Chromium use its sandbox, so pages run without it"
-        warnings.warn(message, LinksieveWarning, stacklevel=1)
+        warn("this system does not let Chromium use its sandbox, so pages run without it")
 
 
 async def check_selectors(selectors: Iterable[str]) -> None:

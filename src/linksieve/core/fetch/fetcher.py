@@ -3,7 +3,6 @@
 import asyncio
 import json
 import time
-import zlib
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -234,7 +233,7 @@ class Fetcher:
         elif page.url.startswith("https:"):
             facts.assets = references.insecure_assets_of(page)
         if facts.extras & _HTML:
-            facts.html = zlib.compress(page.html.encode(), 3)
+            facts.keep_html(page.html)
 
     def _browser_for_use(self) -> "Browser":
         if self._browser is None:

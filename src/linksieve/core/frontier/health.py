@@ -1,12 +1,9 @@
 """Telling temporary failures from lasting ones, and a failing page from a failing host."""
 
 import math
-import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from urllib.parse import unquote
 
-from linksieve.core import urls
 from linksieve.core.parse.facts import PageFacts
 from linksieve.core.rules.challenges import CHALLENGE
 
@@ -15,10 +12,6 @@ from linksieve.core.rules.challenges import CHALLENGE
 FEW = 3
 MOST_OUTAGES = 3  # that one URL waits out in a run
 _BUSY = (429, 503)
-_LOGIN_WORD = re.compile(
-    r"(?<![a-z])(?:user)?(?:log[-_]?[io]n|sign[-_]?[io]n|sso|o?auth2?|authori[sz]e|authenticate"
-    r"|sessions?/new|anmelden|anmeldung|connexion)(?![a-z])"
-)
 
 
 def is_unanswered(state: str, reason: str | None, status: int | None) -> bool:
@@ -46,16 +39,6 @@ def is_broken(facts: PageFacts) -> bool:
 
 def is_denial(reason: str | None, status: int | None) -> bool:
     return reason == CHALLENGE or (reason == "status" and status in (401, 403))
-
-
-def is_login_wall(url: str, status: int | None, location: str | None) -> bool:
-    """Whether a response asks for a login: a 401, or a redirect to a page for logging in."""
-    if location is None:
-        return status == 401
-    source, target = unquote(urls.target_of(url)).lower(), unquote(urls.target_of(location)).lower()
-    leads_back = len(source) > 1 and source in target.partition("?")[2]
-    names_login = _LOGIN_WORD.search(target) or _LOGIN_WORD.match(urls.host_of(location))
-    return bool(leads_back or names_login) and not _LOGIN_WORD.search(source)
 
 
 class Diagnosis(Enum):

@@ -1,5 +1,6 @@
 """What is stored of a response. A page fact is declared here, and its column follows."""
 
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from enum import IntFlag
@@ -154,6 +155,9 @@ class PageFacts(Portable):
     html: bytes | None = None  # compressed
     items: list[str] = field(default_factory=list)  # JSON
     problems: list[PageProblem] = field(default_factory=list)
+
+    def keep_html(self, html: str) -> None:
+        self.html = zlib.compress(html.encode(), 3)
 
     def read(self, page: "Page") -> None:
         for name, fact in FACTS.items():

@@ -49,7 +49,7 @@ def redact_facts(facts: PageFacts, redactor: Redactor) -> dict[str, str]:
     facts.problems = [PageProblem(source, redact(message)) for source, message in facts.problems]
     if facts.html:
         html = redact_html(zlib.decompress(facts.html).decode(), redactor)
-        facts.html = zlib.compress(html.encode(), 3)
+        facts.keep_html(html)
     real[facts.canonical_url or ""] = canonical or ""
     facts.links = _redact_links(facts.links, redactor, real)
     return {kept: text for kept, text in real.items() if kept != text}

@@ -3,12 +3,11 @@
 import csv
 import io
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from linksieve.core.errors import InputError, LinksieveWarning
+from linksieve.core.errors import InputError, warn
 
 _WITH_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 # A word with no dot is a heading. A number is an address only if it has four parts.
@@ -91,8 +90,7 @@ def urls_in_table(
         if _is_url(cell) and (layout.takes_paths or not is_path(cell)):
             yield cell, f"{name}, line {line}", cells
         elif cell:
-            message = f"{name}, line {line}: skipped, because '{cell:.80}' is not a URL"
-            warnings.warn(message, LinksieveWarning, stacklevel=2)
+            warn(f"{name}, line {line}: skipped, because '{cell:.80}' is not a URL")
 
 
 def _headings(above: list[TableRow], first: TableRow) -> list[str]:

@@ -1,7 +1,6 @@
 """Opening a crawl file: telling it from other files, migrations, and the write lock."""
 
 import sqlite3
-import warnings
 import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
 
-from linksieve.core.errors import CrawlFileError, LinksieveWarning
+from linksieve.core.errors import CrawlFileError, warn
 from linksieve.core.store import schema
 from linksieve.core.store.schema import FORMAT_VERSION
 from linksieve.core.system import make_private
@@ -133,7 +132,7 @@ def close_after_writing(db: sqlite3.Connection, path: Path) -> None:
                 f"another program is in the middle of reading {path}, so the last pages are in "
                 f"{path.name}-wal: keep the two files together"
             )
-            warnings.warn(message, LinksieveWarning, stacklevel=1)
+            warn(message)
         db.execute("PRAGMA busy_timeout = 0")
         db.execute("PRAGMA journal_mode = DELETE")
 

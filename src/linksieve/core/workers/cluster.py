@@ -10,14 +10,13 @@ import logging
 import pickle
 import time
 import uuid
-import warnings
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self, TypeVar
 
-from linksieve.core.errors import InputError, LinksieveError, LinksieveWarning, require
+from linksieve.core.errors import InputError, LinksieveError, require, warn
 from linksieve.core.version import __version__
 from linksieve.core.workers import services
 from linksieve.core.workers.protocol import WorkerLost
@@ -66,8 +65,7 @@ class Cluster:
             self = cls(cluster, owned=False)
         try:
             if not await self._listed():
-                message = f"the cluster has no worker yet; waiting up to {GIVE_UP_AFTER} s"
-                warnings.warn(message, LinksieveWarning, stacklevel=1)
+                warn(f"the cluster has no worker yet; waiting up to {GIVE_UP_AFTER} s")
             self._polling = asyncio.create_task(self._poll())
             await self.wait_for_workers()
         except BaseException:

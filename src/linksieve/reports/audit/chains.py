@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from linksieve.core.rules.verdicts import REQUESTED
+from linksieve.core.rules.walls import wall_at, wall_of_status
 from linksieve.core.store.audit import Answer
-from linksieve.extensions.linkcheck.walls import wall_at, wall_of_status
 
 BROWSER_REDIRECTS = 20  # the Fetch standard gives up after these
 GONE = (404, 410)

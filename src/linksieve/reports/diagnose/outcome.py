@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from linksieve.core.rules.actions import MAY_HAVE_ACTED, NOT_SENT
-from linksieve.core.store import items, totals
+from linksieve.core.store import items, spider_totals, totals
 from linksieve.core.text import counted, moment
 from linksieve.reports.graph.graph import Graph
 from linksieve.reports.graph.history import why_unpublished
@@ -50,11 +50,11 @@ def why_failed(crawl: StoredCrawl, pipeline_error: str | None = None) -> str | N
     has_items = totals.has_items(reader)
     if why_nowhere(crawl):
         return "no start URL was fetched"
-    if error := totals.callback_error(reader):
+    if error := spider_totals.callback_error(reader):
         return f"no callback gave an item without raising an exception: {error}"
     if pipeline_error and not has_items:
         return f"no item got through the pipelines: {pipeline_error}"
-    requested, refused, unanswered = totals.count_answers(reader)
+    requested, refused, unanswered = spider_totals.count_answers(reader)
     if 2 * refused > requested:
         return f"{refused:,} of {requested:,} pages answered 401 or 403"
     if not has_items and 0 < requested <= 2 * (failed := refused + unanswered):

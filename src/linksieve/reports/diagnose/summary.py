@@ -9,7 +9,7 @@ from linksieve.core import urls
 from linksieve.core.rules.file_types import DOCUMENT_EXTENSIONS, DOCUMENT_TYPES
 from linksieve.core.rules.readable import readable_escapes
 from linksieve.core.rules.verdicts import LEARNED
-from linksieve.core.store import hosts, items, runs, totals
+from linksieve.core.store import hosts, items, runs, spider_totals, totals
 from linksieve.core.system import shell_word
 from linksieve.core.text import counted
 from linksieve.nutch.loading import NUTCH_RULES
@@ -105,7 +105,7 @@ def spider_rule_lines(crawl: StoredCrawl) -> Iterator[str]:
     if not crawl.spider.rules or _is_large(crawl):
         return
     links = crawl.links_by_spider_rule
-    items = totals.items_by_rule(crawl.reader)
+    items = spider_totals.items_by_rule(crawl.reader)
     for index, label in enumerate(crawl.spider.rules):
         taken, given = counted(links.get(index, 0), "link"), counted(items.get(index, 0), "item")
         yield f"{label}: {taken}, {given}"
@@ -116,7 +116,7 @@ def starved_spider_rules(crawl: StoredCrawl) -> Iterator[str]:
         return
     links = crawl.links_by_spider_rule
     for index in (index for index in range(len(labels)) if index not in links):
-        if (taker := totals.rule_that_outranked(crawl.reader, index)) is not None:
+        if (taker := spider_totals.rule_that_outranked(crawl.reader, index)) is not None:
             yield f"{labels[index]} got no link: {labels[taker]} comes first and took them"
 
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from linksieve.core import urls
 from linksieve.core.rules.robots import parse_robots
+from linksieve.core.rules.walls import wall_of_status
 from linksieve.core.store import diff as queries
 from linksieve.core.store.diff import PageVersion
-from linksieve.extensions.linkcheck.walls import wall_of_status
 from linksieve.reports.graph.stored import StoredCrawl
 
 if TYPE_CHECKING:  # it brings the HTML parser, which is slow to import

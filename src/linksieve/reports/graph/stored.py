@@ -12,7 +12,7 @@ from linksieve.core.rules.sieve import Sieve
 from linksieve.core.rules.verdicts import REDIRECT
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.sieve import sieve_of_crawl
-from linksieve.core.store import fates, totals
+from linksieve.core.store import fates, spider_totals, totals
 from linksieve.core.store.links import LinkRow, Referrers, links
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import Meta
@@ -65,7 +65,7 @@ class StoredCrawl:
 
     @cached_property
     def links_by_spider_rule(self) -> dict[int, int]:
-        return totals.links_by_rule(self.reader) if self.spider.rules else {}
+        return spider_totals.links_by_rule(self.reader) if self.spider.rules else {}
 
     @cached_property
     def corpus(self) -> "Corpus":

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from linksieve.core import urls
 from linksieve.core.parse.assets import NOT_LOADED
 from linksieve.core.parse.directives import SEARCH_ENGINES, says
+from linksieve.core.rules.walls import wall_at
 from linksieve.core.store.audit import Reference
-from linksieve.extensions.linkcheck.walls import wall_at
 from linksieve.reports.audit.chains import TEMPORARY
 from linksieve.reports.audit.check import CRAWLING, GOOGLE, Check, Defect
 from linksieve.reports.audit.site import Referrers, Site, is_view
