@@ -121,6 +121,18 @@ def test_a_crawl_that_stops_at_its_own_time_limit_is_not_finished(serve, cli, tm
     drive(work, store, "--allowed-domains", f"127.0.0.1:{site.port}")
 
 
+def test_a_crawl_with_pages_of_other_hosts_is_not_updated(serve, cli, tmp_path):
+    other = serve({"/": page()}, host="127.0.0.2")
+    site, store = serve({"/": page(other.url())}), tmp_path / "site.crawl"
+    cli("crawl", site.url(), "--store", store, "--allowed-domains", "*")
+
+    async def work(call, tools):
+        assert f"{other.url()} is outside the allowed hosts" in await call("crawl")
+
+    drive(work, store, "--allowed-domains", f"127.0.0.1:{site.port}")
+    assert site.requested() == ["/"]
+
+
 def test_a_missing_file_is_reported_at_once(cli):
     assert "does not exist" in cli("mcp", "none.crawl", status=2).stderr
 

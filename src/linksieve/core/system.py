@@ -85,6 +85,15 @@ def socket_pair() -> "tuple[socket.socket, socket.socket]":
     return pair
 
 
+def beyond_ctrl_c() -> dict[str, Any]:
+    """The options of a `Popen` whose process Ctrl-C does not reach."""
+    import subprocess
+
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
+
+
 def start_child(arguments: list[Any], end: "socket.socket") -> "subprocess.Popen[bytes]":
     """Start a Python that Ctrl-C does not reach, and that gets `end` from `parents_socket`."""
     import subprocess
@@ -95,7 +104,7 @@ def start_child(arguments: list[Any], end: "socket.socket") -> "subprocess.Popen
             [getattr(sys, "_base_executable", sys.executable), *arguments],
             stdin=subprocess.PIPE,
             env=os.environ | {"__PYVENV_LAUNCHER__": sys.executable},
-            creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,
+            **beyond_ctrl_c(),
         )
         assert child.stdin
         with child.stdin:
@@ -105,7 +114,7 @@ def start_child(arguments: list[Any], end: "socket.socket") -> "subprocess.Popen
         [sys.executable, *arguments],
         stdin=subprocess.DEVNULL,
         pass_fds=[end.fileno()],
-        start_new_session=True,
+        **beyond_ctrl_c(),
     )
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -73,8 +74,9 @@ class LiveTools:
             meta = graph.stored.meta
             if url and graph.stored.identify(url) not in meta.start_urls:
                 raise InputError(f"the file has the crawl of {meta.home}; for one page, use read")
-            for start in meta.start_urls:
-                self._allowed(start)
+            pages = (node.url for node in graph if node.state == "fetched")
+            for origin in set(map(urls.origin_of, chain(meta.start_urls, pages))):
+                self._allowed(origin)  # or an update would lose its pages
             return Settings.checked({"update": meta.stop_reason not in _UNFINISHED})
 
     def _fetched(self, url: str) -> str:

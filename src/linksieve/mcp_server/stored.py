@@ -122,7 +122,7 @@ class StoredTools:
         def pages() -> Iterator[Answer]:
             for change, by_rule in sides.items():
                 for rule, urls in by_rule.items():
-                    yield from ({"change": change, "url": url, "rule": rule} for url in urls)
+                    yield from ({"change": change, "url": url, "detail": rule} for url in urls)
 
         totals = {change: sum(map(len, by_rule.values())) for change, by_rule in sides.items()}
         return totals | {"caveats": result.caveats} | answers.rows("pages", pages(), offset, limit)

@@ -1,6 +1,7 @@
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from loopback import Reply, page
@@ -8,6 +9,7 @@ from systems import posix_only
 
 import linksieve
 from linksieve.core.store import search_index
+from linksieve.core.store.search_index import COMMON, Passage, SearchIndex
 
 TEXTS = {
     "/tides": "<h1>Tides</h1><p>The sea rises twice a day.<h2 id=neap>Neap tides</h2><p>They are "
@@ -130,9 +132,20 @@ def test_searches_at_once_share_one_index(harbour):
 
 
 def test_a_word_that_is_everywhere_still_finds_and_filters(harbour, monkeypatch):
-    monkeypatch.setattr("linksieve.reports.search.results.MOST_RANKED", 2)
+    monkeypatch.setattr("linksieve.reports.search.results.COMMON", 2)
     assert harbour.links("tides berth") == ["/fees"]
     assert len(harbour.links("the")) == 4
+
+
+def test_the_best_of_very_many_matches_is_found_though_it_was_indexed_last():
+    def passage(url, text):
+        return Passage(url, None, [], url, None, 0, text)
+
+    with closing(SearchIndex.temporary(str)) as index, index.writing():
+        index.empty()
+        index.replace("/many", [passage("/many", "fees and many other matters")] * (COMMON + 1))
+        index.replace("/best", [passage("/best", "fees")])
+        assert [each.url for each in index.best(["fees"], ["fees"], 1)] == ["/best"]
 
 
 @posix_only("file modes")

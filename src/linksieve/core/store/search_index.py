@@ -11,8 +11,7 @@ from linksieve.core.errors import CrawlFileError
 from linksieve.core.store import database
 
 SUFFIX = "-search"
-# To bound the cost of a query, only this many of its matches are ranked: those crawled first.
-MOST_RANKED = 10_000
+COMMON = 10_000  # passages that have a word; counting stops there
 
 _APPLICATION_ID = int.from_bytes(b"LSix")
 _LONGEST_WAIT = 24 * 3600  # seconds, for another process that is building the index
@@ -128,8 +127,8 @@ class SearchIndex:
         return [passage for _, passage in self._passages(chosen, words, most)]
 
     def count(self, phrase: str) -> int:
-        """Of the passages that have it, up to `MOST_RANKED`."""
-        sql = f"SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT {MOST_RANKED})"
+        """Of the passages that have it, up to `COMMON`."""
+        sql = f"SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT {COMMON})"
         with self._explained():
             return int(self._db.execute(sql, [_quoted(phrase)]).fetchone()[0])
 
@@ -138,12 +137,11 @@ class SearchIndex:
         any_of = " OR ".join(map(_quoted, ranking))
         all_of = " AND ".join(map(_quoted, needed)) or any_of
         sql = f"""
-            WITH found AS (SELECT rowid FROM words WHERE words MATCH ? LIMIT {MOST_RANKED})
             SELECT rowid FROM words
-            WHERE words MATCH ? AND rowid <= (SELECT max(rowid) FROM found) AND +rowid IN found
+            WHERE words MATCH ? AND +rowid IN (SELECT rowid FROM words WHERE words MATCH ?)
             ORDER BY bm25(words, {_WEIGHTS}) LIMIT ?"""
         with self._explained():
-            numbers = self._db.execute(sql, (all_of, any_of, most)).fetchall()
+            numbers = self._db.execute(sql, (any_of, all_of, most)).fetchall()
         return [found for (n,) in numbers for _, found in self._passages("WHERE id = ?", n)]
 
     def _passages(self, clauses: str, *parameters: object) -> list[tuple[int, Passage]]:

@@ -15,6 +15,7 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from linksieve.core.rules.file_types import DOCX, PDF
+from linksieve.core.system import beyond_ctrl_c
 from linksieve.extensions.documents.document import Document, Unreadable
 
 _PACKAGE_HOME = str(Path(__file__).parents[3])
@@ -36,8 +37,7 @@ class Unfinished(Exception):
 def parse(media_type: str, body: bytes, limits: Limits, stop: Event) -> Document:
     """It blocks until the parser ends, or `stop` is set."""
     command = [sys.executable, "-P", "-c", _BOOT, _PACKAGE_HOME, media_type, str(limits.seconds)]
-    # In a session of its own it is out of the reach of Ctrl-C, which is the crawl's to handle.
-    child = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True)
+    child = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, **beyond_ctrl_c())
     with child, ThreadPoolExecutor(1) as thread:
         answer = thread.submit(child.communicate, body)
         why = _watch(child.pid, answer, limits, stop)

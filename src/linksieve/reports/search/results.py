@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import regex
 
 from linksieve.core.errors import InputError
-from linksieve.core.store.search_index import MOST_RANKED, Passage, SearchIndex
+from linksieve.core.store.search_index import COMMON, Passage, SearchIndex
 from linksieve.reports.graph.stored import StoredCrawl
 from linksieve.reports.search.indexing import current_index
 from linksieve.reports.search.words import phrases, words
@@ -68,7 +68,7 @@ def _matches(index: SearchIndex, query: str, most: int) -> Iterator[Passage]:
 def _telling(counts: dict[str, int]) -> list[str]:
     """A word that is nearly everywhere is slow to weigh, and says little if there are others."""
     rarest = sorted(filter(counts.get, counts), key=counts.__getitem__)[:_MOST_RANKING]
-    return [phrase for phrase in rarest if counts[phrase] < MOST_RANKED] or rarest[:2]
+    return [phrase for phrase in rarest if counts[phrase] < COMMON] or rarest[:2]
 
 
 def _snippet(text: str, query: str) -> str:
