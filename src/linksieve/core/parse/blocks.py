@@ -4,6 +4,7 @@ A block starts at each line, table cell and link, so a label is recognized in an
 of the block as it stands. The other is of its shape, which for a short block leaves out numbers.
 Across a site, a block that repeats is template, and a shape that repeats is a field or a counter.
 The fingerprint also has each block's place, and a mark for each block with a sign of noise.
+No text is stored, so a sign that a later release words differently can make a block differ once.
 """
 
 import re

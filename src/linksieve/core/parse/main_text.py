@@ -23,7 +23,10 @@ def words_of(text: str) -> list[str]:
 
 
 def signature(words: Sequence[str]) -> bytes | None:
-    """A MinHash, cut to a byte a hash. Two agree in about the share of shingles that they share."""
+    """A MinHash, cut to a byte a hash. Two agree in about the share of shingles that they share.
+
+    The fingerprint would not do, since near duplicates may differ by one word in every block.
+    """
     if len(words) < _FEWEST_WORDS:
         return None
     import numpy
