@@ -13,7 +13,7 @@ from pathlib import Path
 from builds import Build
 from harness import measured, nginx, scratch, table
 
-PAGES, EDITS, NIGHTS = 10_000, 100, 30
+PAGES, EDITED, NIGHTS = 10_000, 0.01, 30
 _IN_A_SECTION = 100
 _DAY = 86400
 # The command, with a clock that is some seconds ahead.
@@ -27,28 +27,28 @@ main()"""
 class EditedSite:
     """The chance of an edit falls with a page's rank, as in Zipf's law."""
 
-    def __init__(self, root: Path, origin: str, began: float) -> None:
+    def __init__(self, root: Path, origin: str, began: float, pages: int = PAGES) -> None:
         self._root, self._origin = root, origin
         self._rng = rng = random.Random(0)
         self._words = [
             "".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 9))) for _ in range(5000)
         ]
-        self._by_rank = rng.sample(range(PAGES), PAGES)
-        self._weights = list(accumulate(1 / rank for rank in range(1, PAGES + 1)))
-        self.editions = [0] * PAGES
-        self._edited_at = [began - 30 * _DAY] * PAGES
-        sections = range(0, PAGES, _IN_A_SECTION)
+        self._by_rank = rng.sample(range(pages), pages)
+        self._weights = list(accumulate(1 / rank for rank in range(1, pages + 1)))
+        self.editions = [0] * pages
+        self._edited_at = [began - 30 * _DAY] * pages
+        sections = range(0, pages, _IN_A_SECTION)
         self._write("index", "Home", _links(f"s{first}" for first in sections), began)
         for first in sections:
             listed = (f"p{number}" for number in range(first, first + _IN_A_SECTION))
             self._write(f"s{first}", f"Section {first}", _links(listed), began)
-        for number in range(PAGES):
+        for number in range(pages):
             self._write_page(number)
         self._write_sitemap()
 
     def edit(self, at: float) -> None:
         chosen: set[int] = set()
-        while len(chosen) < EDITS:
+        while len(chosen) < len(self.editions) * EDITED:
             chosen.update(self._rng.choices(self._by_rank, cum_weights=self._weights))
         for number in chosen:
             self.editions[number] += 1
@@ -61,7 +61,7 @@ class EditedSite:
         paragraphs = [" ".join(rng.choices(self._words, k=60)) for _ in range(8)]
         paragraphs[edition % 8] += f" Revised for the {edition}th time."
         body = "".join(f"<p>{text}</p>" for text in paragraphs)
-        body += _links(f"p{other}" for other in rng.sample(range(PAGES), 10))
+        body += _links(f"p{other}" for other in rng.sample(range(len(self.editions)), 10))
         self._write(f"p{number}", f"Page {number} edition {edition}", body, self._edited_at[number])
 
     def _write(self, name: str, title: str, body: str, at: float) -> None:

@@ -31,6 +31,7 @@ from fidelity import fidelity
 from harness import BENCH, Missing, need_module, scratch, table
 from memory import memory
 from realistic import realistic
+from tenfold import tenfold
 
 Job = Callable[[argparse.Namespace], None]
 
@@ -89,7 +90,7 @@ JOBS = {
         *map(in_turn, (many_hosts.hosts, many_hosts.idle, generated.cluster, large_inputs.inputs)),
         *map(in_turn, (known_urls.known, known_urls.starts, memory, pacing.paced, pacing.auto)),
         *(fidelity, *map(in_turn, (answers.sections, answers.queries, answers.pdfs))),
-        *map(in_turn, (nights.nights, known_urls.update, moves.moves)),
+        *map(in_turn, (nights.nights, known_urls.update, moves.moves, tenfold)),
         *map(in_turn, (scraping.examples, scraping.sampling, shards.shards)),
         *map(in_turn, (audits.audit, learning.applications, learning.learning, nutch, content)),
     )
