@@ -99,7 +99,7 @@ the version.
 
 | Status | Meaning |
 |---|---|
-| 0 | The command finished, or a crawl stopped at a limit. `diff` fails only by `--fail-on` |
+| 0 | The command finished, or a crawl stopped at a limit. |
 | 1 | A crawl failed, or a check that you asked for did. The commands below say when |
 | 2 | The usage or an input is wrong, or a file cannot be read or written |
 | 130 | The command was interrupted, by Ctrl-C or SIGTERM |
@@ -113,6 +113,8 @@ EXITS_1_WHEN = {
     "read": "the URL gives no page or document",
     "audit": "there is a finding that `--fail-on` names, or with that flag, if an outage kept\n"
     "the crawl from the site",
+    "diff": "there is a change that `--fail-on` names, or with that flag, if an outage kept\n"
+    "the last run from the site",
     "migration": "a row has a verdict that `--fail-on` names, or an outage left URLs unchecked",
 }
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from linksieve.assembly import crawl_into
 from linksieve.core.engine.context import Listener
 from linksieve.core.engine.starts import Start
-from linksieve.core.errors import InputError
+from linksieve.core.errors import InputError, SiteError
 from linksieve.core.rules.models import URLRule
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import database
@@ -63,7 +63,7 @@ class SiteMove:
         if nowhere or not judged.is_unfinished:
             self._remove()
         if nowhere:
-            raise InputError(f"the new site cannot be reached. {nowhere}")
+            raise SiteError(f"the new site cannot be reached. {nowhere}")
         return judged
 
     def _is_unfinished(self) -> bool:

@@ -8,7 +8,7 @@ from linksieve.core import urls
 from linksieve.core.engine.context import Listener
 from linksieve.core.engine.extension import Extension
 from linksieve.core.engine.starts import Start
-from linksieve.core.errors import LinksieveError, warn
+from linksieve.core.errors import SiteError, warn
 from linksieve.core.rules.file_types import may_be_document
 from linksieve.core.settings.model import Settings
 from linksieve.core.store import content
@@ -26,10 +26,6 @@ SETTINGS = (
 _MOST_REFRESHES = 5
 
 
-class NotRead(LinksieveError):
-    """The URL gave no page or document."""
-
-
 async def read(url: str, given: Settings, options: ContentOptions, *own: Extension) -> str:
     fixed = {"follow_links": False, "keep_html": True, "documents": has_parsers(), "workers": 0}
     settings = Settings.checked({**given.given(), **fixed, "skip_extensions": ()})
@@ -41,7 +37,7 @@ async def read(url: str, given: Settings, options: ContentOptions, *own: Extensi
                 if (moved := _refreshes_to(graph, url)) is None:
                     return _markdown(graph, options)
                 url = moved
-    raise NotRead(f"cannot read {url}: it is one of over {_MOST_REFRESHES} refreshes in a row")
+    raise SiteError(f"cannot read {url}: it is one of over {_MOST_REFRESHES} refreshes in a row")
 
 
 def _refreshes_to(graph: Graph, given: str) -> str | None:
@@ -56,7 +52,7 @@ def _refreshes_to(graph: Graph, given: str) -> str | None:
 
 def _markdown(graph: Graph, options: ContentOptions) -> str:
     if (page := next(content.pages(graph.stored.reader), None)) is None:
-        raise NotRead(_why_not(graph))
+        raise SiteError(_why_not(graph))
     for line in (*problem_lines(graph), *shell_lines(graph.stored)):
         warn(line)
     corpus = Corpus(graph.stored.reader, options)

@@ -180,7 +180,7 @@ def test_without_the_extra_the_command_says_how_to_get_it(tmp_path):
     command = "sys.argv[1:] = ['runspider', 'single.py']; import linksieve.cli as c; c.main()"
     done = without_scrapy(tmp_path, command)
     assert done.returncode == 2
-    assert "comes with the extra 'scrapy'" in done.stderr
+    assert """extra 'scrapy': pip install "cryptography" "scrapy<""" in done.stderr
 
 
 def test_nothing_outside_the_extra_imports_scrapy(tmp_path):

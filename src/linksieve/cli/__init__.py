@@ -11,7 +11,7 @@ import typer
 
 from linksieve.cli.help import GroupedHelp
 from linksieve.cli.output import discard_output, say
-from linksieve.core.errors import LinksieveError
+from linksieve.core.errors import LinksieveError, SiteError
 from linksieve.core.system import STOP_SIGNALS, is_closed_pipe
 from linksieve.core.version import __version__
 
@@ -94,7 +94,7 @@ def main() -> None:
         discard_output()
     except LinksieveError as error:
         say(f"error: {error}")
-        sys.exit(2)
+        sys.exit(1 if isinstance(error, SiteError) else 2)
     except OSError as error:
         if not is_closed_pipe(error):
             say(f"error: {error.filename or 'output'}: {error.strerror or error}")

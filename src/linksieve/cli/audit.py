@@ -7,7 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
-from linksieve.cli.flags import AsJson, ConfigFile, CrawlFile, chosen_settings, with_settings
+from linksieve.cli.flags import (
+    AsJson,
+    ConfigFile,
+    CrawlFile,
+    HtmlFile,
+    Quiet,
+    RowsFile,
+    chosen_settings,
+    with_settings,
+)
 from linksieve.cli.inputs import files_of_crawl, refuse_replacing
 from linksieve.cli.output import despite_closed_pipe, say, show, show_json
 from linksieve.core.rules.readable import with_readable_urls
@@ -17,6 +26,8 @@ from linksieve.reports.audit.checks import CHECKS
 from linksieve.reports.audit.finding import Finding
 from linksieve.reports.audit.findings import Audit, audit_with
 from linksieve.reports.audit.selection import failing_kinds
+from linksieve.reports.audit.tables import findings_table
+from linksieve.reports.export.report_file import format_of, write_report
 from linksieve.reports.graph.graph import Graph
 
 _SETTINGS = ("accept_status", "ignore_findings")
@@ -30,9 +41,8 @@ _JSON_FIELDS = ("kind", "severity", *(field.name for field in fields(Finding)))
 def command(
     file: CrawlFile,
     as_json: AsJson = False,
-    html: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Also write a report, as one HTML file.")
-    ] = None,
+    output: RowsFile = None,
+    html: HtmlFile = None,
     fail_on: Annotated[
         str | None,
         typer.Option(
@@ -42,18 +52,27 @@ def command(
         ),
     ] = None,
     config: ConfigFile = None,
+    quiet: Quiet = False,
     **flags: Any,
 ) -> None:
     """Find broken links, redirect chains, orphans, duplicates and more. It makes no request."""
     kinds = frozenset() if fail_on is None else failing_kinds(fail_on)
-    refuse_replacing(html, [config, *files_of_crawl(file)])
+    if output:
+        format_of(output)
+    for written in (output, html):
+        refuse_replacing(written, [config, *files_of_crawl(file)])
     chosen, _ = chosen_settings(config, flags)
     audit = _audit(file, {name: chosen[name] for name in _SETTINGS if name in chosen})
+    if output:
+        write_report(findings_table(audit), audit.page, output)
     if html:
         audit.write_html(html)
-    _print(audit, as_json=as_json)
-    if html:
-        say(f"Wrote the report to {html}")
+    if as_json or not (output or quiet):
+        _print(audit, as_json=as_json)
+    else:
+        say(*_finding_lines(audit, kinds), *_caveats(audit))
+    if not quiet:
+        say(*(f"Wrote the report to {path}" for path in (output, html) if path))
     raise typer.Exit(_verdict(audit, kinds))
 
 

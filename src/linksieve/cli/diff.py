@@ -5,13 +5,24 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from linksieve.cli.flags import AsJson, ConfigFile, chosen_settings, with_settings
+from linksieve.cli.flags import (
+    AsJson,
+    ConfigFile,
+    HtmlFile,
+    Quiet,
+    RowsFile,
+    chosen_settings,
+    file_argument,
+    with_settings,
+)
 from linksieve.cli.inputs import files_of_crawl, refuse_replacing
 from linksieve.cli.output import despite_closed_pipe, say, show, show_json
 from linksieve.core.errors import InputError
 from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.settings.model import Settings
 from linksieve.extensions.comparison.excerpts import excerpts
+from linksieve.reports.audit.coverage import outage
+from linksieve.reports.audit.site import Site
 from linksieve.reports.diff.details import Detail, details_of, shown
 from linksieve.reports.diff.failing import FailOn
 from linksieve.reports.diff.result import diff_graphs
@@ -33,32 +44,21 @@ class Wanted(NamedTuple):
     fail_on: str | None
     findings: bool
     ignore_changes: Sequence[str]
+    quiet: bool
 
 
 @with_settings(only=["ignore_changes"])
 def command(
-    old: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A crawl file, whose last two runs to compare.")
-    ],
+    old: Annotated[Path, file_argument("FILE", "A crawl file, whose last two runs to compare.")],
     new: Annotated[
-        Path | None,
-        typer.Argument(metavar="LATER", help="Or a later crawl file, to compare FILE with."),
+        Path | None, file_argument("LATER", "Or a later crawl file, to compare FILE with.")
     ] = None,
     since: Annotated[
         int | None, typer.Option(metavar="RUN", help="Compare the last run with this one.")
     ] = None,
     as_json: AsJson = False,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            *("--output", "-o"),
-            metavar="OUT",
-            help="Write to a .csv, .html, .json or .jsonl file, instead of printing.",
-        ),
-    ] = None,
-    html: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Also write a report, as one HTML file.")
-    ] = None,
+    output: RowsFile = None,
+    html: HtmlFile = None,
     fail_on: Annotated[
         str | None,
         typer.Option(
@@ -71,6 +71,7 @@ def command(
         bool, typer.Option(help="Audit both crawls, for new and mended findings.")
     ] = True,
     config: ConfigFile = None,
+    quiet: Quiet = False,
     **flags: Any,
 ) -> None:
     """List the pages added, removed and changed between two runs or crawls, and what is broken."""
@@ -84,7 +85,7 @@ def command(
         refuse_replacing(written, [config, *files_of_crawl(old), *files_of_crawl(new or old)])
     chosen, _ = chosen_settings(config, flags)
     ignored = Settings.checked({"ignore_changes": chosen.get("ignore_changes", ())}).ignore_changes
-    wanted = Wanted(as_json, output, html, fail_on, findings, ignored)
+    wanted = Wanted(as_json, output, html, fail_on, findings, ignored, quiet)
     with Graph.open(new or old) as after, (reader := after.stored.reader).snapshot():
         if unpublished := not new and why_unpublished(reader):
             say(f"warning: {unpublished}")
@@ -95,7 +96,6 @@ def command(
 def report(old: Graph, new: Graph, wanted: Wanted) -> int:
     """Returns the exit status."""
     diff = diff_graphs(old, new, ignore_changes=wanted.ignore_changes, findings=wanted.findings)
-    say(*(f"note: {note}" for note in diff.notes))
     if wanted.output:
         diff.write(wanted.output)
     if wanted.html:
@@ -104,16 +104,22 @@ def report(old: Graph, new: Graph, wanted: Wanted) -> int:
         for change in diff.changes:
             if wanted.as_json:
                 show_json(asdict(change))
-            elif not wanted.output:
+            elif not (wanted.output or wanted.quiet):
                 show(*_lines(change))
     say(*(f"warning: {warning}" for warning in diff.warnings))
-    totals = (f"{count:,} {_NOUNS.get(kind, kind)}" for kind, count in diff.counts.items())
-    say(", ".join(totals) or "No differences.")
-    say(*(f"Wrote the diff to {path}" for path in (wanted.output, wanted.html) if path))
-    failures = diff.failures(wanted.fail_on) if wanted.fail_on else {}
-    if failures:
+    if not wanted.quiet:
+        totals = (f"{count:,} {_NOUNS.get(kind, kind)}" for kind, count in diff.counts.items())
+        say(*(f"note: {note}" for note in diff.notes), ", ".join(totals) or "No differences.")
+        say(*(f"Wrote the diff to {path}" for path in (wanted.output, wanted.html) if path))
+    if not wanted.fail_on:
+        return 0
+    if failures := diff.failures(wanted.fail_on):
         say(f"The check failed: {', '.join(f'{n:,} {kind}' for kind, n in failures.items())}.")
-    return 1 if failures else 0
+    elif why := outage(Site(new.stored, {})):
+        say(f"The check failed, since the crawl did not see the site. {why}")
+    else:
+        return 0
+    return 1
 
 
 def _lines(change: Change) -> list[str]:

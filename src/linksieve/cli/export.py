@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from linksieve.cli.flags import CrawlFile
+from linksieve.cli.flags import CrawlFile, Quiet
 from linksieve.cli.inputs import files_of_crawl, refuse_replacing
 from linksieve.cli.markdown_flags import Amount, Content, Drop, Keep, LinkTargets, flag
 from linksieve.cli.output import say
@@ -50,7 +50,7 @@ def command(
             metavar="RUN",
             min=0,
             help="For changes and items: the pages that differ from what they were after this run. "
-            "0 gives all.",
+            "By default every page is new. linksieve history lists the runs.",
         ),
     ] = None,
     content: Content = Amount.MAIN,
@@ -74,6 +74,7 @@ def command(
         ),
     ] = 0,
     link_targets: LinkTargets = True,
+    quiet: Quiet = False,
 ) -> None:
     """Write a crawl's pages, links, items, graph, content or sitemap for other tools."""
     out = None if str(out) == "-" else out
@@ -105,5 +106,5 @@ def command(
             write_sitemap(sitemap_of(graph), out)
         else:
             export(graph, what, chosen_format, out, options, since)
-    if out:
+    if out and not quiet:
         say(f"Wrote {what} to {out}")

@@ -19,7 +19,7 @@ from linksieve.core.text import decode
 Command = TypeVar("Command", bound=Callable[..., None])
 
 
-def _not_a_url(path: Path) -> Path:
+def _not_a_url(path: Path | None) -> Path | None:
     if re.match(r"https?:[/\\]", str(path)):
         raise InputError(
             "this command reads a crawl file; first make one with: linksieve crawl URL"
@@ -27,9 +27,22 @@ def _not_a_url(path: Path) -> Path:
     return path
 
 
-CrawlFile = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A crawl file.", callback=_not_a_url)
+def file_argument(metavar: str, help_text: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help_text, callback=_not_a_url)
+
+
+def output_option(help_text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar="OUT", help=help_text)
+
+
+CrawlFile = Annotated[Path, file_argument("FILE", "A crawl file.")]
+RowsFile = Annotated[
+    Path | None,
+    output_option(
+        "Write to a .csv, .html, .json or .jsonl file, not the screen.", "--output", "-o"
+    ),
 ]
+HtmlFile = Annotated[Path | None, output_option("Also write a report, as one HTML file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 SummaryAsJson = Annotated[
     bool,

@@ -27,9 +27,13 @@ EXAMPLES = {
         "Get out of a trap": "localhost.crawl > rules.toml",
         "Selectors from an example": "shop.crawl --on /plants/ferns/royal.html --field name=Royal",
     },
-    "audit": {"A report to hand on": "localhost.crawl --html report.html"},
+    "audit": {
+        "A report to hand on": "localhost.crawl --html report.html",
+        "Findings for a spreadsheet": "localhost.crawl -o findings.csv",
+    },
     "export": {
-        "Findings for a spreadsheet": "localhost.crawl findings -o findings.csv",
+        "Pages for a spreadsheet": "site.crawl pages -o pages.csv",
+        "What changed after run 1": "watch.crawl changes --since 1 -o changes.jsonl",
         "Text for a search index": "shop.crawl markdown --chunks -o corpus.jsonl",
         "Chunks that fit a model": "shop.crawl markdown --chunk-size 2000 -o chunks.jsonl",
         "What is left out of it, and why": "shop.crawl dropped -o dropped.csv",

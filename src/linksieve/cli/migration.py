@@ -6,10 +6,19 @@ import typer
 
 from linksieve import migrating
 from linksieve.cli import running
-from linksieve.cli.flags import AsJson, ConfigFile, Quiet, chosen_settings, with_settings
+from linksieve.cli.flags import (
+    AsJson,
+    ConfigFile,
+    HtmlFile,
+    Quiet,
+    RowsFile,
+    chosen_settings,
+    file_argument,
+    output_option,
+    with_settings,
+)
 from linksieve.cli.inputs import files_of_crawl, files_of_settings, refuse_replacing
 from linksieve.cli.output import despite_closed_pipe, say, show, show_json
-from linksieve.core.errors import InputError
 from linksieve.core.rules.readable import with_readable_urls
 from linksieve.core.settings.model import Settings
 from linksieve.reports.export.formats import refuse_database
@@ -20,31 +29,19 @@ from linksieve.reports.migration.verdicts import UNCHECKED, MovedUrl
 from linksieve.reports.redirect_map.writing import Syntax
 
 
-def _output(help_text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar="OUT", help=help_text)
-
-
 @with_settings(only=migrating.SETTINGS)
 def command(
     old: Annotated[
         Path,
-        typer.Argument(
-            metavar="OLD",
-            help="The old site: a crawl file, a sitemap, or a table of URLs or paths.",
-        ),
+        file_argument("OLD", "The old site: a crawl file, a sitemap, or a table of URLs or paths."),
     ],
-    new: Annotated[
-        Path, typer.Argument(metavar="NEW", help="A crawl file of the new site, on any host.")
-    ],
+    new: Annotated[Path, file_argument("NEW", "A crawl file of the new site, on any host.")],
     as_json: AsJson = False,
-    output: Annotated[
-        Path | None,
-        _output("Write to a .csv, .html, .json or .jsonl file, not the screen.", "--output", "-o"),
-    ] = None,
-    html: Annotated[Path | None, _output("Also write a report, as one HTML file.")] = None,
-    nginx: Annotated[Path | None, _output("Write the redirect map for nginx.")] = None,
-    apache: Annotated[Path | None, _output("Write the redirect map for Apache.")] = None,
-    redirects: Annotated[Path | None, _output("Write the map as a _redirects file.")] = None,
+    output: RowsFile = None,
+    html: HtmlFile = None,
+    nginx: Annotated[Path | None, output_option("Write the redirect map for nginx.")] = None,
+    apache: Annotated[Path | None, output_option("Write the redirect map for Apache.")] = None,
+    redirects: Annotated[Path | None, output_option("Write the map as a _redirects file.")] = None,
     fail_on: Annotated[
         str | None,
         typer.Option(
@@ -61,8 +58,6 @@ def command(
     **flags: Any,
 ) -> None:
     """Ask the new site for each old URL, say what became of it, and write the redirect map."""
-    if any(str(path).startswith(("http:", "https:")) for path in (old, new)):
-        raise InputError("this command reads files; first make one with: linksieve crawl URL")
     if fail_on is not None:
         failing_verdicts(fail_on)
     if output:

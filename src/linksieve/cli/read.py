@@ -7,7 +7,6 @@ import typer
 from linksieve import reading
 from linksieve.cli.flags import chosen_settings, with_settings
 from linksieve.cli.markdown_flags import Amount, Content, Drop, Keep, LinkTargets
-from linksieve.cli.output import say
 from linksieve.core.settings.model import Settings
 from linksieve.reports.markdown.options import ContentOptions
 
@@ -24,8 +23,4 @@ def command(
     """Print one page or document as Markdown. It leaves no file."""
     settings = Settings.checked(chosen_settings(None, flags)[0])
     options = ContentOptions.of(content, keep or (), drop or (), link_targets=link_targets)
-    try:
-        sys.stdout.write(asyncio.run(reading.read(url, settings, options)))
-    except reading.NotRead as error:
-        say(f"error: {error}")
-        raise typer.Exit(1) from None
+    sys.stdout.write(asyncio.run(reading.read(url, settings, options)))

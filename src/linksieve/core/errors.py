@@ -28,6 +28,10 @@ class CrawlFileError(LinksieveError):
     """A crawl file that cannot be opened, written or continued."""
 
 
+class SiteError(LinksieveError):
+    """The site did not give what was asked for. The command exits 1, as after a failed crawl."""
+
+
 class LinksieveWarning(UserWarning):
     """Something that a program should hear of, though the call continues."""
 
@@ -42,7 +46,10 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        from importlib.metadata import requires
+
+        listed = (each.partition(";") for each in requires("linksieve") or ())
+        packages = (f'"{package}"' for package, _, marker in listed if f"'{extra}'" in marker)
         raise InputError(
-            f"this needs {module.partition('.')[0]}, which comes with the extra '{extra}': "
-            f"run pip install '.[{extra}]' in linksieve's source folder"
+            f"this needs the extra '{extra}': pip install {' '.join(packages)}"
         ) from error

@@ -99,6 +99,8 @@ def complete(typed: str) -> str:
 
 def typed_url(typed: str, where: str = "") -> str:
     """A URL as a person gave it, with or without its scheme."""
+    if typed.endswith(".crawl") and not re.search(r"[/\\]", typed):  # no domain ends so
+        raise InputError(f"'{typed}' is a crawl file and not a URL; crawl takes it as --store")
     url = resolve(complete(typed))
     if url is None:
         shown = typed.rpartition("@")[2]  # never a password

@@ -53,7 +53,7 @@ def _parsed(path: Path) -> ast.Module:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (SyntaxError, ValueError) as error:
-        raise InputError(f"cannot load {path}: {describe_error(error)}") from None
+        raise InputError(f"cannot load {path}: {type(error).__name__}: {error}") from None
 
 
 def _names_a_scrapy_spider(code: ast.Module) -> bool:

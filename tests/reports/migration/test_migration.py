@@ -195,6 +195,13 @@ def test_the_map_moves_a_file_that_a_stale_link_still_names(new, check, tmp_path
         assert ask("/prices.pdf") == (301, "/files/prices.pdf")
 
 
+def test_a_file_with_no_extension_is_found(old, new, check):
+    for site, path in ((old, "/manual/feed/"), (new, "/guide/feed/")):
+        site.routes["/"] += f"<a href={path}>RSS</a>"
+        site.routes[path] = Reply("<rss/>", type="application/rss+xml")
+    assert faults(check()) == {"/manual/feed/": ("missing", "/guide/feed/")}
+
+
 def test_an_audits_signature_finds_a_text_with_new_punctuation(old, new, check):
     for n, name in enumerate(NAMES):
         texts = [f"{text}!" for text in paragraphs(name)]

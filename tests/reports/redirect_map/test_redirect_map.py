@@ -137,6 +137,8 @@ def test_other_spellings_of_an_old_url_are_redirected(loaded, server):
         run("/X.html", "/X/"),  # it would catch every file at the root
         run("/tag/X", "/tags"),  # it would send any URL to one page
         run("/to/X/", "https://X.example/"),  # a visitor could choose the host
+        # It would send every post to one month.
+        {f"/blog/post{n}/": f"/news/2026/0{n % 3}/post{n}/" for n in range(12)},
     ],
 )
 def test_what_must_not_fold(syntax, moves):

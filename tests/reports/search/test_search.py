@@ -126,6 +126,18 @@ def test_the_index_of_another_crawl_is_built_again(harbour, way):
     assert (harbour.links("berth"), harbour.links("moorings")) == ([], ["/fees"])
 
 
+def test_a_mistyped_flag_is_no_part_of_the_query(harbour, cli):
+    refused = cli("search", "site.crawl", "tides", "--limt", "1", status=2)
+    assert "no option --limt" in refused.stderr
+
+
+def test_a_page_comes_before_a_list_that_has_its_heading(harbour):
+    harbour.texts["/wages"] = "<h1>Staff</h1><p>All of them.<h2>Pilots</h2><p>They are paid well."
+    harbour.texts["/pilots"] = "<h1>Pilots</h1><p>They board at the outer buoy."
+    harbour.crawl(fresh=True, concurrency=1)
+    assert harbour.links("pilots") == ["/pilots", "/wages"]
+
+
 def test_searches_at_once_share_one_index(harbour):
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(harbour.links, ["berth"] * 4)) == [["/fees"]] * 4

@@ -122,8 +122,9 @@ class SearchIndex:
     # Reading
 
     def headed(self, words: str, most: int) -> list[Passage]:
-        """Those that open with just this heading."""
-        chosen = "WHERE id IN (SELECT passage FROM headings WHERE words = ? LIMIT ?)"
+        """Those that open with just this heading: a page of that name before a list that has it."""
+        chosen = """WHERE id IN (SELECT passage FROM headings WHERE words = ?)
+                    ORDER BY json_array_length(headings), id LIMIT ?"""
         return [passage for _, passage in self._passages(chosen, words, most)]
 
     def count(self, phrase: str) -> int:

@@ -70,9 +70,11 @@ class Audit:
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one file that needs no network."""
+        write_text(self.page(), Path(path))
+
+    def page(self) -> str:
         changes = self._history.changes() if self._history else None
-        page = html_report(self.site, self.findings, self.partial, self.notes, changes)
-        write_text(page, Path(path))
+        return html_report(self.site, self.findings, self.partial, self.notes, changes)
 
     def stream(self, kinds: Iterable[str]) -> Iterator[Finding]:
         return (finding_of(kind, defect) for kind in kinds for defect in self.defects[kind])

@@ -1,6 +1,6 @@
 """The audit's exports: findings, redirects and resources, as rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from linksieve.core.errors import warn
@@ -39,14 +39,19 @@ def audit_table(graph: Graph, name: str) -> Table:
         audit = audit_graph(graph)
         for gap in audit.partial:
             warn(f"the findings are partial. {gap}")
-        rows, columns = partial(_finding_rows, audit), _FINDING_COLUMNS
-    else:
-        with graph.stored.reader.snapshot():
-            site = Site(graph.stored, {})
-            if name == "redirects":
-                rows, columns = partial(_redirect_rows, site), _REDIRECT_COLUMNS
-            else:
-                rows, columns = partial(_resource_rows, site, resources(site)), _RESOURCE_COLUMNS
+        return findings_table(audit)
+    with graph.stored.reader.snapshot():
+        site = Site(graph.stored, {})
+        if name == "redirects":
+            return _table(partial(_redirect_rows, site), _REDIRECT_COLUMNS)
+        return _table(partial(_resource_rows, site, resources(site)), _RESOURCE_COLUMNS)
+
+
+def findings_table(audit: Audit) -> Table:
+    return _table(partial(_finding_rows, audit), _FINDING_COLUMNS)
+
+
+def _table(rows: Callable[[], Iterator[Row]], columns: Columns) -> Table:
     return Table(rows, lambda: columns, lambda: map(_flat, rows()))
 
 

@@ -97,12 +97,12 @@ def outage_lines(crawl: StoredCrawl) -> Iterator[str]:
         )
     if stale := totals.stale_pages(crawl.reader):
         yield (
-            f"{counted(stale, 'page is', 'pages are')} stale: there was no answer, "
+            f"{counted(stale, 'page is', 'pages are')} stale: the request failed, "
             "so the last good copy is kept."
         )
     if meta.unanswered:
         yield (
-            f"{counted(meta.unanswered, 'URL')} got no answer, perhaps in an outage. "
+            f"{counted(meta.unanswered, 'URL')} got no answer or a server error, as in an outage. "
             "Run the same command to try again."
         )
     pauses = [(until, host) for host, until in meta.retry_after.items() if until > time.time()]

@@ -1,4 +1,4 @@
-"""Writing the result of `diff` or `migration`, in the format that the file's extension names."""
+"""Writing the result of `audit`, `diff` or `migration`, in the format that a file's name says."""
 
 from collections.abc import Callable
 from pathlib import Path

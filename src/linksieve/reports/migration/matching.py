@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -164,7 +165,8 @@ def _is_same_sort(old: Profile, new: Profile) -> bool:
     """A page and a file are the same only by their text. Files are, only with the same ending."""
     if len(old.blocks) and len(new.blocks):
         return True
-    endings = {page.url.partition("?")[0].rpartition(".")[2].lower() for page in (old, new)}
+    paths = (urls.target_of(page.url).partition("?")[0] for page in (old, new))
+    endings = {posixpath.splitext(path)[1].lower() for path in paths}
     return old.is_file == new.is_file and (not old.is_file or len(endings) == 1)
 
 

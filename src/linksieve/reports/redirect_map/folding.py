@@ -52,6 +52,7 @@ def fold(
         saved = len(right - covered) - sum(url in covered or url not in moves for url in added)
         if (
             saved >= _LEAST_SAVED
+            and len(right) > len(wrong)  # or it would misdirect most URLs that are not listed
             and len(stays) <= len(right) * _MOST_STAYING_PER_MOVE
             and not any(url in targets for url in stays)
             and len(patterns) < dialect.most_patterns
