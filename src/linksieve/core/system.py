@@ -222,10 +222,11 @@ def path_from(folder: Path, path: Path) -> str:
     return Path(os.path.relpath(path, folder) if is_reachable else path).as_posix()
 
 
-def open_private(path: str, flags: int) -> int:
+def open_private(path: str | Path, flags: int) -> int:
     """An opener for `open`. Other users cannot read the file that it creates."""
     if sys.platform == "win32" and not os.path.exists(path):
-        _create_private(path)
+        _create_private(os.fspath(path))
+        flags &= ~os.O_EXCL
     return os.open(path, flags, 0o600)
 
 

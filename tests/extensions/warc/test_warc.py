@@ -106,7 +106,7 @@ def test_an_unchanged_page_is_a_revisit_of_the_record_that_has_it(serve, tmp_pat
 
 
 def test_a_page_that_no_archive_has_is_fetched_in_full(serve, tmp_path):
-    (tmp_path / "index.html").write_text(page("/a"))
+    (tmp_path / "index.html").write_text(page("/a"), newline="")
     site, store = serve(files_of(tmp_path)), tmp_path / "site.crawl"
     linksieve.crawl(site.url(), store=store, max_pages=1).close()
     with pytest.warns(LinksieveWarning, match="earlier runs are not archived until an update"):
