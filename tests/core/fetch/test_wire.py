@@ -95,6 +95,13 @@ def test_a_broken_answer_is_not_taken_for_the_page(serve, name):
     assert site.requested() == ["/", "/", "/child"]
 
 
+@pytest.mark.parametrize("name", ["header without a colon", "length that is no number"])
+def test_a_page_that_only_libcurl_refuses_is_no_broken_link(serve, name):
+    site = serve({"/": page("/odd"), "/odd": BROKEN[name]})
+    audit = linksieve.audit_graph(linksieve.crawl(site.url()))
+    assert "broken" not in audit.counts and "Not read: 1 page" in audit.partial[0]
+
+
 @pytest.mark.parametrize("reply", [Reply(LINK, 404), Reply(LINK, 302), Reply(LINK, 401)])
 def test_an_error_page_gives_no_links(serve, reply):
     site = serve({"/": page("/odd"), "/odd": reply})

@@ -32,6 +32,7 @@ from linksieve.core.rules.file_types import VAGUE_TYPES
 _WORTH_DRAINING = 16 * 1024
 _HEADER_LIMIT = "the headers are over 100 KB a line or 300 KB in all"  # libcurl's own limits
 _AT_CLOSE = re.compile("eof|close_notify", re.IGNORECASE)  # in OpenSSL's words, and Schannel's
+_BROWSERS_READ_IT = ("Header without colon", "Invalid Content-Length")  # so no link is broken
 _E_TOO_LARGE = 100
 _E_HTTP2 = (16, 92)  # of the connection, and of one stream
 _OF_THE_WIRE = (pycurl.INFOTYPE_HEADER_OUT, pycurl.INFOTYPE_DATA_IN)
@@ -214,6 +215,10 @@ class Handle:
             return self._unconnected
         if code == _E_TOO_LARGE or "Too large response headers" in message:
             return FetchError("limit", _HEADER_LIMIT)
+        if message.startswith(_BROWSERS_READ_IT):
+            return FetchError(
+                "error", f"libcurl refuses the response's headers: {message}", retry=True
+            )
         if self.sends > 1:
             message = "the connection was closed with no answer"
         if self._route.proxy:
