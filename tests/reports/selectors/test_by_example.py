@@ -168,6 +168,30 @@ def test_a_value_is_found_as_a_person_would_type_it(scrape):
     assert dict(scrape(routes)({"/p/2": {"name": " TIN CUP's lid "}})) == wanted
 
 
+@pytest.mark.parametrize("has_number_in_menu", [False, True])
+@pytest.mark.parametrize(
+    "forms",
+    [("{} comment", "{} comments"), ("Reply {}", "Replies {}"), ("{} person", "{} people")],
+    ids=["ending", "ending-before", "irregular"],
+)
+def test_a_number_is_tied_to_its_words_or_its_place(forms, has_number_in_menu, scrape, serve):
+    def with_menu(entry):
+        def style(p):
+            count = p.number % 3
+            line = f"<p class=talk>(<a href=#talk>{forms[count != 1].format(count)}</a>)</p>"
+            return layout(f"<a href=/>{entry}</a><h1>{p.name}</h1>{line}"), {"count": str(count)}
+
+        return shop(style)
+
+    routes, wanted = with_menu("Top 5" if has_number_in_menu else "Best")
+    by_example = scrape(routes)
+    assert dict(by_example({"/p/2": wanted["/p/2"]})) == wanted, str(by_example.suggested)
+    later = serve(with_menu("Top 10 kettles")[0])
+    rule = URLRule(pattern="/p/", extract={"count": by_example.suggested.fields[0].selector})
+    with linksieve.crawl(later.url(), url_rules=[rule]) as graph:
+        assert {later.path(item.pop("url")): item for item in graph.items} == wanted
+
+
 # Listings
 
 

@@ -7,7 +7,9 @@ from linksieve.extensions.learn.patterns import escape
 
 _WORD = re.compile(r"\s*(?:[^\W\d]+|\d+(?:[.,]\d+)*|\S)\s*")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_NUMBERS = (r"[\d.,]+", _NUMBER.pattern)
 _LONGEST_ANCHOR = 30  # characters
+_LONGEST_ENDING, _SHORTEST_STEM = 3, 3  # letters
 
 
 def patterns_for(line: str, start: int, end: int, *, has_label: bool) -> list[str]:
@@ -20,10 +22,12 @@ def patterns_for(line: str, start: int, end: int, *, has_label: bool) -> list[st
         lefts = lefts[:-1]
     if _NUMBER.search(value) and not any(map(str.isalpha, value)):
         rest = list(map(_literal, _NUMBER.split(value)))
-        for number in (r"[\d.,]+", _NUMBER.pattern):
+        for number in _NUMBERS:
             group = f"({number.join(rest)})"
             anchored = [left + group for left in lefts[-2:] if before]
             anchored += [group + right for right in rights[-2:] if after]
+            anchored += [rf"{stem}\w*\s*{group}" for word in before[-1:] for stem in _stems(word)]
+            anchored += [rf"{group}\s*{stem}" for word in after[:1] for stem in _stems(word)]
             found += anchored[:1] if has_label else [*sorted(anchored, key=_has_no_word), group]
     for left in lefts:
         found += [f"{left}(.+?){right}" if after else f"{left}(.+)" for right in rights]
@@ -38,6 +42,17 @@ def patterns_for(line: str, start: int, end: int, *, has_label: bool) -> list[st
 
 def is_anchored(pattern: str) -> bool:
     return not (pattern.startswith("(") and pattern.endswith(")")) or "$" in pattern
+
+
+def is_any_number(pattern: str | None) -> bool:
+    return any(pattern == f"({number})" for number in _NUMBERS)
+
+
+def _stems(word: str) -> list[str]:
+    """A word's ending may depend on the number beside it, as in "1 reply" and "2 replies"."""
+    word = word.strip()
+    stems = (word[:-cut] for cut in range(1, _LONGEST_ENDING + 1))
+    return [stem for stem in stems if len(stem) >= _SHORTEST_STEM and word.isalpha()]
 
 
 def _anchors(words: list[str], *, is_left: bool) -> Iterator[str]:

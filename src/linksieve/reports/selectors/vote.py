@@ -86,8 +86,13 @@ class Vote:
         locators = maker.of(self._element, is_label=self._place.step == NEXT_TEXT)
         best = self._best(locators, readings[0])
         if best and best.locator and len(readings) > 1:
-            tried = (self._count(best.locator, each, at) for at, each in enumerate(readings))
-            best = max(tried, key=_by_score)
+            tried = (
+                self._count(best.locator, each, at)
+                if self._is_tied(best.locator, each)
+                else self._best(locators, each)
+                for at, each in enumerate(readings)
+            )
+            best = max(filter(None, tried), key=_by_score)
             if (reading := _Reading(best.step, best.pattern)) != readings[0]:
                 best = self._best(locators, reading)
         return best
@@ -106,7 +111,9 @@ class Vote:
         best, tried = None, [0, 0]
         weakest: list[Unit] = []
         for locator in locators:
-            if tried[locator.is_positional] >= _MOST_LOCATORS:
+            if tried[locator.is_positional] >= _MOST_LOCATORS or not self._is_tied(
+                locator, reading
+            ):
                 continue
             elements = self._elements(locator, self._unit)
             elements = elements[:1] if locator.takes_last else elements
@@ -120,6 +127,14 @@ class Vote:
             if not (weakest := sorted(short, key=best.merits.__getitem__)[:_WEAKEST]):
                 break
         return best
+
+    def _is_tied(self, locator: Locator, reading: _Reading) -> bool:
+        """An expression for any number must not be what picks the element: one that comes before
+        it, such as a link in a menu, may have a number next week.
+        """
+        if not parts.is_any_number(reading.pattern):
+            return True
+        return self._elements(locator, self._unit)[:1] == [self._element]
 
     def _does_better(
         self, locator: Locator, reading: _Reading, best: Candidate, units: Sequence[Unit]
