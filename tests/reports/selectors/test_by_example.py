@@ -192,6 +192,56 @@ def test_a_number_is_tied_to_its_words_or_its_place(forms, has_number_in_menu, s
         assert {later.path(item.pop("url")): item for item in graph.items} == wanted
 
 
+def blog(entry):
+    """Its index and its archives have the template of a post. One month has a single post."""
+
+    def meta(p):
+        return f"<h6 class=meta>Posted by: <a>{p.maker or 'Staff'}</a></h6><p>It pours well.</p>"
+
+    def framed(title, body):
+        trail = f"<ul class=trail><li>Home<li class=here>{title}</ul>"
+        return layout(f"<h1>{title}</h1>{trail}<div class=middle>{body}</div><b>{title}</b>")
+
+    def post(p):
+        return framed(p.name, meta(p)), {"title": p.name, "author": p.maker or "Staff"}
+
+    def index(title, numbers):
+        return framed(title, "".join(entry.format(n, meta(Product(n))) for n in numbers))
+
+    routes, wanted = shop(post, lambda p: f"/blog/post-{p.number}/")
+    months = enumerate([range(10), range(10, 20), range(20, 35), [35]], 1)
+    lists = {f"/blog/archive/2026/{at}/": index(f"Month {at}", posts) for at, posts in months}
+    lists["/blog/"] = index("Blog", range(10))
+    return routes | lists | {"/about": routes["/about"] + page(*lists)}, wanted
+
+
+@pytest.mark.parametrize("around", ["{}", "<div>{}</div>"])
+def test_listings_in_the_template_of_a_post_give_no_item(around, scrape):
+    routes, wanted = blog(around.format("<h2><a href=/blog/post-{}/>Read</a></h2>{}"))
+    assert dict(scrape(routes)({"/blog/post-1/": wanted["/blog/post-1/"]})) == wanted
+
+
+@pytest.mark.parametrize(
+    ("own_replies", "other_replies", "has_links"),
+    [([0, 2], [3], True), ([0], [3], False), ([0], [0, 0, 3], True)],
+    ids=["both-have-replies", "no-links", "few-have-replies"],
+)
+def test_a_thread_with_many_authors_is_no_listing(own_replies, other_replies, has_links, scrape):
+    """The threads are in two folders, and may link to those in the example's."""
+
+    def thread(p):
+        replies = other_replies if p.number % 2 else own_replies
+        authors = [
+            f"user{p.number + at}" for at in range(1 + replies[p.number // 2 % len(replies)])
+        ]
+        links = "".join(f"<a href=/a/{n}>See</a>" for n in range(0, 12, 2)) * has_links
+        posts = "".join(f"<div class=post>Posted by: <a>{name}</a></div>" for name in authors)
+        return layout(f"<h1>{p.name}</h1>{posts}{links}"), {"title": p.name, "author": authors[0]}
+
+    routes, wanted = shop(thread, lambda p: f"/{'ab'[p.number % 2]}/{p.number}")
+    assert dict(scrape(routes)({"/a/4": wanted["/a/4"]})) == wanted
+
+
 # Listings
 
 

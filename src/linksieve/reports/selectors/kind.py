@@ -8,12 +8,19 @@ from typing import NamedTuple
 from turbohtml import Element
 
 from linksieve.extensions.learn.patterns import escape
-from linksieve.reports.selectors.likeness import Likeness, likeness_to, lists_such, marker_for
+from linksieve.reports.selectors.likeness import (
+    Likeness,
+    likeness_to,
+    listings_among,
+    lists_such,
+    marker_for,
+)
 from linksieve.reports.selectors.sample import PAGES, SamplePage
 from linksieve.reports.selectors.url_shapes import FEWEST_FOR_AFFIX, pattern_for, shape_of
 
 _MOST = 0.7
 _MANY_ANCHORS = 4  # that a page of another kind would not have by chance
+_FEWEST_PEERS = 4  # pages beside the example, to show what the kind has only once
 _FOREIGN = 0.2  # of the classes of a page at another form of URL, those that the kind may lack
 
 
@@ -51,7 +58,15 @@ def kind_of(
         beside = list(filter(is_filled, beside))
     known = set(map(values_of, (*examples, *beside)))
     known = known if len(known) > _MOST * len(beside) else set()  # or equal values prove no copy
-    elsewhere = _alike_elsewhere(examples[0], likeness, nearest, anchors)
+    if len(beside) >= _FEWEST_PEERS:
+        folders = {shape_of(page.url).folder for page in examples}
+        close = [
+            p for p in sample if likeness[p].is_close and shape_of(p.url).folder not in folders
+        ]
+        unlike |= listings_among(close, [examples[0], *beside], anchors)
+    elsewhere = (
+        p for p in _alike_elsewhere(examples[0], likeness, nearest, anchors) if p not in unlike
+    )
     possible = [page for page in elsewhere if is_filled(page) and values_of(page) not in known]
     wanted = [*examples, *beside, *(page for page in possible if is_sure(page))]
 

@@ -18,6 +18,7 @@ from linksieve.reports.selectors.template import (
     outwards,
 )
 from linksieve.reports.selectors.url_shapes import shape_of
+from linksieve.reports.sequences import grouped
 
 MARKERS = ("html:has(", "/html[")  # how those of `marker_for` begin
 
@@ -26,6 +27,7 @@ MARKERS = ("html:has(", "/html[")  # how those of `marker_for` begin
 _IN_FOLDER, _AT_TOP, _ELSEWHERE = 0.3, 0.55, 0.85
 _MANY = 4  # signs; fewer may be those of a category, or of a part that not all pages have
 _NEAREST, _MOST, _OF_THE_SITE = 0.75, 0.7, 0.9
+_NEARLY_ALL = 0.9
 _FEWEST_FORMS = 3
 _SIBLINGS = 12
 _LONGEST_TEXT = 40
@@ -41,6 +43,11 @@ class Sign(NamedTuple):
         return (
             self.written in page.texts if self.is_text else bool(page.tree.select_one(self.written))
         )
+
+    def count_on(self, page: SamplePage) -> int:
+        if self.is_text:
+            return sum(" ".join(t.split()) == self.written for t in page.tree.stripped_strings)
+        return len(page.tree.select(self.written))
 
 
 class Likeness(NamedTuple):
@@ -125,6 +132,40 @@ def lists_such(page: SamplePage, example: SamplePage, anchors: Sequence[Element]
     named = (sign.written for each in anchors for sign in islice(_signs_of(each), 1))
     counts = [[len(p.tree.select(css)) for p in (page, example)] for css in named if ">" not in css]
     return 2 * sum(there > 2 * here for there, here in counts) > len(counts)
+
+
+def listings_among(
+    pages: Sequence[SamplePage], peers: Sequence[SamplePage], anchors: Sequence[Element]
+) -> set[SamplePage]:
+    """Those that list the peers, which are the example and the pages like it in its folder.
+
+    A listing repeats the label or the markup of a value that the peers have once, and links to as
+    many pages in their folder. A thread repeats its authors too, but so do its peers.
+    """
+    example, folder = peers[0], shape_of(peers[0].url).folder
+    signs = {sign for anchor in anchors for sign in _signs_of(anchor)}
+    signs |= {Sign(label, is_text=True) for a in anchors if (label := _label_of(a, example))}
+    single = [
+        sign
+        for sign in signs
+        if sign.count_on(example) == 1
+        and sum(sign.count_on(peer) <= 1 for peer in peers) >= _NEARLY_ALL * len(peers)
+    ]
+
+    def is_listing(page: SamplePage) -> bool:
+        repeats = [count for sign in single if (count := sign.count_on(page)) > 1]
+        linked = (shape_of(url).folder == folder for url in page.links)
+        return bool(repeats) and min(repeats) <= sum(linked)
+
+    # Its folder tells a listing with one entry, and a post with unusually many comments.
+    found: set[SamplePage] = set()
+    for group in grouped(pages, lambda page: shape_of(page.url).folder).values():
+        listings = list(filter(is_listing, group))
+        if 2 * len(listings) > len(group):
+            found.update(group)
+        elif shape_of(group[0].url).frame != shape_of(example.url).frame:
+            found.update(listings)
+    return found
 
 
 def _signs(anchors: Sequence[Element]) -> list[Sign]:

@@ -41,6 +41,11 @@ class SamplePage(FieldPage):
         return set(map(str, self.tree.xpath_iter("//@id")))
 
     @cached_property
+    def links(self) -> set[str]:
+        targets = (urls.resolve(str(href), self.base) for href in self.tree.xpath_iter("//a/@href"))
+        return {urls.identity(url) for url in targets if url}
+
+    @cached_property
     def next_pages(self) -> list[str]:
         """The links to the next page of a list, where a parameter says which page is meant."""
         anchors = self.tree.select("a[href], link[rel~=next][href]")
