@@ -28,7 +28,8 @@ def command(
         typer.Option(
             metavar="NAME=VALUE",
             help="A value on the page of the --on before it. Repeat a name for a list, and leave "
-            "the value out where the page has none.",
+            "the value out where the page has none. With two or more fields, leave them all "
+            "empty to say that a further page is of another kind.",
         ),
     ] = None,
     each: Annotated[

@@ -242,6 +242,35 @@ def test_a_thread_with_many_authors_is_no_listing(own_replies, other_replies, ha
     assert dict(scrape(routes)({"/a/4": wanted["/a/4"]})) == wanted
 
 
+def test_an_example_with_every_field_empty_is_of_another_kind(scrape):
+    """These listings link to no post, so only the user can tell. One stands for its folder."""
+    routes, wanted = blog("<h2>Post {}</h2>{}")
+    by_example, on = scrape(routes), {"/blog/post-1/": wanted["/blog/post-1/"]}
+    assert {"/blog/", "/blog/archive/2026/2/"} <= dict(by_example(on)).keys()
+    on |= {path: {"title": "", "author": ""} for path in ("/blog/", "/blog/archive/2026/1/")}
+    assert dict(by_example(on)) == wanted
+
+
+@pytest.mark.parametrize("names", [["maker"], ["maker", "stock"]])
+def test_a_page_without_the_values_does_not_rule_out_those_that_have_them(names, scrape):
+    def style(p):
+        item = p.item(*names)
+        facts = "".join(f"<dt>{name}<dd>{value}" for name, value in item.items() if value)
+        return layout(f"<h1>{p.name}</h1><dl>{facts}</dl>"), item
+
+    routes, wanted = shop(style, lambda p: f"/{'ab'[p.number % 2]}/{p.number}")
+    found = dict(scrape(routes)({path: wanted[path] for path in ("/b/1", "/a/28")}))
+    filled = {path: item for path, item in wanted.items() if any(item.values())}
+    assert {path: item for path, item in found.items() if any(item.values())} == filled
+
+
+def test_a_page_that_cannot_be_ruled_out_is_explained(scrape):
+    routes, wanted = shop(shops.json_ld)
+    on = {"/p/1": wanted["/p/1"], "/p/2": dict.fromkeys(wanted["/p/1"])}
+    with pytest.raises(InputError, match=r"nor its markup tells .*/p/2 from the pages"):
+        scrape(routes)(on)
+
+
 # Listings
 
 

@@ -36,7 +36,7 @@ def by_example(crawl: StoredCrawl, given: Examples, each: bool | None = None) ->
         learned, notes = (_from_values if prefixes else _proposed)(found, others, each)
         # After a redesign, the other fields need their new selectors too.
         settings = deepcopy(now.meta.settings) if now is crawl else repaired(crawl).settings
-        at = _add_rule(settings, now, learned, [page.url for page in others])
+        at = _add_rule(settings, now, learned, [page.url for page in (*others, *pages.values())])
         meta = now.meta
     made = evidence.items_of(learned.selectors, learned.each, learned.kind.pages)
     fields = [evidence.field_of(n, each.selector, made, each) for n, each in learned.fields.items()]
@@ -52,7 +52,16 @@ def by_example(crawl: StoredCrawl, given: Examples, each: bool | None = None) ->
 def _from_values(
     given: Sequence[Given], others: Sequence[SamplePage], each: bool | None
 ) -> tuple[Learned, list[str]]:
-    learned, where = learn(given, others, each), readable_url(given[0].page.url)
+    ruled_out = _ruled_out(given)
+    learned = learn([g for g in given if g.page not in ruled_out], others, each, ruled_out)
+    kind, where = learned.kind, readable_url(given[0].page.url)
+    if left_in := [p for p in ruled_out if re.search(kind.pattern, p.url) and not kind.marker]:
+        learned = learn(given, others, each)  # then the selectors have to find nothing there
+        if any(choice.agreement < 1 for choice in learned.fields.values()):
+            other = readable_url(left_in[0].url)
+            raise InputError(
+                f"neither its URL nor its markup tells {other} from the pages like {where}"
+            )
     if each and not learned.is_listing:
         raise InputError(f"no block of {where} has the values and is repeated")
     for name in learned.unmatched:
@@ -60,6 +69,16 @@ def _from_values(
     for name in (name for name, choice in learned.fields.items() if choice.agreement < 1):
         raise InputError(f"{name}: no selector gives its values in all of the examples")
     return learned, []
+
+
+def _ruled_out(given: Sequence[Given]) -> list[SamplePage]:
+    """The further examples that give every field as empty. A lone field may just be missing."""
+    names = {name for example in given for name in example.fields}
+    return [
+        page
+        for page, fields in given[1:]
+        if len(names) > 1 and names == {n for n, wanted in fields.items() if wanted.value is None}
+    ]
 
 
 def _proposed(

@@ -36,10 +36,12 @@ def kind_of(
     anchors: Sequence[Element],
     sample: Sequence[SamplePage],
     values_of: Callable[[SamplePage], tuple[str, ...]] = lambda page: (page.url,),
+    ruled_out: Sequence[SamplePage] = (),
 ) -> Kind:
     """`anchors` are the elements with the first example's values.
 
     Once there are selectors, `values_of` says what they give on a page, with "" for nothing.
+    `ruled_out` are pages of the sample that the user says are of another kind.
     """
     own, values_of = shape_of(examples[0].url), cache(values_of)
 
@@ -53,13 +55,18 @@ def kind_of(
 
     likeness, nearest = likeness_to(examples[0], anchors, sample)
     unlike = {page for page in sample if likeness[page].is_unlike(has_folder=any(own.folder[1:]))}
+    folders = {shape_of(page.url).folder for page in examples}
+    unlike.update(ruled_out)
+    for page in ruled_out:  # each stands for those in its folder that are no more like the example
+        if (folder := shape_of(page.url).folder) not in folders:
+            peers = (p for p in sample if shape_of(p.url).folder == folder)
+            unlike.update(p for p in peers if likeness[p].share <= likeness[page].share)
     beside = [p for p in sample if shape_of(p.url).folder == own.folder and p not in unlike]
     if sum(map(is_filled, beside)) >= FEWEST_FOR_AFFIX:  # their URLs may tell them from the rest
         beside = list(filter(is_filled, beside))
     known = set(map(values_of, (*examples, *beside)))
     known = known if len(known) > _MOST * len(beside) else set()  # or equal values prove no copy
     if len(beside) >= _FEWEST_PEERS:
-        folders = {shape_of(page.url).folder for page in examples}
         close = [
             p for p in sample if likeness[p].is_close and shape_of(p.url).folder not in folders
         ]

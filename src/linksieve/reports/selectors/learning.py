@@ -39,28 +39,37 @@ class Learned:
         return {name: choice.selector for name, choice in self.fields.items()}
 
 
-def learn(given: Sequence[Given], sample: Sequence[SamplePage], each: bool | None) -> Learned:
-    """`each` says whether the first example is a row of a listing. With None, its page does."""
+def learn(
+    given: Sequence[Given],
+    sample: Sequence[SamplePage],
+    each: bool | None,
+    ruled_out: Sequence[SamplePage] = (),
+) -> Learned:
+    """`each` says whether the first example is a row of a listing. With None, its page does.
+
+    `ruled_out` are further pages, which are of another kind.
+    """
     first, unit = given[0], Unit.of(given[0].page)
     filled = {name: wanted for name, wanted in first.fields.items() if wanted.value not in EMPTY}
     examples = list(dict.fromkeys(example.page for example in given))
     relatives = template_near(first.page, sample)
     if each is not False and (row := rows.find_row(relatives, unit, filled, bool(each))):
         counts = {page: rows.count_rows(relatives, row, page) for page in sample}
-        learned = _of_rows(given, listing_kind(examples, sample, counts), row, filled.keys())
+        counts |= dict.fromkeys(ruled_out, 0)
+        learned = _of_rows(given, listing_kind(examples, [*counts], counts), row, filled.keys())
         if each or not learned.unmatched:
             return learned
 
     # The pages choose the selectors, which then show more clearly which pages are of the kind.
-    anchors = anchors_of(unit, filled)
-    learned = _of_pages(given, kind_of(examples, anchors, sample))
+    anchors, sample = anchors_of(unit, filled), [*sample, *ruled_out]
+    learned = _of_pages(given, kind_of(examples, anchors, sample, ruled_out=ruled_out))
     selectors = learned.selectors.values()
 
     def values_of(page: SamplePage) -> tuple[str, ...]:
         values = (value_of(selector, Unit.of(page)) for selector in selectors)
         return tuple("" if value in EMPTY else folded(value) for value in values)
 
-    kind = kind_of(examples, anchors, sample, values_of)
+    kind = kind_of(examples, anchors, sample, values_of, ruled_out)
     if len(set(kind.pages) ^ set(learned.kind.pages)) > _SAME_VOTERS * len(kind.pages):
         return _of_pages(given, kind)
     return replace(learned, kind=kind, each=kind.marker)
