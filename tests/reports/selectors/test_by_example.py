@@ -192,7 +192,7 @@ def test_a_number_is_tied_to_its_words_or_its_place(forms, has_number_in_menu, s
         assert {later.path(item.pop("url")): item for item in graph.items} == wanted
 
 
-def blog(entry):
+def blog(entry, month="Month {}"):
     """Its index and its archives have the template of a post. One month has a single post."""
 
     def meta(p):
@@ -210,7 +210,7 @@ def blog(entry):
 
     routes, wanted = shop(post, lambda p: f"/blog/post-{p.number}/")
     months = enumerate([range(10), range(10, 20), range(20, 35), [35]], 1)
-    lists = {f"/blog/archive/2026/{at}/": index(f"Month {at}", posts) for at, posts in months}
+    lists = {f"/blog/archive/2026/{at}/": index(month.format(at), posts) for at, posts in months}
     lists["/blog/"] = index("Blog", range(10))
     return routes | lists | {"/about": routes["/about"] + page(*lists)}, wanted
 
@@ -219,6 +219,13 @@ def blog(entry):
 def test_listings_in_the_template_of_a_post_give_no_item(around, scrape):
     routes, wanted = blog(around.format("<h2><a href=/blog/post-{}/>Read</a></h2>{}"))
     assert dict(scrape(routes)({"/blog/post-1/": wanted["/blog/post-1/"]})) == wanted
+
+
+def test_archives_under_one_heading_give_no_item_though_they_repeat_no_value(scrape):
+    routes, wanted = blog("<h2><a href=/blog/post-{}/>Read</a></h2>{}", month="Archive")
+    del routes["/blog/"]
+    titles = {path: {"title": item["title"]} for path, item in wanted.items()}
+    assert dict(scrape(routes)({"/blog/post-1/": titles["/blog/post-1/"]})) == titles
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,8 @@ def listings_among(
     """Those that list the peers, which are the example and the pages like it in its folder.
 
     A listing repeats the label or the markup of a value that the peers have once, and links to as
-    many pages in their folder. A thread repeats its authors too, but so do its peers.
+    many pages in their folder. A thread repeats its authors too, but so do its peers. If no value
+    is repeated, archives at another form of URL are known by their links and their one heading.
     """
     example, folder = peers[0], shape_of(peers[0].url).folder
     signs = {sign for anchor in anchors for sign in _signs_of(anchor)}
@@ -152,18 +153,23 @@ def listings_among(
         and sum(sign.count_on(peer) <= 1 for peer in peers) >= _NEARLY_ALL * len(peers)
     ]
 
-    def is_listing(page: SamplePage) -> bool:
+    has_own_heading = len({peer.kept.h1 for peer in peers}) >= _NEARLY_ALL * len(peers)
+
+    def is_listing(page: SamplePage, shares_heading: bool) -> bool:
         repeats = [count for sign in single if (count := sign.count_on(page)) > 1]
-        linked = (shape_of(url).folder == folder for url in page.links)
-        return bool(repeats) and min(repeats) <= sum(linked)
+        linked = sum(shape_of(url).folder == folder for url in page.links)
+        return min(repeats) <= linked if repeats else shares_heading and linked > 1
 
     # Its folder tells a listing with one entry, and a post with unusually many comments.
     found: set[SamplePage] = set()
     for group in grouped(pages, lambda page: shape_of(page.url).folder).values():
-        listings = list(filter(is_listing, group))
+        is_other_form = shape_of(group[0].url).frame != shape_of(example.url).frame
+        heading = group[0].kept.h1 if has_own_heading and is_other_form and len(group) > 2 else None
+        shares_heading = bool(heading) and all(page.kept.h1 == heading for page in group)
+        listings = [page for page in group if is_listing(page, shares_heading)]
         if 2 * len(listings) > len(group):
             found.update(group)
-        elif shape_of(group[0].url).frame != shape_of(example.url).frame:
+        elif is_other_form:
             found.update(listings)
     return found
 
