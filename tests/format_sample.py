@@ -1,6 +1,7 @@
 """A crawl that fills every table. Run this module once for each new format."""
 
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -112,9 +113,10 @@ def in_order(findings):
 
 
 def _explained(graph, url):
-    """When a page is due is said in local time. A link check's answer is among the findings."""
+    """Times are said in the local zone. A link check's answer is among the findings."""
     fields = asdict(graph.explain(url))
     del fields["due"]
+    fields["detail"] = fields["detail"] and re.sub(r" since .* after ", " after ", fields["detail"])
     return fields | {"response_status": None} if fields.pop("link_check") else fields
 
 

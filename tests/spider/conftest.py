@@ -147,6 +147,7 @@ def helped(monkeypatch):
 
     async def open_pool(config, settings):
         pool = await pools.open_pool(config, settings)
+        pool._sample_cpu -= 1  # or Windows' coarse clock may show that it has used none
         pool.review(waiting_pages=1)
         async with asyncio.timeout(60):
             while not pool._fetcher.helper:

@@ -7,6 +7,7 @@ import pytest
 from audited_sites import IMAGE, NOINDEX, alternates, audit, canonical, details, prose, sound
 from certificates import issued
 from loopback import Reply, page, redirect
+from systems import checks_certificates
 
 pytestmark = pytest.mark.filterwarnings("ignore::linksieve.LinksieveWarning")
 
@@ -151,6 +152,7 @@ def test_a_redirects_own_fragment_replaces_the_links(serve):
     assert list(found) == ["/a#nope", "/none#y"]
 
 
+@checks_certificates
 @pytest.mark.parametrize(
     ("served", "is_trusted", "works"),
     [("middle", True, True), ("middle", False, False), ("root", False, False), (None, True, False)],
