@@ -458,3 +458,22 @@ def test_xpath_is_printed_as_it_is_and_not_taken_for_a_password(serve, cli):
 )
 def test_a_bad_flag_is_explained(flags, message, cli):
     assert message in cli("suggest", "shop.crawl", *flags, status=2).stderr
+
+
+def test_a_missing_field_does_not_take_the_value_of_the_next(scrape):
+    """The few makers recur, and so look like labels of the stock that follows them."""
+    wanted = {
+        f"/p/{n}": {
+            "name": f"Kettle {'abcdefghijklmnopqrst'[n] * 3}",
+            "maker": ["Acme", "Birks", "Cole"][n % 3] if n % 4 != 3 else None,
+            "stock": ["In stock", "Sold out"][n % 2] if n % 5 != 4 else None,
+        }
+        for n in range(20)
+    }
+
+    def product(item):
+        lines = (f"<p class={name}>{item[name]}</p>" for name in ("maker", "stock") if item[name])
+        return page(body=f"<h1>{item['name']}</h1>{''.join(lines)}<p>All about {item['name']}.")
+
+    by_example = scrape({"/": page(*wanted)} | {p: product(item) for p, item in wanted.items()})
+    assert dict(by_example({"/p/0": wanted["/p/0"]})) == wanted

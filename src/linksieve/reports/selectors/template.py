@@ -126,9 +126,9 @@ class Template:
     def is_repeated(self, element: Element, unit: Unit) -> bool:
         return len(self._by_path(unit, element.tag).get(self._path_of(element), ())) > 1
 
-    def with_role(self, role: Role, unit: Unit) -> list[Element]:
-        alike = self._by_path(unit, role.path[0].partition(".")[0]).get(role.path, ())
-        return [element for element in alike if self.role_of(element, unit) == role]
+    def roles_at(self, path: tuple[str, ...], unit: Unit) -> set[Role]:
+        alike = self._by_path(unit, path[0].partition(".")[0]).get(path, ())
+        return {self.role_of(element, unit) for element in alike}
 
     def _recurring(self, names: Sequence[str], counts: Counter[str]) -> list[str]:
         plain = filter(PLAIN_NAME.fullmatch, names)

@@ -75,7 +75,7 @@ class Vote:
         self._elements = cache(Locator.elements)
         self._read = cache(self._read_element)
         self._vote_for = cache(self._judge)
-        self._has = cache(lambda role, unit: bool(self._template.with_role(role, unit)))
+        self._roles_at = cache(self._template.roles_at)
 
     def winner(self) -> Candidate | None:
         """The locator and the reading are chosen in turn, since trying all pairs is slow."""
@@ -237,8 +237,16 @@ class Vote:
             return _WRONG / 2
         if self._is_list and (role.path == self._role.path):
             return _VARIANT
-        units = [unit for unit in self._template.units if self._has(role, unit)]
-        beside = sum(self._has(self._role, unit) for unit in units)
+
+        def has(wanted: Role, unit: Unit) -> bool:
+            found = self._roles_at(wanted.path, unit)
+            if self._has_label or role.path == self._role.path:
+                return wanted in found
+            # What looks like a label may be the value of the field before, which some pages lack.
+            return any(each._replace(label=wanted.label) == wanted for each in found)
+
+        units = [unit for unit in self._template.units if has(role, unit)]
+        beside = sum(has(self._role, unit) for unit in units)
         return _WRONG if beside > _BESIDE * len(units) else _VARIANT
 
 
