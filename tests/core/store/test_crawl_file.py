@@ -115,3 +115,10 @@ def test_a_finished_crawl_is_one_whole_file_with_a_reader_open(site, store, tmp_
     copy = shutil.copy(store, tmp_path / "copy.crawl")
     assert len(linksieve.open_graph(copy)) == len(readers[0]) == 5
     assert "Nothing is left" in linksieve.summary(readers[0])
+
+
+@pytest.mark.parametrize("view", ["pages", "urls"])
+def test_a_url_is_found_without_reading_the_others(site, store, view):
+    linksieve.crawl(site.url(), store=store).close()
+    plan = execute(store, f"EXPLAIN QUERY PLAN SELECT * FROM {view} WHERE url = '{site.url()}'")
+    assert {step.split()[0] for *_, step in plan} == {"SEARCH"}

@@ -313,7 +313,7 @@ SELECT t.id, t.url, j.state,
        coalesce(v.user_data, n.user_data) AS user_data,
        coalesce(v.metadata, n.metadata) AS metadata
 FROM verdicts j
-CROSS JOIN tasks t ON t.id = j.task
+JOIN tasks t ON t.id = j.task
 LEFT JOIN visits v ON v.task = j.task AND v.state = j.state
 LEFT JOIN holds h ON h.origin = j.origin
 LEFT JOIN notes n ON n.task = j.task
