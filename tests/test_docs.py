@@ -92,7 +92,7 @@ def test_the_crawl_files_query_runs_and_every_table_is_described(serve):
     manual = (ROOT / "docs/reference/crawl-file.md").read_text()
     with closing(sqlite3.connect(graph.path)) as db:
         found = db.execute(BLOCK.search(manual)[3]).fetchall()
-        names = db.execute("SELECT name FROM sqlite_schema WHERE type != 'index'").fetchall()
+        names = db.execute("SELECT name FROM sqlite_master WHERE type != 'index'").fetchall()
     assert found == [(site.url(), "to /gone", site.url("/gone"), 404)]
     assert [name for (name,) in names if f"`{name}`" not in manual] == []
 

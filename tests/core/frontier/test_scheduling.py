@@ -7,13 +7,14 @@ import pytest
 from linksieve import URLRule
 from linksieve.core import urls
 from linksieve.core.frontier.frontier import Frontier
-from linksieve.core.frontier.health import Diagnosis, HostHealth, is_login_wall, is_unanswered
+from linksieve.core.frontier.health import Diagnosis, HostHealth, is_unanswered
 from linksieve.core.frontier.judge import Judge
 from linksieve.core.frontier.queues import Job
 from linksieve.core.frontier.record import id_at
 from linksieve.core.parse.facts import PageFacts
 from linksieve.core.parse.records import FoundLink, Links
 from linksieve.core.rules.verdicts import WAITING, Step, Verdict
+from linksieve.core.rules.walls import is_login_wall
 from linksieve.core.settings.model import Settings
 from linksieve.core.settings.sieve import build_sieve
 from linksieve.core.store.records import Meta, Seed

@@ -26,7 +26,7 @@ def sample(request, tmp_path):
 def test_the_sample_fills_every_table(sample):
     with closing(sqlite3.connect(sample[0])) as db:
         tables = [
-            name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
+            name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
         ]
         # Scrapy's have a sample of their own, and only a very long queue fills `holds`.
         # `pages_before` is for an unfinished update, and `previous_pages` is filled by format 2.
@@ -46,7 +46,7 @@ def test_it_reads_as_it_did_when_it_was_written(sample):
 
 def schema_of(path):
     with closing(sqlite3.connect(path)) as db:
-        names = db.execute("SELECT name FROM sqlite_schema").fetchall()
+        names = db.execute("SELECT name FROM sqlite_master").fetchall()
         columns = "SELECT name FROM pragma_table_info(?)"
         found = {name: set(db.execute(columns, name)) for name in names}
         return db.execute("PRAGMA user_version").fetchone(), found
