@@ -132,8 +132,7 @@ class CrawlContext:
 
     def flush(self) -> None:
         """Let queries of `store` see the latest verdicts."""
-        self._recorder.judge.table.save()
-        self.store.flush()
+        self._recorder.judge.table.flush()
 
     def commit_soon(self) -> None:
         """In this round of the loop, which then calls `committed`."""

@@ -135,8 +135,7 @@ class Coordinator:
                 await extension.committed()
             await asyncio.sleep(0)
         elif self.recorder.writer.backlog >= _FLUSH_AT:
-            self._judge.table.save()
-            self.recorder.writer.flush()
+            self._judge.table.flush()
 
     async def _announce(self) -> bool:
         """Extensions hear of each URL before it can be requested. False if the time is up."""

@@ -14,6 +14,7 @@ from linksieve.core.engine.plan import Plan
 from linksieve.core.fetch.session import Session
 from linksieve.core.fetch.task import FetchResult, FetchTask
 from linksieve.core.frontier.frontier import Frontier
+from linksieve.core.frontier.health import BUSY
 from linksieve.core.frontier.queues import DomainQueue, Job
 from linksieve.core.parse.facts import PageFacts
 from linksieve.core.rules.redactor import Redactor
@@ -21,7 +22,6 @@ from linksieve.core.rules.tokens import without_tokens
 from linksieve.core.workers.pools import Pool
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 60.0  # seconds; it doubles with each try
-_SLOW_DOWN = (429, 503)
 _FAST_FOR = 2.0  # seconds after its next request was due
 
 _log = logging.getLogger("linksieve.requests")
@@ -182,7 +182,7 @@ class Dispatcher:
         self._cookies.take(job, result)
         if not job.is_relayed and (result.sent_ago is not None or result.facts.state == "failed"):
             _log_request(job.task, result.facts, self._redactor)
-        if result.facts.status in _SLOW_DOWN or result.retry_after:
+        if result.facts.status in BUSY or result.retry_after:
             wait = result.retry_after or 0.0
             # A longer wait than max_wait is left to a later run.
             queue.slow_down(job.started, time.monotonic(), wait * (wait <= self._settings.max_wait))

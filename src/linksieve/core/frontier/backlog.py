@@ -37,7 +37,7 @@ class Backlog:
         frontier = self._frontier
         if frontier.is_overfull:
             return
-        self._save()
+        self._judge.table.flush()
         origins = list(islice(self._open_origins(), frontier.capacity + 1))
         frontier.is_overfull = len(origins) > frontier.capacity
         self._share_out(len(origins))
@@ -56,14 +56,14 @@ class Backlog:
         for pages in frontier.take_emptied():
             horizon, pages.horizon = pages.horizon, None
             if not (frontier.is_overfull or horizon is None or self._hold(pages.origin)):
-                self._save()
+                self._judge.table.flush()
                 self._refill(pages, horizon)
         while frontier.is_overfull and frontier.origins_with_pages <= frontier.capacity // 2:
             self._read_next_turns()
 
     def put_off(self) -> bool:
         """With nothing left in memory: say why each origin's pages wait. False if some need not."""
-        self._save()
+        self._judge.table.flush()
         for origin in tasks.waiting_origins(self._writer):
             if (hold := self._hold(origin)) is None:
                 self.take_up()
@@ -73,7 +73,7 @@ class Backlog:
 
     def _read_next_turns(self) -> None:
         frontier, self.is_in_use = self._frontier, True
-        self._save()
+        self._judge.table.flush()
         room = frontier.capacity - frontier.origins_with_pages
         origins = list(islice(self._open_origins(after=self._last_in_turn), room))
         for pages in map(frontier.pages_of, origins):
@@ -111,7 +111,3 @@ class Backlog:
 
     def _share_out(self, queues: int) -> None:
         self._share = max(2, READ_AT_ONCE // max(1, queues))
-
-    def _save(self) -> None:
-        self._judge.table.save()
-        self._writer.flush()

@@ -11,7 +11,7 @@ from linksieve.core.rules.challenges import CHALLENGE
 # too, since a web server may go on serving files while its application is down.
 FEW = 3
 MOST_OUTAGES = 3  # that one URL waits out in a run
-_BUSY = (429, 503)
+BUSY = (429, 503)
 
 
 def is_unanswered(state: str, reason: str | None, status: int | None) -> bool:
@@ -89,7 +89,7 @@ class HostHealth:
         self._last_failure, self._last_failed_url = now, url
         streak.urls.add(url)
         streak.failures += 1
-        streak.was_busy |= status in _BUSY
+        streak.was_busy |= status in BUSY
         return streak
 
     @property

@@ -57,8 +57,7 @@ class UrlTable:
 
     def load_all(self) -> None:
         """However many there are. After this, finding a task needs no file."""
-        self.save()
-        self._writer.flush()
+        self.flush()
         self.load(range(1, self._last_id + 1))
         self._holds_all = True
 
@@ -147,10 +146,14 @@ class UrlTable:
                 record.counted = counted
         self._writer.add_to_totals({v: more for v, more in gains.items() if v and more})
 
-    def reasons_to_wait(self) -> set[str | None]:
-        """Of all that is still queued."""
+    def flush(self) -> None:
+        """Let the writer's queries see the latest verdicts."""
         self.save()
         self._writer.flush()
+
+    def reasons_to_wait(self) -> set[str | None]:
+        """Of all that is still queued."""
+        self.flush()
         of_nodes = {each.reason for each in totals.reasons(self._writer, "queued")}
         return of_nodes | tasks.further_holds(self._writer)
 
@@ -160,8 +163,7 @@ class UrlTable:
 
     def evict(self, kept: Collection[UrlRecord]) -> None:
         """Empty the cache. Whoever holds any other record must not use it again."""
-        self.save()
-        self._writer.flush()
+        self.flush()
         urls_kept = {record.url for record in kept}
         self._families = {u: self._families[u] for u in urls_kept & self._families.keys()}
         self._heads = {url: self._heads[url] for url in urls_kept & self._heads.keys()}

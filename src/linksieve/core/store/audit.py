@@ -5,6 +5,7 @@ import sys
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
+from linksieve.core.store.expressions import FAILING_PAGES
 from linksieve.core.store.reader import Reader
 
 # A canonical URL is crawled in an audit, but no visitor follows it.
@@ -165,10 +166,8 @@ class AuditQueries:
 
     def failing_pages(self) -> dict[str, Answer]:
         """The failure of each page whose last good copy is kept, though its host is up."""
-        sql = """SELECT url, nullif(failing, 0), stale FROM visits CROSS JOIN visited USING (task)
-                 CROSS JOIN tasks ON id = task
-                 WHERE stale NOT NULL AND failing NOT NULL AND node = task"""
-        return {url: Answer("failed", status, detail=why) for url, status, why in self._rows(sql)}
+        rows = self._rows(FAILING_PAGES)
+        return {url: Answer("failed", status, detail=why) for url, status, why in rows}
 
     def unreachable_origins(self) -> dict[str, str]:
         sql = "SELECT origin, detail FROM origins WHERE NOT answered AND reason != 'address'"

@@ -148,11 +148,9 @@ def discard(path: Path) -> None:
 
 def remove(path: Path) -> None:
     """Even a damaged crawl, but never a file that is something else."""
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            ours = file.read(72)[68:] == APPLICATION_ID.to_bytes(4)
-        if not ours and holds_crawl(path):  # the id of a killed first run is still in its WAL
-            open_for_reading(path).close()
+    # The id of a killed first run is still in its WAL.
+    if path.is_file() and application_id(path) != APPLICATION_ID and holds_crawl(path):
+        open_for_reading(path).close()
     # The crawl goes first: Windows refuses while it is open, and then nothing has been lost.
     try:
         path.resolve().unlink(missing_ok=True)
@@ -163,6 +161,12 @@ def remove(path: Path) -> None:
         ) from None
     for suffix in ("-wal", "-shm", "-session"):
         beside(path, suffix).unlink(missing_ok=True)
+
+
+def application_id(path: Path) -> int:
+    """From the file's header, which a damaged database may still have."""
+    with path.open("rb") as file:
+        return int.from_bytes(file.read(72)[68:])
 
 
 def create_like(model: Path, path: Path) -> None:

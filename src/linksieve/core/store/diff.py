@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 from linksieve.core.parse.facts import FACTS
+from linksieve.core.store.expressions import FAILING_PAGES
 from linksieve.core.store.reader import Reader
 
 
@@ -59,10 +60,8 @@ _VERSIONS = """
     FROM tasks t CROSS JOIN verdicts j ON j.task = t.id
     LEFT JOIN visits v ON v.task = t.id AND v.state = j.state
     WHERE j.node = t.id AND j.state != 'skipped'"""
-# A failure, also of a page whose last good copy is kept. Walking the stale copies needs no scan.
-_FAILED = """SELECT url, status FROM urls WHERE state = 'failed'
-    UNION ALL SELECT url, nullif(failing, 0) FROM visits CROSS JOIN visited USING (task)
-    CROSS JOIN tasks ON id = task WHERE stale NOT NULL AND failing NOT NULL AND node = task"""
+_FAILED = f"""SELECT url, status FROM urls WHERE state = 'failed'
+              UNION ALL SELECT url, status FROM ({FAILING_PAGES})"""
 
 
 def page_versions(reader: Reader, prefix: str, *, only_pages: bool) -> Iterator[PageVersion]:

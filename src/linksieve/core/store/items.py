@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, cast
 
 from linksieve.core.json_values import read_json
+from linksieve.core.store.expressions import IS_VISITED
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import MetaKey
 from linksieve.core.store.writer import Writer
@@ -15,8 +16,7 @@ RULE = "_rule"  # the key under which an item names its rule
 # By that name, the field for each of whose values readers get one item.
 KEYS: MetaKey[dict[str, str]] = MetaKey("item_keys", {})
 
-# With IN, SQLite would sort every item before it gave the first.
-_IS_CURRENT = "(NOT i.task OR EXISTS (SELECT 1 FROM visited v WHERE v.task = i.task))"
+_IS_CURRENT = f"(NOT i.task OR {IS_VISITED})"
 # The item from the shortest URL stays, so the order of requests does not matter.
 _REPEATS = f"""
     SELECT id FROM (

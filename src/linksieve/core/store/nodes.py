@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from linksieve.core.rules.verdicts import REQUESTED, State
+from linksieve.core.store.expressions import IS_VISITED
 from linksieve.core.store.reader import Reader
 
 _FACTS = (
@@ -84,9 +85,8 @@ def node_urls(reader: Reader) -> Iterator[str]:
 
 
 def problems(reader: Reader) -> Iterator[Problem]:
-    sql = """SELECT url, source, message FROM problems p WHERE task IS NULL
-             OR EXISTS (SELECT 1 FROM visited v WHERE v.task = p.task)
-             OR (SELECT state FROM verdicts j WHERE j.task = p.task) = 'queued'"""
+    sql = f"""SELECT url, source, message FROM problems i WHERE task IS NULL OR {IS_VISITED}
+              OR (SELECT state FROM verdicts j WHERE j.task = i.task) = 'queued'"""
     return map(Problem._make, reader.rows(sql))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from linksieve.core.rules.verdicts import WAITING
+from linksieve.core.store.expressions import ORIGIN
 from linksieve.core.store.totals import COUNTING
 from linksieve.core.store.writer import Writer
 
@@ -40,9 +41,9 @@ def index_verdicts(writer: Writer) -> None:
     if writer.value("SELECT 1 FROM totals"):
         return
     writer.run(f"INSERT INTO totals {COUNTING}")
-    writer.run("""
-        UPDATE verdicts SET place = (10 - priority) << 48 | level, origin =
-            (SELECT substr(url, 1, instr(substr(url, 9), '/') + 7) FROM tasks WHERE id = task)
+    writer.run(f"""
+        UPDATE verdicts SET place = (10 - priority) << 48 | level,
+            origin = (SELECT {ORIGIN} FROM tasks WHERE id = task)
         WHERE state = 'queued' AND origin IS NULL""")
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from linksieve.core.store.expressions import ORIGIN
 from linksieve.core.store.reader import Reader
 
 DAY = 86400.0
@@ -27,7 +28,6 @@ _UNREQUESTED = f"""
     FROM schedule JOIN visited USING (task) JOIN visits v USING (task) JOIN tasks ON id = task
     LEFT JOIN {_LISTED} USING (task) WHERE change IS NULL AND NOT outdated AND stale IS NULL
     AND state != 'skipped'"""
-_ORIGIN = "substr(url, 1, instr(substr(url, 9), '/') + 7)"
 
 
 class NextVisit(NamedTuple):
@@ -80,7 +80,7 @@ def with_moved_lastmod(reader: Reader) -> list[int]:
 
 def longest_unchecked(reader: Reader) -> Iterator[tuple[str, int, int]]:
     """Each origin, how many such pages it has, and one of them. Ties are not in order of id."""
-    sql = f"""SELECT {_ORIGIN} AS origin, count(*) OVER (PARTITION BY {_ORIGIN}), task
+    sql = f"""SELECT {ORIGIN} AS origin, count(*) OVER (PARTITION BY {ORIGIN}), task
               {_UNREQUESTED} AND state = 'fetched'
               ORDER BY origin, CAST(checked_at / 3600 AS INTEGER), task * 2654435761 % 4294967296"""
     return reader.rows(sql)
@@ -99,7 +99,7 @@ def unannounced(reader: Reader, changed: Collection[int]) -> Iterator[tuple[str,
 
     A start page is left out, since it is requested every time.
     """
-    sql = f"""SELECT {_ORIGIN}, {_IS_BELIEVED} FROM schedule JOIN {_LISTED} USING (task)
+    sql = f"""SELECT {ORIGIN}, {_IS_BELIEVED} FROM schedule JOIN {_LISTED} USING (task)
               JOIN tasks ON id = task JOIN verdicts USING (task)
               WHERE task IN (SELECT value FROM json_each(?))
               AND depth IS NOT 0 AND NOT {_MAY_HAVE_MOVED}"""

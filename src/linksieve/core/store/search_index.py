@@ -177,10 +177,8 @@ def _is_ours(path: Path) -> bool:
     """A build that was killed leaves an empty file, or one with a journal that will empty it."""
     if not path.is_file():
         return False
-    with path.open("rb") as file:
-        header = file.read(72)
-    is_unfinished = not header or Path(f"{path}-journal").exists()
-    return is_unfinished or header[68:] == _APPLICATION_ID.to_bytes(4)
+    is_unfinished = not path.stat().st_size or Path(f"{path}-journal").exists()
+    return is_unfinished or database.application_id(path) == _APPLICATION_ID
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:

@@ -1,7 +1,7 @@
 """What a spider's rules and callbacks came to."""
 
+from linksieve.core.store.expressions import IS_VISITED
 from linksieve.core.store.reader import Reader
-from linksieve.core.store.totals import IS_VISITED
 
 _RAISED = "(source GLOB 'callback*' OR source = 'spider rules')"
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from linksieve.core.store.expressions import IS_VISITED
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.tasks import count_waiting
 
@@ -13,7 +14,6 @@ from linksieve.core.store.tasks import count_waiting
 COUNTING = """
     SELECT state, coalesce(reason, '') AS reason, coalesce(detail, '') AS detail, count(*) AS urls
     FROM verdicts WHERE node = task GROUP BY 1, 2, 3"""
-IS_VISITED = "EXISTS (SELECT 1 FROM visited v WHERE v.task = i.task)"
 
 
 class Reason(NamedTuple):
