@@ -170,5 +170,5 @@ def test_a_spider_and_a_missing_extra_are_refused(serve, monkeypatch):
     with pytest.raises(linksieve.InputError, match="not for a spider"):
         linksieve.run_spider(Spider, documents=True)
     monkeypatch.setitem(sys.modules, "pypdfium2", None)
-    with pytest.raises(linksieve.InputError, match=r"pip install '\.\[documents\]'"):
+    with pytest.raises(linksieve.InputError, match=r"extra 'documents': pip install .*pypdfium2"):
         crawl(serve({}))
