@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -12,6 +13,7 @@ WINDOWS = sys.platform == "win32"
 WINE = WINDOWS and hasattr(ctypes.cdll.ntdll, "wine_get_version")
 KILL = signal.SIGTERM if WINDOWS else signal.SIGKILL
 KILLED = KILL if WINDOWS else -KILL  # the exit status
+TICK = time.get_clock_info("monotonic").resolution  # asyncio's timers may be so much early
 # For Popen. On Windows, Ctrl-C goes to every process of a console, so the tests must not share it.
 INTERRUPTIBLE = {"creationflags": subprocess.CREATE_NO_WINDOW} if WINDOWS else {}
 

@@ -13,7 +13,7 @@ from dask_cluster import Cluster, until
 from loopback import Reply, in_turn, page
 from needs import needs_dask, needs_time
 from random_webs import inconsistencies, smallest_gap
-from systems import INTERRUPTIBLE, runs_dask, send
+from systems import INTERRUPTIBLE, not_under_wine, runs_dask, send
 
 import linksieve
 from linksieve.core.errors import LinksieveError, LinksieveWarning
@@ -63,6 +63,7 @@ def test_retry_after_holds_across_the_death_of_a_shard(serve):
     assert second.at - first.at > 3.9
 
 
+@not_under_wine("the CPU time of another process")
 def test_a_shard_that_hangs_is_replaced(serve, monkeypatch):
     monkeypatch.setattr("linksieve.shards.processes.HUNG_AFTER", 4)
     site = serve(listing(3))

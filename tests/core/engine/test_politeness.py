@@ -5,7 +5,7 @@ import threading
 
 import pytest
 from loopback import Reply, in_turn, page, redirect
-from systems import is_private
+from systems import TICK, is_private
 
 import linksieve
 
@@ -43,7 +43,7 @@ def test_no_more_than_per_domain_are_in_flight(serve):
 def test_a_failure_is_retried_with_growing_pauses(serve):
     site = serve({"/": in_turn(Reply(status=500), None, Reply(status=502), page())})
     assert linksieve.crawl(site.url()).nodes["/"].state == "fetched"
-    assert span(site.hits("/")) >= 0.5 + 1
+    assert span(site.hits("/")) + 2 * TICK >= 0.5 + 1
 
 
 def test_the_pause_doubles_up_to_a_minute(serve):
@@ -51,7 +51,7 @@ def test_the_pause_doubles_up_to_a_minute(serve):
     assert linksieve.crawl(site.url(), retries=9).nodes["/"].state == "fetched"
     pauses = [b.at - a.at for a, b in itertools.pairwise(site.hits("/"))]
     least = [0.5, 1, 2, 4, 8, 16, 32, 60, 60]
-    assert all(pause >= wanted for pause, wanted in zip(pauses, least, strict=True)), pauses
+    assert all(pause + TICK >= wanted for pause, wanted in zip(pauses, least, strict=True)), pauses
     assert pauses[-1] < 120
 
 

@@ -67,12 +67,13 @@ import asyncio
 from linksieve.core.engine import run
 from linksieve.core.workers import pools, process_pool
 
-pools.usable_cores, pools._SAMPLE, pools._BUSY = lambda: 2, 0, -1
+pools.usable_cores, pools._SAMPLE = lambda: 2, 0
 sent, start = [], process_pool.ProcessPool.start
 process_pool.ProcessPool.start = lambda *given: sent.append(start(*given))
 
 async def open_grown_pool(*given):
     pool = await pools.open_pool(*given)
+    pool._sample_cpu -= 60  # as if it had been busy
     pool.review(waiting_pages=1)
     while not pool._workers_take_tasks:
         await asyncio.sleep(0.01)
