@@ -129,8 +129,8 @@ def titles_in(graph, blog):
 def test_a_killed_crawl_ends_whole(features, serve, cli, tmp_path, request):
     blog, store = Blog(serve, features), tmp_path / "blog.crawl"
     has = blog.has
-    missing = dict.fromkeys(["/robots.txt", "/sitemap.xml"], Reply(status=404))
-    tales = serve(missing | {"*": endless_tales}, host="127.0.0.2")
+    files = {"/robots.txt": Reply(status=404), "/sitemap.xml": Reply("<urlset/>", type="text/xml")}
+    tales = serve(files | {"*": endless_tales}, host="127.0.0.2")
     (tmp_path / "cookies.txt").write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tlogin\thunter2\n")
     command = ["crawl", blog.site.url(), *[tales.url()] * has("budget"), "--store", store.name]
     command += ["--per-domain", "4"]  # so no batch on Dask has both the first posts and a late one
