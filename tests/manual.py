@@ -80,7 +80,8 @@ def start(command, folder):
     return subprocess.Popen(
         command,
         cwd=folder,
-        env=os.environ | {"PATH": paths, "PYTHONUNBUFFERED": "1", "no_proxy": "localhost"},
+        env=os.environ
+        | {"PATH": paths, "PYTHONUNBUFFERED": "1", "no_proxy": "localhost", "TZ": "UTC"},
         encoding="utf-8",
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
