@@ -119,6 +119,8 @@ def test_each_shard_learns_its_way_out_of_a_trap_and_an_update_stays_out(sites, 
 def test_every_budget_is_exact(sites, starts, tmp_path, shards):
     for site in sites:
         site.routes["*"] = endless
+        # The rule's pages are known from the start, or the others might use up the crawl's budget.
+        site.routes["/"] = page("/b1", "/c1", *(f"/a1/{n}" for n in range(8)))
     settings = {"store": tmp_path / "s", "shards": shards}
     rule = URLRule(pattern="/a1", max_pages=7, priority=9)
     linksieve.crawl(starts, max_pages=41, url_rules=[rule], **settings).close()
