@@ -9,6 +9,7 @@ from trap_sites import INNOCENT, NOINDEX, TRAPS, article, html, missed
 
 import linksieve
 from linksieve import URLRule
+from linksieve.extensions.learn import traps
 from linksieve.extensions.learn.learner import Learner
 
 pytestmark = pytest.mark.filterwarnings("ignore:The crawl is in a trap", "ignore:Likely trap")
@@ -64,6 +65,18 @@ def test_learning_goes_on_in_updates_which_request_the_same_pages(serve, tmp_pat
         site.log.clear()
         with linksieve.crawl(site.url(), store=store, update=True, **limit) as graph:
             assert (sorted(site.requested()), bool(learned(graph))) == (first, True)
+
+
+@pytest.mark.parametrize("has_trap", [False, True])
+def test_a_few_repeated_names_cost_no_look_and_hide_no_later_trap(has_trap, serve, monkeypatch):
+    signs_of_trap, looks = traps.signs_of_trap, []
+    monkeypatch.setattr(traps, "signs_of_trap", lambda s: looks.append(1) or signs_of_trap(s))
+    pages = [f"/part-{n}/{f'page-{n}' if n % 20 else 'index'}" for n in range(800)]
+    routes = trap_sites.calendar_by_query().routes | {path: article(path) for path in pages}
+    site = serve(routes | {"/": html("", *pages, *["/cal?year=2030&month=6"] * has_trap)})
+    graph = linksieve.crawl(site.url())
+    assert (bool(looks), bool(learned(graph))) == (has_trap, has_trap)
+    assert len(pages) < len(site.log) < len(pages) + 250
 
 
 def test_copies_that_lead_nowhere_are_no_trap(serve):

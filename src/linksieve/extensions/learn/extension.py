@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # In pages that a trap could have made. A site of plain files has none, and is never looked at.
 _FIRST_LOOK, _LONGEST_GAP = 30, 20_000
+_USUAL = 0.075  # such pages for each other page; fewer than this cannot show a trap
 _DEEP = 20  # links from a start URL
 _MOST_NAMES = 10_000
 _TRAPPED = "trapped"
@@ -28,7 +29,8 @@ class TrapWatch(Extension):
     def __init__(self) -> None:
         self._learning: Learning | None = None
         self._suspects = 0
-        self._next_look: float = _FIRST_LOOK
+        self._excess = 0.0  # suspects since the last look, beyond the usual share
+        self._gap: float = _FIRST_LOOK
         self._names: set[str] = set()
 
     def outdate(self, plan: Plan, writer: Writer) -> None:
@@ -51,8 +53,11 @@ class TrapWatch(Extension):
             self._learning.recorded(record, result)
         elif self._is_suspect(record):
             self._suspects += 1
-            if self._suspects >= self._next_look:
+            self._excess += 1
+            if self._excess >= self._gap:
                 self.crawl.commit_soon()
+        else:
+            self._excess = max(self._excess - _USUAL, 0)
 
     async def committed(self) -> None:
         if self._learning:
@@ -61,7 +66,7 @@ class TrapWatch(Extension):
             # Shards may have left nothing to request, and reading all their pages takes long.
             if self.crawl.counts["queued"] or self.crawl.plan.meta.refreshing:
                 await self._begin_learning()
-        elif self._suspects >= self._next_look:
+        elif self._excess >= self._gap:
             await self._look_for_trap()
 
     async def drained(self) -> None:
@@ -73,10 +78,10 @@ class TrapWatch(Extension):
 
         crawl = self.crawl
         signs = signs_of_trap(crawl.store)
-        self._next_look = self._suspects + min(signs.growth * self._suspects, _LONGEST_GAP)
+        self._excess, self._gap = 0, min(signs.growth * self._suspects, _LONGEST_GAP)
         if not (signs.is_trap and crawl.counts["queued"]):
             return
-        self._next_look = float("inf")
+        self._gap = float("inf")
         if _learns_by_default(crawl.plan):
             crawl.warn(_BEGINS)
             crawl.store.set_extension_state(STATE, _TRAPPED, "1")
