@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, cast
 
 from linksieve.core.json_values import read_json
-from linksieve.core.store.expressions import IS_VISITED
+from linksieve.core.store.expressions import IS_CURRENT
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.records import MetaKey
 from linksieve.core.store.writer import Writer
@@ -16,7 +16,6 @@ RULE = "_rule"  # the key under which an item names its rule
 # By that name, the field for each of whose values readers get one item.
 KEYS: MetaKey[dict[str, str]] = MetaKey("item_keys", {})
 
-_IS_CURRENT = f"(NOT i.task OR {IS_VISITED})"
 # The item from the shortest URL stays, so the order of requests does not matter.
 _REPEATS = f"""
     SELECT id FROM (
@@ -29,7 +28,7 @@ _REPEATS = f"""
         WHERE meta.key = '{KEYS.name}' AND f.key = k.value AND f.value NOT IN ('', '[]')
         AND k.key = iif(json_valid(item), coalesce(json_extract(item, '$.{RULE}'), ''), NULL)
     ) WHERE place > 1"""
-_IS_SHOWN = f"{_IS_CURRENT} AND i.id NOT IN ({_REPEATS})"
+_IS_SHOWN = f"{IS_CURRENT} AND i.id NOT IN ({_REPEATS})"
 
 
 class Response(NamedTuple):
@@ -65,7 +64,7 @@ def by_page(
 ) -> Iterator[tuple[int, str, list[dict[str, Any]]]]:
     """The task, URL and items of each page that has any."""
     sql = f"""SELECT task, url, item FROM items i CROSS JOIN tasks t ON t.id = task
-              WHERE {_IS_CURRENT if with_repeats else _IS_SHOWN} ORDER BY task, i.id"""
+              WHERE {IS_CURRENT if with_repeats else _IS_SHOWN} ORDER BY task, i.id"""
     for (task, url), rows in groupby(reader.rows(sql), itemgetter(0, 1)):
         yield task, url, [load(item) for _, _, item in rows]
 

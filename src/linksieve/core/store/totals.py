@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from linksieve.core.store.expressions import IS_VISITED
+from linksieve.core.store.expressions import IS_CURRENT
 from linksieve.core.store.reader import Reader
 from linksieve.core.store.tasks import count_waiting
 
@@ -124,7 +124,7 @@ def a_url_to_explain(reader: Reader) -> str | None:
 
 
 def has_items(reader: Reader) -> bool:
-    return bool(reader.value(f"SELECT 1 FROM items i WHERE NOT task OR {IS_VISITED}"))
+    return bool(reader.value(f"SELECT 1 FROM items i WHERE {IS_CURRENT}"))
 
 
 def has_page(reader: Reader, *, counts_files: bool) -> bool:
