@@ -1,8 +1,8 @@
 """Runs `linksieve` and `scrapy` as forks of a process that has paid for their imports.
 
 A new interpreter would cost most of each test's time. The manual's examples and the tests that
-start a process themselves still cover a cold start. Windows has no fork, so there each command is a
-new process.
+start a process themselves still cover a cold start and a full exit. Windows has no fork, so there
+each command is a new process.
 
 As a script, this is that process. Each line of its input is a command as JSON. The answer is a
 line with the command's process id, and then one with its exit status.
@@ -99,7 +99,7 @@ def preload_scrapy():
 
 
 def become(arguments, folder, environment, streams):
-    """Run the command in this process, which then exits as any would, or early in `make quick`."""
+    """Run the command in this process, and exit."""
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
@@ -108,17 +108,17 @@ def become(arguments, folder, environment, streams):
         os.dup2(opened, descriptor)
         os.close(opened)
     sys.argv = arguments
-    if arguments[0] == "scrapy":
-        importlib.import_module("scrapy.cmdline").execute()
-    else:
-        if path := os.environ.get(clock.VARIABLE):
-            clock.Clock(path).install()
-        try:
+    try:
+        if arguments[0] == "scrapy":
+            importlib.import_module("scrapy.cmdline").execute()
+        else:
+            if path := os.environ.get(clock.VARIABLE):
+                clock.Clock(path).install()
             importlib.import_module("linksieve.cli").main()
-        except SystemExit as end:
-            if os.environ.get("LINKSIEVE_TEST_QUICK") and isinstance(end.code, int):
-                exit_early(end.code)
-            raise
+    except SystemExit as end:
+        if hasattr(os, "fork") and isinstance(end.code, int):
+            exit_early(end.code)
+        raise
     sys.exit()
 
 
