@@ -67,15 +67,21 @@ def test_learning_goes_on_in_updates_which_request_the_same_pages(serve, tmp_pat
             assert (sorted(site.requested()), bool(learned(graph))) == (first, True)
 
 
-@pytest.mark.parametrize("has_trap", [False, True])
-def test_a_few_repeated_names_cost_no_look_and_hide_no_later_trap(has_trap, serve, monkeypatch):
+@pytest.mark.parametrize(
+    ("has_trap", "first_look", "is_looked_at"),
+    [(False, 30, False), (True, 30, True), (False, 3, True)],
+)
+def test_a_few_repeated_names_put_off_the_look_and_hide_no_later_trap(
+    has_trap, first_look, is_looked_at, serve, monkeypatch
+):
+    monkeypatch.setattr("linksieve.extensions.learn.extension._FIRST_LOOK", first_look)
     signs_of_trap, looks = traps.signs_of_trap, []
     monkeypatch.setattr(traps, "signs_of_trap", lambda s: looks.append(1) or signs_of_trap(s))
     pages = [f"/part-{n}/{f'page-{n}' if n % 20 else 'index'}" for n in range(800)]
     routes = trap_sites.calendar_by_query().routes | {path: article(path) for path in pages}
     site = serve(routes | {"/": html("", *pages, *["/cal?year=2030&month=6"] * has_trap)})
     graph = linksieve.crawl(site.url())
-    assert (bool(looks), bool(learned(graph))) == (has_trap, has_trap)
+    assert (bool(looks), bool(learned(graph))) == (is_looked_at, has_trap)
     assert len(pages) < len(site.log) < len(pages) + 250
 
 

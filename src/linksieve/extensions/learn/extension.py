@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 # In pages that a trap could have made. A site of plain files has none, and is never looked at.
 _FIRST_LOOK, _LONGEST_GAP = 30, 20_000
-_USUAL = 0.075  # such pages for each other page; fewer than this cannot show a trap
+# So many of them for each other page are usual. It then takes ten times as many to cause a look.
+_USUAL, _PATIENCE = 0.075, 10
 _DEEP = 20  # links from a start URL
 _MOST_NAMES = 10_000
 _TRAPPED = "trapped"
@@ -28,8 +29,8 @@ _BEGINS = (
 class TrapWatch(Extension):
     def __init__(self) -> None:
         self._learning: Learning | None = None
-        self._suspects = 0
-        self._excess = 0.0  # suspects since the last look, beyond the usual share
+        self._suspects = self._since_look = 0
+        self._excess = 0.0  # of those since the last look, beyond the usual share
         self._gap: float = _FIRST_LOOK
         self._names: set[str] = set()
 
@@ -53,8 +54,9 @@ class TrapWatch(Extension):
             self._learning.recorded(record, result)
         elif self._is_suspect(record):
             self._suspects += 1
+            self._since_look += 1
             self._excess += 1
-            if self._excess >= self._gap:
+            if self._is_look_due():
                 self.crawl.commit_soon()
         else:
             self._excess = max(self._excess - _USUAL, 0)
@@ -66,19 +68,23 @@ class TrapWatch(Extension):
             # Shards may have left nothing to request, and reading all their pages takes long.
             if self.crawl.counts["queued"] or self.crawl.plan.meta.refreshing:
                 await self._begin_learning()
-        elif self._excess >= self._gap:
+        elif self._is_look_due():
             await self._look_for_trap()
 
     async def drained(self) -> None:
         if self._learning:
             self._learning.drained()
 
+    def _is_look_due(self) -> bool:
+        return max(self._excess, self._since_look / _PATIENCE) >= self._gap
+
     async def _look_for_trap(self) -> None:
         from linksieve.extensions.learn.traps import signs_of_trap
 
         crawl = self.crawl
         signs = signs_of_trap(crawl.store)
-        self._excess, self._gap = 0, min(signs.growth * self._suspects, _LONGEST_GAP)
+        self._excess = self._since_look = 0
+        self._gap = min(signs.growth * self._suspects, _LONGEST_GAP)
         if not (signs.is_trap and crawl.counts["queued"]):
             return
         self._gap = float("inf")
